@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.20)
+project(Weft VERSION 0.1.0 DESCRIPTION "Every OpenMP thread an MPI rank" LANGUAGES C CXX)
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(WeftBuildSettings)
+include(WeftDependencies)
+
+foreach(part openmp clang-plugin mpi-bridge wrappers benchmarks examples test)
+  if(EXISTS "${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt")
+    add_subdirectory(${part})
+  endif()
+endforeach()
+file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
+
+# What weftcc and weftrun need. A target that runs weftcc depends on this one.
+add_custom_target(product ALL)
+foreach(target weft_omp WeftPlugin weft weft-info weft-bind)
+  if(TARGET ${target})
+    add_dependencies(product ${target})
+  endif()
+endforeach()

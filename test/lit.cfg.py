@@ -1,0 +1,84 @@
+"""Configures lit. docs/development.md lists the substitutions."""
+
+import json
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import lit.formats
+
+if TYPE_CHECKING:
+    config: Any = None
+    lit_config: Any = None
+
+tests = Path(__file__).resolve().parent
+source = tests.parent
+build = Path(lit_config.params.get("build", source / "build")).resolve()
+if not (build / "test/site.json").exists():
+    lit_config.fatal(f"{build} is not configured: run ./dev test, or pass --param build=DIR")
+site = json.loads((build / "test/site.json").read_text())
+
+config.name = "Weft"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".c", ".cpp", ".test"]
+config.excludes = ["Inputs", "support"]
+config.test_source_root = str(tests)
+config.test_exec_root = str(build / "test")
+
+programs = [Path(site[name]).parent for name in ("filecheck", "mpiexec", "cc", "cmake")]
+config.environment.update(
+    PATH=os.pathsep.join(map(str, [build / "bin", *programs, os.environ["PATH"]])),
+    LC_ALL="C",
+    UCX_NET_DEVICES="lo",
+    FI_TCP_IFACE="lo",
+    HYDRA_IFACE="lo",
+)
+for variable in ("HOME", "XDG_CACHE_HOME", "WEFT_CACHE", "WEFT_LIBOMP_SOURCE", "JOB_TIME_LIMIT"):
+    if variable in os.environ:
+        config.environment[variable] = os.environ[variable]
+
+
+def link(library: str) -> list[str]:
+    """Flags that link a shared library, and that may stand before the sources."""
+    return [library, f"-Wl,-rpath,{Path(library).parent}"]
+
+
+def quietly(*flags: object) -> list[object]:
+    return ["--start-no-unused-arguments", *flags, "--end-no-unused-arguments"]
+
+
+support = f"-I{tests / 'support'}"
+mpich_directory = Path(site["mpich_library"]).parent
+mpich = quietly(
+    f"-isystem{site['mpich_include']}",
+    f"-L{mpich_directory}",
+    f"-Wl,-rpath,{mpich_directory}",
+    f"-l{Path(site['mpich_library']).stem.removeprefix('lib')}",
+)
+bridge = [
+    "-std=c++20",
+    f"-I{source / 'mpi-bridge'}",
+    f"-I{build / 'mpi-bridge/generated'}",
+    f"-isystem{build / 'include'}",
+    f"-isystem{site['hwloc_include']}",
+    *link(site["hwloc_library"]),
+    "-pthread",
+]
+confine = tests / "support/confine"
+
+substitutions: dict[str, list[Any]] = {
+    "%weftcc": [build / "bin/weftcc", *quietly(support)],
+    "%weftxx": [build / "bin/weft++", *quietly(support)],
+    "%mpicc": [site["cc"], *quietly(support), *mpich],
+    "%mpicxx": [site["cxx"], *quietly(support), *mpich],
+    "%unitxx": [site["cxx"], support, *bridge, *mpich],
+    "%weftrun": [confine, build / "bin/weftrun"],
+    "%mpiexec": [confine, site["mpiexec"]],
+    "%run": [confine],
+    "%python": [site["python"]],
+    "%{build}": [build],
+    "%{source}": [source],
+}
+for name, words in substitutions.items():
+    config.substitutions.append((name, shlex.join(map(str, words))))

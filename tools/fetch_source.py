@@ -1,0 +1,204 @@
+#!/usr/bin/env python3
+"""Prints the directory of an upstream source tree, which it downloads if need be.
+
+An archive is checked by hash and unpacked beside its final place, then renamed, so an interrupted
+run leaves nothing that a later one would trust. Callers must not write into the directory.
+"""
+
+import argparse
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import urllib.request
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class FetchError(Exception):
+    pass
+
+
+def run(command: list[str], directory: Path) -> str:
+    done = subprocess.run(command, cwd=directory, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise FetchError(f"{command[0]} failed: {done.stderr.strip()}")
+    return done.stdout
+
+
+@dataclass(frozen=True)
+class DebianPackage:
+    """The upstream archive in a Debian source package."""
+
+    package: str
+    archive: str
+    sha256: str
+
+    def __str__(self) -> str:
+        return f"Debian's source package {self.package}"
+
+    def download(self, scratch: Path) -> Path:
+        if not shutil.which("apt-get"):
+            raise FetchError("there is no apt-get")
+        # Private lists leave the system's own untouched, and need no root.
+        parts, lists = scratch / "sources", scratch / "lists"
+        parts.mkdir()
+        (lists / "partial").mkdir(parents=True)
+        apt = Path("/etc/apt")
+        for file in [*apt.glob("sources.list"), *apt.glob("sources.list.d/*")]:
+            text = file.read_text(errors="replace")
+            if re.search(r"/(debian|ubuntu)\b", text):
+                text = re.sub(r"(?m)^(Types:).*$", r"\1 deb-src", text)
+                (parts / file.name).write_text(re.sub(r"(?m)^deb\s", "deb-src ", text))
+        apt_get = [
+            "apt-get",
+            f"-oDir::Etc::SourceParts={parts}",
+            "-oDir::Etc::SourceList=/dev/null",
+            f"-oDir::State::Lists={lists}",
+            "-oDir::Cache::pkgcache=",
+            "-oDir::Cache::srcpkgcache=",
+        ]
+        run([*apt_get, "update"], scratch)
+        run([*apt_get, "source", "--download-only", "--only-source", self.package], scratch)
+        if not (scratch / self.archive).exists():
+            raise FetchError(f"this release of the package has no {self.archive}")
+        return scratch / self.archive
+
+
+@dataclass(frozen=True)
+class Url:
+    address: str
+    sha256: str
+
+    def __str__(self) -> str:
+        return self.address
+
+    def download(self, scratch: Path) -> Path:
+        archive = scratch / self.address.rpartition("/")[2]
+        with urllib.request.urlopen(self.address, timeout=60) as reply, archive.open("wb") as file:
+            shutil.copyfileobj(reply, file)
+        return archive
+
+
+@dataclass(frozen=True)
+class Source:
+    version: str
+    variable: str  # names a directory to use instead
+    landmark: str  # a file that the tree must hold
+    origins: tuple[DebianPackage | Url, ...]  # tried in order
+    folders: tuple[str, ...] = ()  # what to unpack; all if empty
+
+
+SOURCES = {
+    "libomp": Source(
+        version="19.1.7",
+        variable="WEFT_LIBOMP_SOURCE",
+        landmark="openmp/runtime/src/kmp.h",
+        folders=("openmp", "cmake"),
+        origins=(
+            DebianPackage(
+                "llvm-toolchain-19",
+                "llvm-toolchain-19_19.1.7.orig.tar.xz",
+                "ae498f3bc58ae2d9f64ef5f0c035c4240152bf015a5b7738b15c22e93bdc97ce",
+            ),
+            Url(
+                "https://github.com/llvm/llvm-project/releases/download/llvmorg-19.1.7/"
+                "llvm-project-19.1.7.src.tar.xz",
+                "82401fea7b79d0078043f7598b835284d6650a75b93e64b6f761ea7b63097501",
+            ),
+        ),
+    ),
+    "mpich-tests": Source(
+        version="4.0.2",
+        variable="WEFT_MPICH_TESTS_SOURCE",
+        landmark="test/mpi/include/mpitest.h",
+        folders=("test",),
+        origins=(
+            DebianPackage(
+                "mpich",
+                "mpich_4.0.2.orig.tar.xz",
+                "b27039f964afeb6b8a3e009c56b441cbe368c26d6d6476ad3bb7190996875860",
+            ),
+        ),
+    ),
+}
+
+
+def cache_directory() -> Path:
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("WEFT_CACHE") or caches / "weft").resolve()
+
+
+def check_hash(archive: Path, expected: str) -> None:
+    digest = hashlib.sha256()
+    with archive.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    if digest.hexdigest() != expected:
+        raise FetchError(f"{archive.name} has SHA-256 {digest.hexdigest()}, not {expected}")
+
+
+def unpack(archive: Path, source: Source, tree: Path) -> None:
+    tree.mkdir()
+    tar = ["tar", "-xf", str(archive), "--strip-components=1", "--no-same-owner"]
+    if source.folders:
+        tar += ["--wildcards", "--no-wildcards-match-slash"]
+        tar += [f"*/{folder}" for folder in source.folders]
+    run(tar, tree)
+    if not (tree / source.landmark).exists():
+        raise FetchError(f"{archive.name} has no {source.landmark}")
+
+
+def download(name: str, source: Source, tree: Path) -> None:
+    scratch = tree.with_name(f"{tree.name}.partial")
+    failures = []
+    for origin in source.origins:
+        print(f"Downloading {name} {source.version} from {origin}", file=sys.stderr)
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        try:
+            archive = origin.download(scratch)
+            check_hash(archive, origin.sha256)
+            unpack(archive, source, scratch / "tree")
+            (scratch / "tree").rename(tree)
+            return
+        except (FetchError, OSError) as error:
+            failures.append(f"\n  {origin}: {error}")
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+    raise FetchError(
+        f"cannot get {name} {source.version}:{''.join(failures)}\n"
+        f"Set {source.variable} to a directory that holds {source.landmark}."
+    )
+
+
+def fetch(name: str, source: Source) -> Path:
+    if named := os.environ.get(source.variable):
+        if not (Path(named) / source.landmark).exists():
+            raise FetchError(f"{source.variable}={named} does not hold {source.landmark}")
+        return Path(named).resolve()
+    tree = cache_directory() / "sources" / f"{name}-{source.version}"
+    if not tree.exists():
+        tree.parent.mkdir(parents=True, exist_ok=True)
+        with tree.with_name(f"{tree.name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not tree.exists():
+                download(name, source, tree)
+    return tree
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=SOURCES)
+    name = parser.parse_args().name
+    try:
+        print(fetch(name, SOURCES[name]))
+    except (FetchError, OSError) as error:
+        sys.exit(f"fetch_source: {error}")
+
+
+if __name__ == "__main__":
+    main()

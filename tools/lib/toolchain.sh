@@ -1,0 +1,100 @@
+# shellcheck shell=bash
+# Chooses the toolchain: the machine's own if it fits, else the pinned environment.
+
+# Prints what the tools on PATH lack, one item a line.
+own_toolchain_gaps() {
+  local tool
+  for tool in cmake ninja patch python3 lit mpiexec; do
+    command -v "$tool" >/dev/null || echo "$tool"
+  done
+  local llvm_bin
+  llvm_bin=$(own_llvm_bin)
+  if [[ -z $llvm_bin ]]; then
+    echo "clang 19"
+  else
+    [[ -f $llvm_bin/../include/clang/Lex/Pragma.h ]] || echo "clang 19's development headers"
+    [[ -x $llvm_bin/FileCheck || -x $llvm_bin/../libexec/llvm/FileCheck ]] || echo "FileCheck"
+  fi
+  own_mpich_has_streams || echo "MPICH 5"
+  pkg-config --exists hwloc 2>/dev/null || echo "hwloc and pkg-config"
+}
+
+own_llvm_bin() {
+  local clang
+  for clang in clang clang-19; do
+    if [[ $("$clang" -dumpversion 2>/dev/null) == 19.* ]]; then
+      dirname "$(readlink -f "$(command -v "$clang")")"
+      return
+    fi
+  done
+}
+
+own_mpich_has_streams() {
+  [[ $(mpichversion --version 2>/dev/null) =~ ([0-9]+)\.[0-9] ]] && ((BASH_REMATCH[1] >= 5))
+}
+
+# Succeeds if the environment at $1 holds every package of environment.yml.
+environment_is_current() {
+  [[ ! -e $1.incomplete ]] || return 1
+  local line
+  while read -r line; do
+    if [[ $line =~ ^-\ (.+)=(.+)$ ]]; then
+      compgen -G "$1/conda-meta/${BASH_REMATCH[1]}-${BASH_REMATCH[2]}[.-]*" >/dev/null || return 1
+    fi
+  done <"$WEFT_SOURCE/environment.yml"
+}
+
+# The marker outlives an interrupted installation, and the next run then starts afresh.
+make_environment() (
+  local installer=$1 prefix=$2
+  mkdir -p "$WEFT_CACHE"
+  exec {lock}>"$prefix.lock"
+  flock "$lock"
+  environment_is_current "$prefix" && return
+  [[ ! -e $prefix.incomplete ]] || rm -rf "$prefix"
+  local action=create packages
+  [[ ! -d $prefix/conda-meta ]] || action=install
+  mapfile -t packages < <(sed -n 's/^ *- \(.*=.*\)$/\1/p' "$WEFT_SOURCE/environment.yml")
+  say "installing the toolchain (3.5 GB) in $prefix with $installer"
+  touch "$prefix.incomplete"
+  "$installer" "$action" --yes --quiet --prefix "$prefix" --override-channels \
+    --channel conda-forge "${packages[@]}" >&2 ||
+    die "$installer could not install the toolchain; run the same command to try again"
+  rm "$prefix.incomplete"
+)
+
+find_installer() {
+  local installer
+  for installer in micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}"; do
+    command -v "$installer" && return
+  done
+}
+
+# Prints the directories to put before PATH.
+choose_toolchain() {
+  local gaps prefix=$WEFT_CACHE/toolchain installer
+  gaps=$(own_toolchain_gaps)
+  if [[ -z $gaps ]]; then
+    echo "$(dirname "$(command -v mpichversion)"):$(own_llvm_bin)"
+    return
+  fi
+  if ! environment_is_current "$prefix"; then
+    installer=$(find_installer) ||
+      die "this machine lacks: ${gaps//$'\n'/, }. Install micromamba, mamba or conda, and" \
+        "./dev makes a toolchain of its own; or install what is lacking (see docs/install.md)."
+    make_environment "$installer" "$prefix" || exit
+  fi
+  echo "$prefix/bin"
+}
+
+# A build directory keeps its toolchain, so that later commands start at once.
+activate_toolchain() {
+  local record=$WEFT_BUILD/toolchain-path directories=
+  [[ ! $record -nt $WEFT_SOURCE/environment.yml ]] || read -r directories <"$record" || true
+  if [[ -z $directories || ! -x ${directories##*:}/clang ]]; then
+    directories=$(choose_toolchain) || exit
+    mkdir -p "$WEFT_BUILD"
+    echo "$directories" >"$record"
+  fi
+  PATH=$directories:$PATH
+}
