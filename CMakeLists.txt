@@ -1,11 +1,16 @@
 cmake_minimum_required(VERSION 3.20)
 project(Weft VERSION 0.1.0 DESCRIPTION "Every OpenMP thread an MPI rank" LANGUAGES C CXX)
 
+set(WEFT_SANITIZE "" CACHE STRING "Instruments the bridge: address, undefined or thread")
+
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(WeftBuildSettings)
 include(WeftDependencies)
 
-foreach(part openmp clang-plugin mpi-bridge wrappers benchmarks examples test)
+foreach(part openmp clang-plugin wrappers mpi-bridge benchmarks examples test)
+  if(part STREQUAL "mpi-bridge")
+    include(WeftSanitizers)
+  endif()
   if(EXISTS "${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt")
     add_subdirectory(${part})
   endif()
@@ -19,3 +24,8 @@ foreach(target weft_omp WeftPlugin weft weft-info weft-bind)
     add_dependencies(product ${target})
   endif()
 endforeach()
+
+install(FILES environment.yml DESTINATION share/weft)
+install(DIRECTORY examples DESTINATION share/weft)
+install(DIRECTORY docs DESTINATION share/doc/weft)
+install(FILES LICENSE README.md DESTINATION share/doc/weft OPTIONAL)

@@ -40,5 +40,5 @@ file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/include" "${PROJECT_BINARY_DIR}/lib")
 # it, because the toolchain's holds a stock libomp.
 add_link_options(LINKER:--disable-new-dtags)
 set(CMAKE_BUILD_RPATH "${PROJECT_BINARY_DIR}/lib")
-set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib" "$ORIGIN/../toolchain/lib")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)

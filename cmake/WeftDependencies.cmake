@@ -38,6 +38,8 @@ if(NOT WEFT_MPICH_INCLUDE_DIR OR NOT WEFT_MPICH_LIBRARY)
   message(FATAL_ERROR "Found no mpi.h and libmpi.so under '${mpich_prefix}'. ${mpich_advice}")
 endif()
 cmake_path(GET WEFT_MPICH_LIBRARY PARENT_PATH WEFT_MPICH_LIBRARY_DIR)
+cmake_path(GET WEFT_MPICH_LIBRARY STEM WEFT_MPICH_LINK_NAME)
+string(REGEX REPLACE "^lib" "" WEFT_MPICH_LINK_NAME "${WEFT_MPICH_LINK_NAME}")
 string(REGEX REPLACE "/$" "" WEFT_MPICH_INCLUDE_DIR "${WEFT_MPICH_INCLUDE_DIR}")
 
 cmake_push_check_state(RESET)

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -76,9 +77,23 @@ substitutions: dict[str, list[Any]] = {
     "%weftrun": [confine, build / "bin/weftrun"],
     "%mpiexec": [confine, site["mpiexec"]],
     "%run": [confine],
+    "%example": [tests / "support/doc-example"],
+    "%{cc}": [site["cc"]],
+    "%{cxx}": [site["cxx"]],
+    "%{mpich_include}": [site["mpich_include"]],
+    "%{mpich_lib}": [mpich_directory],
     "%python": [site["python"]],
     "%{build}": [build],
     "%{source}": [source],
 }
 for name, words in substitutions.items():
     config.substitutions.append((name, shlex.join(map(str, words))))
+
+if (build / "toolchain-path").exists():
+    config.available_features.add("dev")
+if (source / ".git").exists():
+    config.available_features.add("git")
+if shutil.which("gcc"):
+    config.available_features.add("gcc")
+if len(os.sched_getaffinity(0)) >= 2:
+    config.available_features.add("two-cpus")

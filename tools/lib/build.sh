@@ -6,9 +6,8 @@ source "$WEFT_SOURCE/tools/lib/common.sh"
 
 PRODUCT_DIRECTORIES=(openmp clang-plugin mpi-bridge wrappers)
 
-# configure [CMAKE_ARGUMENT...]
+# shellcheck disable=SC2120  # Commands pass CMake's arguments.
 configure() {
-  mkdir -p "$WEFT_BUILD"
   CC=clang CXX=clang++ cmake -S "$WEFT_SOURCE" -B "$WEFT_BUILD" -G Ninja --log-level=NOTICE "$@"
 }
 
@@ -17,8 +16,8 @@ build() (
   mkdir -p "$WEFT_BUILD"
   exec {lock}>"$WEFT_BUILD/build.lock"
   flock "$lock"
-  [[ -f $WEFT_BUILD/build.ninja ]] || configure {lock}>&- || exit
-  ninja -C "$WEFT_BUILD" -j "${WEFT_JOBS:-$(getconf _NPROCESSORS_ONLN)}" "$@" {lock}>&-
+  [[ -f $WEFT_BUILD/build.ninja ]] || configure || exit
+  ninja -C "$WEFT_BUILD" -j "${WEFT_JOBS:-$(getconf _NPROCESSORS_ONLN)}" "$@"
 )
 
 product_is_current() {
@@ -31,11 +30,11 @@ product_is_current() {
 build_product() {
   product_is_current && return
   local started log
-  started=$(mktemp "$WEFT_BUILD/product.XXXXXX")
-  if [[ -f $WEFT_BUILD/product.stamp || -f $WEFT_BUILD/.ninja_log ]]; then
+  started=$(date +%s.%N)
+  if [[ -f $WEFT_BUILD/lib/libweft.so ]]; then
     log=$(build product 2>&1) || die "the build failed:"$'\n'"$log"
   else
     build product >&2 || exit
   fi
-  mv "$started" "$WEFT_BUILD/product.stamp"
+  touch -d "@$started" "$WEFT_BUILD/product.stamp"
 }

@@ -1,0 +1,11 @@
+# Applies WEFT_SANITIZE to the directories that are added after this file. weftcc passes the same
+# -fsanitize, so programs bring the sanitizer's runtime.
+
+if(NOT WEFT_SANITIZE)
+  return()
+endif()
+if(NOT WEFT_SANITIZE MATCHES "^(address|undefined|thread)$")
+  message(FATAL_ERROR "WEFT_SANITIZE is '${WEFT_SANITIZE}'; use address, undefined or thread.")
+endif()
+add_compile_options(-fsanitize=${WEFT_SANITIZE} -fno-omit-frame-pointer -O1 -UNDEBUG)
+add_link_options(-fsanitize=${WEFT_SANITIZE})
