@@ -93,7 +93,6 @@ int main(int argc, char **argv) {
   execvp(program[0], program);
   if (errno == ENOENT && !std::strchr(program[0], '/'))
     execv(program[0], program); // Not on PATH: try the working directory.
-  const int error = errno;
-  std::fprintf(stderr, "weftrun: cannot run %s: %s\n", program[0], std::strerror(error));
-  return error == ENOENT ? 127 : 126;
+  std::fprintf(stderr, "weftrun: cannot run %s: %s\n", program[0], std::strerror(errno));
+  return 1;
 }
