@@ -1,0 +1,110 @@
+/* Half the time of a round trip, and the hardware's floor under it. */
+
+#include "cases.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+  Pair pair;
+  void *outgoing, *incoming;
+  int bytes;
+  uint64_t round;
+} PingPong;
+
+static void send_to_peer(const PingPong *game) {
+  MPI_Send(game->outgoing, game->bytes, MPI_BYTE, game->pair.peer,
+           game->pair.send_tag, game->pair.comm);
+}
+
+static void receive_from_peer(const PingPong *game) {
+  MPI_Recv(game->incoming, game->bytes, MPI_BYTE, game->pair.peer,
+           game->pair.receive_tag, game->pair.comm, MPI_STATUS_IGNORE);
+}
+
+static void ping_pong(void *state, long iterations) {
+  PingPong *game = state;
+  for (long i = 0; i < 2 * iterations; i++) {
+    game->round++;
+    if ((i % 2 == 0) == game->pair.leads) {
+      stamp(game->outgoing, game->bytes, game->round);
+      send_to_peer(game);
+    } else {
+      receive_from_peer(game);
+      check_stamp(game->incoming, game->bytes, game->round);
+    }
+  }
+}
+
+static void check_every_byte(const PingPong *game) {
+  for (int turn = 0; turn < 2; turn++) {
+    if ((turn == 0) == game->pair.leads) {
+      fill_pattern(game->outgoing, game->bytes, turn);
+      send_to_peer(game);
+    } else {
+      receive_from_peer(game);
+      check_pattern(game->incoming, game->bytes, turn);
+    }
+  }
+}
+
+void latency_case(const Rank *self, long size) {
+  PingPong game = {.pair = pair_open(self), .bytes = (int)size};
+  game.outgoing = allocate(size);
+  game.incoming = options.buffers > 1 ? allocate(size) : game.outgoing;
+  measure(self, size, ping_pong, &game, self->size, self->size / 2.0);
+  check_every_byte(&game);
+  pair_close(self, &game.pair);
+  if (game.incoming != game.outgoing)
+    free(game.incoming);
+  free(game.outgoing);
+}
+
+/* Two lines wide, because the prefetcher fetches lines in pairs. */
+static struct {
+  _Alignas(128) _Atomic uint64_t round;
+} line;
+
+static void hand_line_over(void *state, long iterations) {
+  PingPong *game = state;
+  uint64_t round = game->round;
+  for (long i = 0; i < iterations; i++, round += 2) {
+    uint64_t mine = round + !game->pair.leads;
+    /* The line holds nothing but the count, so no ordering is needed. */
+    while (atomic_load_explicit(&line.round, memory_order_relaxed) != mine) {
+    }
+    atomic_store_explicit(&line.round, mine + 1, memory_order_relaxed);
+  }
+  game->round = round;
+}
+
+static void copy_buffer(void *state, long iterations) {
+  PingPong *game = state;
+  for (long i = 0; i < iterations && game->pair.leads; i++) {
+    memcpy(game->incoming, game->outgoing, game->bytes);
+    /* Keeps the compiler from merging the copies. */
+    atomic_signal_fence(memory_order_seq_cst);
+  }
+}
+
+void floor_case(const Rank *self, long size) {
+  if (self->threads != 2)
+    fail("the floor needs 2 threads, not %d", self->threads);
+  PingPong game = {.pair.leads = self->thread == 0, .bytes = (int)size};
+  if (size <= 64) {
+    atomic_store(&line.round, 0);
+    measure(self, size, hand_line_over, &game, 2, 1);
+    check_value("the count", (double)atomic_load(&line.round),
+                (double)game.round);
+    return;
+  }
+  game.outgoing = allocate(size);
+  game.incoming = allocate(size);
+  fill_pattern(game.outgoing, size, 0);
+  measure(self, size, copy_buffer, &game, 1, 1);
+  if (game.pair.leads)
+    check_pattern(game.incoming, size, 0);
+  free(game.incoming);
+  free(game.outgoing);
+}

@@ -1,0 +1,1 @@
+"""Builds the benchmark programs, runs them in turn, and reports the ratios."""

@@ -1,0 +1,149 @@
+"""How costs grow with threads and processes, in counts that need no cores, and a model."""
+
+import math
+
+from .contenders import CLAUSE, FLOOR, PROCESSES, Contender
+from .layout import Layout, doublings
+from .plots import Panel
+from .report import Report
+from .results import Results, duration, number
+from .session import Session, Study
+
+SECTION = "growth"
+TEAM = 4  # the threads of each process while the processes grow
+NODE_CORES = 128
+NODES = 10_000
+OPERATIONS = {"latency": 8, "barrier": 0, "allreduce": 1, "bcast": 8}
+TITLES = {
+    "latency": "message",
+    "barrier": "barrier",
+    "allreduce": "allreduce",
+    "bcast": "broadcast",
+}
+
+
+class Counts:
+    """Everything counted on one layout."""
+
+    def __init__(self, session: Session, layout: Layout) -> None:
+        def count(case: str, size: int, field: list[Contender], counted: bool) -> Results:
+            # Enough operations for costs that come once in a batch of them to show at their share.
+            options = {"iterations": 20_000 if case == "idle" else 64}
+            return session.run(Study(case, case, layout, [size], field, options, counted), rounds=1)
+
+        self.layout = layout
+        # MPICH's processes only spin, so a crowd of them takes too long.
+        few = layout.ranks <= max(8, session.cores)
+        self.memory = count("memory", 1024, [CLAUSE, PROCESSES] if few else [CLAUSE], False)
+        self.idle = count("idle", 0, [CLAUSE], True)
+        self.idle_time = count("idle", 0, [CLAUSE] if layout.processes == 1 else [], False)
+        self.operations = {
+            case: count(case, size, [CLAUSE], True)
+            for case, size in OPERATIONS.items()
+            if case != "latency" or (layout.processes == 1 and layout.ranks % 2 == 0)
+        }
+
+    def of(self, case: str, metric: str) -> float | None:
+        results = self.operations.get(case)
+        return results.median("clause", OPERATIONS[case], metric) if results else None
+
+    def between_processes(self, case: str) -> float | None:
+        """Messages on VCIs and collective calls into MPICH, for each process."""
+        names = ("vci_eager_messages", "vci_direct_messages", "process_collectives")
+        counts = [count for name in names if (count := self.of(case, name)) is not None]
+        return sum(counts) / self.layout.processes if counts else None
+
+    def kib(self, metric: str) -> float | None:
+        return self.memory.median("clause", 1024, metric)
+
+    def memory_cells(self) -> list[str]:
+        return [
+            self.memory.describe_layout(),
+            self.memory.cell("clause", 1024, "added_kib"),
+            self.memory.cell("clause", 1024, "total_kib"),
+            self.memory.cell("processes", 1024, "total_kib"),
+            self.idle.cell("clause", 0, "lines_polled"),
+        ]
+
+
+def _show(value: float | None) -> str:
+    return "" if value is None else number(value)
+
+
+def _model(node: Counts, spread: list[Counts], line_time: float) -> list[list[str]]:
+    """From the counts of a team of NODE_CORES, and this machine's time to hand a line over."""
+    rows = []
+    depth = math.ceil(math.log2(NODE_CORES))
+    if added := node.kib("added_kib"):
+        mib = number(added * NODE_CORES / 1024)
+        rows.append(
+            ["Memory of a node's ranks", f"{NODE_CORES} × {number(added)} KiB", f"{mib} MiB"]
+        )
+    for case in ("barrier", "allreduce"):
+        if lines := node.of(case, "shared_lines_written"):
+            basis = f"from {depth} lines in turn (a binary tree) to all {number(lines)} in turn"
+            times = f"{duration(depth * line_time)} to {duration(lines * line_time)}"
+            rows.append([f"A node's {TITLES[case]}", f"{basis}, at {duration(line_time)}", times])
+    if spread and (calls := spread[-1].between_processes("allreduce")):
+        for title, members, each in (
+            (f"Allreduce on {NODES:,} nodes", NODES, calls),
+            ("The same by recursive doubling over a process for each core", NODES * NODE_CORES, 1),
+        ):
+            steps = math.ceil(math.log2(members))
+            basis = f"{members:,} processes × {number(each)} call × {steps} steps"
+            rows.append([title, basis, f"{number(members * each * steps)} messages"])
+    return rows
+
+
+def run(session: Session, report: Report) -> None:
+    threads = session.by_depth([4], [2, 8, 32, 128, 256], doublings(2, 256))
+    processes = session.by_depth([2], [2, 4, 8], [2, 3, 4, 6, 8])
+    layouts = session.layouts or [
+        *(Layout.even(1, count) for count in threads),
+        *(Layout.even(count, TEAM) for count in processes),
+    ]
+    counted = [Counts(session, layout) for layout in layouts]
+    within = [counts for counts in counted if counts.layout.processes == 1]
+    spread = [counts for counts in counted if counts.layout.processes > 1]
+
+    header = ["Layout", "KiB added", "KiB in all", "KiB as processes", "Lines in an idle poll"]
+    rows = [
+        [*counts.memory_cells(), counts.idle_time.cell("clause", 0, show=duration)]
+        for counts in counted
+    ]
+    report.table(SECTION, "For each rank:", [*header, "Time of an idle poll"], rows)
+
+    rows = [
+        [str(counts.layout), *(_show(counts.of(case, "shared_lines_written")) for case in TITLES)]
+        for counts in within
+    ]
+    caption = "Shared cache lines written by all ranks together, for one:"
+    report.table(SECTION, caption, ["Layout", *TITLES.values()], rows)
+
+    collectives = list(TITLES)[1:]
+    rows = [
+        [str(counts.layout), *(_show(counts.between_processes(case)) for case in collectives)]
+        for counts in spread
+    ]
+    caption = "VCI messages and collective calls into MPICH that each process makes, for one:"
+    report.table(SECTION, caption, ["Layout", *(TITLES[case] for case in collectives)], rows)
+
+    memory = Panel("Memory for each rank", "ranks", "KiB")
+    lines = Panel("Shared lines written", "threads", "lines for one operation")
+    for counts in within:
+        ranks = counts.layout.ranks
+        memory.add("Weft, added", ranks, counts.memory.spread("clause", 1024, "added_kib"))
+        memory.add("Weft, in all", ranks, counts.memory.spread("clause", 1024, "total_kib"))
+        memory.add("processes", ranks, counts.memory.spread("processes", 1024, "total_kib"))
+        for case, results in counts.operations.items():
+            written = results.spread("clause", OPERATIONS[case], "shared_lines_written")
+            lines.add(TITLES[case], ranks, written)
+    report.plot(SECTION, "Memory and shared lines as the team grows", [memory, lines])
+
+    for node in (counts for counts in within if counts.layout.ranks == NODE_CORES):
+        floor = session.run(Study("floor", "latency", Layout.even(1, 2), [8], [FLOOR]), rounds=5)
+        if floor.fits and (line_time := floor.median("floor", 8)):
+            rows = _model(node, spread, line_time)
+            report.table(
+                "model", "**A model, not a measurement:**", ["What", "From", "Gives"], rows
+            )

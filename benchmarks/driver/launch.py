@@ -1,0 +1,99 @@
+"""Starts one job, bound to its cores and under a time limit, and reads its results."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+
+from .layout import Layout, cores
+from .programs import Library, Programs
+
+# Without a launcher of the user's, a job stays on this machine.
+LOOPBACK = {
+    "UCX_NET_DEVICES": "lo",
+    "FI_TCP_IFACE": "lo",
+    "HYDRA_IFACE": "lo",
+    "PRTE_MCA_if_include": "lo",
+}
+BOUND_THREADS = {"OMP_PLACES": "cores", "OMP_PROC_BIND": "close"}
+
+
+class JobError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Launcher:
+    programs: Programs
+    template: str | None
+    time_limit: float
+    verbose: bool
+
+    def _prefix(self, library: Library, layout: Layout, fits: bool) -> list[str]:
+        if self.template:
+            text = self.template.replace("{processes}", str(layout.processes))
+            return shlex.split(text.replace("{threads}", str(layout.threads)))
+        count = ["-n", str(layout.processes)]
+        if library is Library.OPEN_MPI:
+            placement = ["core"] if fits else ["none", "--oversubscribe"]
+            return [
+                f"{self.programs.open_mpi}/bin/mpiexec",
+                *["--allow-run-as-root", "--mca", "pml", "ob1", "--mca", "btl", "self,sm"],
+                *["--bind-to", *placement, *count],
+            ]
+        if library is Library.WEFT and layout.is_even and fits:
+            return [str(self.programs.build / "bin/weftrun"), *count, "-t", str(layout.threads)]
+        binding = "none"
+        if fits and layout.ranks <= len(cores()):
+            free = iter(cores())
+            sets = ["+".join(str(next(free)) for _ in range(team)) for team in layout.teams]
+            binding = "user:" + ",".join(sets)
+        return [self.programs.site["mpiexec"], "-bind-to", binding, *count]
+
+    def run(
+        self,
+        library: Library,
+        layout: Layout,
+        fits: bool,
+        settings: dict[str, str],
+        command: list[str],
+    ) -> str:
+        """The job's output. The settings go through `env`, which suits every launcher."""
+        settings = {**(BOUND_THREADS if fits else {}), **settings}
+        assignments = [f"{name}={value}" for name, value in settings.items()]
+        command = [*self._prefix(library, layout, fits), "env", *assignments, *command]
+        if self.verbose:
+            print(shlex.join(command), file=sys.stderr)
+        try:
+            job = subprocess.Popen(
+                command,
+                env={**({} if self.template else LOOPBACK), **os.environ},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise JobError(f"cannot start {command[0]}: {error.strerror}") from error
+        try:
+            output = job.communicate(timeout=self.time_limit)[0]
+        except subprocess.TimeoutExpired:
+            raise JobError(f"over {self.time_limit:g} s: {shlex.join(command)}") from None
+        finally:
+            _stop(job)
+        if job.returncode != 0:
+            raise JobError(f"status {job.returncode}: {shlex.join(command)}\n{output[-1500:]}")
+        return output
+
+
+def _stop(job: "subprocess.Popen[str]") -> None:
+    """Asks first, so that the launcher can end the processes that it started."""
+    for request in (signal.SIGTERM, signal.SIGKILL):
+        if job.poll() is None:
+            with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                os.killpg(job.pid, request)
+                job.wait(5)

@@ -1,0 +1,1 @@
+"""One module for each paper whose experiments Weft repeats."""

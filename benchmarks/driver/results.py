@@ -1,0 +1,87 @@
+"""Samples, and their medians with quartiles."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from .layout import Layout
+
+
+def number(value: float) -> str:
+    """Three significant digits, and never an exponent."""
+    if abs(value) >= 99.95 or value == int(value):
+        return f"{value:,.0f}"
+    return f"{value:.1f}" if abs(value) >= 9.995 else f"{value:.2f}"
+
+
+def duration(nanoseconds: float) -> str:
+    for unit, scale in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
+        if nanoseconds >= scale:
+            return f"{number(nanoseconds / scale)} {unit}"
+    return f"{number(nanoseconds)} ns"
+
+
+def byte_count(count: int) -> str:
+    for unit, scale in (("MiB", 1 << 20), ("KiB", 1 << 10)):
+        if count >= scale and count % scale == 0:
+            return f"{count // scale} {unit}"
+    return f"{count} B"
+
+
+@dataclass(frozen=True)
+class Spread:
+    low: float
+    median: float
+    high: float
+
+    @staticmethod
+    def of(values: Sequence[float]) -> "Spread | None":
+        if len(values) < 2:
+            return Spread(values[0], values[0], values[0]) if values else None
+        return Spread(*statistics.quantiles(values, n=4, method="inclusive"))
+
+    def __str__(self) -> str:
+        if number(self.low) == number(self.high):
+            return number(self.median)
+        return f"{number(self.median)} ({number(self.low)}–{number(self.high)})"
+
+
+@dataclass
+class Results:
+    """One case on one layout. A list holds one value for each round, in order."""
+
+    layout: Layout
+    sizes: list[int]
+    fits: bool
+    labels: list[str]
+    failed: set[str] = field(default_factory=set)
+    samples: dict[tuple[str, int, str], list[float]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+
+    def values(self, label: str, size: int, metric: str = "time") -> list[float]:
+        return [] if label in self.failed else self.samples.get((label, size, metric), [])
+
+    def spread(self, label: str, size: int, metric: str = "time") -> Spread | None:
+        return Spread.of(self.values(label, size, metric))
+
+    def median(self, label: str, size: int, metric: str = "time") -> float | None:
+        spread = self.spread(label, size, metric)
+        return spread.median if spread else None
+
+    def ratio(self, above: str, below: str, size: int) -> Spread | None:
+        """Of times, round by round, so that a drift of the machine cancels."""
+        pairs = zip(self.values(above, size), self.values(below, size), strict=False)
+        return Spread.of([top / bottom for top, bottom in pairs])
+
+    def cell(
+        self, label: str, size: int, metric: str = "time", show: Callable[[float], str] = number
+    ) -> str:
+        median = self.median(label, size, metric)
+        if median is None:
+            return "failed" if label in self.failed else ""
+        return show(median)
+
+    def describe_layout(self) -> str:
+        return str(self.layout) if self.fits else f"{self.layout}, more ranks than cores"

@@ -1,0 +1,140 @@
+"""Runs contenders in turn, round after round, and keeps every sample."""
+
+import csv
+import re
+import sys
+import time
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path
+from typing import TypeVar
+
+from .contenders import Contender
+from .launch import JobError, Launcher
+from .layout import Layout, doublings
+from .programs import Library
+from .results import Results
+
+T = TypeVar("T")
+
+
+class Depth(IntEnum):
+    SMOKE = 0
+    BRIEF = 1
+    FULL = 2
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    case: str
+    layout: Layout
+    sizes: list[int]
+    contenders: list[Contender]
+    options: dict[str, int] = field(default_factory=dict)
+    counted: bool = False  # with Weft's counters on, and so not for timing
+
+
+@dataclass
+class Session:
+    launcher: Launcher
+    output: Path
+    cores: int
+    depth: Depth
+    rounds: int | None
+    layouts: list[Layout] | None
+    sizes: list[int] | None
+    options: dict[str, int]
+    only: list[str] | None
+    studies: list[str] | None
+    failures: list[str] = field(default_factory=list)
+    finished: list[tuple[Study, Results]] = field(default_factory=list)
+    started: float = field(default_factory=time.monotonic)
+
+    def by_depth(self, smoke: T, brief: T, full: T) -> T:
+        return (smoke, brief, full)[self.depth]
+
+    def up_to_cores(self, ranks_per_step: int) -> list[int]:
+        """1, 2, 4 ... while that many times `ranks_per_step` ranks fit."""
+        return doublings(1, self.cores // ranks_per_step)
+
+    def wants(self, study: str) -> bool:
+        return not self.studies or any(study.startswith(name) for name in self.studies)
+
+    def _takes_part(self, contender: Contender, study: Study, fits: bool) -> bool:
+        if not self.wants(study.name) or (self.only and contender.label not in self.only):
+            return False
+        if contender.library is Library.OPEN_MPI and (
+            self.launcher.template or not self.launcher.programs.open_mpi
+        ):
+            return False
+        return contender.can_run(study.case, study.layout, fits)
+
+    def run(self, study: Study, rounds: int) -> Results:
+        fits = study.layout.ranks <= self.cores
+        contenders = [each for each in study.contenders if self._takes_part(each, study, fits)]
+        results = Results(study.layout, study.sizes, fits, [each.label for each in contenders])
+        if not contenders or not study.sizes:
+            return results
+        for contender in contenders:
+            self.launcher.programs.program(contender.library)
+        rounds = self.rounds or (1 if self.depth is Depth.SMOKE else rounds)
+        self._show(f"{study.name} on {results.describe_layout()} ")
+        for index in range(rounds):
+            # Back and forth, so that nobody always runs first.
+            for contender in contenders[:: -1 if index % 2 else 1]:
+                if contender.label not in results.failed:
+                    self._sample(study, contender, results)
+            print(".", end="", file=sys.stderr, flush=True)
+        print(file=sys.stderr)
+        self.finished.append((study, results))
+        return results
+
+    def _show(self, text: str) -> None:
+        minutes, seconds = divmod(int(time.monotonic() - self.started), 60)
+        print(f"[{minutes}:{seconds:02}] {text}", end="", file=sys.stderr, flush=True)
+
+    def _sample(self, study: Study, contender: Contender, results: Results) -> None:
+        layout = contender.layout_for(study.layout)
+        options = {**study.options, **contender.options}
+        if self.depth is Depth.SMOKE:
+            options["iterations"] = 2
+        elif study.counted or not results.fits:
+            options.setdefault("iterations", 10)
+        if not results.fits:
+            options["crowded"] = 1
+        settings = dict(contender.settings_for(layout))
+        if study.case == "reduce":
+            settings["OMP_STACKSIZE"] = "16M"
+        if study.counted and contender.library is Library.WEFT:
+            settings["WEFT_STATS"] = f"json:{self.output / 'last-stats.json'}"
+        command = [
+            str(self.launcher.programs.program(contender.library)),
+            contender.case or study.case,
+            contender.mode,
+            str(layout.threads) if layout.is_even else ",".join(map(str, layout.teams)),
+            ",".join(map(str, study.sizes)),
+            *(f"{name}={value}" for name, value in {**options, **self.options}.items()),
+        ]
+        try:
+            output = self.launcher.run(contender.library, layout, results.fits, settings, command)
+            if "checked" not in output.splitlines():
+                raise JobError(f"the program did not reach its end:\n{output[-1500:]}")
+        except JobError as error:
+            results.failed.add(contender.label)
+            self.failures.append(f"{study.name} on {study.layout}, {contender.label}")
+            print(f"\n{contender.label} failed: {error}", file=sys.stderr)
+            return
+        for size, metric, value in re.findall(r"^result (\d+) (\S+) (\S+)$", output, re.MULTILINE):
+            results.samples[contender.label, int(size), metric].append(float(value))
+
+    def write_samples(self) -> None:
+        with (self.output / "samples.csv").open("w", newline="", encoding="utf-8") as file:
+            writer = csv.writer(file)
+            columns = "study layout oversubscribed counted contender size metric sample value"
+            writer.writerow(columns.split())
+            for study, results in self.finished:
+                where = [study.name, study.layout, int(not results.fits), int(study.counted)]
+                for key in results.samples:
+                    for index, value in enumerate(results.values(*key)):
+                        writer.writerow([*where, *key, index, value])

@@ -1,0 +1,273 @@
+"""The ratios that Weft is to reach, and whether it does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from .contenders import (
+    CLAUSE,
+    FORK,
+    MULTIPLE,
+    OF_CASE,
+    OPEN_MPI,
+    OPENMP,
+    OUTSIDE,
+    PROCESSES,
+    THREADCOMM,
+    UNIFORM,
+    Contender,
+)
+from .layout import Layout
+from .plots import Panel
+from .report import Report
+from .results import Results, Spread, duration, number
+from .session import Session, Study
+
+THREADS = Layout.even(1, 2)
+PAIR = Layout.even(2, 1)
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A speed of at least, or a time of at most, so many times the baseline's."""
+
+    baseline: str
+    speed: float | None = None
+    time: float | None = None
+
+    def __str__(self) -> str:
+        if self.time:
+            return f"time ≤ {self.time:g}×"
+        return f"speed ≥ {self.speed:g}×" if self.speed else "none"
+
+    def ratio(self, results: Results, subject: str, size: int) -> Spread | None:
+        if self.time:
+            return results.ratio(subject, self.baseline, size)
+        return results.ratio(self.baseline, subject, size)
+
+    def margin(self, ratio: Spread) -> Spread | None:
+        """The ratio as a multiple of the goal: 1 or more meets it."""
+        if self.time:
+            return Spread(*(self.time / x for x in (ratio.high, ratio.median, ratio.low)))
+        if self.speed:
+            return Spread(*(x / self.speed for x in (ratio.low, ratio.median, ratio.high)))
+        return None
+
+
+@dataclass(frozen=True)
+class Line:
+    title: str
+    size: int
+    goals: Sequence[Goal]
+    subjects: Sequence[str] = ("clause", "threadcomm")
+    headline: bool = False
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    case: str
+    lines: Sequence[Line]
+    layout: Layout = THREADS
+    contenders: Sequence[Contender] = field(default_factory=list)
+    rounds: int = 7
+
+
+def native(speed: float) -> Goal:
+    return Goal("native", speed=speed)
+
+
+AHEAD = Goal("processes", speed=1)
+AHEAD_OF_MULTIPLE = Goal("multiple", speed=1)
+BESIDE = [Goal("processes"), Goal("Open MPI")]
+ALSO_AHEAD = [AHEAD, Goal("Open MPI")]
+THROUGH_VCI = [Goal("processes", time=1.2), AHEAD_OF_MULTIPLE]
+VCI_FIELD = [PROCESSES, CLAUSE, THREADCOMM, MULTIPLE]
+LIKE_A_REGION = [Goal("OpenMP", time=1.15)]
+LIKE_STOCK = [Goal("OpenMP", time=1.02)]
+LIKE_MPICH = [Goal("processes", time=1.02)]
+
+
+def outside(case: str, title: str, size: int) -> Group:
+    line = Line(f"Outside regions: {title}", size, LIKE_MPICH, ["outside"])
+    return Group(f"outside-{case}", case, [line], PAIR, [OUTSIDE, PROCESSES], rounds=11)
+
+
+GROUPS = [
+    Group(
+        "latency",
+        "latency",
+        [
+            Line(
+                "Latency, 8 B",
+                8,
+                [native(1.7), *ALSO_AHEAD, Goal("floor", time=1.5)],
+                headline=True,
+            ),
+            Line("Latency, 4 KiB", 4096, [native(1.2), *BESIDE]),
+            Line("Latency, 1 MiB", 1 << 20, [native(1.3), *BESIDE, Goal("floor")], headline=True),
+        ],
+    ),
+    Group(
+        "rate",
+        "rate",
+        [Line("Message rate, 8 B", 8, [native(5), AHEAD_OF_MULTIPLE, *ALSO_AHEAD], headline=True)],
+    ),
+    Group(
+        "matching",
+        "matching",
+        [Line("2,072 receives out of order", 2072, [native(20), *BESIDE], headline=True)],
+    ),
+    Group(
+        "barrier",
+        "barrier",
+        [Line("Barrier", 0, [native(0.95), Goal("OpenMP", time=0.5), *BESIDE], headline=True)],
+    ),
+    Group(
+        "allreduce",
+        "allreduce",
+        [
+            Line("Allreduce, 1 double", 1, [native(3), *ALSO_AHEAD], headline=True),
+            Line("Allreduce, 1,024 doubles", 1024, [native(2), *ALSO_AHEAD]),
+            Line("Allreduce, 131,072 doubles", 131072, [native(1.4), *ALSO_AHEAD], headline=True),
+        ],
+    ),
+    Group(
+        "reduce",
+        "reduce",
+        [
+            Line(f"Region and reduce, {size:,} ints", size, [Goal("OpenMP", speed=1)])
+            for size in (1024, 131072)
+        ],
+        contenders=[CLAUSE, OPENMP, THREADCOMM],
+    ),
+    Group(
+        "region",
+        "region",
+        [
+            Line("Empty `mpi` region", 0, LIKE_A_REGION),
+            Line("Empty `uniform` region", 0, LIKE_A_REGION, ["uniform"]),
+            Line("Plain region on the fork", 0, LIKE_STOCK, ["fork"]),
+        ],
+        rounds=11,
+    ),
+    Group(
+        "region-uniform",
+        "region",
+        [Line("Empty `uniform` region, 2×1", 0, LIKE_A_REGION, ["uniform"])],
+        PAIR,
+        [UNIFORM, OPENMP],
+    ),
+    Group(
+        "tasks",
+        "tasks",
+        [Line("Plain tasks on the fork", 64, LIKE_STOCK, ["fork"])],
+        contenders=[FORK, OPENMP],
+        rounds=11,
+    ),
+    Group(
+        "vci-latency", "latency", [Line("Latency through a VCI", 8, THROUGH_VCI)], PAIR, VCI_FIELD
+    ),
+    Group("vci-rate", "rate", [Line("Rate through a VCI", 8, THROUGH_VCI)], PAIR, VCI_FIELD),
+    outside("latency", "latency", 8),
+    outside("rate", "rate", 8),
+    outside("allreduce", "allreduce", 1),
+    Group(
+        "spmv",
+        "spmv",
+        [Line("Sparse matrix product, 48³", 48, ALSO_AHEAD)],
+        contenders=[CLAUSE, PROCESSES, THREADCOMM, OPEN_MPI],
+    ),
+]
+
+
+def verdict(margin: Spread) -> str:
+    word = "met" if margin.median >= 1 else "**missed**"
+    return f"{word}, close" if margin.low < 1 < margin.high else word
+
+
+class Scoreboard:
+    def __init__(self) -> None:
+        self.ratios: list[list[str]] = []
+        self.counts: list[list[str]] = []
+        self.headlines: list[list[str]] = []
+        self.panel = Panel("Each ratio as a multiple of its target", "", bar_goal=1)
+        self.outcomes: list[bool] = []
+
+    def add_line(self, line: Line, results: Results) -> None:
+        weft_time = results.cell(line.subjects[0], line.size, show=duration)
+        lead = [line.title, weft_time]
+        for goal in (goal for goal in line.goals if goal.baseline in results.labels):
+            cells = [self._judge(line, goal, results, subject) for subject in line.subjects]
+            baseline_time = results.cell(goal.baseline, line.size, show=duration)
+            against = f"{goal.baseline}, {baseline_time}"
+            self.ratios.append([*lead, against, str(goal), *cells, ""][:6])
+            lead = ["", ""]
+        if line.headline:
+            ratios = (results.ratio(name, "clause", line.size) for name in ("native", "processes"))
+            speedups = [f"{ratio.median:.1f}×" if ratio else "" for ratio in ratios]
+            self.headlines.append([line.title, weft_time, *speedups])
+
+    def _judge(self, line: Line, goal: Goal, results: Results, subject: str) -> str:
+        ratio = goal.ratio(results, subject, line.size)
+        if not ratio:
+            return "failed" if results.failed & {subject, goal.baseline} else ""
+        margin = goal.margin(ratio)
+        if not margin:
+            return str(ratio)
+        self.outcomes.append(margin.median >= 1)
+        if subject == line.subjects[0]:
+            self.panel.bars[f"{line.title.replace('`', '')} / {goal.baseline}"] = margin
+        return f"{ratio} {verdict(margin)}"
+
+    def add_count(self, title: str, limit: float, values: Sequence[float | None]) -> None:
+        self.outcomes += [value <= limit for value in values if value is not None]
+        cells = [
+            "" if x is None else f"{number(x)} {'met' if x <= limit else '**missed**'}"
+            for x in values
+        ]
+        self.counts.append([title, f"≤ {limit:g}", *cells])
+
+
+def _count_items_searched(session: Session, board: Scoreboard) -> None:
+    study = Study("matching-items", "matching", THREADS, [2072], [CLAUSE, THREADCOMM], counted=True)
+    results = session.run(study, rounds=1)
+    items = [results.median(each.label, 2072, "items_searched") for each in study.contenders]
+    board.add_count("Items searched for each of 2,072 messages", 1.5, items)
+
+
+def _weigh_ranks(session: Session, board: Scoreboard) -> None:
+    for threads in session.by_depth([2], [2, 16, 256], [2, 16, 256]):
+        study = Study("memory", "memory", Layout.even(1, threads), [1024], [CLAUSE, THREADCOMM])
+        results = session.run(study, rounds=1)
+        added = [results.median(each.label, 1024, "added_kib") for each in study.contenders]
+        board.add_count(
+            f"KiB that a rank adds to a thread, {results.describe_layout()}", 256, added
+        )
+    results = session.run(Study("memory", "memory", PAIR, [1024], [PROCESSES]), rounds=1)
+    total = results.cell("processes", 1024, "total_kib")
+    board.counts.append(["KiB of an MPICH process, 2×1", "none", total, ""])
+
+
+def run(session: Session, report: Report) -> None:
+    board = Scoreboard()
+    for group in GROUPS:
+        if session.wants(group.name):
+            sizes = sorted({line.size for line in group.lines})
+            contenders = list(group.contenders or OF_CASE[group.case])
+            study = Study(group.name, group.case, group.layout, sizes, contenders)
+            results = session.run(study, group.rounds)
+            for line in group.lines if results.fits else []:
+                board.add_line(line, results)
+    if session.wants("matching-items"):
+        _count_items_searched(session, board)
+    if session.wants("memory"):
+        _weigh_ranks(session, board)
+
+    header = ["Case", "Weft", "Against", "Target", "Ratio", "Through `MPIX_Threadcomm_*`"]
+    report.table("targets", "Ratios, with quartiles:", header, board.ratios)
+    header = ["Count", "Target", "Clause", "Through `MPIX_Threadcomm_*`"]
+    report.table("targets", "Counts:", header, board.counts)
+    report.text("targets", f"{sum(board.outcomes)} of {len(board.outcomes)} targets are met.")
+    report.plot("targets", "Each ratio as a multiple of its target", [board.panel])
+    header = ["Between two cores", "Weft", "Speed-up over MPICH's thread ranks", "Over processes"]
+    report.table("headline", "Times are for one message or call:", header, board.headlines)

@@ -1,0 +1,86 @@
+/* Times a kernel in batches. The median batch is the result, so that an
+   interrupt or a stolen time slice does not count. */
+
+#include "harness.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { MostBatches = 15, FewestBatches = 3 };
+
+double now_nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
+}
+
+void report(long size, const char *metric, double value) {
+  printf("result %ld %s %.9g\n", size, metric, value);
+  fflush(stdout);
+}
+
+/* The slowest rank's time, which every rank gets. */
+static double run_batch(const Rank *self, Kernel *kernel, void *state,
+                        long iterations, double *counters) {
+  counters_add(self, counters, -1);
+  synchronize(self);
+  double start = now_nanoseconds();
+  kernel(state, iterations);
+  double elapsed = now_nanoseconds() - start;
+  counters_add(self, counters, +1);
+  combine(self, &elapsed, 1, MPI_MAX);
+  return elapsed;
+}
+
+/* Also the warm-up. Going by the fastest batch so far keeps one delayed batch
+   from ending the search early. */
+static long choose_iterations(const Rank *self, Kernel *kernel, void *state,
+                              double batch_time) {
+  double unused[MaxCounters] = {0};
+  run_batch(self, kernel, state, 1, unused);
+  double fastest = run_batch(self, kernel, state, 1, unused);
+  long iterations = 1;
+  while (4 * fastest * (double)iterations < batch_time) {
+    iterations *= 4;
+    double each =
+        run_batch(self, kernel, state, iterations, unused) / (double)iterations;
+    if (each < fastest)
+      fastest = each;
+  }
+  return 1 + (long)(batch_time / fastest);
+}
+
+static int compare_doubles(const void *left, const void *right) {
+  double a = *(const double *)left;
+  double b = *(const double *)right;
+  return (a > b) - (a < b);
+}
+
+void measure(const Rank *self, long size, Kernel *kernel, void *state,
+             double operations, double concurrent) {
+  double budget = 1e6 * (double)options.milliseconds;
+  long iterations = options.iterations;
+  if (iterations > 0) {
+    double unused[MaxCounters] = {0};
+    run_batch(self, kernel, state, 1, unused);
+  } else {
+    iterations = choose_iterations(self, kernel, state, budget / MostBatches);
+  }
+
+  double times[MostBatches];
+  double counters[MaxCounters] = {0};
+  double spent = 0;
+  int batches = 0;
+  do {
+    times[batches] = run_batch(self, kernel, state, iterations, counters);
+    spent += times[batches++];
+  } while (options.iterations == 0 && batches < MostBatches &&
+           (batches < FewestBatches || spent < 2 * budget));
+
+  qsort(times, batches, sizeof times[0], compare_doubles);
+  double per_batch = (double)iterations * operations;
+  if (self->rank == 0)
+    report(size, "time", times[batches / 2] * concurrent / per_batch);
+  counters_report(self, size, counters, per_batch * batches);
+}

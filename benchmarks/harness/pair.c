@@ -1,0 +1,64 @@
+/* Pairs of participants. Threads that share a rank tell their messages apart
+   by tag, and by default get a communicator for each pair, which lets an MPI
+   match them separately and put them on separate channels. */
+
+#include "harness.h"
+
+#include <stdlib.h>
+
+static MPI_Comm *pair_comms;
+
+static MPI_Comm duplicate(MPI_Comm comm) {
+  MPI_Info info = MPI_INFO_NULL;
+  MPI_Info_create(&info);
+  if (options.overtaking)
+    MPI_Info_set(info, "mpi_assert_allow_overtaking", "true");
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Comm_dup_with_info(comm, info, &copy);
+  MPI_Info_free(&info);
+  return copy;
+}
+
+static int comm_count(const Rank *self) {
+  return options.common ? 1 : self->size / 2;
+}
+
+Pair pair_open(const Rank *self) {
+  if (self->size % 2 != 0)
+    fail("pairs need an even number of ranks, not %d", self->size);
+  int half = self->size / 2;
+  int peer = (self->rank + half) % self->size;
+  Pair pair = {.comm = self->comm,
+               .peer = mpi_rank_of(self, peer),
+               .leads = self->rank < half};
+  if (threads_share_rank()) {
+#pragma omp masked
+    {
+      pair_comms = allocate(comm_count(self) * sizeof(MPI_Comm));
+      for (int i = 0; i < comm_count(self); i++)
+        pair_comms[i] = duplicate(self->comm);
+    }
+#pragma omp barrier
+    pair.comm = pair_comms[self->rank % comm_count(self)];
+    pair.send_tag = peer;
+    pair.receive_tag = self->rank;
+  } else if (options.overtaking) {
+    pair.comm = duplicate(self->comm);
+    pair.receive_tag = MPI_ANY_TAG;
+  }
+  return pair;
+}
+
+void pair_close(const Rank *self, Pair *pair) {
+  synchronize(self);
+  if (threads_share_rank()) {
+#pragma omp masked
+    {
+      for (int i = 0; i < comm_count(self); i++)
+        MPI_Comm_free(&pair_comms[i]);
+      free((void *)pair_comms);
+    }
+  } else if (options.overtaking) {
+    MPI_Comm_free(&pair->comm);
+  }
+}
