@@ -1,0 +1,171 @@
+"""The text of the generated files."""
+
+from prototypes import Function, Parameter
+from treatments import Treatment
+
+Functions = dict[str, Function]
+Table = dict[str, Treatment]
+
+NOTICE = "// Generated from mpi.h and functions.txt. Do not edit.\n"
+IN_REGION = (Treatment.IMPLEMENTED_IN_REGION, Treatment.REFUSED_IN_REGION)
+REFUSED = (Treatment.REFUSED, Treatment.REFUSED_IN_REGION)
+IMPLEMENTED = (Treatment.IMPLEMENTED, Treatment.IMPLEMENTED_IN_REGION)
+# Their only handle is a result, so its value on entry means nothing.
+ONLY_RESULTS = ("MPI_Buffer_iflush",)
+
+
+def declarations(function: Function) -> str:
+    return ", ".join(each.declaration for each in function.parameters)
+
+
+def arguments(function: Function) -> str:
+    return ", ".join(each.name for each in function.parameters)
+
+
+def mpich_header(functions: Functions) -> str:
+    members = "".join(
+        f"  decltype(&P{each.name}) {each.member};\n" for each in functions.values()
+    )
+    listed = "".join(f" \\\n  X({each.member}, P{each.name})" for each in functions.values())
+    return (
+        f"{NOTICE}#pragma once\n#include <mpi.h>\nnamespace weft {{\n"
+        f"struct MpichFunctions {{\n{members}}};\n}}\n#define WEFT_MPICH_FUNCTIONS(X){listed}\n"
+    )
+
+
+def communicator(function: Function) -> Parameter | None:
+    """The communicator that decides whether a call is Weft's."""
+    return next((p for p in function.handles if p.type == "MPI_Comm" and p.is_value), None)
+
+
+def common_parameter(narrow: Parameter, wide: Parameter) -> str:
+    """One declaration that takes the argument of a function and of its large-count form."""
+    if narrow.type == wide.type or narrow.is_value:
+        return wide.declaration
+    kind = "IntegerArray" if narrow.type.startswith("const") else "IntegerResult"
+    return f"{kind} {wide.name}"
+
+
+def implementation(functions: Functions, function: Function) -> str:
+    wide = functions.get(function.name + "_c", function)
+    parameters = [
+        f"Comm &{narrow.name}" if narrow == communicator(function) else common_parameter(narrow, big)
+        for narrow, big in zip(function.parameters, wide.parameters, strict=True)
+    ]
+    return f"void {function.member}({', '.join(parameters)});\n"
+
+
+def dispatch_header(functions: Functions, table: Table) -> str:
+    lines = []
+    for function in functions.values():
+        treatment = table.get(function.family)
+        if treatment is Treatment.CUSTOM:
+            lines.append(f"int {function.member}({declarations(function)});\n")
+        elif treatment in IMPLEMENTED and function.name == function.family:
+            lines.append(implementation(functions, function))
+    return (
+        f'{NOTICE}#pragma once\n#include "base/integers.h"\n#include <mpi.h>\n'
+        f"namespace weft {{\nclass Comm;\nnamespace api {{\n{''.join(lines)}}}\n}}\n"
+    )
+
+
+def handle_test(function: Function, handle: Parameter) -> str:
+    null = handle.base_type.upper() + "_NULL"
+    if handle.brackets:
+        return f"has_weft_request({function.parameters[0].name}, {handle.name})"
+    if handle.is_value:
+        return f"is_weft_handle({handle.name}, {null})"
+    return f"({handle.name} != nullptr && is_weft_handle(*{handle.name}, {null}))"
+
+
+def concerns_weft(function: Function, treatment: Treatment) -> str:
+    """The condition under which a call is not simply passed on to MPICH."""
+    handles = [each for each in function.handles if each.is_value]
+    if not handles and treatment not in REFUSED and function.name not in ONLY_RESULTS:
+        handles = function.handles[:1]
+    tests = [handle_test(function, each) for each in handles]
+    if treatment in IN_REGION or communicator(function):
+        tests.insert(0, "current_endpoint != nullptr")
+    return " || ".join(tests) or "current_endpoint != nullptr"
+
+
+def error_scope(function: Function) -> str:
+    scopes = [p for p in function.handles if p.base_type in ("MPI_Comm", "MPI_Win")]
+    if values := [each for each in scopes if each.is_value]:
+        return values[0].name
+    if len(function.parameters) == 1 and scopes:
+        return f"{scopes[0].name} != nullptr ? *{scopes[0].name} : 0"
+    return "0"
+
+
+def routed_body(functions: Functions, function: Function, treatment: Treatment) -> str:
+    """What happens once the call may be Weft's."""
+    forward = f"return mpich.{function.member}({arguments(function)});"
+    if treatment is Treatment.CUSTOM:
+        return f"return api::{function.member}({arguments(function)});"
+    comm = communicator(function)
+    body = ""
+    if comm and treatment not in IN_REGION:
+        body = (
+            f"[[maybe_unused]] Comm *found = find_comm({comm.name});\n"
+            f"    if (found == nullptr) {{ const ProcessLevelCall call; {forward} }}\n    "
+        )
+    if treatment in REFUSED:
+        return body + "return refuse();"
+    passed = ", ".join("*found" if each == comm else each.name for each in function.parameters)
+    return body + f"api::{functions[function.family].member}({passed});\n    return MPI_SUCCESS;"
+
+
+def entry_point(functions: Functions, function: Function, treatment: Treatment) -> str:
+    name, signature, passed = function.name, declarations(function), arguments(function)
+    routed = (
+        f"[[gnu::noinline]] static int routed_{name}({signature}) {{\n"
+        f'  return enter("{name}", {error_scope(function)}, [&]() -> int {{\n'
+        f"    {routed_body(functions, function, treatment)}\n  }});\n}}\n"
+    )
+    body = f"  return routed_{name}({passed});\n"
+    if treatment is not Treatment.CUSTOM:
+        body = (
+            f"  if ({concerns_weft(function, treatment)})\n  {body}"
+            f"  return mpich.{function.member}({passed});\n"
+        )
+    return routed + exported(function, body)
+
+
+def file_entry_point(function: Function) -> str:
+    """MPICH's I/O layer calls MPI itself, and means the process's communicators."""
+    call = f"mpich.{function.member}({arguments(function)})"
+    return exported(function, f"  const HiddenRank hidden;\n  return {call};\n")
+
+
+def exported(function: Function, body: str) -> str:
+    signature = declarations(function)
+    return (
+        f"WEFT_EXPORT int P{function.name}({signature}) {{\n{body}}}\n"
+        f'WEFT_EXPORT int {function.name}({signature}) WEFT_WEAK_ALIAS("P{function.name}");\n'
+    )
+
+
+def entry_points(functions: Functions, table: Table) -> str:
+    parts = [f'{NOTICE}#include "api/entry.h"\nusing namespace weft;\n']
+    for function in functions.values():
+        treatment = table.get(function.family, Treatment.FORWARDED)
+        if treatment is not Treatment.FORWARDED:
+            parts.append(entry_point(functions, function, treatment))
+        elif function.name.startswith("MPI_File_") and function.result == "int":
+            parts.append(file_entry_point(function))
+    return "".join(parts)
+
+
+def support_table(functions: Functions, table: Table) -> str:
+    groups = {
+        "Implemented": (*IMPLEMENTED, Treatment.CUSTOM),
+        "Forwarded to MPICH": (Treatment.FORWARDED,),
+        "Refused": REFUSED,
+    }
+    lines = []
+    for title, treatments in groups.items():
+        for name in sorted(name for name in table if table[name] in treatments):
+            large = f"`{name}_c`" if name + "_c" in functions else ""
+            lines.append(f"| `{name}` | {large} | {title} |\n")
+    return "| Function | Large-count form | Support |\n|---|---|---|\n" + "".join(lines)

@@ -1,0 +1,55 @@
+// What every generated entry point is made of.
+#pragma once
+
+#include "api_functions.h"
+#include "base/mpich.h"
+#include "comm/lookup.h"
+#include "p2p/wait.h"
+
+#define WEFT_EXPORT extern "C" __attribute__((visibility("default")))
+#define WEFT_WEAK_ALIAS(name) __attribute__((weak, alias(name)))
+
+namespace weft {
+
+// Hands the exception being handled to the error handler of `scope`, a communicator or window, or
+// 0 for neither. Returns the error code for the user.
+WEFT_COLD int raise_current_error(const char *call, int scope);
+
+template <class Body> WEFT_INLINE int enter(const char *call, int scope, Body body) {
+  const CallSection section;
+  current_call = call;
+  try {
+    return body();
+  } catch (const std::exception &) {
+    return raise_current_error(call, scope);
+  }
+}
+
+// Throws MPI_ERR_UNSUPPORTED_OPERATION for the current call.
+[[noreturn]] int refuse();
+
+WEFT_INLINE bool has_weft_request(int count, const MPI_Request *requests) {
+  bool found = false;
+  for (int index = 0; requests != nullptr && index < count; ++index)
+    found |= is_weft_handle(requests[index], MPI_REQUEST_NULL);
+  return found;
+}
+
+// Spans a call that a rank makes on a process-level communicator. It may block in MPICH, so the
+// caretaker drives the rank's unfinished work meanwhile.
+class ProcessLevelCall {
+public:
+  ProcessLevelCall();
+
+private:
+  [[no_unique_address]] CallPause pause_;
+};
+
+// The same, and the thread does not count as a rank meanwhile.
+class HiddenRank {
+private:
+  ProcessLevelCall call_;
+  ActingAs nobody_{nullptr};
+};
+
+} // namespace weft

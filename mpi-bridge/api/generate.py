@@ -1,0 +1,51 @@
+"""Writes the bridge's entry points from mpi.h and the table in functions.txt."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from emit import dispatch_header, entry_points, mpich_header, support_table
+from prototypes import Function, read_prototypes
+from treatments import Treatment, read_table, unlisted
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    """Leaves the file's time alone if nothing changed, so that nothing is rebuilt."""
+    if not path.exists() or path.read_text() != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+
+def with_defaults(
+    functions: dict[str, Function], table: dict[str, Treatment]
+) -> dict[str, Treatment]:
+    """Refuses what a later MPICH has added, so that nothing falls through."""
+    return table | dict.fromkeys(unlisted(functions, table), Treatment.REFUSED)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("include_dir", type=Path, help="the directory of MPICH's mpi.h")
+    parser.add_argument("--table", type=Path, default=Path(__file__).with_name("functions.txt"))
+    parser.add_argument("--sources", type=Path, help="write the C++ files into this directory")
+    parser.add_argument("--docs", action="store_true", help="print the support table")
+    parser.add_argument("--check", action="store_true", help="fail if the table lacks a function")
+    arguments = parser.parse_args()
+
+    functions = read_prototypes(arguments.include_dir)
+    table = read_table(arguments.table)
+    if arguments.check and (missing := unlisted(functions, table)):
+        print(f"missing from {arguments.table.name}: {' '.join(missing)}", file=sys.stderr)
+        return 1
+    table = with_defaults(functions, table)
+    if arguments.docs:
+        print(support_table(functions, table), end="")
+    if arguments.sources:
+        write_if_changed(arguments.sources / "mpich_functions.h", mpich_header(functions))
+        write_if_changed(arguments.sources / "api_functions.h", dispatch_header(functions, table))
+        write_if_changed(arguments.sources / "entry_points.cpp", entry_points(functions, table))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,67 @@
+"""Reads the function prototypes in MPICH's headers."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+HANDLE_TYPES = ("MPI_Comm", "MPI_Win", "MPI_Group", "MPI_Message", "MPI_Request")
+
+PROTOTYPE = re.compile(r"^(\w+ (?:\* )?)P(MPIX?_\w+)\(([^()]*)\)", re.MULTILINE)
+PARAMETER = re.compile(r"(.*?)(\w+)((?:\[\w*\])*)")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    type: str
+    name: str
+    brackets: str
+
+    @property
+    def declaration(self) -> str:
+        return f"{self.type} {self.name}{self.brackets}"
+
+    @property
+    def base_type(self) -> str:
+        return self.type.removeprefix("const ").rstrip(" *")
+
+    @property
+    def is_value(self) -> bool:
+        return not self.brackets and not self.type.endswith("*")
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    result: str
+    parameters: tuple[Parameter, ...]
+
+    @property
+    def family(self) -> str:
+        """The name that a function shares with its large-count form."""
+        return self.name.removesuffix("_c")
+
+    @property
+    def member(self) -> str:
+        """Its name in C++: Send for MPI_Send, X_Type_iov for MPIX_Type_iov."""
+        return self.name.removeprefix("MPI").removeprefix("_")
+
+    @property
+    def handles(self) -> list[Parameter]:
+        return [each for each in self.parameters if each.base_type in HANDLE_TYPES]
+
+
+def parse_parameter(text: str) -> Parameter:
+    match = PARAMETER.fullmatch(" ".join(text.split()))
+    if match is None:
+        raise ValueError(f"cannot read the parameter '{text}'")
+    return Parameter(match[1].strip(), match[2], match[3])
+
+
+def read_prototypes(include_dir: Path) -> dict[str, Function]:
+    text = "".join((include_dir / name).read_text() for name in ("mpi.h", "mpi_proto.h"))
+    functions = {}
+    for result, name, listed in PROTOTYPE.findall(text):
+        if "..." not in listed and not name.startswith(("MPI_T_", "MPI_DUP_FN")):
+            texts = [] if listed.strip() == "void" else listed.split(",")
+            functions[name] = Function(name, result.strip(), tuple(map(parse_parameter, texts)))
+    return functions

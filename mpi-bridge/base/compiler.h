@@ -1,0 +1,65 @@
+// The few things that the hot paths need from the compiler and the processor.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#define WEFT_INLINE [[gnu::always_inline]] inline
+#define WEFT_COLD [[gnu::cold, gnu::noinline]]
+#define WEFT_PRINTF(format_index) [[gnu::format(printf, format_index, (format_index) + 1)]]
+// One load relative to the thread pointer, without a call or a guard.
+#define WEFT_THREAD_LOCAL [[gnu::tls_model("initial-exec")]] constinit thread_local
+
+namespace weft {
+
+inline constexpr std::size_t cache_line = 64;
+
+constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
+  return (value + unit - 1) / unit * unit;
+}
+
+WEFT_INLINE void cpu_relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb" ::: "memory");
+#endif
+}
+
+// Asks for a cache line in the state that a store needs.
+WEFT_INLINE void prefetch_for_write(const void *address) {
+#if defined(__x86_64__)
+  asm volatile("prefetchw %0" : : "m"(*static_cast<const char *>(address)));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
+// Nonzero, even, and different for each live thread.
+WEFT_INLINE std::uintptr_t thread_identity() {
+  return reinterpret_cast<std::uintptr_t>(__builtin_thread_pointer());
+}
+
+// memcpy that stays inline for the smallest messages and accepts null with size 0.
+WEFT_INLINE void copy_bytes(void *destination, const void *source, std::size_t size) {
+  auto *to = static_cast<std::byte *>(destination);
+  const auto *from = static_cast<const std::byte *>(source);
+  if (size >= 8 && size <= 16) {
+    std::memcpy(to, from, 8);
+    std::memcpy(to + size - 8, from + size - 8, 8);
+  } else if (size == 4) {
+    std::memcpy(to, from, 4);
+  } else if (size != 0) {
+    std::memcpy(to, from, size);
+  }
+}
+
+// Reads a value from bytes of any alignment.
+template <class T> WEFT_INLINE T load_as(const void *bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+} // namespace weft

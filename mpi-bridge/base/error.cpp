@@ -1,0 +1,105 @@
+#include "base/error.h"
+
+#include "base/mpich.h"
+#include "base/process.h"
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+#include <stdexcept>
+#include <sys/ioctl.h>
+#include <thread>
+#include <unistd.h>
+
+namespace weft {
+namespace {
+
+std::string format_list(const char *pattern, va_list arguments) {
+  va_list again;
+  va_copy(again, arguments);
+  std::string text(std::vsnprintf(nullptr, 0, pattern, again), '\0');
+  va_end(again);
+  std::vsnprintf(text.data(), text.size() + 1, pattern, arguments);
+  return text;
+}
+
+// One write, so that lines from several threads and processes do not mix.
+void print(const std::string &message) {
+  const std::string line = "weft: " + message + "\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
+}
+
+// The launcher drops what is still in the pipe when a job aborts.
+void let_launcher_read_messages() {
+  int unread = 0;
+  for (int tries = 0; tries < 200; ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    if (ioctl(STDERR_FILENO, FIONREAD, &unread) != 0 || unread == 0)
+      return;
+  }
+}
+
+} // namespace
+
+#define WEFT_FORMAT_ARGUMENTS(text, pattern)                                                       \
+  va_list arguments;                                                                               \
+  va_start(arguments, pattern);                                                                    \
+  std::string text = format_list(pattern, arguments);                                              \
+  va_end(arguments)
+
+std::string format(const char *pattern, ...) {
+  WEFT_FORMAT_ARGUMENTS(text, pattern);
+  return text;
+}
+
+void fail(int code, const char *pattern, ...) {
+  WEFT_FORMAT_ARGUMENTS(text, pattern);
+  throw Error(code, std::move(text));
+}
+
+void warn(const char *pattern, ...) {
+  WEFT_FORMAT_ARGUMENTS(text, pattern);
+  print("warning: " + text);
+}
+
+void fatal(const char *pattern, ...) {
+  WEFT_FORMAT_ARGUMENTS(text, pattern);
+  print(text);
+  static std::atomic_flag ending;
+  while (ending.test_and_set())
+    pause(); // another thread is ending the job
+  std::fflush(stdout);
+  let_launcher_read_messages();
+  if (process.stage == Stage::Running && process.size > 1)
+    mpich.Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+  _exit(EXIT_FAILURE);
+}
+
+Error current_error() {
+  try {
+    throw;
+  } catch (const Error &error) {
+    return error;
+  } catch (const std::bad_alloc &) {
+    return {MPI_ERR_NO_MEM, "out of memory"};
+  } catch (const std::length_error &) {
+    return {MPI_ERR_NO_MEM, "out of memory"};
+  }
+}
+
+std::string error_text(int code) {
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  mpich.Error_string(code, text.data(), &length);
+  return text.data();
+}
+
+void fail_as_mpich(int code) { throw Error(code, error_text(code)); }
+
+void fail_null(const char *name) { fail(MPI_ERR_ARG, "%s is a null pointer", name); }
+
+} // namespace weft

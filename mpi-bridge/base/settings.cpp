@@ -1,0 +1,152 @@
+#include "base/settings.h"
+
+#include "base/error.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <initializer_list>
+#include <mpi.h>
+#include <string_view>
+
+namespace weft {
+namespace {
+
+struct Variable {
+  std::string name;
+  std::string text; // as typed
+  std::string word; // trimmed and in lower case
+
+  [[noreturn]] void reject(const std::string &allowed) const {
+    fail(MPI_ERR_ARG, "%s=%s is not valid; allowed: %s", name.c_str(), text.c_str(),
+         allowed.c_str());
+  }
+
+  bool is_one_of(std::initializer_list<std::string_view> words) const {
+    return std::ranges::find(words, word) != words.end();
+  }
+  bool is_on() const { return is_one_of({"1", "on", "true", "yes"}); }
+  bool is_off() const { return is_one_of({"0", "off", "false", "no"}); }
+
+  bool as_switch() const {
+    if (!is_on() && !is_off())
+      reject("0 or 1 (also off or on)");
+    return is_on();
+  }
+
+  bool is_second_of(const char *first, const char *second) const {
+    if (!is_one_of({first, second}))
+      reject(format("%s or %s", first, second));
+    return word == second;
+  }
+};
+
+std::string trimmed(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  if (first == std::string_view::npos)
+    return {};
+  return std::string(text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1));
+}
+
+std::string normalized(std::string_view text) {
+  std::string word = trimmed(text);
+  for (char &letter : word)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return word;
+}
+
+template <class Number> std::optional<Number> parse_number(std::string_view text) {
+  Number value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end())
+    return std::nullopt;
+  return value;
+}
+
+int parse_vcis(const Variable &variable) {
+  const std::optional<int> count = parse_number<int>(variable.word);
+  if (!count || *count < 1 || *count > max_vcis)
+    variable.reject(format("a whole number from 1 to %d", max_vcis));
+  return *count;
+}
+
+double parse_timeout(const Variable &variable) {
+  std::string_view number = variable.word;
+  if (number.ends_with('s'))
+    number.remove_suffix(1);
+  const std::optional<double> seconds = parse_number<double>(number);
+  if (!seconds || !std::isfinite(*seconds) || *seconds < 0)
+    variable.reject("a number of seconds such as 30 or 2.5, or 0 for no limit");
+  return *seconds;
+}
+
+void parse_stats(Variable variable, Settings &values) {
+  const std::size_t colon = variable.text.find(':');
+  if (colon != std::string::npos) {
+    values.stats_file = trimmed(std::string_view(variable.text).substr(colon + 1));
+    variable.word = normalized(std::string_view(variable.text).substr(0, colon));
+  }
+  const bool lacks_file = colon != std::string::npos && values.stats_file.empty();
+  if (variable.word == "json" && !lacks_file)
+    values.stats = StatsFormat::Json;
+  else if ((variable.word == "table" || variable.is_on()) && !lacks_file)
+    values.stats = StatsFormat::Table;
+  else if (!variable.is_off() || colon != std::string::npos)
+    variable.reject("table, json, table:FILE, json:FILE, 1 or 0");
+}
+
+void apply(const Variable &variable, Settings &values) {
+  const std::string &name = variable.name;
+  if (name == "WEFT_VCIS")
+    values.vcis = parse_vcis(variable);
+  else if (name == "WEFT_VCI_POLICY")
+    values.vci_policy = variable.is_second_of("dedicated", "round-robin") ? VciPolicy::RoundRobin
+                                                                          : VciPolicy::Dedicated;
+  else if (name == "WEFT_PROGRESS")
+    values.serial_progress = variable.is_second_of("concurrent", "serial");
+  else if (name == "WEFT_MATCHER")
+    values.list_matcher = variable.is_second_of("hash", "list");
+  else if (name == "WEFT_OPENMP_INTEGRATION")
+    values.openmp_integration = variable.as_switch();
+  else if (name == "WEFT_CHECK")
+    values.check = variable.as_switch();
+  else if (name == "WEFT_TIMEOUT")
+    values.timeout = parse_timeout(variable);
+  else if (name == "WEFT_STATS")
+    parse_stats(variable, values);
+}
+
+} // namespace
+
+Settings parse_settings(const char *const *environment) {
+  Settings values;
+  for (; *environment != nullptr; ++environment) {
+    const std::string_view entry = *environment;
+    const std::size_t equals = entry.find('=');
+    if (!entry.starts_with("WEFT_") || equals == std::string_view::npos)
+      continue;
+    const std::string_view text = entry.substr(equals + 1);
+    const Variable variable{std::string(entry.substr(0, equals)), std::string(text),
+                            normalized(text)};
+    if (!variable.word.empty()) // an empty value means the default
+      apply(variable, values);
+  }
+  return values;
+}
+
+std::string describe(const Settings &values) {
+  std::string stats = "0";
+  if (values.stats != StatsFormat::Off)
+    stats = (values.stats == StatsFormat::Json ? "json" : "table") +
+            (values.stats_file.empty() ? "" : ":" + values.stats_file);
+  return format("WEFT_VCIS=%s\nWEFT_VCI_POLICY=%s\nWEFT_PROGRESS=%s\nWEFT_MATCHER=%s\n"
+                "WEFT_OPENMP_INTEGRATION=%d\nWEFT_STATS=%s\nWEFT_CHECK=%d\nWEFT_TIMEOUT=%g\n",
+                values.vcis ? std::to_string(*values.vcis).c_str() : "",
+                values.vci_policy == VciPolicy::RoundRobin ? "round-robin" : "dedicated",
+                values.serial_progress ? "serial" : "concurrent",
+                values.list_matcher ? "list" : "hash", values.openmp_integration ? 1 : 0,
+                stats.c_str(), values.check ? 1 : 0, values.timeout);
+}
+
+} // namespace weft

@@ -1,0 +1,37 @@
+// The WEFT_* environment variables.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace weft {
+
+enum class VciPolicy : std::uint8_t { Dedicated, RoundRobin };
+enum class StatsFormat : std::uint8_t { Off, Table, Json };
+
+// MPI_Init fails from about 32 on, at the limit on System V segments.
+inline constexpr int max_vcis = 24;
+
+struct Settings {
+  std::optional<int> vcis; // WEFT_VCIS
+  VciPolicy vci_policy = VciPolicy::Dedicated;
+  bool serial_progress = false; // WEFT_PROGRESS
+  bool list_matcher = false;    // WEFT_MATCHER
+  bool openmp_integration = true;
+  bool check = false;
+  double timeout = 0; // seconds; 0 is none
+  StatsFormat stats = StatsFormat::Off;
+  std::string stats_file; // empty for standard error
+};
+
+// Reads "NAME=value" strings up to a null pointer. Throws an Error for a bad value.
+Settings parse_settings(const char *const *environment);
+
+// One "NAME=value" line for each setting, in the form that parse_settings reads.
+std::string describe(const Settings &values);
+
+// Set by MPI_Init.
+inline Settings settings;
+
+} // namespace weft

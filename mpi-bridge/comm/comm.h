@@ -1,0 +1,82 @@
+// One rank's view of a thread communicator. Only that rank, its tasks and its inner teams use it;
+// what they change at once is guarded by owner.lock.
+#pragma once
+
+#include "comm/context.h"
+#include "comm/group.h"
+#include "comm/rank.h"
+
+#include <string>
+
+namespace weft {
+
+struct Hints {
+  bool allow_overtaking = false;
+  bool no_any_source = false;
+  bool no_any_tag = false;
+};
+
+class Comm : public std::enable_shared_from_this<Comm> {
+public:
+  // The owner is a member of `group`. With `remote_group` it is an intercommunicator. All members
+  // pass the same context, which no other communicator of theirs has.
+  Comm(Rank &owner, Context context, GroupRef group, GroupRef remote_group = nullptr);
+  ~Comm();
+  Comm(const Comm &) = delete;
+  Comm &operator=(const Comm &) = delete;
+
+  bool is_inter() const { return remote_group != nullptr; }
+
+  // `peer` is a valid rank of the remote group, if there is one.
+  WEFT_INLINE Route route(int peer, int tag, Lane lane = Lane::PointToPoint) const {
+    return {peers[peer],
+            {context + static_cast<Context>(lane), rank, tag},
+            lane == Lane::PointToPoint && hints.allow_overtaking};
+  }
+  WEFT_INLINE Envelope pattern(int peer, int tag, Lane lane = Lane::PointToPoint) const {
+    return {context + static_cast<Context>(lane), peer, tag};
+  }
+
+  // Throws MPI_ERR_RANK, or `error_class`, naming the value as `role`, such as "destination".
+  WEFT_INLINE void check_peer(int peer, const char *role, int error_class = MPI_ERR_RANK) const {
+    if (static_cast<std::size_t>(peer) >= peers.size()) [[unlikely]]
+      fail_peer(peer, role, error_class);
+  }
+
+  // Runs the delete callbacks of all attributes, the newest first.
+  void delete_attributes();
+
+  Rank &owner;
+  const Context context;
+  const GroupRef group;
+  const GroupRef remote_group;
+  const std::span<const Address> peers;
+  const int rank;
+  const int size;
+  // The one that the user knows it by. For a team's communicator that is set at each entry.
+  MPI_Comm handle = MPI_COMM_NULL;
+  Hints hints;
+  std::string name;
+  // MPI_ERRHANDLER_NULL until one is set: the handler of the owner's parent then applies.
+  MPI_Errhandler error_handler = MPI_ERRHANDLER_NULL;
+  AttachedBuffer attached_buffer;
+
+  // State of the layers above, made by them on first use.
+  std::shared_ptr<void> collectives;
+  std::shared_ptr<void> inner_teams;
+
+private:
+  [[noreturn]] WEFT_COLD void fail_peer(int peer, const char *role, int error_class) const;
+};
+
+// The largest tag, as MPICH reports it. Set by MPI_Init.
+inline constinit int tag_upper_bound = 32767;
+
+[[noreturn]] WEFT_COLD void fail_tag(int tag);
+
+WEFT_INLINE void check_tag(int tag) {
+  if (static_cast<unsigned>(tag) > static_cast<unsigned>(tag_upper_bound)) [[unlikely]]
+    fail_tag(tag);
+}
+
+} // namespace weft

@@ -1,0 +1,29 @@
+// Contexts need no agreement: one member makes a fresh one and tells the others.
+#pragma once
+
+#include "base/process.h"
+#include "transport/packet.h"
+
+#include <atomic>
+
+namespace weft {
+
+// A communicator's context plus a lane is the context of its messages of that kind.
+enum class Lane : std::uint8_t {
+  PointToPoint,
+  Collective,
+  Creation,    // making communicators where not all members take part
+  Partitioned, // first contact of partitioned requests
+  OneSided,
+};
+
+// Unique in the job: 22 bits of process, 38 of count, and 4 left for the lane. Any thread.
+inline Context fresh_context() {
+  static constinit std::atomic<std::uint64_t> made = 0;
+  return static_cast<Context>(process.rank) << 42 |
+         (made.fetch_add(1, std::memory_order_relaxed) + 1) << 4;
+}
+
+constexpr Lane lane_of(Context context) { return static_cast<Lane>(context % 16); }
+
+} // namespace weft

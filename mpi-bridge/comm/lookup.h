@@ -1,0 +1,39 @@
+// What a communicator handle means to the calling thread.
+//
+// Weft hands out three kinds. A derived handle names one rank's Comm. A team handle is the same for
+// all threads over one parent, and names the caller's Comm of the team. A parent handle, from
+// ompx_mpi_parent, names the parent itself while its own handle means the team.
+#pragma once
+
+#include "comm/comm.h"
+
+namespace weft {
+
+inline constexpr MPI_Comm team_handles = MPI_COMM_NULL + (1 << 24);
+inline constexpr MPI_Comm parent_handles = MPI_COMM_NULL + (2 << 24);
+
+constexpr bool is_team_handle(MPI_Comm handle) { return handle >> 24 == team_handles >> 24; }
+constexpr MPI_Comm parent_handle_for(MPI_Comm team) { return team - team_handles + parent_handles; }
+
+// Called for a team handle that the thread has not entered. May enter it, or throw a better error.
+inline constinit Comm *(*enter_by_handle)(MPI_Comm team_handle) = nullptr;
+
+Comm *find_comm_slowly(MPI_Comm &handle);
+
+// The thread communicator, or null if the handle is MPICH's business; `handle` is then the one to
+// pass to MPICH. Throws MPI_ERR_COMM for a handle of Weft's that the caller may not use.
+WEFT_INLINE Comm *find_comm(MPI_Comm &handle) {
+  const Rank *rank = current_rank();
+  if (rank != nullptr && handle != MPI_COMM_NULL &&
+      (handle == rank->alias || handle == rank->team_handle)) [[likely]]
+    return rank->team;
+  return find_comm_slowly(handle);
+}
+
+// Gives a derived communicator its handle, which keeps it alive until retire_comm.
+MPI_Comm publish_comm(std::shared_ptr<Comm> comm);
+// Whether publish_comm gave the handle; others cannot be freed by the user.
+bool is_derived_handle(MPI_Comm handle);
+void retire_comm(Comm &comm);
+
+} // namespace weft

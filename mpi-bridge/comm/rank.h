@@ -1,0 +1,36 @@
+// What a thread is while it acts as a rank. One exists for each parent and thread number, and
+// serves every layout over that parent.
+#pragma once
+
+#include "p2p/buffered.h"
+#include "p2p/endpoint.h"
+
+#include <memory>
+
+namespace weft {
+
+class Comm;
+
+class Rank : public Endpoint {
+public:
+  using Endpoint::Endpoint;
+
+  Rank *outer_rank() const { return static_cast<Rank *>(outer.load(std::memory_order_relaxed)); }
+
+  // Set at each region's entry.
+  Comm *team = nullptr;
+  MPI_Comm alias = MPI_COMM_NULL; // the parent's handle, if it means `team` in this region
+  Rank *self_owner = nullptr;     // whose `self` MPI_COMM_SELF means; null for the process's
+
+  // The same as long as the parent lives.
+  MPI_Comm team_handle = MPI_COMM_NULL; // means `team` to each of the parent's ranks
+  MPI_Comm parent = MPI_COMM_NULL;      // a process-level handle, or null with `outer_parent`
+  Comm *outer_parent = nullptr;
+  std::shared_ptr<Comm> self;
+  AttachedBuffer attached_buffer;
+};
+
+// The service endpoint is no Rank, but never runs the user's code.
+WEFT_INLINE Rank *current_rank() { return static_cast<Rank *>(current_endpoint); }
+
+} // namespace weft

@@ -1,0 +1,229 @@
+// MPI's matching rules: which posted receive a message meets, and which stored message a receive.
+//
+// Both sides are hashed on (context, source, tag). Receives with a wildcard stand in one list
+// beside the table, and sequence numbers decide between the two. Stored messages are also linked in
+// order of arrival, for wildcard receives. One thread at a time; the entries belong to the caller.
+#pragma once
+
+#include "base/counters.h"
+#include "transport/packet.h"
+
+#include <memory>
+#include <mpi.h>
+#include <new>
+
+namespace weft {
+
+struct MatchEntry {
+  Envelope envelope{};
+  std::uint64_t order = 0;
+  // In a table, the oldest entry of each envelope stands in its bucket's chain.
+  MatchEntry *next_envelope = nullptr;
+  MatchEntry *younger = nullptr;  // with the same envelope
+  MatchEntry *youngest = nullptr; // valid in the oldest
+  MatchEntry *previous = nullptr; // in a MatchList
+  MatchEntry *next = nullptr;
+};
+
+WEFT_INLINE bool has_wildcard(const Envelope &pattern) {
+  return pattern.source == MPI_ANY_SOURCE || pattern.tag == MPI_ANY_TAG;
+}
+
+WEFT_INLINE bool matches(const Envelope &pattern, const Envelope &message) {
+  return pattern.context == message.context &&
+         (pattern.source == message.source || pattern.source == MPI_ANY_SOURCE) &&
+         (pattern.tag == message.tag || pattern.tag == MPI_ANY_TAG);
+}
+
+// Entries in the order they were added.
+class MatchList {
+public:
+  MatchEntry *first() const { return first_; }
+  void append(MatchEntry &entry) {
+    entry.previous = last_;
+    entry.next = nullptr;
+    (last_ != nullptr ? last_->next : first_) = &entry;
+    last_ = &entry;
+  }
+  void remove(MatchEntry &entry) {
+    (entry.previous != nullptr ? entry.previous->next : first_) = entry.next;
+    (entry.next != nullptr ? entry.next->previous : last_) = entry.previous;
+  }
+
+private:
+  MatchEntry *first_ = nullptr;
+  MatchEntry *last_ = nullptr;
+};
+
+// A queue for each envelope. Adding never fails: without memory to grow, the chains get longer.
+class MatchTable {
+public:
+  // The link that points at the oldest entry with this envelope, or the null link ending its chain.
+  WEFT_INLINE MatchEntry **find(const Envelope &envelope, unsigned &searched) const {
+    MatchEntry **link = &buckets_[bucket_of(envelope)];
+    for (; *link != nullptr; link = &(*link)->next_envelope) {
+      ++searched;
+      if ((*link)->envelope == envelope)
+        break;
+    }
+    return link;
+  }
+
+  WEFT_INLINE void add(MatchEntry &entry) {
+    unsigned searched = 0;
+    MatchEntry **link = find(entry.envelope, searched);
+    entry.younger = nullptr;
+    if (MatchEntry *oldest = *link) {
+      oldest->youngest = oldest->youngest->younger = &entry;
+      return;
+    }
+    entry.next_envelope = nullptr;
+    *link = entry.youngest = &entry;
+    if (++envelopes_ * 2 > bucket_count()) [[unlikely]]
+      grow();
+  }
+
+  // `link` is from find() and not null.
+  WEFT_INLINE MatchEntry &take_oldest(MatchEntry **link) {
+    MatchEntry &oldest = **link;
+    if (MatchEntry *heir = oldest.younger) {
+      heir->next_envelope = oldest.next_envelope;
+      heir->youngest = oldest.youngest;
+      *link = heir;
+    } else {
+      *link = oldest.next_envelope;
+      --envelopes_;
+    }
+    return oldest;
+  }
+
+  void remove(MatchEntry &entry) {
+    unsigned searched = 0;
+    MatchEntry **link = find(entry.envelope, searched);
+    if (*link == &entry) {
+      take_oldest(link);
+      return;
+    }
+    MatchEntry *older = *link;
+    while (older->younger != &entry)
+      older = older->younger;
+    older->younger = entry.younger;
+    if ((*link)->youngest == &entry)
+      (*link)->youngest = older;
+  }
+
+private:
+  std::size_t bucket_count() const { return std::size_t{1} << bits_; }
+
+  WEFT_INLINE std::size_t bucket_of(const Envelope &envelope) const {
+    // Multiples of the golden ratio spread consecutive tags evenly.
+    const std::uint64_t base = (envelope.context + static_cast<std::uint32_t>(envelope.source));
+    const std::uint64_t mixed = (base ^ base >> 29) * 0xbf58476d1ce4e5b9;
+    return (mixed + static_cast<std::uint32_t>(envelope.tag) * 0x9e3779b97f4a7c15) >> (64 - bits_);
+  }
+
+  WEFT_COLD void grow() {
+    const std::size_t old_count = bucket_count();
+    std::unique_ptr<MatchEntry *[]> old(new (std::nothrow) MatchEntry *[4 * old_count]());
+    if (old == nullptr)
+      return;
+    old.swap(buckets_);
+    bits_ += 2;
+    for (std::size_t bucket = 0; bucket < old_count; ++bucket)
+      while (MatchEntry *entry = old[bucket]) {
+        old[bucket] = entry->next_envelope;
+        MatchEntry *&chain = buckets_[bucket_of(entry->envelope)];
+        entry->next_envelope = chain;
+        chain = entry;
+      }
+  }
+
+  unsigned bits_ = 6;
+  std::size_t envelopes_ = 0;
+  std::unique_ptr<MatchEntry *[]> buckets_ = std::make_unique<MatchEntry *[]>(bucket_count());
+};
+
+class Matcher {
+public:
+  // A `linear` matcher searches plain lists, as classic MPI libraries do.
+  explicit Matcher(bool linear) : linear_(linear) {}
+
+  WEFT_INLINE void post(MatchEntry &receive) {
+    receive.order = ++posts_;
+    ++posted_count_;
+    if (is_listed(receive.envelope))
+      listed_receives_.append(receive);
+    else
+      hashed_receives_.add(receive);
+  }
+
+  void withdraw_receive(MatchEntry &receive) {
+    --posted_count_;
+    if (is_listed(receive.envelope))
+      listed_receives_.remove(receive);
+    else
+      hashed_receives_.remove(receive);
+  }
+
+  // Removes the earliest receive that matches, if there is one.
+  WEFT_INLINE MatchEntry *take_receive(const Envelope &message) {
+    Search search;
+    MatchEntry **hashed = hashed_receives_.find(message, search.items);
+    for (MatchEntry *listed = listed_receives_.first();
+         listed != nullptr && (*hashed == nullptr || listed->order < (*hashed)->order);
+         listed = listed->next) {
+      ++search.items;
+      if (matches(listed->envelope, message)) {
+        withdraw_receive(*listed);
+        return listed;
+      }
+    }
+    if (*hashed == nullptr)
+      return nullptr;
+    --posted_count_;
+    return &hashed_receives_.take_oldest(hashed);
+  }
+
+  WEFT_INLINE void store(MatchEntry &message) {
+    hashed_messages_.add(message);
+    messages_.append(message);
+  }
+
+  // The earliest stored message that matches, or null. It stays stored.
+  WEFT_INLINE MatchEntry *find_message(const Envelope &pattern) const {
+    MatchEntry *message = messages_.first();
+    if (message == nullptr)
+      return nullptr;
+    Search search;
+    if (!is_listed(pattern))
+      return *hashed_messages_.find(pattern, search.items);
+    for (; message != nullptr; message = message->next) {
+      ++search.items;
+      if (matches(pattern, message->envelope))
+        break;
+    }
+    return message;
+  }
+
+  WEFT_INLINE void remove_message(MatchEntry &message) {
+    hashed_messages_.remove(message);
+    messages_.remove(message);
+  }
+
+  // The others follow through MatchEntry::next.
+  MatchEntry *oldest_message() const { return messages_.first(); }
+  std::size_t posted_count() const { return posted_count_; }
+
+private:
+  bool is_listed(const Envelope &pattern) const { return linear_ || has_wildcard(pattern); }
+
+  bool linear_;
+  std::uint64_t posts_ = 0;
+  std::size_t posted_count_ = 0;
+  MatchTable hashed_receives_;
+  MatchList listed_receives_;
+  MatchTable hashed_messages_;
+  MatchList messages_;
+};
+
+} // namespace weft

@@ -1,0 +1,18 @@
+// Moves a rank's messages and operations forward without waiting.
+#pragma once
+
+#include "p2p/endpoint.h"
+
+namespace weft {
+
+// One turn for the endpoint and for the others that the calling thread acts as. Any thread may call
+// it. Stops early once `until` is complete. True if something happened.
+bool progress(Endpoint &endpoint, const Request *until = nullptr);
+
+// One turn for the endpoint's inbox and operations alone, if its lock is free.
+bool progress_alone(Endpoint &endpoint);
+
+// One turn for what no thread may be attending to: other VCIs, first contacts, control messages.
+bool progress_elsewhere();
+
+} // namespace weft

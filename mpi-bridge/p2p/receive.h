@@ -1,0 +1,35 @@
+// The receiving side of the protocols. Each function takes the rank's lock itself.
+#pragma once
+
+#include "p2p/request.h"
+
+#include <optional>
+
+namespace weft {
+
+// Does not throw. A failure, such as truncation, is in the completed request.
+void start_receive(Request &request, const Envelope &pattern, const Buffer &buffer);
+
+// Returns when the message is in the buffer, or throws.
+void receive(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
+             MPI_Status *status = MPI_STATUS_IGNORE);
+
+// Completes the request as cancelled, unless it has met its message.
+void cancel_receive(Request &request);
+
+struct ProbedMessage {
+  Envelope envelope;
+  std::size_t size;
+  StoredMessage *claimed; // for receive_claimed, if `claim` was set
+};
+
+// Looks among the messages that have arrived; makes no progress. `claim` takes the message out of
+// matching.
+std::optional<ProbedMessage> probe(Endpoint &endpoint, const Envelope &pattern, bool claim);
+
+void receive_claimed(Request &request, StoredMessage &message, const Buffer &buffer);
+
+// Handles one packet for the endpoint, under its lock.
+void accept_packet(Endpoint &endpoint, const Header &header, const std::byte *payload);
+
+} // namespace weft

@@ -1,0 +1,83 @@
+// One send, receive or longer operation of a rank.
+//
+// A Request lives on a stack, inside an Operation, or in its rank's pool if the user has a handle
+// for it. It must stay in place from its start until is_complete(). Any thread may complete it,
+// and must not touch it afterwards.
+#pragma once
+
+#include "base/buffer.h"
+#include "p2p/matcher.h"
+
+#include <atomic>
+
+namespace weft {
+
+class Endpoint;
+class Operation;
+struct StoredMessage;
+
+// Where a message goes, and what its receive must match.
+struct Route {
+  Address to;
+  Envelope envelope;
+  bool may_overtake = false;
+};
+
+enum class SendMode : std::uint8_t { Standard, Synchronous };
+
+struct Request : MatchEntry, Transfer {
+  enum class Kind : std::uint8_t { Unused, Send, Receive, Operation, Message };
+
+  explicit Request(Endpoint &endpoint) : owner(&endpoint) {}
+  Request(const Request &) = delete;
+  Request &operator=(const Request &) = delete;
+
+  // The acquire pairs with the release in complete().
+  WEFT_INLINE bool is_complete() const { return done.load(std::memory_order_acquire); }
+  // For the owner's own thread, while it holds the lock or has not yet published the request.
+  WEFT_INLINE void mark_complete() { done.store(true, std::memory_order_release); }
+  // For any thread; wakes the owner.
+  void complete();
+
+  // Throws what the request ended with, if anything.
+  WEFT_INLINE void throw_if_failed() const {
+    if (error != MPI_SUCCESS) [[unlikely]]
+      throw_error();
+  }
+  // Leaves MPI_ERROR as it is.
+  void fill_status(MPI_Status *status) const;
+
+  // After a receive, `envelope` is the message's and `size` the bytes received.
+  Endpoint *owner;
+  std::atomic<bool> done = true;
+  Kind kind = Kind::Unused;
+  bool posted = false; // a receive that stands in the matcher
+  bool cancelled = false;
+  std::uint8_t sent_element = 0;
+  int error = MPI_SUCCESS;
+  std::size_t sent_size = 0; // for the text of an error
+  Buffer buffer;             // of a receive
+  Route route{};             // of a send that was offered
+  DatatypeHold hold;
+  Bytes staging; // the packed form of a noncontiguous buffer
+
+private:
+  [[noreturn]] WEFT_COLD void throw_error() const;
+};
+
+// MPICH keeps the byte count and the cancelled flag in a status's two hidden fields.
+WEFT_INLINE void set_status(MPI_Status *status, int source, int tag, std::uint64_t bytes,
+                            bool cancelled = false) {
+  if (status == MPI_STATUS_IGNORE)
+    return;
+  status->MPI_SOURCE = source;
+  status->MPI_TAG = tag;
+  status->count_lo = static_cast<int>(bytes);
+  status->count_hi_and_cancelled = static_cast<int>(bytes >> 32 << 1 | (cancelled ? 1 : 0));
+}
+
+inline void Request::fill_status(MPI_Status *status) const {
+  set_status(status, envelope.source, envelope.tag, size, cancelled);
+}
+
+} // namespace weft

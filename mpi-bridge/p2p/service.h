@@ -1,0 +1,32 @@
+// Each process has one endpoint that belongs to no rank. Any thread that waits drives it, and so
+// does the caretaker, so it answers while every rank computes. One-sided targets are served here.
+#pragma once
+
+#include "p2p/endpoint.h"
+#include "transport/mailboxes.h"
+
+#include <span>
+
+namespace weft {
+
+// Null in a job of one process, and before the first region.
+inline constinit std::atomic<Endpoint *> service_endpoint = nullptr;
+
+// Runs under the service endpoint's lock, on any thread, one packet at a time. It must not wait or
+// throw. It may start sends and receives of the service endpoint and submit_detached operations.
+// The payload has no alignment and is valid during the call.
+using ServiceHandler = void (*)(const Envelope &envelope, std::span<const std::byte> payload);
+inline constinit std::atomic<ServiceHandler> service_handler = nullptr;
+
+// For ordinary messages to the service endpoint of a process, over the VCI `channel` there.
+inline Address service_address(int process, std::uint16_t channel) {
+  return {process, service_mailbox, channel, 0};
+}
+
+// Copies `head` and then `body`, together at most payload_limit bytes, to the handler in another
+// process. One rank's calls reach one process in order. They may wait to share a frame until the
+// sender's next progress.
+void send_to_service(Endpoint &from, int process, const Envelope &envelope,
+                     std::span<const std::byte> head, std::span<const std::byte> body = {});
+
+} // namespace weft
