@@ -1,0 +1,21 @@
+find_path(WEFT_CLANG_INCLUDE_DIR clang/Lex/Preprocessor.h HINTS "${WEFT_LLVM_PREFIX}/include")
+find_path(WEFT_LLVM_INCLUDE_DIR llvm/Config/llvm-config.h HINTS "${WEFT_LLVM_PREFIX}/include")
+if(NOT WEFT_CLANG_INCLUDE_DIR OR NOT WEFT_LLVM_INCLUDE_DIR)
+  message(FATAL_ERROR
+    "Found no Clang and LLVM headers under ${WEFT_LLVM_PREFIX}. Install them (on Debian: "
+    "libclang-19-dev and llvm-19-dev), or use ./dev.")
+endif()
+
+# It links to nothing: the clang that loads it supplies the symbols.
+add_library(WeftPlugin MODULE
+  Attribute.cpp Directive.cpp Lowering.cpp Plugin.cpp Pragma.cpp Regions.cpp)
+target_include_directories(WeftPlugin SYSTEM PRIVATE
+  "${WEFT_CLANG_INCLUDE_DIR}" "${WEFT_LLVM_INCLUDE_DIR}" "${WEFT_MPICH_INCLUDE_DIR}")
+target_compile_definitions(WeftPlugin PRIVATE MPICH_SKIP_MPICXX)
+target_compile_options(WeftPlugin PRIVATE -fno-rtti -fno-exceptions $<$<CONFIG:Release>:-O1>)
+target_link_libraries(WeftPlugin PRIVATE weft_warnings)
+# Clang's headers take most of the compile time, so they are read only once.
+set_target_properties(WeftPlugin PROPERTIES
+  PREFIX "" CXX_STANDARD 17 UNITY_BUILD ON VISIBILITY_INLINES_HIDDEN ON)
+
+install(TARGETS WeftPlugin LIBRARY DESTINATION lib)
