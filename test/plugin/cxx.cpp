@@ -23,7 +23,8 @@ template <int, int> MPI_Comm pick() { return MPI_COMM_SELF; }
 
 template <class Comm> void dependent(const Comm &comm) {
 #pragma omp parallel mpi(comm) default(none)
-  {}
+  {
+  }
 }
 
 template <MPI_Comm Parent, int Trips> void constant() {
@@ -35,7 +36,8 @@ template <MPI_Comm Parent, int Trips> void constant() {
 struct Solver {
   void run() const {
 #pragma omp parallel mpi(declared_later) num_threads(3)
-    {}
+    {
+    }
   }
   void run_by_attribute() const {
     [[omp::directive(parallel mpi(this->declared_later))]] {}
@@ -71,15 +73,20 @@ const auto at_namespace_scope = [] {
 
 int main() {
 #pragma omp parallel mpi(ns::c)
-  {}
+  {
+  }
 #pragma omp parallel mpi(uniform::c)
-  {}
+  {
+  }
 #pragma omp parallel mpi(pick<1, 2>())
-  {}
+  {
+  }
 #pragma omp parallel mpi(mpi::communicator{})
-  {}
-#pragma omp parallel mpi([] { return ns::c; }())
-  {}
+  {
+  }
+#pragma omp parallel mpi([]{return ns::c;}())
+  {
+  }
   dependent(ns::c);
   dependent(mpi::communicator());
   // CHECK-COUNT-7: self 2 {{.*}}

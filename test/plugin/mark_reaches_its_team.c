@@ -1,4 +1,4 @@
-// No region inside a clause's expression takes the mark or the team's size, each
+// No region inside an expression takes the mark or the size of the team, each
 // expression is evaluated once, and no optimization removes the fork.
 // RUN: for flags in -O0 -O2 "-O3 -fopenmp-version=45"; do \
 // RUN:   %plugincc %strict $flags %s %mock -o %t && \
@@ -17,17 +17,20 @@ int main(void) {
   MPI_Comm comm = MPI_COMM_SELF;
 
 #pragma omp parallel num_threads(3) mpi(forking(comm))
-  {}
+  {
+  }
   // CHECK:      plain 2
   // CHECK-NEXT: self 3 {{.*}}
 
 #pragma omp parallel mpi num_threads(forking(3))
-  {}
+  {
+  }
   // CHECK-NEXT: plain 2
   // CHECK-NEXT: world 3 {{.*}}
 
 #pragma omp parallel mpi if (forking(0))
-  {}
+  {
+  }
   // CHECK-NEXT: plain 2
   // CHECK-NEXT: world 1 {{.*}}
 
@@ -43,7 +46,8 @@ int main(void) {
   // CHECK-NEXT: plain 2
   // CHECK-NEXT: world 2 {{.*}}
 
-#pragma omp parallel master taskloop simd if (forking(1)) mpi(comm) grainsize(forking(1))
+#pragma omp parallel master taskloop simd if (forking(1)) mpi(comm)            \
+    grainsize(forking(1))
   for (int i = 0; i < 4; i++) {
   }
   // CHECK-NEXT: plain 2

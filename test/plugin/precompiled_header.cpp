@@ -9,7 +9,8 @@
 
 template <class Comm> void in_header(Comm comm) {
 #pragma omp parallel mpi(comm)
-  {}
+  {
+  }
 }
 
 #else
@@ -18,7 +19,8 @@ int main() {
   in_header(MPI_COMM_SELF);
   // CHECK: self 2 {{.*}}
 #pragma omp parallel mpi(MPI_COMM_WORLD)
-  {}
+  {
+  }
   // CHECK-NEXT: world 2 {{.*}}
   // CHECK-NEXT: end
 }

@@ -10,7 +10,7 @@ PROLOGUE = "typedef int MPI_Comm; MPI_Comm c, mpi, uniform; int n, f(int);\n"
 NAMES = ["parallel", "parallel for", "parallel for simd", "parallel master taskloop"]
 MPI_CLAUSES = ["mpi", "mpi ( c )", "mpi ( uniform : c )", "mpi ( n ? mpi : f ( uniform ) )"]
 OTHER_CLAUSES = ["if ( n )", "num_threads ( 2 )", "private ( mpi )", "default ( shared )"]
-NOISE = [*"( ) [ ] { } , : :: ; ? = 0 1.5 'c' mpi uniform parallel for if c int".split(), '"s"']
+NOISE = [*"()[]{},:;?=0c", "::", "1.5", "'c'", '"s"', "mpi", "uniform", "parallel", "for", "if"]
 FUNCTIONS_PER_SEED = 60
 
 
