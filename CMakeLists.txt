@@ -7,7 +7,7 @@ list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(WeftBuildSettings)
 include(WeftDependencies)
 
-foreach(part openmp clang-plugin wrappers mpi-bridge benchmarks examples test)
+foreach(part openmp clang-plugin wrappers mpi-bridge ranks-as-threads benchmarks examples test)
   if(part STREQUAL "mpi-bridge")
     include(WeftSanitizers)
   endif()
@@ -19,7 +19,7 @@ file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
 
 # What weftcc and weftrun need. A target that runs weftcc depends on this one.
 add_custom_target(product ALL)
-foreach(target weft_omp WeftPlugin weft weft-info weft-bind)
+foreach(target weft_omp WeftPlugin weft weft-ranks weft-info weft-bind)
   if(TARGET ${target})
     add_dependencies(product ${target})
   endif()

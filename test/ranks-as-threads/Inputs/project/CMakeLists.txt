@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.20)
+project(Tally C)
+find_package(MPI REQUIRED)
+add_library(counter STATIC counter.c)
+add_executable(tally tally.c)
+target_link_libraries(tally PRIVATE counter MPI::MPI_C)

@@ -1,0 +1,4 @@
+int add(int amount) {
+  static int total;
+  return total += amount;
+}
