@@ -69,6 +69,25 @@ class DebianPackage:
 
 
 @dataclass(frozen=True)
+class PythonPackage:
+    """A source distribution from the index that pip is set to use."""
+
+    requirement: str
+    sha256: str
+
+    def __str__(self) -> str:
+        return f"the Python source package {self.requirement}"
+
+    def download(self, scratch: Path) -> Path:
+        # pip runs the package's setup.py, so it must check the hash first.
+        (scratch / "pinned.txt").write_text(f"{self.requirement} --hash=sha256:{self.sha256}\n")
+        name = self.requirement.partition("==")[0]
+        pip = [sys.executable, "-m", "pip", "download", "--no-deps", f"--no-binary={name}"]
+        run([*pip, "--requirement=pinned.txt"], scratch)
+        return next(scratch.glob("*.tar.gz"))
+
+
+@dataclass(frozen=True)
 class Url:
     address: str
     sha256: str
@@ -88,7 +107,7 @@ class Source:
     version: str
     variable: str  # names a directory to use instead
     landmark: str  # a file that the tree must hold
-    origins: tuple[DebianPackage | Url, ...]  # tried in order
+    origins: tuple[DebianPackage | PythonPackage | Url, ...]  # tried in order
     folders: tuple[str, ...] = ()  # what to unpack; all if empty
 
 
@@ -121,6 +140,17 @@ SOURCES = {
                 "mpich",
                 "mpich_4.0.2.orig.tar.xz",
                 "b27039f964afeb6b8a3e009c56b441cbe368c26d6d6476ad3bb7190996875860",
+            ),
+        ),
+    ),
+    "petsc": Source(
+        version="3.24.6",
+        variable="WEFT_PETSC_SOURCE",
+        landmark="include/petscksp.h",
+        origins=(
+            PythonPackage(
+                "petsc==3.24.6",
+                "d6ad14652996b0e0d3da51068eec902118057f275de867e8cf258ffd64d90a7d",
             ),
         ),
     ),
