@@ -22,6 +22,11 @@ WEFT_INLINE bool is_weft_handle(int handle, int null_handle) {
   return handle_index(handle, null_handle) - 1 < handle_index_limit - 1;
 }
 
+// Whether it looks like one of MPICH's objects of that kind; the top two bits say how it is stored.
+constexpr bool is_mpich_handle(int handle, int null_handle) {
+  return (handle & 0x3c000000) == null_handle && static_cast<std::uint32_t>(handle) >> 30 != 0;
+}
+
 // An array of `size` pointers that takes memory only where it is used. Any thread may read it
 // without a lock; writers exclude each other.
 template <class T, std::uint32_t size> class SparseArray {

@@ -1,16 +1,20 @@
 #include "comm/comm.h"
 
+#include "comm/error_handler.h"
+
 namespace weft {
 
 Comm::Comm(Rank &owner, Context context, GroupRef group, GroupRef remote_group)
     : owner(owner), context(context), group(std::move(group)),
       remote_group(std::move(remote_group)),
       peers((is_inter() ? this->remote_group : this->group)->members()),
-      rank(this->group->rank_of(owner.address)), size(this->group->size()) {}
+      rank(this->group->rank_of(owner.address)), size(this->group->size()) {
+  route_mpich_errors_to_ranks();
+}
 
 Comm::~Comm() { owner.sequencer.forget(context); }
 
-void Comm::delete_attributes() {}
+void Comm::delete_attributes() { attributes.remove_all(handle); }
 
 void Comm::fail_peer(int peer, const char *role, int error_class) const {
   const Group &members = is_inter() ? *remote_group : *group;

@@ -2,9 +2,11 @@
 // what they change at once is guarded by owner.lock.
 #pragma once
 
+#include "comm/attributes.h"
 #include "comm/context.h"
 #include "comm/group.h"
 #include "comm/rank.h"
+#include "comm/topology.h"
 
 #include <string>
 
@@ -14,6 +16,7 @@ struct Hints {
   bool allow_overtaking = false;
   bool no_any_source = false;
   bool no_any_tag = false;
+  bool exact_length = false;
 };
 
 class Comm : public std::enable_shared_from_this<Comm> {
@@ -58,7 +61,9 @@ public:
   Hints hints;
   std::string name;
   // MPI_ERRHANDLER_NULL until one is set: the handler of the owner's parent then applies.
-  MPI_Errhandler error_handler = MPI_ERRHANDLER_NULL;
+  std::atomic<MPI_Errhandler> error_handler = MPI_ERRHANDLER_NULL;
+  Attributes attributes{ObjectKind::Communicator, owner.lock};
+  std::shared_ptr<const Topology> topology; // null if it has none
   AttachedBuffer attached_buffer;
 
   // State of the layers above, made by them on first use.

@@ -5,14 +5,20 @@ namespace {
 
 constinit HandleTable<std::shared_ptr<Comm>, MPI_COMM_NULL> derived_comms;
 
+bool acts_as(const Rank &owner) {
+  for (const Rank *rank = current_rank(); rank != nullptr; rank = rank->outer_rank())
+    if (rank == &owner)
+      return true;
+  return false;
+}
+
 Comm &find_derived(MPI_Comm handle) {
   const std::shared_ptr<Comm> *entry = derived_comms.find(handle);
   if (entry == nullptr)
     fail(MPI_ERR_COMM, "%#x is not a communicator, or has been freed", handle);
   Comm &comm = **entry;
-  for (const Rank *rank = current_rank(); rank != nullptr; rank = rank->outer_rank())
-    if (rank == &comm.owner)
-      return comm;
+  if (acts_as(comm.owner))
+    return comm;
   // In a region without the clause, this thread may not have made its first call yet.
   if (const Comm *team = enter_by_handle(comm.owner.team_handle);
       team != nullptr && &team->owner == &comm.owner)
@@ -23,9 +29,8 @@ Comm &find_derived(MPI_Comm handle) {
        handle, comm.rank);
 }
 
-} // namespace
-
-Comm *find_comm_slowly(MPI_Comm &handle) {
+// For the handles whose meaning comes from the regions that the thread is in.
+WEFT_INLINE Comm *find_in_regions(MPI_Comm &handle) {
   if (handle == MPI_COMM_NULL)
     return nullptr;
   const Rank *innermost = current_rank();
@@ -39,10 +44,25 @@ Comm *find_comm_slowly(MPI_Comm &handle) {
   }
   if (handle == MPI_COMM_SELF && innermost != nullptr && innermost->self_owner != nullptr)
     return innermost->self_owner->self.get();
-  if (!is_weft_handle(handle, MPI_COMM_NULL))
-    return nullptr;
+  return nullptr;
+}
+
+} // namespace
+
+Comm *peek_comm(MPI_Comm &handle) {
+  const std::shared_ptr<Comm> *entry = derived_comms.find(handle);
+  if (entry == nullptr)
+    return find_in_regions(handle);
+  return acts_as((*entry)->owner) ? entry->get() : nullptr;
+}
+
+Comm *find_comm_slowly(MPI_Comm &handle) {
   if (is_derived_handle(handle))
     return &find_derived(handle);
+  if (Comm *comm = find_in_regions(handle))
+    return comm;
+  if (!is_weft_handle(handle, MPI_COMM_NULL))
+    return nullptr;
   if (!is_team_handle(handle))
     fail(MPI_ERR_COMM, "a handle from ompx_mpi_parent is valid only inside its region");
   return enter_by_handle(handle);

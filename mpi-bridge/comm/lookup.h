@@ -30,6 +30,9 @@ WEFT_INLINE Comm *find_comm(MPI_Comm &handle) {
   return find_comm_slowly(handle);
 }
 
+// The same without side effects: null also for a handle that the caller may not use.
+Comm *peek_comm(MPI_Comm &handle);
+
 // Gives a derived communicator its handle, which keeps it alive until retire_comm.
 MPI_Comm publish_comm(std::shared_ptr<Comm> comm);
 // Whether publish_comm gave the handle; others cannot be freed by the user.

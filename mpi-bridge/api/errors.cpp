@@ -1,0 +1,54 @@
+// Finds the error handler that an entry point's failure belongs to.
+
+#include "api/entry.h"
+#include "comm/error_handler.h"
+
+#include <string_view>
+
+namespace weft {
+namespace {
+
+// Nothing if the handle is stale.
+std::optional<ErrorScope> window_scope(MPI_Win /*window*/) { return std::nullopt; }
+
+std::optional<ErrorScope> communicator_scope(MPI_Comm handle) {
+  if (const Comm *comm = peek_comm(handle))
+    return scope_of(*comm);
+  if (!is_mpich_handle(handle, MPI_COMM_NULL) || process.stage != Stage::Running)
+    return std::nullopt;
+  const MpichErrorsReturn quietly;
+  ErrorScope scope{MPI_ERRHANDLER_NULL, handle};
+  return get_process_handler(handle, &scope.handler) == MPI_SUCCESS ? std::optional(scope)
+                                                                    : std::nullopt;
+}
+
+const char *reason_to_refuse(std::string_view call) {
+  if (call.starts_with("MPI_File_"))
+    return "MPI-IO works between processes only; open the file on a process-level communicator, "
+           "such as ompx_mpi_parent(comm), from one thread of each process";
+  if (call.starts_with("MPI_Session_") || call == "MPI_Group_from_session_pset")
+    return "sessions belong to processes; call it outside the region";
+  if (call.starts_with("MPI_Comm_spawn") || call == "MPI_Comm_accept" ||
+      call == "MPI_Comm_connect" || call == "MPI_Comm_join")
+    return "thread ranks cannot start or connect to other jobs; call it outside the region";
+  if (call.starts_with("MPIX_"))
+    return "this extension of MPICH works on process-level communicators only";
+  return "Weft does not implement it for thread ranks";
+}
+
+} // namespace
+
+int raise_current_error(const char *call, int scope) {
+  const Error error = current_error();
+  const int handle = error.scope != 0 ? error.scope : scope;
+  const std::optional<ErrorScope> found =
+      is_weft_handle(handle, MPI_WIN_NULL) ? window_scope(handle) : communicator_scope(handle);
+  return invoke_handler(found ? *found : default_scope(), call, error);
+}
+
+int refuse() {
+  fail(MPI_ERR_UNSUPPORTED_OPERATION, "not supported on thread communicators: %s",
+       reason_to_refuse(current_call));
+}
+
+} // namespace weft

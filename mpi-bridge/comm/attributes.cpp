@@ -1,0 +1,168 @@
+#include "comm/attributes.h"
+
+#include "base/error.h"
+#include "base/mpich.h"
+#include "base/process.h"
+
+#include <algorithm>
+#include <ranges>
+#include <unordered_map>
+
+namespace weft {
+
+struct Keyval {
+  ObjectKind kind;
+  int number;
+  KeyvalCallbacks callbacks;
+};
+
+namespace {
+
+using KeyvalRef = std::shared_ptr<const Keyval>;
+
+struct Registry {
+  struct Record {
+    KeyvalRef users;                   // null once the user has freed it
+    std::weak_ptr<const Keyval> alive; // as long as an attribute has it
+  };
+
+  std::mutex mutex;
+  std::unordered_map<int, Record> records;
+};
+
+// Never destroyed: keyvals are still freed while the program exits.
+Registry &registry() {
+  static auto *const instance = new Registry;
+  return *instance;
+}
+
+// Only now may MPICH hand the number out again.
+void destroy(const Keyval *key) {
+  int number = key->number;
+  {
+    const std::lock_guard guard(registry().mutex);
+    registry().records.erase(number);
+  }
+  if (process.stage != Stage::Finalized)
+    (key->kind == ObjectKind::Window ? mpich.Win_free_keyval : mpich.Comm_free_keyval)(&number);
+  delete key;
+}
+
+KeyvalRef find_keyval(int number) {
+  const std::lock_guard guard(registry().mutex);
+  const auto found = registry().records.find(number);
+  return found != registry().records.end() ? found->second.alive.lock() : nullptr;
+}
+
+KeyvalRef checked_keyval(ObjectKind kind, int number) {
+  if (number == MPI_KEYVAL_INVALID)
+    fail(MPI_ERR_KEYVAL, "the keyval is MPI_KEYVAL_INVALID");
+  if (is_predefined_keyval(number))
+    fail(MPI_ERR_KEYVAL, "keyval %#x is predefined: it can only be read, on its own kind of object",
+         number);
+  KeyvalRef key = find_keyval(number);
+  if (key == nullptr || key->kind != kind)
+    fail(MPI_ERR_KEYVAL, "%#x is not a keyval for %s, or has been freed", number, plural_of(kind));
+  return key;
+}
+
+void check_callback(int code, const char *which, const Keyval &key) {
+  if (code != MPI_SUCCESS)
+    fail(code, "the %s callback of keyval %#x returned %d", which, key.number, code);
+}
+
+void run_delete_callback(const Keyval &key, int handle, void *value) {
+  if (key.callbacks.remove == nullptr)
+    return;
+  const CallPause pause;
+  check_callback(key.callbacks.remove(handle, key.number, value, key.callbacks.state), "delete",
+                 key);
+}
+
+} // namespace
+
+void remember_keyval(ObjectKind kind, int keyval, KeyvalCallbacks callbacks) {
+  const KeyvalRef key(new Keyval{kind, keyval, callbacks}, destroy);
+  const std::lock_guard guard(registry().mutex);
+  registry().records[keyval] = {key, key};
+}
+
+bool release_keyval(ObjectKind kind, int keyval) {
+  const KeyvalRef key = find_keyval(keyval); // outlives the guard, which destroy() takes too
+  if (key == nullptr || key->kind != kind)
+    return false;
+  const std::lock_guard guard(registry().mutex);
+  registry().records[keyval].users.reset();
+  return true;
+}
+
+std::optional<Attributes::Entry> Attributes::find(int keyval) const {
+  const ObjectSection section(lock_);
+  const auto found =
+      std::ranges::find(entries_, keyval, [](const Entry &entry) { return entry.key->number; });
+  return found != entries_.end() ? std::optional(*found) : std::nullopt;
+}
+
+std::optional<Attributes::Entry> Attributes::newest() const {
+  const ObjectSection section(lock_);
+  return entries_.empty() ? std::nullopt : std::optional(entries_.back());
+}
+
+std::optional<void *> Attributes::get(int keyval) const {
+  {
+    // Libraries ask at every call, so a hit leaves the keyval's shared count alone.
+    const ObjectSection section(lock_);
+    for (const Entry &entry : entries_)
+      if (entry.key->number == keyval)
+        return entry.value;
+  }
+  checked_keyval(kind_, keyval);
+  return std::nullopt;
+}
+
+void Attributes::set(int handle, int keyval, void *value) {
+  KeyvalRef key = checked_keyval(kind_, keyval);
+  if (const std::optional<Entry> old = find(keyval))
+    run_delete_callback(*key, handle, old->value);
+  const ObjectSection section(lock_);
+  const auto found = std::ranges::find(entries_, key, &Entry::key);
+  if (found != entries_.end())
+    found->value = value;
+  else
+    entries_.push_back({std::move(key), value});
+}
+
+void Attributes::remove(int handle, int keyval) {
+  const KeyvalRef key = checked_keyval(kind_, keyval);
+  if (const std::optional<Entry> old = find(keyval))
+    run_delete_callback(*key, handle, old->value);
+  const ObjectSection section(lock_);
+  std::erase_if(entries_, [&](const Entry &entry) { return entry.key == key; });
+}
+
+void Attributes::remove_all(int handle) {
+  // A callback may set and delete others.
+  while (const std::optional<Entry> entry = newest())
+    remove(handle, entry->key->number);
+}
+
+void Attributes::copy_to(Attributes &duplicate, int handle) const {
+  const std::vector<Entry> originals = [this] {
+    const ObjectSection section(lock_);
+    return entries_;
+  }();
+  const CallPause pause;
+  for (const auto &[key, value] : std::views::reverse(originals)) {
+    if (key->callbacks.copy == nullptr)
+      continue;
+    void *copy = nullptr;
+    int keep = 0;
+    check_callback(
+        key->callbacks.copy(handle, key->number, key->callbacks.state, value, &copy, &keep), "copy",
+        *key);
+    if (keep != 0)
+      duplicate.entries_.insert(duplicate.entries_.begin(), {key, copy});
+  }
+}
+
+} // namespace weft

@@ -1,0 +1,62 @@
+// Attributes of thread communicators and their windows. Keyvals are MPICH's, so that one serves
+// process-level objects too; Weft remembers their callbacks.
+#pragma once
+
+#include "base/locking.h"
+#include "comm/object_kind.h"
+
+#include <memory>
+#include <mpi.h>
+#include <optional>
+#include <vector>
+
+namespace weft {
+
+struct KeyvalCallbacks {
+  MPI_Comm_copy_attr_function *copy;
+  MPI_Comm_delete_attr_function *remove;
+  void *state;
+};
+
+// Records a keyval that MPICH has just made. Any thread.
+void remember_keyval(ObjectKind kind, int keyval, KeyvalCallbacks callbacks);
+// The user frees it; MPICH's is freed with the last attribute. False if it is not a recorded one.
+bool release_keyval(ObjectKind kind, int keyval);
+
+// Such as MPI_TAG_UB and MPI_WIN_BASE. Their values are the caller's business.
+constexpr bool is_predefined_keyval(int keyval) {
+  return (keyval & ~0x03ffffff) == (MPI_TAG_UB & ~0x03ffffff);
+}
+
+struct Keyval;
+
+// One rank's attributes on one object, whose handle the callbacks get. Any thread of the rank may
+// call anything. A bad keyval throws MPI_ERR_KEYVAL, and a callback's failure its code.
+class Attributes {
+public:
+  // `lock` is the owning rank's; callbacks run outside it.
+  Attributes(ObjectKind kind, ObjectLock &lock) : kind_(kind), lock_(lock) {}
+
+  std::optional<void *> get(int keyval) const;
+  void set(int handle, int keyval, void *value);
+  void remove(int handle, int keyval);
+  // The newest first. Stops at a callback that fails.
+  void remove_all(int handle);
+  // Runs the copy callbacks for a duplicate of the object `handle`.
+  void copy_to(Attributes &duplicate, int handle) const;
+
+private:
+  struct Entry {
+    std::shared_ptr<const Keyval> key;
+    void *value;
+  };
+
+  std::optional<Entry> find(int keyval) const;
+  std::optional<Entry> newest() const;
+
+  ObjectKind kind_;
+  ObjectLock &lock_;
+  std::vector<Entry> entries_; // the oldest first
+};
+
+} // namespace weft
