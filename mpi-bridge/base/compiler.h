@@ -9,7 +9,7 @@
 #define WEFT_COLD [[gnu::cold, gnu::noinline]]
 #define WEFT_PRINTF(format_index) [[gnu::format(printf, format_index, (format_index) + 1)]]
 // One load relative to the thread pointer, without a call or a guard.
-#define WEFT_THREAD_LOCAL [[gnu::tls_model("initial-exec")]] constinit thread_local
+#define WEFT_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) constinit thread_local
 
 namespace weft {
 
