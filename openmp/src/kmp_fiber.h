@@ -1,0 +1,62 @@
+// A stack of its own for a function, and the switch to and from it.
+
+#ifndef KMP_FIBER_H
+#define KMP_FIBER_H
+
+#include <cstddef>
+
+#if !defined(__x86_64__)
+#include <ucontext.h>
+#endif
+
+#pragma GCC visibility push(hidden)
+
+// Only the thread that first resumed a fiber may resume it again. Fibers nest:
+// one may resume another, which then suspends to it.
+class kmp_fiber {
+public:
+  using body_t = void (*)(void *argument);
+
+  // Maps the stack. Returns false if that fails. `body` must never return.
+  bool create(size_t size, body_t body, void *argument);
+  // Not on the fiber itself.
+  void destroy();
+
+  // Runs the fiber until it suspends.
+  void resume();
+  // On the fiber: returns from resume.
+  void suspend();
+
+private:
+#if defined(__x86_64__)
+  using registers_t = void *; // the stack pointer; the rest is on the stack
+#else
+  using registers_t = ucontext_t;
+#endif
+
+  // As the Itanium C++ ABI keeps them for each thread.
+  struct exceptions_t {
+    void *caught;
+    unsigned uncaught;
+  };
+
+  static void start(kmp_fiber *fiber);
+  void prepare_registers();
+  void swap_exceptions();
+
+  registers_t own, resumer;
+  char *stack;
+  size_t stack_size;
+  body_t body;
+  void *argument;
+  exceptions_t exceptions;
+
+  // For the sanitizers.
+  const void *resumer_stack;
+  size_t resumer_stack_size;
+  void *tsan_fiber, *tsan_resumer;
+};
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,62 @@
+// Registration, and the services that the library calls.
+
+#include "kmp_hooks_internal.h"
+
+const kmp_hooks_t *__kmp_hooks;
+
+namespace {
+
+void claim_next_team() {
+  __kmp_entry_thread()->th.th_hooks.claims_next_team = true;
+}
+
+// libomp forks a league of teams as it does a parallel region.
+bool is_directly_in_teams(const kmp_info_t *thread) {
+  return thread->th.th_teams_microtask &&
+         thread->th.th_team->t.t_level <= thread->th.th_teams_level;
+}
+
+int position(kmp_hooks_position_t *result) {
+  kmp_info_t *thread = __kmp_hooks_this_thread();
+  kmp_seat *seat = thread ? thread->th.th_hooks.task_seat : nullptr;
+  if (!seat || is_directly_in_teams(thread))
+    return 0;
+  result->team = seat->team_state;
+  result->seat = &seat->context;
+  result->team_size = seat->team_size;
+  result->thread_num = seat->thread_num;
+  result->seat_is_shared = thread->th.th_current_task != seat->implicit_task ||
+                           KMP_ATOMIC_LD_RLX(&seat->has_uncounted_tasks) ||
+                           KMP_ATOMIC_LD_ACQ(&seat->live_tasks) != 0;
+  return 1;
+}
+
+void refresh_context() {
+  if (kmp_info_t *thread = __kmp_hooks_this_thread())
+    __kmp_hooks_act_for(thread, thread->th.th_hooks.task_seat);
+}
+
+int run_tasks() {
+  kmp_info_t *thread = __kmp_hooks_this_thread();
+  return thread ? __kmp_hooks_run_tasks(thread) : 0;
+}
+
+void fulfill_event(uintptr_t event) {
+  __kmp_fulfill_event(reinterpret_cast<kmp_event_t *>(event));
+}
+
+const kmp_hooks_services_t services = {claim_next_team,  position,
+                                       refresh_context,  run_tasks,
+                                       __kmp_hooks_wake, fulfill_event};
+
+} // namespace
+
+const kmp_hooks_services_t *kmp_hooks_register(int version,
+                                               const kmp_hooks_t *hooks) {
+  if (version != KMP_HOOKS_VERSION)
+    return nullptr;
+  static kmp_hooks_t copy;
+  copy = *hooks;
+  __atomic_store_n(&__kmp_hooks, &copy, __ATOMIC_RELEASE);
+  return &services;
+}

@@ -1,0 +1,224 @@
+// Everything that the patches call. kmp.h includes this file at its end. Each
+// inline function is one untaken branch while no library is registered.
+
+#ifndef KMP_HOOKS_CALLS_H
+#define KMP_HOOKS_CALLS_H
+
+#include "kmp.h"
+
+#pragma GCC visibility push(hidden)
+
+extern const kmp_hooks_t *__kmp_hooks;
+
+// For the functions below that do not test for themselves.
+#define KMP_HOOK(call)                                                         \
+  do {                                                                         \
+    if (UNLIKELY(__kmp_hooks != nullptr))                                      \
+      __kmp_hooks_##call;                                                      \
+  } while (0)
+
+// Regions: kmp_hooks_team.cpp
+
+void __kmp_hooks_fork(kmp_info_t *primary, kmp_team_t *team);
+void __kmp_hooks_primary_enter(kmp_info_t *primary, kmp_team_t *team);
+void __kmp_hooks_primary_leave(kmp_info_t *primary);
+void __kmp_hooks_join(kmp_info_t *primary);
+void __kmp_hooks_worker_enter(kmp_info_t *worker, kmp_team_t *team);
+void __kmp_hooks_worker_leave(kmp_info_t *worker);
+void __kmp_hooks_serial_fork(kmp_info_t *thread);
+void __kmp_hooks_serial_join(kmp_info_t *thread);
+void __kmp_hooks_reap(kmp_info_t *thread);
+
+// A serialized region inside another has no implicit task of its own, and so
+// would wait for the outer one's queued tasks without being able to run them.
+inline bool __kmp_hooks_needs_new_serial_team(const kmp_info_t *thread) {
+  const kmp_seat *seat = thread->th.th_hooks.own_seat;
+  return UNLIKELY(seat != nullptr) && seat->defers_tasks;
+}
+
+// Contexts
+
+inline void *__kmp_hooks_context_of(const kmp_seat *seat) {
+  // Acquires what the library built before it stored the context.
+  return seat ? __atomic_load_n(&seat->context, __ATOMIC_ACQUIRE) : nullptr;
+}
+
+inline void __kmp_hooks_act_for(kmp_info_t *thread, kmp_seat *seat) {
+  kmp_hooks_thread &hooks = thread->th.th_hooks;
+  hooks.task_seat = seat;
+  void *context = __kmp_hooks_context_of(seat);
+  if (context != hooks.context) {
+    hooks.context = context;
+    __kmp_hooks->context_switch(context);
+  }
+}
+
+// While it lives, the thread acts for the seat of a task.
+class kmp_hooks_task_scope {
+  kmp_info_t *thread = nullptr;
+  kmp_seat *previous = nullptr;
+
+public:
+  kmp_hooks_task_scope(int gtid, const kmp_taskdata_t *task) {
+    if (UNLIKELY(__kmp_hooks != nullptr)) {
+      thread = __kmp_threads[gtid];
+      previous = thread->th.th_hooks.task_seat;
+      __kmp_hooks_act_for(thread, task->td_hooks.seat);
+    }
+  }
+  ~kmp_hooks_task_scope() {
+    if (UNLIKELY(thread != nullptr))
+      __kmp_hooks_act_for(thread, previous);
+  }
+};
+
+// The life of a task: kmp_hooks_task.cpp
+
+void __kmp_hooks_adopt_task(kmp_info_t *thread, kmp_taskdata_t *task);
+
+inline void __kmp_hooks_task_created(kmp_info_t *thread, kmp_taskdata_t *task) {
+  const kmp_hooks_thread &hooks = thread->th.th_hooks;
+  kmp_seat *seat = hooks.task_seat;
+  task->td_hooks = {seat, false};
+  if (!seat)
+    return;
+  if (UNLIKELY(hooks.context || hooks.own_seat->defers_tasks))
+    __kmp_hooks_adopt_task(thread, task);
+  else if (!KMP_ATOMIC_LD_RLX(&seat->has_uncounted_tasks))
+    KMP_ATOMIC_ST_RLX(&seat->has_uncounted_tasks, true);
+}
+
+inline void __kmp_hooks_task_copied(const kmp_taskdata_t *task) {
+  if (UNLIKELY(task->td_hooks.counted))
+    KMP_ATOMIC_INC(&task->td_hooks.seat->live_tasks);
+}
+
+inline void __kmp_hooks_task_freed(const kmp_taskdata_t *task) {
+  if (UNLIKELY(task->td_hooks.counted))
+    KMP_ATOMIC_DEC(&task->td_hooks.seat->live_tasks);
+}
+
+// Such a task may block in the library, so it must not run on top of another.
+inline bool __kmp_hooks_may_block(const kmp_taskdata_t *task) {
+  return UNLIKELY(__kmp_hooks_context_of(task->td_hooks.seat) != nullptr);
+}
+
+// libomp lets a thread finish a barrier once the children of its implicit task
+// are complete and it finds nothing to run. That misses a grandchild that is
+// detached or parked.
+inline bool __kmp_hooks_tasks_remain(const kmp_info_t *thread) {
+  const kmp_seat *seat = thread->th.th_hooks.own_seat;
+  return seat && (seat->parked || KMP_ATOMIC_LD_ACQ(&seat->live_tasks));
+}
+
+// Tasks on their own stacks: kmp_hooks_schedule.cpp
+
+// Returns false if the caller has to run the task after all.
+bool __kmp_hooks_run_on_strand(kmp_info_t *thread, kmp_taskdata_t *task);
+// Returns the task that goes on once `task` has finished.
+kmp_taskdata_t *__kmp_hooks_end_of_body(kmp_info_t *thread,
+                                        const kmp_taskdata_t *task,
+                                        kmp_taskdata_t *starter);
+void __kmp_hooks_limit_queue(kmp_info_t *thread);
+void __kmp_hooks_taskyield(kmp_info_t *thread);
+
+inline bool __kmp_hooks_run_task(kmp_info_t *thread, kmp_task_t *task) {
+  kmp_taskdata_t *taskdata = KMP_TASK_TO_TASKDATA(task);
+  return __kmp_hooks_may_block(taskdata) &&
+         __kmp_hooks_run_on_strand(thread, taskdata);
+}
+
+inline void __kmp_hooks_task_returned(int gtid, const kmp_taskdata_t *task,
+                                      kmp_taskdata_t **next) {
+  const kmp_seat *seat = __kmp_threads[gtid]->th.th_hooks.own_seat;
+  if (seat && UNLIKELY(seat->running != nullptr))
+    *next = __kmp_hooks_end_of_body(__kmp_threads[gtid], task, *next);
+}
+
+inline void __kmp_hooks_task_queued(kmp_info_t *thread) {
+  if (UNLIKELY(thread->th.th_hooks.context != nullptr))
+    __kmp_hooks_limit_queue(thread);
+}
+
+// A lock belongs to a thread, so its holder must stay the thread's only task.
+inline void __kmp_hooks_lock_taken(int gtid) {
+  if (kmp_seat *seat = __kmp_threads[gtid]->th.th_hooks.own_seat)
+    ++seat->pins;
+}
+
+inline void __kmp_hooks_lock_tested(int gtid, int taken) {
+  if (taken)
+    __kmp_hooks_lock_taken(gtid);
+}
+
+inline void __kmp_hooks_lock_released(int gtid) {
+  kmp_seat *seat = __kmp_threads[gtid]->th.th_hooks.own_seat;
+  if (seat && seat->pins > 0) // it may have been taken outside this region
+    --seat->pins;
+}
+
+// Waiting: kmp_hooks_wait.cpp
+
+inline bool __kmp_hooks_has_duties(const kmp_info_t *thread) {
+  return UNLIKELY(thread->th.th_hooks.context || thread->th.th_hooks.parked);
+}
+
+// Counts the turns of one wait loop.
+class kmp_hooks_waiter {
+  uint64_t turns = 0;
+  bool attend(kmp_info_t *thread, kmp_hooks_wait_t construct);
+  void attend_in_spin(bool may_switch);
+
+public:
+  // Polls the library and resumes parked tasks. Returns true if work was done.
+  bool turn(kmp_info_t *thread, kmp_hooks_wait_t construct) {
+    return __kmp_hooks_has_duties(thread) && attend(thread, construct);
+  }
+  // For `ordered` and the like, where the thread is not at hand.
+  void loop_turn() {
+    if (UNLIKELY(__kmp_hooks != nullptr))
+      attend_in_spin(true);
+  }
+  // Only polls: a thread can stand in the queue of one lock at a time.
+  void lock_turn() {
+    if (UNLIKELY(__kmp_hooks != nullptr))
+      attend_in_spin(false);
+  }
+};
+
+// Brackets one sleep of a wait loop with sleep_begin and sleep_end.
+class kmp_hooks_sleep_scope {
+  kmp_hooks_sleeper *sleeper = nullptr;
+  bool library_knows = false;
+  bool allowed = true;
+  void begin(kmp_info_t *thread);
+  void end();
+
+public:
+  explicit kmp_hooks_sleep_scope(kmp_info_t *thread) {
+    if (__kmp_hooks_has_duties(thread))
+      begin(thread);
+  }
+  ~kmp_hooks_sleep_scope() {
+    if (UNLIKELY(sleeper != nullptr))
+      end();
+  }
+  bool is_allowed() const { return allowed; }
+};
+
+// Waits once on the thread's condition variable, whose mutex the caller holds.
+// Returns false, without waiting, unless a kmp_hooks_sleep_scope has begun.
+bool __kmp_hooks_sleep(kmp_info_t *thread);
+
+// Static upstream; the patches share them.
+
+void __kmp_invoke_task(kmp_int32 gtid, kmp_task_t *task,
+                       kmp_taskdata_t *current_task);
+bool __kmp_task_is_allowed(int gtid, kmp_int32 is_constrained,
+                           const kmp_taskdata_t *tasknew,
+                           const kmp_taskdata_t *taskcurr);
+void __kmp_enable_tasking(kmp_task_team_t *task_team, kmp_info_t *this_thr);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,136 @@
+// Decides when a thread switches between tasks that have a context.
+//
+// Each deferred one runs on a strand. When it blocks, it is parked, and the
+// code that gave it the turn goes on. The stack that entered the region starts
+// and resumes strands whenever it waits itself. Code that is pinned, as by a
+// lock, is never parked, and its thread follows libomp's own rules.
+
+#include "kmp_hooks_internal.h"
+#include "kmp_strand.h"
+
+namespace {
+
+// A task in taskwait keeps its thread for this many idle turns, so that a
+// program that never blocks is scheduled much as libomp would.
+constexpr uint64_t turns_before_parking = 128;
+
+// libomp bounds its queues by running a new task on top of its creator.
+constexpr int longest_queue = 16384;
+
+// Hidden helper threads sleep where parked tasks would be forgotten.
+bool may_switch(const kmp_info_t *thread) {
+  const kmp_seat *seat = thread->th.th_hooks.own_seat;
+  return seat && seat->pins == 0 && !thread->th.th_hooks.polling &&
+         !KMP_HIDDEN_HELPER_THREAD(thread->th.th_info.ds.ds_gtid);
+}
+
+// The queues also hold detached tasks that only remain to be cleaned up.
+bool has_body(const kmp_taskdata_t *task) {
+  return task->td_flags.proxy != TASK_PROXY;
+}
+
+bool start_ready_task(kmp_info_t *thread) {
+  if (!__kmp_hooks_may_have_ready_task(thread) || !__kmp_strand_reserve(thread))
+    return false;
+  kmp_taskdata_t *task = __kmp_hooks_take_ready_task(thread);
+  if (!task)
+    return false;
+  if (has_body(task))
+    __kmp_strand_start(thread, task);
+  else
+    __kmp_invoke_task(thread->th.th_info.ds.ds_gtid, KMP_TASKDATA_TO_TASK(task),
+                      thread->th.th_current_task);
+  return true;
+}
+
+// Returns true if a task finished.
+bool resume_each(kmp_info_t *thread, const kmp_taskdata_t *ancestor) {
+  const kmp_seat *seat = thread->th.th_hooks.own_seat;
+  bool finished = false;
+  for (int left = seat->parked; left > 0 && seat->parked > 0; --left)
+    finished |= __kmp_strand_resume_next(thread, ancestor);
+  return finished;
+}
+
+bool start_or_resume(kmp_info_t *thread) {
+  const kmp_seat *seat = thread->th.th_hooks.own_seat;
+  bool has_older = seat->parked > 0;
+  if (!start_ready_task(thread))
+    return resume_each(thread, nullptr);
+  // A whole round after each start would take quadratic time.
+  if (has_older && seat->parked > 0)
+    __kmp_strand_resume_next(thread, nullptr);
+  return true;
+}
+
+} // namespace
+
+bool __kmp_hooks_run_on_strand(kmp_info_t *thread, kmp_taskdata_t *task) {
+  if (!may_switch(thread) || !has_body(task) || !__kmp_strand_reserve(thread))
+    return false;
+  __kmp_strand_start(thread, task);
+  // Keeps messages moving while there are tasks to compute.
+  __kmp_hooks_poll(thread, kmp_hooks_wait_other, 0);
+  return true;
+}
+
+kmp_taskdata_t *__kmp_hooks_end_of_body(kmp_info_t *thread,
+                                        const kmp_taskdata_t *task,
+                                        kmp_taskdata_t *starter) {
+  kmp_seat *seat = thread->th.th_hooks.own_seat;
+  if (seat->running->task != task)
+    return starter;
+  // The answer must hold while the task's destructors run.
+  ++seat->pins;
+  return seat->running->resumer;
+}
+
+int __kmp_hooks_run_tasks(kmp_info_t *thread) {
+  if (!may_switch(thread))
+    return 0;
+  kmp_seat *seat = thread->th.th_hooks.own_seat;
+  if (!seat->running)
+    return start_or_resume(thread);
+  seat->running->fiber.suspend();
+  return 1; // a sleep on the strand would stall the thread's other tasks
+}
+
+bool __kmp_hooks_switch_in_wait(kmp_info_t *thread, kmp_hooks_wait_t construct,
+                                uint64_t turn) {
+  kmp_seat *seat = thread->th.th_hooks.own_seat;
+  if (!seat || (!seat->running && !seat->parked) || thread->th.th_hooks.polling)
+    return false;
+  bool in_barrier =
+      construct == kmp_hooks_wait_barrier || construct == kmp_hooks_wait_join;
+  // The holder of a lock must still let the tasks that it waits for finish.
+  if (seat->pins > 0)
+    return resume_each(thread,
+                       in_barrier ? nullptr : thread->th.th_current_task);
+  if (seat->running) {
+    if (turn >= turns_before_parking)
+      seat->running->fiber.suspend();
+    return false;
+  }
+  // Outside barriers libomp starts only descendants, yet a parked task may need
+  // any task of the context.
+  return in_barrier ? resume_each(thread, nullptr) : start_or_resume(thread);
+}
+
+void __kmp_hooks_limit_queue(kmp_info_t *thread) {
+  const kmp_task_team_t *team = thread->th.th_task_team;
+  if (!__kmp_enable_task_throttling || !team || !KMP_TASKING_ENABLED(team))
+    return;
+  const kmp_thread_data_t &queue =
+      team->tt.tt_threads_data[thread->th.th_info.ds.ds_tid];
+  if (TCR_4(queue.td.td_deque_ntasks) >= longest_queue && may_switch(thread)) {
+    __kmp_hooks_poll(thread, kmp_hooks_wait_other, 0);
+    start_or_resume(thread);
+  }
+}
+
+void __kmp_hooks_taskyield(kmp_info_t *thread) {
+  if (!__kmp_hooks_has_duties(thread))
+    return;
+  __kmp_hooks_poll(thread, kmp_hooks_wait_other, 0);
+  __kmp_hooks_run_tasks(thread);
+}

@@ -1,0 +1,74 @@
+// What the hooks add to libomp's threads, teams and tasks. kmp.h includes this
+// file before it defines them. libomp zeroes threads and teams, but not tasks.
+
+#ifndef KMP_HOOKS_STATE_H
+#define KMP_HOOKS_STATE_H
+
+#include "kmp_hooks.h"
+
+#include <atomic>
+
+struct kmp_taskdata;
+struct kmp_hooks_sleeper;
+struct kmp_strand;
+
+// The place of one thread in one parallel region. The thread owns its seats,
+// one for each level of nesting, and uses them again in later regions.
+struct kmp_seat {
+  // Set when the region begins. Read by any thread that runs a task from here.
+  void *context; // the library may replace it, atomically
+  void *inherited;
+  void **team_state;
+  kmp_taskdata *implicit_task;
+  int team_size;
+  int thread_num;
+
+  // Written by any thread that creates or frees a task from here.
+  // Children of the implicit task that have not been freed. libomp frees a task
+  // only after all its descendants.
+  alignas(64) std::atomic<int> live_tasks;
+  // Some task is outside that count, as it was made without a context.
+  std::atomic<bool> has_uncounted_tasks;
+
+  // The owner's alone.
+  alignas(64) kmp_seat *outer, *inner;
+  kmp_seat *opener;        // the seat of the task that opened the region
+  void *serial_team_state; // nested serialized regions share a team struct
+  int pins; // reasons, such as locks, not to switch from the running code
+  bool joining;
+  bool defers_tasks; // the team is serialized, yet queues its tasks
+  bool frees_dependences;
+  bool frees_serial_team;
+  kmp_strand *running; // null on the stack that entered the region
+  kmp_strand *first_parked, *last_parked;
+  int parked;
+  uint64_t next_foreign_search; // on the clock of KMP_NOW
+};
+
+// Only the thread itself uses this, until it is reaped.
+struct kmp_hooks_thread {
+  void *context; // as last told to the library
+  int parked;    // over all its seats
+  bool claims_next_team;
+  bool polling;
+  kmp_seat *own_seat;  // in its innermost region
+  kmp_seat *task_seat; // of the task it runs
+  kmp_seat *outermost_seat;
+  kmp_hooks_sleeper *sleeper;
+  kmp_strand *idle_strands;
+  int idle_strand_count;
+};
+
+// Written only when a value changes, so that workers keep the line in cache.
+struct kmp_hooks_team {
+  void *state;
+  void *inherited;
+  bool claimed;
+};
+
+struct kmp_hooks_task {
+  kmp_seat *seat;
+  bool counted; // in seat->live_tasks
+};
+
+#endif

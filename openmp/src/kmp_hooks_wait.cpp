@@ -1,0 +1,182 @@
+// Polling the library from libomp's wait loops, and sleeping for it.
+
+#include "kmp_hooks_internal.h"
+
+#include <ctime>
+#include <pthread.h>
+
+// The library may call wake at any later time, even when the thread is gone, so
+// a sleeper is never freed; it passes to another thread.
+struct kmp_hooks_sleeper {
+  // Taken before the thread's suspend mutex.
+  pthread_mutex_t lock;
+  kmp_info_t *thread; // during a sleep scope; written under `lock`
+  bool woken;         // while `thread` is set, under its suspend mutex
+  int64_t limit_ns;
+  kmp_hooks_sleeper *next_retired;
+};
+
+namespace {
+
+// Nothing wakes a thread for a parked task of another context.
+constexpr int64_t longest_sleep_with_parked_ns = 100'000;
+// Nor is it sure to be woken for a task of its own in another thread's queue.
+constexpr int64_t longest_sleep_with_tasks_ns = 1'000'000;
+
+// libomp's taskwait never yields, which starves a peer on the same core.
+constexpr uint64_t turns_before_yielding = 256;
+
+pthread_mutex_t retired_lock = PTHREAD_MUTEX_INITIALIZER;
+kmp_hooks_sleeper *retired;
+
+kmp_hooks_sleeper *sleeper_of(kmp_info_t *thread) {
+  kmp_hooks_sleeper *&sleeper = thread->th.th_hooks.sleeper;
+  if (sleeper)
+    return sleeper;
+  pthread_mutex_lock(&retired_lock);
+  sleeper = retired;
+  if (sleeper)
+    retired = sleeper->next_retired;
+  pthread_mutex_unlock(&retired_lock);
+  if (!sleeper) {
+    sleeper = static_cast<kmp_hooks_sleeper *>(
+        __kmp_allocate(sizeof(kmp_hooks_sleeper)));
+    pthread_mutex_init(&sleeper->lock, nullptr);
+  }
+  return sleeper;
+}
+
+void set_sleeping_thread(kmp_hooks_sleeper *sleeper, kmp_info_t *thread) {
+  pthread_mutex_lock(&sleeper->lock);
+  sleeper->thread = thread;
+  sleeper->woken = false;
+  pthread_mutex_unlock(&sleeper->lock);
+}
+
+// Such a sleep ends only with a store to the barrier's flag.
+bool sleeps_in_hardware() {
+#if KMP_HAVE_MWAIT || KMP_HAVE_UMWAIT
+  return __kmp_mwait_enabled || __kmp_umwait_enabled;
+#else
+  return false;
+#endif
+}
+
+int64_t at_most(int64_t limit, int64_t bound) {
+  return limit < 0 || limit > bound ? bound : limit;
+}
+
+timespec from_now(int64_t nanoseconds) {
+  constexpr int64_t per_second = 1'000'000'000;
+  timespec time;
+  clock_gettime(CLOCK_REALTIME, &time); // the clock of libomp's condition
+  int64_t fraction = time.tv_nsec + nanoseconds % per_second;
+  time.tv_sec += nanoseconds / per_second + fraction / per_second;
+  time.tv_nsec = fraction % per_second;
+  return time;
+}
+
+} // namespace
+
+bool __kmp_hooks_poll(kmp_info_t *thread, kmp_hooks_wait_t construct,
+                      uint64_t turn) {
+  kmp_hooks_thread &hooks = thread->th.th_hooks;
+  if (!hooks.context || hooks.polling)
+    return false;
+  hooks.polling = true;
+  bool worked = __kmp_hooks->poll(construct, turn) != 0;
+  hooks.polling = false;
+  return worked;
+}
+
+bool kmp_hooks_waiter::attend(kmp_info_t *thread, kmp_hooks_wait_t construct) {
+  bool in_barrier = construct == kmp_hooks_wait_barrier;
+  const kmp_seat *seat = thread->th.th_hooks.own_seat;
+  if (in_barrier && seat->joining) {
+    construct = kmp_hooks_wait_join;
+    // In the thread pool, the worker's join is certainly over.
+    if (TCR_4(thread->th.th_in_pool))
+      __kmp_hooks_act_for(thread, nullptr);
+  }
+  uint64_t turn = turns++;
+  bool worked = __kmp_hooks_poll(thread, construct, turn);
+  worked |= __kmp_hooks_switch_in_wait(thread, construct, turn);
+  if (!worked && !in_barrier && !seat->running && turn >= turns_before_yielding)
+    KMP_YIELD(TRUE);
+  return worked;
+}
+
+void kmp_hooks_waiter::attend_in_spin(bool may_switch) {
+  kmp_info_t *thread = __kmp_hooks_this_thread();
+  if (!thread)
+    return;
+  uint64_t turn = turns++;
+  __kmp_hooks_poll(thread, kmp_hooks_wait_other, turn);
+  if (may_switch)
+    __kmp_hooks_switch_in_wait(thread, kmp_hooks_wait_other, turn);
+}
+
+void kmp_hooks_sleep_scope::begin(kmp_info_t *thread) {
+  if (sleeps_in_hardware()) {
+    allowed = false;
+    return;
+  }
+  const kmp_hooks_thread &hooks = thread->th.th_hooks;
+  __kmp_suspend_initialize_thread(thread);
+  sleeper = sleeper_of(thread);
+  set_sleeping_thread(sleeper, thread);
+  int64_t limit = hooks.context ? __kmp_hooks->sleep_begin(sleeper) : -1;
+  allowed = limit != 0;
+  library_knows = hooks.context && allowed;
+  if (hooks.own_seat->parked)
+    limit = at_most(limit, longest_sleep_with_parked_ns);
+  else if (KMP_ATOMIC_LD_RLX(&hooks.own_seat->live_tasks))
+    limit = at_most(limit, longest_sleep_with_tasks_ns);
+  sleeper->limit_ns = limit;
+}
+
+void kmp_hooks_sleep_scope::end() {
+  set_sleeping_thread(sleeper, nullptr);
+  if (library_knows)
+    __kmp_hooks->sleep_end();
+}
+
+bool __kmp_hooks_sleep(kmp_info_t *thread) {
+  const kmp_hooks_sleeper *sleeper = thread->th.th_hooks.sleeper;
+  if (!sleeper || !sleeper->thread)
+    return false;
+  if (sleeper->woken)
+    return true;
+  // The wait loop looks again whatever the outcome.
+  pthread_cond_t *condition = &thread->th.th_suspend_cv.c_cond;
+  pthread_mutex_t *mutex = &thread->th.th_suspend_mx.m_mutex;
+  if (sleeper->limit_ns < 0) {
+    pthread_cond_wait(condition, mutex);
+  } else {
+    timespec deadline = from_now(sleeper->limit_ns);
+    pthread_cond_timedwait(condition, mutex, &deadline);
+  }
+  return true;
+}
+
+void __kmp_hooks_wake(void *handle) {
+  auto *sleeper = static_cast<kmp_hooks_sleeper *>(handle);
+  pthread_mutex_lock(&sleeper->lock);
+  if (kmp_info_t *thread = sleeper->thread) {
+    __kmp_lock_suspend_mx(thread);
+    sleeper->woken = true;
+    __kmp_unlock_suspend_mx(thread);
+    pthread_cond_signal(&thread->th.th_suspend_cv.c_cond);
+  }
+  pthread_mutex_unlock(&sleeper->lock);
+}
+
+void __kmp_hooks_retire_sleeper(kmp_info_t *thread) {
+  kmp_hooks_sleeper *sleeper = thread->th.th_hooks.sleeper;
+  if (!sleeper)
+    return;
+  pthread_mutex_lock(&retired_lock);
+  sleeper->next_retired = retired;
+  retired = sleeper;
+  pthread_mutex_unlock(&retired_lock);
+}
