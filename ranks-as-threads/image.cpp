@@ -48,7 +48,7 @@ void disguise(std::span<Elf64_Dyn> entries) {
     else if (entry.d_tag == DT_INIT_ARRAYSZ || entry.d_tag == DT_FINI_ARRAYSZ)
       entry.d_un.d_val = 0;
     else if (entry.d_tag == DT_INIT)
-      entry.d_tag = DT_DEBUG;
+      entry.d_tag = DT_SYMBOLIC; // harmless here, and gdb then looks for names in this image first
   }
 }
 

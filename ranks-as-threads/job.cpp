@@ -5,7 +5,7 @@
 #include "rank.h"
 #include "threads.h"
 
-#include <cstring>
+#include <cerrno>
 #include <ompx_mpi.h>
 #include <pthread.h>
 
@@ -16,11 +16,12 @@ namespace {
 
 Main *program_main;
 
-char **copy_arguments(int argc, char **argv) {
-  auto *copy = new char *[argc + 1]();
-  for (int i = 0; i < argc; ++i)
-    copy[i] = strdup(argv[i]);
-  return copy;
+char **copy_arguments(Rank &rank, int argc, char **argv) {
+  rank.arguments.assign(argv, argv + argc);
+  for (std::string &argument : rank.arguments)
+    rank.argv.push_back(argument.data());
+  rank.argv.push_back(nullptr);
+  return rank.argv.data();
 }
 
 void prepare_ranks(const Executable &executable, int count) {
@@ -36,8 +37,9 @@ void prepare_ranks(const Executable &executable, int count) {
 }
 
 void run_rank(Rank &rank, int argc, char **argv) {
-  argv = copy_arguments(argc, argv);
+  argv = copy_arguments(rank, argc, argv);
   rank.ending.run([&] {
+    errno = 0;
     rank.image.run_constructors(argc, argv);
     return rank.image.translate(program_main)(argc, argv, environ);
   });

@@ -19,6 +19,8 @@ struct Rank {
 
   Image image;
   int world_rank = -1;
+  std::vector<std::string> arguments;
+  std::vector<char *> argv;
   MpiLifecycle mpi;
   Ending ending;
   Input input;

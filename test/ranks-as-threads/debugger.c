@@ -11,7 +11,7 @@
 
 #include <mpi.h>
 
-static int rank = -1;
+int rank = -1;
 
 static void visit(void) {}
 
