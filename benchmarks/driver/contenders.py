@@ -14,6 +14,7 @@ class Contender:
     options: dict[str, int] = field(default_factory=dict)
     environment: dict[str, str] = field(default_factory=dict)
     case: str | None = None  # in place of the study's
+    preload: str | None = None  # see Programs.substitute
 
     def variant(
         self, label: str, options: dict[str, int] | None = None, **environment: str
@@ -42,6 +43,8 @@ class Contender:
         if self.label == "native":
             # It only spins, and allows 64 threads.
             return fits and layout.threads <= 64
+        if case == "solver":
+            return layout.is_even
         if self.mode == "openmp" and case == "barrier":
             return layout.processes == 1
         if self.mode == "multiple" and case == "put":
@@ -60,6 +63,7 @@ NATIVE = Contender("native", Library.MPICH, "threadcomm")
 PROCESSES = Contender("processes", Library.MPICH, "processes")
 MULTIPLE = Contender("multiple", Library.MPICH, "multiple")
 OPENMP = Contender("OpenMP", Library.MPICH, "openmp")
+UNPATCHED = Contender("unpatched", Library.MPICH, "openmp", preload="unpatched")
 FLOOR = Contender("floor", Library.MPICH, "openmp", case="floor")
 OPEN_MPI = Contender("Open MPI", Library.OPEN_MPI, "processes")
 
@@ -75,9 +79,10 @@ OF_CASE: dict[str, list[Contender]] = {
     "allreduce": RANKS,
     "bcast": [PROCESSES, CLAUSE, THREADCOMM, OPEN_MPI],
     "reduce": [NATIVE, CLAUSE, OPENMP, THREADCOMM],
-    "region": [THREADCOMM, CLAUSE, OPENMP, FORK, UNIFORM],
-    "tasks": [OPENMP, FORK],
+    "region": [THREADCOMM, CLAUSE, OPENMP, FORK, UNPATCHED, UNIFORM],
+    "tasks": [OPENMP, FORK, UNPATCHED],
     "spmv": [NATIVE, CLAUSE, PROCESSES, THREADCOMM, OPEN_MPI],
+    "solver": [PROCESSES, CLAUSE, OPEN_MPI],
     "idle": [PROCESSES, CLAUSE],
 }
 

@@ -25,10 +25,9 @@ class BuildError(Exception):
     pass
 
 
-def run_tool(command: list[str], environment: dict[str, str] | None = None) -> None:
+def run_tool(command: list[str]) -> None:
     done = subprocess.run(
         command,
-        env={**os.environ, **(environment or {})},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -44,7 +43,7 @@ class Programs:
         self.directory = directory
         self.site: dict[str, str] = json.loads((build / "test/site.json").read_text())
         self._open_mpi = open_mpi
-        self._locking_builds: dict[str, Path] = {}
+        self._substitutes: dict[str, Path] = {}
 
     @cached_property
     def open_mpi(self) -> Path | None:
@@ -57,15 +56,15 @@ class Programs:
         found = shutil.which("ompi_info", path=f"{cache}/openmpi/bin") if cache else None
         return Path(found).parents[1] if found else None
 
-    def _compiler(self, library: Library) -> tuple[list[str], dict[str, str]]:
+    def _compiler(self, library: Library) -> list[str]:
         if library is Library.WEFT:
-            return [str(self.build / "bin/weftcc"), "-DBENCH_WEFT"], {}
+            return [str(self.build / "bin/weftcc"), "-DBENCH_WEFT"]
         stock = ["-fopenmp", f"-Wl,-rpath,{self.site['llvm_prefix']}/lib"]
         if library is Library.OPEN_MPI:
-            wrapper = [f"{self.open_mpi}/bin/mpicc", f"-isystem{self.open_mpi}/include"]
-            own = [f"-L{self.open_mpi}/lib", f"-Wl,-rpath,{self.open_mpi}/lib"]
+            wrapper = ["env", f"OMPI_CC={self.site['cc']}", f"{self.open_mpi}/bin/mpicc"]
+            own = [f"-isystem{self.open_mpi}/include", f"-Wl,-rpath,{self.open_mpi}/lib"]
             # Without its defaults, the compiler does not put the toolchain's MPICH first.
-            return [*wrapper, "--no-default-config", *own, *stock], {"OMPI_CC": self.site["cc"]}
+            return [*wrapper, "--no-default-config", f"-L{self.open_mpi}/lib", *own, *stock]
         mpich = Path(self.site["mpich_library"])
         return [
             self.site["cc"],
@@ -73,29 +72,39 @@ class Programs:
             f"-isystem{self.site['mpich_include']}",
             f"-Wl,-rpath,{mpich.parent}",
             f"-Wl,--push-state,--no-as-needed,{mpich},--pop-state",
-        ], {}
+        ]
 
-    def program(self, library: Library) -> Path:
-        output = self.directory / f"bench-{library.value}"
-        sources = sorted(BENCHMARKS.glob("**/*.c"))
-        inputs = [*sources, *BENCHMARKS.glob("**/*.h"), Path(__file__)]
+    def program(self, library: Library, case: str) -> Path:
+        name, flags = "bench", ["-ldl"]
+        parts = [*BENCHMARKS.glob("harness/*.[ch]"), *BENCHMARKS.glob("cases/*.[ch]")]
+        sources = [BENCHMARKS / "main.c", *sorted(path for path in parts if path.suffix == ".c")]
+        inputs = [*sources, *parts, Path(__file__)]
+        if case == "solver":
+            name, flags = "solver", ["-lm"]
+            sources = [SOURCE / "examples/cg.c"]
+            inputs = [*sources, Path(__file__)]
+            if library is not Library.WEFT:
+                flags += ["-fno-openmp", "-Wno-unknown-pragmas", "-Wno-source-uses-openmp"]
         if library is Library.WEFT:
             inputs += [self.build / "bin/weftcc", *self.build.glob("lib/WeftPlugin.*")]
+        output = self.directory / f"{name}-{library.value}"
         newest = max(path.stat().st_mtime for path in inputs)
         if not output.exists() or output.stat().st_mtime < newest:
             print(f"building {output.name}", file=sys.stderr)
             self.directory.mkdir(parents=True, exist_ok=True)
-            compiler, environment = self._compiler(library)
-            command = [*compiler, *FLAGS, *map(str, sources), "-ldl", "-o", str(output)]
-            run_tool(command, environment)
+            compiler = self._compiler(library)
+            run_tool([*compiler, *FLAGS, *map(str, sources), *flags, "-o", str(output)])
         return output
 
-    def bridge_with_locking(self, locking: str) -> Path:
-        """libweft.so with another WEFT_LOCKING; the rest of the product stays as it is."""
-        if locking not in self._locking_builds:
-            print(f"building libweft.so with WEFT_LOCKING={locking}", file=sys.stderr)
-            side = self.directory / f"locking-{locking}"
-            command = [str(SOURCE / "dev"), "build", f"-DWEFT_LOCKING={locking}", "weft"]
-            run_tool(command, {"WEFT_BUILD": str(side)})
-            self._locking_builds[locking] = side / "lib/libweft.so"
-        return self._locking_builds[locking]
+    def substitute(self, name: str) -> Path:
+        """A library to preload: libomp "unpatched", or libweft with that WEFT_LOCKING."""
+        if name not in self._substitutes:
+            if name == "unpatched":
+                build, arguments, library = self.build, ["weft_omp_stock"], "stock/lib/libomp.so"
+            else:
+                build, library = self.directory / f"locking-{name}", "lib/libweft.so"
+                arguments = [f"-DWEFT_LOCKING={name}", "weft"]
+            print(f"building {Path(library).name}, {name}", file=sys.stderr)
+            run_tool(["env", f"WEFT_BUILD={build}", str(SOURCE / "dev"), "build", *arguments])
+            self._substitutes[name] = build / library
+        return self._substitutes[name]

@@ -4,6 +4,7 @@ import csv
 import re
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -16,6 +17,7 @@ from .programs import Library
 from .results import Results
 
 T = TypeVar("T")
+Sample = tuple[int, str, float]  # size, metric, value
 
 
 class Depth(IntEnum):
@@ -68,6 +70,8 @@ class Session:
             self.launcher.template or not self.launcher.programs.open_mpi
         ):
             return False
+        if contender.preload and self.depth is Depth.SMOKE:
+            return False
         return contender.can_run(study.case, study.layout, fits)
 
     def run(self, study: Study, rounds: int) -> Results:
@@ -77,7 +81,9 @@ class Session:
         if not contenders or not study.sizes:
             return results
         for contender in contenders:
-            self.launcher.programs.program(contender.library)
+            self.launcher.programs.program(contender.library, study.case)
+            if contender.preload:
+                self.launcher.programs.substitute(contender.preload)
         rounds = self.rounds or (1 if self.depth is Depth.SMOKE else rounds)
         self._show(f"{study.name} on {results.describe_layout()} ")
         for index in range(rounds):
@@ -95,38 +101,60 @@ class Session:
         print(f"[{minutes}:{seconds:02}] {text}", end="", file=sys.stderr, flush=True)
 
     def _sample(self, study: Study, contender: Contender, results: Results) -> None:
+        take = self._run_solver if study.case == "solver" else self._run_case
+        try:
+            for size, metric, value in take(study, contender, results.fits):
+                results.samples[contender.label, size, metric].append(value)
+        except JobError as error:
+            results.failed.add(contender.label)
+            self.failures.append(f"{study.name} on {study.layout}, {contender.label}")
+            print(f"\n{contender.label} failed: {error}", file=sys.stderr)
+
+    def _launch(self, study: Study, contender: Contender, fits: bool, arguments: list[str]) -> str:
+        programs = self.launcher.programs
+        layout = contender.layout_for(study.layout)
+        settings = dict(contender.settings_for(layout))
+        if study.case == "reduce":
+            settings["OMP_STACKSIZE"] = "16M"
+        if study.case == "solver":
+            settings["OMP_NUM_THREADS"] = str(layout.threads)
+        if study.counted and contender.library is Library.WEFT:
+            settings["WEFT_STATS"] = f"json:{self.output / 'last-stats.json'}"
+        if contender.preload:
+            settings["LD_PRELOAD"] = str(programs.substitute(contender.preload))
+        command = [str(programs.program(contender.library, study.case)), *arguments]
+        return self.launcher.run(contender.library, layout, fits, settings, command)
+
+    def _run_case(self, study: Study, contender: Contender, fits: bool) -> Iterator[Sample]:
         layout = contender.layout_for(study.layout)
         options = {**study.options, **contender.options}
         if self.depth is Depth.SMOKE:
             options["iterations"] = 2
-        elif study.counted or not results.fits:
+        elif study.counted or not fits:
             options.setdefault("iterations", 10)
-        if not results.fits:
+        if not fits:
             options["crowded"] = 1
-        settings = dict(contender.settings_for(layout))
-        if study.case == "reduce":
-            settings["OMP_STACKSIZE"] = "16M"
-        if study.counted and contender.library is Library.WEFT:
-            settings["WEFT_STATS"] = f"json:{self.output / 'last-stats.json'}"
-        command = [
-            str(self.launcher.programs.program(contender.library)),
+        arguments = [
             contender.case or study.case,
             contender.mode,
             str(layout.threads) if layout.is_even else ",".join(map(str, layout.teams)),
             ",".join(map(str, study.sizes)),
             *(f"{name}={value}" for name, value in {**options, **self.options}.items()),
         ]
-        try:
-            output = self.launcher.run(contender.library, layout, results.fits, settings, command)
-            if "checked" not in output.splitlines():
-                raise JobError(f"the program did not reach its end:\n{output[-1500:]}")
-        except JobError as error:
-            results.failed.add(contender.label)
-            self.failures.append(f"{study.name} on {study.layout}, {contender.label}")
-            print(f"\n{contender.label} failed: {error}", file=sys.stderr)
-            return
+        output = self._launch(study, contender, fits, arguments)
+        if "checked" not in output.splitlines():
+            raise JobError(f"the program did not reach its end:\n{output[-1500:]}")
         for size, metric, value in re.findall(r"^result (\d+) (\S+) (\S+)$", output, re.MULTILINE):
-            results.samples[contender.label, int(size), metric].append(float(value))
+            yield int(size), metric, float(value)
+
+    def _run_solver(self, study: Study, contender: Contender, fits: bool) -> Iterator[Sample]:
+        """The example as it stands, which times and checks itself."""
+        for size in study.sizes:
+            output = self._launch(study, contender, fits, [str(size)])
+            seconds = re.search(r"^time +(\S+) s\n.*: correct$", output, re.MULTILINE)
+            if not seconds:
+                raise JobError(f"the solver gave no correct answer:\n{output[-1500:]}")
+            yield size, "time", 1e9 * float(seconds[1])
 
     def write_samples(self) -> None:
         with (self.output / "samples.csv").open("w", newline="", encoding="utf-8") as file:

@@ -17,6 +17,7 @@ SIZES = {
     "region": [0],
     "tasks": [64],
     "spmv": [64],
+    "solver": [48],
     "idle": [0],
 }
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from .contenders import (
     CLAUSE,
-    FORK,
     MULTIPLE,
     OF_CASE,
     OPEN_MPI,
@@ -83,7 +82,7 @@ ALSO_AHEAD = [AHEAD, Goal("Open MPI")]
 THROUGH_VCI = [Goal("processes", time=1.2), AHEAD_OF_MULTIPLE]
 VCI_FIELD = [PROCESSES, CLAUSE, THREADCOMM, MULTIPLE]
 LIKE_A_REGION = [Goal("OpenMP", time=1.15)]
-LIKE_STOCK = [Goal("OpenMP", time=1.02)]
+LIKE_STOCK = [Goal("OpenMP", time=1.02), Goal("unpatched", time=1.02)]
 LIKE_MPICH = [Goal("processes", time=1.02)]
 
 
@@ -161,7 +160,6 @@ GROUPS = [
         "tasks",
         "tasks",
         [Line("Plain tasks on the fork", 64, LIKE_STOCK, ["fork"])],
-        contenders=[FORK, OPENMP],
         rounds=11,
     ),
     Group(
@@ -177,6 +175,7 @@ GROUPS = [
         [Line("Sparse matrix product, 48³", 48, ALSO_AHEAD)],
         contenders=[CLAUSE, PROCESSES, THREADCOMM, OPEN_MPI],
     ),
+    Group("solver", "solver", [Line("The demo's solver, 48³", 48, ALSO_AHEAD, ["clause"])]),
 ]
 
 
@@ -209,8 +208,11 @@ class Scoreboard:
 
     def _judge(self, line: Line, goal: Goal, results: Results, subject: str) -> str:
         ratio = goal.ratio(results, subject, line.size)
+        if results.failed & {subject, goal.baseline}:
+            self.outcomes += [False] if goal.speed or goal.time else []
+            return "failed"
         if not ratio:
-            return "failed" if results.failed & {subject, goal.baseline} else ""
+            return ""
         margin = goal.margin(ratio)
         if not margin:
             return str(ratio)
@@ -267,7 +269,8 @@ def run(session: Session, report: Report) -> None:
     report.table("targets", "Ratios, with quartiles:", header, board.ratios)
     header = ["Count", "Target", "Clause", "Through `MPIX_Threadcomm_*`"]
     report.table("targets", "Counts:", header, board.counts)
-    report.text("targets", f"{sum(board.outcomes)} of {len(board.outcomes)} targets are met.")
+    if board.outcomes:
+        report.text("targets", f"{sum(board.outcomes)} of {len(board.outcomes)} targets are met.")
     report.plot("targets", "Each ratio as a multiple of its target", [board.panel])
     header = ["Between two cores", "Weft", "Speed-up over MPICH's thread ranks", "Over processes"]
     report.table("headline", "Times are for one message or call:", header, board.headlines)

@@ -53,7 +53,7 @@ def curves(results: Results, title: str, x_label: str, y_label: str, convert: Co
 def size_name(case: str, size: int) -> str:
     if case in ("latency", "rate", "put", "bcast"):
         return byte_count(size)
-    return f"{size}³" if case == "spmv" else f"{size:,}" if size else ""
+    return f"{size}³" if case in ("spmv", "solver") else f"{size:,}" if size else ""
 
 
 def time_table(report: Report, section: str, case: str, results: Results, subject: str) -> None:

@@ -1,5 +1,7 @@
 """The message rate of n threads to n processes, under each granularity of locking."""
 
+from dataclasses import replace
+
 from .. import views
 from ..contenders import CLAUSE, MULTIPLE, PROCESSES, SHARED, Contender
 from ..layout import Layout
@@ -20,13 +22,8 @@ def _builds(session: Session) -> list[Contender]:
     """Each build twice: with a rank for each thread, and with one for all, as in the paper."""
     if session.depth is Depth.SMOKE:
         return [CLAUSE, SHARED]
-    own, shared = [], []
-    for locking in LOCKINGS:
-        labels = (locking, f"{locking}, shared rank")
-        if not session.only or set(labels) & set(session.only):
-            bridge = str(session.launcher.programs.bridge_with_locking(locking))
-            own.append(CLAUSE.variant(labels[0], LD_PRELOAD=bridge))
-            shared.append(SHARED.variant(labels[1], LD_PRELOAD=bridge))
+    own = [replace(CLAUSE, label=name, preload=name) for name in LOCKINGS]
+    shared = [replace(SHARED, label=f"{name}, shared rank", preload=name) for name in LOCKINGS]
     return [*own, *shared]
 
 
