@@ -69,6 +69,7 @@ void region_case(long size) {
 
 /* The private array is on the stack, as the reduction clause's is. */
 static void reduce_with_mpi(int *sums, int count, int round, MPI_Comm comm) {
+  __builtin_assume(count > 0);
   int mine[count];
   int value = omp_get_thread_num() + round;
   for (int i = 0; i < count; i++)

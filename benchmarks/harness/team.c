@@ -91,18 +91,16 @@ void run_team(int threads, RankBody *body, long size) {
                .first_rank = first_rank};
 
   switch (options.mode) {
-  case ModeClause:
 #ifdef BENCH_WEFT
+  case ModeClause:
 #pragma omp parallel mpi num_threads(threads)
     participate(team, body, size);
-#endif
     break;
   case ModeShared:
-#ifdef BENCH_WEFT
 #pragma omp parallel mpi num_threads(1)
     run_plain_team(team, body, size);
-#endif
     break;
+#endif
   case ModeThreadcomm:
     team.comm = threadcomm_create(threads);
 #pragma omp parallel num_threads(threads)
@@ -116,8 +114,7 @@ void run_team(int threads, RankBody *body, long size) {
   case ModeProcesses:
     participate(team, body, size);
     break;
-  case ModeMultiple:
-  case ModeOpenmp:
+  default:
     run_plain_team(team, body, size);
     break;
   }
