@@ -2,6 +2,20 @@
 
 #include "kmp_hooks_internal.h"
 
+#include <cstddef>
+
+static_assert(offsetof(kmp_base_team_t, t_threads) / CACHE_LINE ==
+                  (offsetof(kmp_base_team_t, t_hooks) + sizeof(kmp_hooks_team) -
+                   1) /
+                      CACHE_LINE,
+              "workers must find the team's state in a line they read anyway");
+static_assert((sizeof(kmp_taskdata_t) -
+               offsetof(kmp_taskdata_t, td_target_data) -
+               sizeof(kmp_target_data_t)) +
+                      sizeof(kmp_hooks_task) <
+                  CACHE_LINE,
+              "the hooks must not make a task a cache line longer");
+
 const kmp_hooks_t *__kmp_hooks;
 
 namespace {

@@ -7,6 +7,13 @@
 
 #include <utility>
 
+// Null without ThreadSanitizer. Archer orders a fork before the workers' user
+// code, but team_fork and thread_enter lie between its two events.
+extern "C" {
+[[gnu::weak]] void __tsan_release(void *);
+[[gnu::weak]] void __tsan_acquire(void *);
+}
+
 namespace {
 
 // Seats the thread in the region whose implicit task it has just been given.
@@ -80,6 +87,8 @@ void __kmp_hooks_fork(kmp_info_t *primary, kmp_team_t *team) {
   KMP_CHECK_UPDATE(shared.state, state);
   KMP_CHECK_UPDATE(shared.inherited, seat->inherited);
   KMP_CHECK_UPDATE(shared.claimed, claimed);
+  if (__tsan_release)
+    __tsan_release(&shared);
 }
 
 void __kmp_hooks_primary_enter(kmp_info_t *primary, kmp_team_t *team) {
@@ -110,6 +119,8 @@ void __kmp_hooks_worker_enter(kmp_info_t *worker, kmp_team_t *team) {
   // A worker never learns that its last join has ended.
   worker->th.th_hooks.own_seat = nullptr;
   kmp_hooks_team &shared = team->t.t_hooks;
+  if (__tsan_acquire)
+    __tsan_acquire(&shared);
   take_seat(worker, &shared.state, shared.inherited);
   enter(worker, shared.claimed);
 }
