@@ -65,4 +65,19 @@ if(NOT WEFT_HWLOC_INCLUDE_DIR OR NOT WEFT_HWLOC_LIBRARY)
 endif()
 weft_import(hwloc "${WEFT_HWLOC_LIBRARY}" "${WEFT_HWLOC_INCLUDE_DIR}")
 
+# Where programs find what Weft needs, outside the system's own directories.
+cmake_path(GET WEFT_HWLOC_LIBRARY PARENT_PATH hwloc_directory)
+set(WEFT_DEPENDENCY_DIRS "${WEFT_MPICH_LIBRARY_DIR}" "${hwloc_directory}")
+if(EXISTS "${WEFT_LLVM_PREFIX}/lib/libstdc++.so.6")
+  list(APPEND WEFT_DEPENDENCY_DIRS "${WEFT_LLVM_PREFIX}/lib")
+endif()
+list(REMOVE_DUPLICATES WEFT_DEPENDENCY_DIRS)
+list(FILTER WEFT_DEPENDENCY_DIRS EXCLUDE REGEX "^(/usr)?/lib(64|/${arch})?$")
+list(APPEND CMAKE_BUILD_RPATH ${WEFT_DEPENDENCY_DIRS})
+list(APPEND CMAKE_INSTALL_RPATH ${WEFT_DEPENDENCY_DIRS})
+# A linker with a sysroot looks for the run path inside it, so it needs -rpath-link too.
+foreach(directory IN LISTS WEFT_DEPENDENCY_DIRS)
+  add_link_options("LINKER:-rpath-link,${directory}")
+endforeach()
+
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)

@@ -13,6 +13,10 @@ function(weft_configure template path)
   endif()
 endfunction()
 
+# ":a:b", to follow Weft's own directory in a run path.
+list(TRANSFORM WEFT_DEPENDENCY_DIRS PREPEND ":" OUTPUT_VARIABLE dependency_path)
+list(JOIN dependency_path "" dependency_path)
+
 set(name weftcc)
 set(driver clang)
 set(compiler "${CMAKE_C_COMPILER}")
