@@ -146,6 +146,14 @@ void Attributes::remove_all(int handle) {
     remove(handle, entry->key->number);
 }
 
+void Attributes::discard_all(int handle) {
+  const std::vector<Entry> discarded = std::exchange(entries_, {});
+  const CallPause pause;
+  for (const auto &[key, value] : std::views::reverse(discarded))
+    if (key->callbacks.remove != nullptr)
+      key->callbacks.remove(handle, key->number, value, key->callbacks.state);
+}
+
 void Attributes::copy_to(Attributes &duplicate, int handle) const {
   const std::vector<Entry> originals = [this] {
     const ObjectSection section(lock_);

@@ -42,6 +42,8 @@ public:
   void remove(int handle, int keyval);
   // The newest first. Stops at a callback that fails.
   void remove_all(int handle);
+  // The same for an object that failed to come about: the callbacks' failures are ignored.
+  void discard_all(int handle);
   // Runs the copy callbacks for a duplicate of the object `handle`.
   void copy_to(Attributes &duplicate, int handle) const;
 

@@ -5,19 +5,14 @@
 #include "comm/attributes.h"
 #include "comm/context.h"
 #include "comm/group.h"
+#include "comm/hints.h"
 #include "comm/rank.h"
 #include "comm/topology.h"
 
+#include <optional>
 #include <string>
 
 namespace weft {
-
-struct Hints {
-  bool allow_overtaking = false;
-  bool no_any_source = false;
-  bool no_any_tag = false;
-  bool exact_length = false;
-};
 
 class Comm : public std::enable_shared_from_this<Comm> {
 public:
@@ -49,8 +44,11 @@ public:
   // Runs the delete callbacks of all attributes, the newest first.
   void delete_attributes();
 
+  // For Lane::Derivation. All ranks of both groups ask in the same collective calls.
+  int next_derivation_tag() { return static_cast<int>(derivations_++ % (1U << 31)); }
+
   Rank &owner;
-  const Context context;
+  Context context; // no_context until its MPI_Comm_idup is complete; else constant
   const GroupRef group;
   const GroupRef remote_group;
   const std::span<const Address> peers;
@@ -59,7 +57,7 @@ public:
   // The one that the user knows it by. For a team's communicator that is set at each entry.
   MPI_Comm handle = MPI_COMM_NULL;
   Hints hints;
-  std::string name;
+  std::optional<std::string> name;
   // MPI_ERRHANDLER_NULL until one is set: the handler of the owner's parent then applies.
   std::atomic<MPI_Errhandler> error_handler = MPI_ERRHANDLER_NULL;
   Attributes attributes{ObjectKind::Communicator, owner.lock};
@@ -72,6 +70,8 @@ public:
 
 private:
   [[noreturn]] WEFT_COLD void fail_peer(int peer, const char *role, int error_class) const;
+
+  unsigned derivations_ = 0;
 };
 
 // The largest tag, as MPICH reports it. Set by MPI_Init.

@@ -15,13 +15,20 @@ enum class Lane : std::uint8_t {
   Creation,    // making communicators where not all members take part
   Partitioned, // first contact of partitioned requests
   OneSided,
+  Derivation, // making communicators where all members take part
 };
+
+inline constexpr Context no_context = 0;
+
+// No communicator has it. A process's ranks send under it to those that they share none with.
+constexpr Context process_context(int process_rank) {
+  return static_cast<Context>(process_rank) << 42;
+}
 
 // Unique in the job: 22 bits of process, 38 of count, and 4 left for the lane. Any thread.
 inline Context fresh_context() {
   static constinit std::atomic<std::uint64_t> made = 0;
-  return static_cast<Context>(process.rank) << 42 |
-         (made.fetch_add(1, std::memory_order_relaxed) + 1) << 4;
+  return process_context(process.rank) | (made.fetch_add(1, std::memory_order_relaxed) + 1) << 4;
 }
 
 constexpr Lane lane_of(Context context) { return static_cast<Lane>(context % 16); }

@@ -17,6 +17,8 @@ Comm &find_derived(MPI_Comm handle) {
   if (entry == nullptr)
     fail(MPI_ERR_COMM, "%#x is not a communicator, or has been freed", handle);
   Comm &comm = **entry;
+  if (comm.context == no_context)
+    fail(MPI_ERR_COMM, "communicator %#x is not ready: complete its MPI_Comm_idup first", handle);
   if (acts_as(comm.owner))
     return comm;
   // In a region without the clause, this thread may not have made its first call yet.
@@ -50,17 +52,17 @@ WEFT_INLINE Comm *find_in_regions(MPI_Comm &handle) {
 } // namespace
 
 Comm *peek_comm(MPI_Comm &handle) {
+  if (Comm *comm = find_in_regions(handle))
+    return comm;
   const std::shared_ptr<Comm> *entry = derived_comms.find(handle);
-  if (entry == nullptr)
-    return find_in_regions(handle);
-  return acts_as((*entry)->owner) ? entry->get() : nullptr;
+  return entry != nullptr && acts_as((*entry)->owner) ? entry->get() : nullptr;
 }
 
 Comm *find_comm_slowly(MPI_Comm &handle) {
-  if (is_derived_handle(handle))
-    return &find_derived(handle);
   if (Comm *comm = find_in_regions(handle))
     return comm;
+  if (is_derived_handle(handle))
+    return &find_derived(handle);
   if (!is_weft_handle(handle, MPI_COMM_NULL))
     return nullptr;
   if (!is_team_handle(handle))
@@ -76,6 +78,11 @@ MPI_Comm publish_comm(std::shared_ptr<Comm> comm) {
   auto entry = std::make_unique<std::shared_ptr<Comm>>(std::move(comm));
   (*entry)->handle = derived_comms.add(entry.get(), "communicators");
   return (*entry.release())->handle;
+}
+
+bool is_published(const Comm &comm) {
+  const std::shared_ptr<Comm> *entry = derived_comms.find(comm.handle);
+  return entry != nullptr && entry->get() == &comm;
 }
 
 void retire_comm(Comm &comm) {

@@ -35,8 +35,10 @@ Comm *peek_comm(MPI_Comm &handle);
 
 // Gives a derived communicator its handle, which keeps it alive until retire_comm.
 MPI_Comm publish_comm(std::shared_ptr<Comm> comm);
-// Whether publish_comm gave the handle; others cannot be freed by the user.
+// Whether publish_comm gave the handle.
 bool is_derived_handle(MPI_Comm handle);
+// False for the communicators that the user cannot free: a team's and MPI_COMM_SELF.
+bool is_published(const Comm &comm);
 void retire_comm(Comm &comm);
 
 } // namespace weft

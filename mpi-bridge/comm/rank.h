@@ -5,6 +5,7 @@
 #include "p2p/buffered.h"
 #include "p2p/endpoint.h"
 
+#include <map>
 #include <memory>
 
 namespace weft {
@@ -28,6 +29,7 @@ public:
   Comm *outer_parent = nullptr;
   std::shared_ptr<Comm> self;
   AttachedBuffer attached_buffer;
+  std::map<int, int> predefined_attributes; // by keyval; the user gets pointers to the values
 };
 
 // The service endpoint is no Rank, but never runs the user's code.

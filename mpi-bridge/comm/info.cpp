@@ -1,0 +1,57 @@
+#include "comm/info.h"
+
+#include "base/handles.h"
+#include "base/mpich.h"
+#include "comm/error_handler.h"
+
+#include <mutex>
+
+namespace weft {
+namespace {
+
+// MPICH does not guard an info object, and MPI_Comm_split_type writes to the user's.
+constinit std::mutex info_mutex;
+
+} // namespace
+
+std::optional<std::string> info_value(MPI_Info info, const char *key) {
+  if (info == MPI_INFO_NULL)
+    return std::nullopt;
+  std::array<char, MPI_MAX_INFO_VAL + 1> value{};
+  int length = value.size();
+  int found = 0;
+  const MpichErrorsReturn quietly;
+  const std::lock_guard guard(info_mutex);
+  if (mpich.Info_get_string(info, key, &length, value.data(), &found) != MPI_SUCCESS)
+    fail(MPI_ERR_INFO, "%#x is not an info object, or has been freed; pass MPI_INFO_NULL for none",
+         info);
+  return found != 0 ? std::optional<std::string>(value.data()) : std::nullopt;
+}
+
+std::optional<bool> info_flag(MPI_Info info, const char *key) {
+  const std::optional<std::string> value = info_value(info, key);
+  if (value == "true" || value == "1")
+    return true;
+  if (value == "false" || value == "0")
+    return false;
+  return std::nullopt;
+}
+
+void set_info_value(MPI_Info info, const char *key, const std::string &value) {
+  if (info == MPI_INFO_NULL || info_value(info, key) == value)
+    return;
+  const MpichErrorsReturn quietly;
+  const std::lock_guard guard(info_mutex);
+  check(mpich.Info_set(info, key, value.c_str()));
+}
+
+MPI_Info make_info(const InfoEntries &entries) {
+  const MpichErrorsReturn quietly;
+  MPI_Info info = MPI_INFO_NULL;
+  check(mpich.Info_create(&info));
+  for (const auto &[key, value] : entries)
+    check(mpich.Info_set(info, key, value.c_str()));
+  return info;
+}
+
+} // namespace weft
