@@ -1,9 +1,12 @@
 #include "base/machine.h"
 
 #include "base/error.h"
+#include "base/places.h"
+#include "base/process.h"
 
+#include <algorithm>
+#include <cstdlib>
 #include <sched.h>
-#include <vector>
 
 namespace weft {
 namespace {
@@ -16,16 +19,13 @@ const cpu_set_t initial_affinity = [] {
   return cpus;
 }();
 
-std::vector<int> find_usable_places() {
-  hwloc_topology_t topology = machine_topology();
-  std::vector<int> places;
-  for (hwloc_obj_t unit = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, 0); unit != nullptr;
-       unit = unit->next_cousin)
-    if (hwloc_topology_is_thissystem(topology) == 0 || CPU_ISSET(unit->os_index, &initial_affinity))
-      places.push_back(static_cast<int>(unit->logical_index));
-  if (places.empty())
-    places.push_back(0);
-  return places;
+bool is_stand_in() { return hwloc_topology_is_thissystem(machine_topology()) == 0; }
+
+hwloc_obj_t instance_around(hwloc_obj_type_t level, hwloc_const_cpuset_t cpus) {
+  hwloc_obj_t part = hwloc_get_obj_by_type(machine_topology(), level, 0);
+  while (part != nullptr && hwloc_bitmap_isincluded(cpus, part->cpuset) == 0)
+    part = part->next_cousin;
+  return part;
 }
 
 } // namespace
@@ -40,11 +40,49 @@ hwloc_topology_t machine_topology() {
   return topology;
 }
 
+CpuSet usable_cpus() {
+  CpuSet cpus = empty_cpu_set();
+  hwloc_bitmap_copy(cpus.get(), hwloc_topology_get_allowed_cpuset(machine_topology()));
+  if (!is_stand_in())
+    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu)
+      if (!CPU_ISSET(cpu, &initial_affinity))
+        hwloc_bitmap_clr(cpus.get(), cpu);
+  return cpus;
+}
+
 int usable_cpu_count() { return std::max(CPU_COUNT(&initial_affinity), 1); }
 
 int place_of_thread(int thread_num, int team_size) {
-  static const std::vector<int> places = find_usable_places();
-  return places[static_cast<std::size_t>(thread_num) * places.size() / team_size];
+  static const auto *const places = new Places(machine_topology(), usable_cpus().get());
+  return places->unit_of(thread_num, team_size);
+}
+
+std::optional<unsigned> instance_around_thread(hwloc_obj_type_t level, int place) {
+  hwloc_topology_t topology = machine_topology();
+  const CpuSet cpus = empty_cpu_set();
+  if (is_stand_in())
+    hwloc_bitmap_copy(cpus.get(), hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, place)->cpuset);
+  else if (hwloc_get_cpubind(topology, cpus.get(), HWLOC_CPUBIND_THREAD) != 0)
+    return std::nullopt;
+  const hwloc_obj *part = instance_around(level, cpus.get());
+  return part != nullptr ? std::optional(part->logical_index) : std::nullopt;
+}
+
+void warn_if_team_is_confined(int team_size) {
+  // A launcher binds all processes alike, so one speaks for the job.
+  if (team_size < 2 || process.rank != 0 || is_stand_in())
+    return;
+  // Where cores are short, weftrun gives each thread a hardware thread on purpose.
+  if (std::getenv("WEFT_THREADS") != nullptr && usable_cpu_count() >= team_size)
+    return;
+  const int cores = hwloc_get_nbobjs_by_type(machine_topology(), HWLOC_OBJ_CORE);
+  const hwloc_obj *core = instance_around(HWLOC_OBJ_CORE, usable_cpus().get());
+  static constinit std::atomic_flag warned;
+  if (core != nullptr && cores > 1 && !warned.test_and_set())
+    warn("all %d threads of process 0 are bound to one core of this machine's %d, so they take "
+         "turns; start the job with 'weftrun -n %d -t %d', or give mpiexec '-bind-to core:%d' or "
+         "'-bind-to none'",
+         team_size, cores, process.size, team_size, team_size);
 }
 
 void move_memory_here(void *pages, std::size_t size) {

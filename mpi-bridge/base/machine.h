@@ -3,17 +3,33 @@
 
 #include <cstddef>
 #include <hwloc.h>
+#include <memory>
+#include <optional>
 
 namespace weft {
 
 // Loaded at the first call. HWLOC_SYNTHETIC and HWLOC_XMLFILE stand in for other machines.
 hwloc_topology_t machine_topology();
 
+using CpuSet = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
+
+inline CpuSet empty_cpu_set() { return {hwloc_bitmap_alloc(), hwloc_bitmap_free}; }
+
+// Those that the process was started on, or all of a stand-in machine's.
+CpuSet usable_cpus();
+
 // The processing units that the process was started on.
 int usable_cpu_count();
 
 // The logical index of the processing unit on which a thread of a team is expected to run.
 int place_of_thread(int thread_num, int team_size);
+
+// The logical index of the one core, cache or other part that the calling thread is bound within.
+// On a stand-in machine, where nothing is bound, it is the part around `place`.
+std::optional<unsigned> instance_around_thread(hwloc_obj_type_t level, int place);
+
+// Says once in a job that a team of several threads is bound to one core of several.
+void warn_if_team_is_confined(int team_size);
 
 // Moves whole pages to the NUMA node of the calling thread.
 void move_memory_here(void *pages, std::size_t size);
