@@ -39,26 +39,46 @@ struct Construction {
   bool is_predefined() const { return types == 0 && combiner != MPI_COMBINER_STRUCT; }
 };
 
-std::uint8_t element_of(MPI_Datatype type) {
-  if (class_of(type) == builtin_class)
-    return type == MPI_BYTE || type == MPI_PACKED || type == MPI_2INT ? 0 : type & 0x7f;
+// Each process has its own handles for Fortran's parameterized types.
+MPI_Datatype named_equivalent(MPI_Datatype type, int combiner, MPI_Count size) {
+  const int type_class = combiner == MPI_COMBINER_F90_INTEGER   ? MPI_TYPECLASS_INTEGER
+                         : combiner == MPI_COMBINER_F90_REAL    ? MPI_TYPECLASS_REAL
+                         : combiner == MPI_COMBINER_F90_COMPLEX ? MPI_TYPECLASS_COMPLEX
+                                                                : 0;
+  if (type_class != 0)
+    check(mpich.Type_match_size(type_class, static_cast<int>(size), &type));
+  return type;
+}
+
+// The predefined type of which all data in `type` is. MPI_DATATYPE_NULL if there are several, and
+// nothing if there is no data.
+std::optional<MPI_Datatype> basic_type_of(MPI_Datatype type) {
+  MPI_Count size = 0;
+  check(mpich.Type_size_c(type, &size));
+  if (size == 0)
+    return std::nullopt;
   const Construction made(type);
-  if (made.types == 0)
-    return 0;
+  if (made.is_predefined())
+    return named_equivalent(type, made.combiner, size);
   std::vector<int> integers(made.integers);
   std::vector<MPI_Aint> addresses(made.addresses);
   std::vector<MPI_Count> counts(made.counts);
   std::vector<MPI_Datatype> parts(made.types);
   check(mpich.Type_get_contents_c(type, made.integers, made.addresses, made.counts, made.types,
                                   integers.data(), addresses.data(), counts.data(), parts.data()));
-  std::optional<std::uint8_t> common;
+  std::optional<MPI_Datatype> common;
   for (MPI_Datatype part : parts) {
-    const std::uint8_t element = element_of(part);
-    common = common.value_or(element) == element ? element : 0;
+    if (const std::optional<MPI_Datatype> basic = basic_type_of(part))
+      common = common.value_or(*basic) == *basic ? *basic : MPI_DATATYPE_NULL;
     if (!Construction(part).is_predefined())
       mpich.Type_free(&part);
   }
-  return common.value_or(0);
+  return common;
+}
+
+std::uint8_t element_of(MPI_Datatype basic) {
+  const bool matches_others = basic == MPI_BYTE || basic == MPI_PACKED || basic == MPI_2INT;
+  return class_of(basic) == builtin_class && !matches_others ? basic & 0x7f : 0;
 }
 
 } // namespace
@@ -83,7 +103,8 @@ void Datatype::describe(MPI_Datatype new_handle) {
   update(true_lower_bound, answer[0]);
   update(true_extent, answer[1]);
   update(predefined, Construction(handle).is_predefined());
-  update(element, element_of(handle));
+  update(basic, basic_type_of(handle).value_or(MPI_DATATYPE_NULL));
+  update(element, element_of(basic));
   MPI_Count blocks = 1;
   if (size != 0 && size == true_extent && !predefined)
     check(mpich.X_Type_iov_len(handle, -1, &blocks, answer.data()));
@@ -147,6 +168,13 @@ void Datatype::release() const {
     allocated_types.get(slot_of(freed))->described_.store(false);
     mpich.Type_free(&copy);
   }
+}
+
+std::string Datatype::name() const {
+  std::array<char, MPI_MAX_OBJECT_NAME> text{};
+  int length = 0;
+  mpich.Type_get_name(handle, text.data(), &length);
+  return length > 0 ? text.data() : "an unnamed datatype";
 }
 
 std::string Datatype::element_name(std::uint8_t element) {

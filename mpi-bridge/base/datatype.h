@@ -25,10 +25,13 @@ public:
   // MPI_Type_free, put off while a DatatypeHold on the type exists.
   static int free(MPI_Datatype *handle);
 
+  std::string name() const;
   // The name of a value of `element`.
   static std::string element_name(std::uint8_t element);
 
   MPI_Datatype handle = MPI_DATATYPE_NULL;
+  // The predefined type of all its data, with the same handle in every process; null for a mixture.
+  MPI_Datatype basic = MPI_DATATYPE_NULL;
   bool predefined = false;
   bool one_block = false; // the bytes of one item are adjacent and in order
   bool dense = false;     // and so are those of any number of items
