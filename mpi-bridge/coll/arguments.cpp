@@ -1,0 +1,189 @@
+#include "coll/arguments.h"
+
+#include "comm/topology.h"
+
+namespace weft::coll {
+namespace {
+
+WEFT_INLINE Buffer one_block(const Side &side) {
+  return Buffer::checked(side.address, side.count, side.type);
+}
+
+Blocks blocks_for(const Side &side, std::size_t peers) {
+  Blocks blocks(
+      one_block(side.shape == Side::Shape::Typed ? equal(side.address, 0, MPI_BYTE) : side));
+  if (side.shape == Side::Shape::Equal || peers == 0) {
+    blocks.consecutive = true;
+    return blocks;
+  }
+  if (side.counts.is_null())
+    fail_null("the array of counts");
+  if (side.displacements.is_null())
+    fail_null("the array of displacements");
+  if (side.shape == Side::Shape::Typed)
+    blocks.types = &required(side.types, "the array of datatypes");
+  blocks.counts = side.counts;
+  blocks.displacements = side.displacements;
+  for (std::size_t peer = 0; peer < peers; ++peer) {
+    if (side.counts[peer] == 0)
+      continue;
+    // With MPI_BOTTOM, a displacement may be the whole address.
+    const Buffer block = blocks[static_cast<int>(peer)];
+    Buffer::checked(side.address == nullptr && blocks.types != nullptr ? block.address
+                                                                       : side.address,
+                    block.count, block.type->handle);
+  }
+  return blocks;
+}
+
+bool is_in_place(const Comm &comm, const void *address) {
+  if (address == MPI_IN_PLACE && comm.is_inter())
+    fail(MPI_ERR_BUFFER, "MPI_IN_PLACE is not allowed on an intercommunicator");
+  return address == MPI_IN_PLACE;
+}
+
+WEFT_INLINE void check_apart(const Buffer &sent, const Buffer &received) {
+  if (sent.address == received.address && sent.type == received.type && sent.bytes() != 0 &&
+      received.bytes() != 0) [[unlikely]]
+    fail(MPI_ERR_BUFFER, "the send and receive buffers are the same; use MPI_IN_PLACE");
+}
+
+// What a rank does in a collective that has a root.
+struct Role {
+  bool root;
+  bool member; // has a block of its own, as the root of an intracommunicator also does
+};
+
+WEFT_INLINE Role role_of(const Comm &comm, int root) {
+  if (comm.is_inter() && (root == MPI_ROOT || root == MPI_PROC_NULL))
+    return {root == MPI_ROOT, false};
+  comm.check_peer(root, "root", MPI_ERR_ROOT);
+  return {!comm.is_inter() && root == comm.rank, true};
+}
+
+// Fills in a rank's own block, and the blocks of all ranks if it has them.
+void check_own_and_all(const Comm &comm, Role role, const Side &own, const Side &all,
+                       Blocks &own_blocks, Blocks &all_blocks) {
+  if (role.root)
+    all_blocks = blocks_for(all, comm.peers.size());
+  if (!role.member)
+    return;
+  if (role.root && is_in_place(comm, own.address)) {
+    own_blocks = all_blocks[comm.rank];
+    return;
+  }
+  own_blocks = one_block(own);
+  if (role.root && !comm.is_inter())
+    check_apart(own_blocks.base, all_blocks[comm.rank]);
+}
+
+// For a rank that has both an input and an output of the same size.
+WEFT_INLINE Buffer input_beside(const Comm &comm, const void *input, const Buffer &output) {
+  if (is_in_place(comm, input))
+    return output;
+  const Buffer buffer = Buffer::checked(input, output.count, output.type->handle);
+  check_apart(buffer, output);
+  return buffer;
+}
+
+} // namespace
+
+Call bcast_call(const Comm &comm, const Side &data, int root) {
+  const Role role = role_of(comm, root);
+  const Buffer buffer = role.root || role.member ? one_block(data) : Buffer();
+  return {Kind::Bcast, root, buffer, buffer};
+}
+
+Call gather_call(const Comm &comm, Kind kind, const Side &send, const Side &receive, int root) {
+  Call call{kind, root};
+  check_own_and_all(comm, role_of(comm, root), send, receive, call.send, call.receive);
+  return call;
+}
+
+Call scatter_call(const Comm &comm, Kind kind, const Side &send, const Side &receive, int root) {
+  Call call{kind, root};
+  check_own_and_all(comm, role_of(comm, root), receive, send, call.receive, call.send);
+  return call;
+}
+
+Call allgather_call(const Comm &comm, Kind kind, const Side &send, const Side &receive) {
+  Call call{kind};
+  check_own_and_all(comm, {true, true}, send, receive, call.send, call.receive);
+  return call;
+}
+
+Call alltoall_call(const Comm &comm, Kind kind, const Side &send, const Side &receive) {
+  Call call{kind};
+  call.receive = blocks_for(receive, comm.peers.size());
+  call.overwrites_input = is_in_place(comm, send.address);
+  call.send = call.overwrites_input ? call.receive : blocks_for(send, comm.peers.size());
+  if (!call.overwrites_input && !comm.is_inter() && send.address == receive.address)
+    check_apart(call.send[comm.rank], call.receive[comm.rank]);
+  return call;
+}
+
+Call neighbour_call(const Comm &comm, Kind kind, const Side &send, const Side &receive) {
+  const Topology &topology = topology_of(comm);
+  // A rank without neighbours on one side need not pass a buffer for it.
+  const auto blocks = [](const Side &side, const std::vector<int> &neighbours) {
+    return neighbours.empty() && side.count >= 0 ? Blocks() : blocks_for(side, neighbours.size());
+  };
+  Call call{kind, 0, blocks(send, topology.destinations), blocks(receive, topology.sources)};
+  if (kind == Kind::NeighborAllgather || kind == Kind::NeighborAllgatherv)
+    call.send.consecutive = false;
+  return call;
+}
+
+Call reduce_call(const Comm &comm, const void *input, const Side &output, MPI_Op op, int root) {
+  const Role role = role_of(comm, root);
+  Call call{Kind::Reduce, root};
+  if (role.root)
+    call.receive = one_block(output);
+  if (role.member)
+    call.send = role.root ? input_beside(comm, input, call.receive.base)
+                          : Buffer::checked(input, output.count, output.type);
+  if (role.root || role.member)
+    call.reduction = Reduction(op, Datatype::of(output.type));
+  return call;
+}
+
+Call allreduce_call(const Comm &comm, Kind kind, const void *input, const Side &output, MPI_Op op) {
+  if (kind != Kind::Allreduce) {
+    if (comm.is_inter())
+      fail(MPI_ERR_COMM, "a scan needs an intracommunicator");
+    if (kind == Kind::Exscan && comm.rank == 0 && output.address == nullptr &&
+        input != MPI_IN_PLACE) {
+      const Buffer sent = Buffer::checked(input, output.count, output.type);
+      return {kind, 0, sent, {}, Reduction(op, *sent.type)};
+    }
+  }
+  const Buffer result = one_block(output);
+  return {kind, 0, input_beside(comm, input, result), result, Reduction(op, *result.type)};
+}
+
+Call reduce_scatter_call(const Comm &comm, Kind kind, const void *input, const Side &output,
+                         MPI_Op op) {
+  const bool varies = kind == Kind::ReduceScatter;
+  if (varies && output.counts.is_null())
+    fail_null("the array of counts");
+  MPI_Count total = 0;
+  for (int rank = 0; rank < comm.size; ++rank) {
+    const MPI_Count count = varies ? output.counts[rank] : output.count;
+    if (count < 0)
+      fail(MPI_ERR_COUNT, "count %lld is negative", count);
+    if (__builtin_add_overflow(total, count, &total))
+      fail(MPI_ERR_COUNT, "the sum of the counts exceeds the address space");
+  }
+  const bool in_place = is_in_place(comm, input);
+  Call call{kind};
+  call.send = Buffer::checked(in_place ? output.address : input, total, output.type);
+  call.receive = Buffer::checked(output.address, varies ? output.counts[comm.rank] : output.count,
+                                 output.type);
+  call.receive.counts = output.counts;
+  if (!in_place)
+    check_apart(call.send.base, call.receive.base);
+  call.reduction = Reduction(op, *call.send.base.type);
+  return call;
+}
+
+} // namespace weft::coll
