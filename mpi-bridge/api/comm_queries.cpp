@@ -1,11 +1,109 @@
-// What a communicator tells about itself.
+// What a communicator tells about itself: ranks, groups, name and hints.
 
-#include "api/entry.h"
+#include "api/comm_arguments.h"
+#include "comm/group_algebra.h"
+#include "comm/group_handle.h"
+
+#include <algorithm>
+#include <cstring>
 
 namespace weft::api {
+namespace {
+
+std::string process_comm_name(MPI_Comm comm) {
+  std::array<char, MPI_MAX_OBJECT_NAME> name{};
+  int length = 0;
+  check(mpich.Comm_get_name(comm, name.data(), &length));
+  return name.data();
+}
+
+// A communicator that goes by another's handle has that one's name until it gets its own.
+std::string name_of(const Comm &comm) {
+  Rank &owner = comm.owner;
+  {
+    const ObjectSection section(owner.lock);
+    if (comm.name)
+      return *comm.name;
+  }
+  if (&comm == owner.self.get())
+    return process_comm_name(MPI_COMM_SELF);
+  if (&comm != owner.team || owner.alias == MPI_COMM_NULL)
+    return {};
+  return owner.outer_parent != nullptr ? name_of(*owner.outer_parent)
+                                       : process_comm_name(owner.parent);
+}
+
+int compare_comms(const Comm &first, const Comm &second) {
+  if (&first == &second)
+    return MPI_IDENT;
+  if (first.is_inter() != second.is_inter())
+    return MPI_UNEQUAL;
+  static_assert(MPI_IDENT < MPI_CONGRUENT && MPI_CONGRUENT < MPI_SIMILAR &&
+                MPI_SIMILAR < MPI_UNEQUAL);
+  return std::max(
+      {MPI_CONGRUENT, compare(*first.group, *second.group),
+       first.is_inter() ? compare(*first.remote_group, *second.remote_group) : MPI_IDENT});
+}
+
+void check_process_comm(MPI_Comm comm) {
+  const MpichErrorsReturn quietly;
+  if (int size = 0; mpich.Comm_size(comm, &size) != MPI_SUCCESS)
+    fail(MPI_ERR_COMM, "%#x is MPI_COMM_NULL or no communicator", comm);
+}
+
+} // namespace
 
 void Comm_rank(Comm &comm, int *rank) { required(rank, "rank") = comm.rank; }
 
 void Comm_size(Comm &comm, int *size) { required(size, "size") = comm.size; }
+
+void Comm_group(Comm &comm, MPI_Group *group) {
+  MPI_Group &result = required(group, "group");
+  result = publish_group(comm.group);
+}
+
+void Comm_test_inter(Comm &comm, int *flag) { required(flag, "flag") = comm.is_inter() ? 1 : 0; }
+
+void Comm_remote_size(Comm &comm, int *size) {
+  require_intercomm(comm);
+  required(size, "size") = comm.remote_group->size();
+}
+
+void Comm_remote_group(Comm &comm, MPI_Group *group) {
+  require_intercomm(comm);
+  MPI_Group &result = required(group, "group");
+  result = publish_group(comm.remote_group);
+}
+
+int Comm_compare(MPI_Comm comm1, MPI_Comm comm2, int *result) {
+  const Comm *first = find_comm(comm1);
+  const Comm *second = find_comm(comm2);
+  if (first == nullptr && second == nullptr)
+    return mpich.Comm_compare(comm1, comm2, result);
+  const bool mixed = first == nullptr || second == nullptr;
+  if (mixed)
+    check_process_comm(first == nullptr ? comm1 : comm2);
+  required(result, "result") = mixed ? MPI_UNEQUAL : compare_comms(*first, *second);
+  return MPI_SUCCESS;
+}
+
+void Comm_set_name(Comm &comm, const char *comm_name) {
+  const std::size_t length = strnlen(&required(comm_name, "comm_name"), MPI_MAX_OBJECT_NAME - 1);
+  const ObjectSection section(comm.owner.lock);
+  comm.name.emplace(comm_name, length);
+}
+
+void Comm_get_name(Comm &comm, char *comm_name, int *resultlen) {
+  const std::string name = name_of(comm);
+  required(resultlen, "resultlen") = static_cast<int>(name.size());
+  std::memcpy(&required(comm_name, "comm_name"), name.c_str(), name.size() + 1);
+}
+
+void Comm_set_info(Comm &comm, MPI_Info info) { comm.hints = comm.hints.updated(info); }
+
+void Comm_get_info(Comm &comm, MPI_Info *info_used) {
+  MPI_Info &result = required(info_used, "info_used");
+  result = comm.hints.to_info();
+}
 
 } // namespace weft::api

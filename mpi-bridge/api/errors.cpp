@@ -22,6 +22,13 @@ std::optional<ErrorScope> communicator_scope(MPI_Comm handle) {
                                                                     : std::nullopt;
 }
 
+std::optional<ErrorScope> scope_named(int handle) {
+  // Calls that make a communicator from a group name the handler itself.
+  if (is_mpich_handle(handle, MPI_ERRHANDLER_NULL))
+    return ErrorScope{handle, MPI_COMM_NULL};
+  return is_weft_handle(handle, MPI_WIN_NULL) ? window_scope(handle) : communicator_scope(handle);
+}
+
 const char *reason_to_refuse(std::string_view call) {
   if (call.starts_with("MPI_File_"))
     return "MPI-IO works between processes only; open the file on a process-level communicator, "
@@ -41,8 +48,7 @@ const char *reason_to_refuse(std::string_view call) {
 int raise_current_error(const char *call, int scope) {
   const Error error = current_error();
   const int handle = error.scope != 0 ? error.scope : scope;
-  const std::optional<ErrorScope> found =
-      is_weft_handle(handle, MPI_WIN_NULL) ? window_scope(handle) : communicator_scope(handle);
+  const std::optional<ErrorScope> found = scope_named(handle);
   return invoke_handler(found ? *found : default_scope(), call, error);
 }
 

@@ -1,0 +1,108 @@
+// Keyvals, and the attributes of communicators.
+
+#include "api/entry.h"
+#include "comm/error_handler.h"
+
+#include <algorithm>
+
+namespace weft::api {
+namespace {
+
+int create_keyval(ObjectKind kind, KeyvalCallbacks callbacks, int *keyval) {
+  const auto create =
+      kind == ObjectKind::Window ? mpich.Win_create_keyval : mpich.Comm_create_keyval;
+  // The user's variable may be shared, and written by another rank before it is read back.
+  int made = MPI_KEYVAL_INVALID;
+  const int code =
+      create(callbacks.copy, callbacks.remove, keyval != nullptr ? &made : nullptr, callbacks.state);
+  if (code == MPI_SUCCESS) {
+    remember_keyval(kind, made, callbacks);
+    required(keyval, "keyval") = made;
+  }
+  return code;
+}
+
+int free_keyval(ObjectKind kind, int *keyval) {
+  if (keyval == nullptr || !release_keyval(kind, *keyval))
+    return (kind == ObjectKind::Window ? mpich.Win_free_keyval : mpich.Comm_free_keyval)(keyval);
+  *keyval = MPI_KEYVAL_INVALID;
+  return MPI_SUCCESS;
+}
+
+// They are the process's, except that the universe is never smaller than the team.
+std::optional<void *> predefined_attribute(const Comm &comm, int keyval) {
+  static constinit std::mutex mutex; // MPICH rewrites its copy of the values at every call
+  const std::lock_guard guard(mutex);
+  const MpichErrorsReturn quietly;
+  int *value = nullptr;
+  int found = 0;
+  check(mpich.Comm_get_attr(process.self, keyval, static_cast<void *>(&value), &found));
+  if (found == 0)
+    return std::nullopt;
+  int &copy = comm.owner.predefined_attributes[keyval];
+  copy = *value;
+  if (keyval == MPI_UNIVERSE_SIZE && comm.owner.team != nullptr)
+    copy = std::max(copy, comm.owner.team->size);
+  return &copy;
+}
+
+} // namespace
+
+int Comm_create_keyval(MPI_Comm_copy_attr_function *comm_copy_attr_fn,
+                       MPI_Comm_delete_attr_function *comm_delete_attr_fn, int *comm_keyval,
+                       void *extra_state) {
+  return create_keyval(ObjectKind::Communicator,
+                       {comm_copy_attr_fn, comm_delete_attr_fn, extra_state}, comm_keyval);
+}
+
+int Win_create_keyval(MPI_Win_copy_attr_function *win_copy_attr_fn,
+                      MPI_Win_delete_attr_function *win_delete_attr_fn, int *win_keyval,
+                      void *extra_state) {
+  return create_keyval(ObjectKind::Window, {win_copy_attr_fn, win_delete_attr_fn, extra_state},
+                       win_keyval);
+}
+
+int Comm_free_keyval(int *comm_keyval) {
+  return free_keyval(ObjectKind::Communicator, comm_keyval);
+}
+
+int Win_free_keyval(int *win_keyval) { return free_keyval(ObjectKind::Window, win_keyval); }
+
+void Comm_get_attr(Comm &comm, int comm_keyval, void *attribute_val, int *flag) {
+  void *&result = required(static_cast<void **>(attribute_val), "attribute_val");
+  const std::optional<void *> value = is_predefined_keyval(comm_keyval)
+                                          ? predefined_attribute(comm, comm_keyval)
+                                          : comm.attributes.get(comm_keyval);
+  required(flag, "flag") = value ? 1 : 0;
+  if (value)
+    result = *value;
+}
+
+void Comm_set_attr(Comm &comm, int comm_keyval, void *attribute_val) {
+  comm.attributes.set(comm.handle, comm_keyval, attribute_val);
+}
+
+void Comm_delete_attr(Comm &comm, int comm_keyval) {
+  comm.attributes.remove(comm.handle, comm_keyval);
+}
+
+// The names of MPI-1.
+
+int Keyval_create(MPI_Copy_function *copy_fn, MPI_Delete_function *delete_fn, int *keyval,
+                  void *extra_state) {
+  return Comm_create_keyval(copy_fn, delete_fn, keyval, extra_state);
+}
+
+int Keyval_free(int *keyval) { return Comm_free_keyval(keyval); }
+
+void Attr_get(Comm &comm, int keyval, void *attribute_val, int *flag) {
+  Comm_get_attr(comm, keyval, attribute_val, flag);
+}
+
+void Attr_put(Comm &comm, int keyval, void *attribute_val) {
+  Comm_set_attr(comm, keyval, attribute_val);
+}
+
+void Attr_delete(Comm &comm, int keyval) { Comm_delete_attr(comm, keyval); }
+
+} // namespace weft::api

@@ -1,0 +1,104 @@
+#include "derive/duplicate.h"
+
+#include "coll/basic.h"
+#include "comm/group_algebra.h"
+#include "comm/lookup.h"
+#include "derive/context_tree.h"
+#include "derive/intercomm.h"
+
+#include <exception>
+
+namespace weft {
+namespace {
+
+// Takes its place in the communicator's order of collectives.
+std::unique_ptr<Operation> make_context_agreement(Comm &comm, Context &context) {
+  if (!comm.is_inter()) {
+    context = comm.rank == 0 ? fresh_context() : no_context;
+    return coll::make_broadcast_bytes(comm, &context, sizeof context, 0);
+  }
+  const int tag = comm.next_derivation_tag();
+  return std::make_unique<ContextTree>(
+      comm.owner, both_groups(comm, comes_first(comm)),
+      [&](int sender) { return comm.pattern(sender, tag, Lane::Derivation); }, context);
+}
+
+Context agree_on_context(Comm &comm) {
+  Context context = comm.rank == 0 ? fresh_context() : no_context;
+  if (comm.is_inter())
+    run(comm.owner, *make_context_agreement(comm, context));
+  else
+    coll::broadcast_bytes(comm, &context, sizeof context, 0);
+  return context;
+}
+
+class PendingDuplicate : public Operation {
+public:
+  // Without a `copy` it only plays this rank's part for the others.
+  PendingDuplicate(Comm &original, CommRef copy)
+      : original_(original.shared_from_this()), copy_(std::move(copy)),
+        agreement_(make_context_agreement(original, context_)) {}
+
+  void start() override { agreement_->start(); }
+  bool advance() override {
+    if (!agreement_->advance())
+      return false;
+    if (copy_ != nullptr)
+      copy_->context = context_;
+    return true;
+  }
+  std::string describe() const override { return "MPI_Comm_idup"; }
+
+private:
+  CommRef original_;
+  CommRef copy_;
+  Context context_ = no_context;
+  std::unique_ptr<Operation> agreement_;
+};
+
+CommRef published_copy(Comm &comm, Context context, Hints hints) {
+  CommRef copy = child_of(comm, context, comm.group, comm.remote_group);
+  copy->hints = hints;
+  copy->topology = comm.topology;
+  publish_comm(copy);
+  try {
+    comm.attributes.copy_to(copy->attributes, comm.handle);
+  } catch (const Error &) {
+    copy->attributes.discard_all(copy->handle);
+    retire_comm(*copy);
+    throw;
+  }
+  return copy;
+}
+
+} // namespace
+
+CommRef private_duplicate(Comm &comm) {
+  return child_of(comm, agree_on_context(comm), comm.group, comm.remote_group);
+}
+
+CommRef first_ranks_of(Comm &comm, int count) {
+  const Context context = agree_on_context(comm);
+  if (comm.rank >= count)
+    return nullptr;
+  const std::span<const Address> members = comm.peers.first(count);
+  return child_of(comm, context, Group::of({members.begin(), members.end()}));
+}
+
+MPI_Comm duplicate(Comm &comm, Hints hints) {
+  return published_copy(comm, agree_on_context(comm), hints)->handle;
+}
+
+MPI_Comm start_duplicate(Comm &comm, Hints hints, MPI_Request &request) {
+  CommRef copy;
+  try {
+    copy = published_copy(comm, no_context, hints);
+  } catch (const Error &) {
+    submit_detached(comm.owner, std::make_unique<PendingDuplicate>(comm, nullptr));
+    throw;
+  }
+  request = submit(comm.owner, std::make_unique<PendingDuplicate>(comm, copy), comm.handle);
+  return copy->handle;
+}
+
+} // namespace weft

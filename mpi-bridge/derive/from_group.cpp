@@ -1,0 +1,67 @@
+#include "derive/from_group.h"
+
+#include "comm/group_algebra.h"
+#include "derive/context_tree.h"
+#include "derive/split.h"
+
+#include <string_view>
+
+namespace weft {
+namespace {
+
+// FNV-1a, which is the same in every process.
+int tag_for(const char *string_tag) {
+  const std::string_view text = &required(string_tag, "stringtag");
+  if (text.size() > MPI_MAX_STRINGTAG_LEN)
+    fail(MPI_ERR_ARG, "stringtag has %zu characters; MPI_MAX_STRINGTAG_LEN is %d", text.size(),
+         MPI_MAX_STRINGTAG_LEN);
+  std::uint32_t hash = 2166136261U;
+  for (const char letter : text)
+    hash = (hash ^ static_cast<unsigned char>(letter)) * 16777619U;
+  return static_cast<int>(hash >> 1);
+}
+
+Envelope envelope_from(const Address &sender, int tag) {
+  return {process_context(sender.process) + static_cast<Context>(Lane::Creation),
+          static_cast<int>(sender.mailbox), tag};
+}
+
+Context spread_context(Endpoint &member, const GroupRef &group,
+                       const ContextTree::Envelopes &envelopes) {
+  Context context = no_context;
+  ContextTree tree(member, group, envelopes, context);
+  run(member, tree);
+  return context;
+}
+
+} // namespace
+
+CommRef create_within(Comm &comm, const Group &group, int tag) {
+  check_subgroup(comm, group);
+  if (group.rank_of(comm.owner.address) == MPI_UNDEFINED)
+    return nullptr;
+  std::vector<int> ranks;
+  for (const Address &member : group.members())
+    ranks.push_back(comm.group->rank_of(member));
+  const GroupRef members = including(*comm.group, ranks);
+  const auto envelopes = [&](int sender) {
+    return comm.pattern(ranks[sender], tag, Lane::Creation);
+  };
+  return child_of(comm, spread_context(comm.owner, members, envelopes), members);
+}
+
+CommRef create_from_group(const GroupRef &group, const char *string_tag) {
+  const int tag = tag_for(string_tag);
+  Rank *caller = caller_in(*group);
+  if (caller == nullptr)
+    fail(MPI_ERR_GROUP, "the calling thread is not a member of the group");
+  const auto envelopes = [&](int sender) { return envelope_from(group->members()[sender], tag); };
+  return std::make_shared<Comm>(*caller, spread_context(*caller, group, envelopes), group);
+}
+
+Link link_by_string(Endpoint &endpoint, const Address &peer, const char *string_tag) {
+  const int tag = tag_for(string_tag);
+  return {endpoint, {peer, envelope_from(endpoint.address, tag)}, envelope_from(peer, tag)};
+}
+
+} // namespace weft

@@ -1,0 +1,77 @@
+#include "derive/intercomm.h"
+
+#include "base/mpich.h"
+#include "comm/group_algebra.h"
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+// What a leader tells its group.
+struct Outcome {
+  Context context = no_context;
+  std::int32_t remote_size = 0;
+  std::int32_t error = MPI_SUCCESS;
+};
+
+} // namespace
+
+CommRef connect_groups(Comm &local, int leader,
+                       const std::function<Link()> &link_to_remote_leader) {
+  // Each rank sends its own address, since the leader does not know its place.
+  const std::vector<Address> members = gather_local(local, local.peers[local.rank]);
+  Outcome outcome;
+  std::vector<Address> remote;
+  if (local.rank == leader) {
+    try {
+      const Link link = link_to_remote_leader();
+      const Context proposal = fresh_context();
+      outcome.context = std::min(proposal, swap_value(link, proposal));
+      remote = swap_lists(link, members);
+      outcome.remote_size = static_cast<int>(remote.size());
+    } catch (const Error &error) {
+      mpich.Error_class(error.code(), &outcome.error);
+      coll::broadcast_bytes(local, &outcome, sizeof outcome, leader);
+      throw;
+    }
+  }
+  coll::broadcast_bytes(local, &outcome, sizeof outcome, leader);
+  if (outcome.error != MPI_SUCCESS)
+    fail(outcome.error, "the local leader, rank %d, could not reach the remote one", leader);
+  remote.resize(outcome.remote_size);
+  coll::broadcast_bytes(local, remote.data(), remote.size() * sizeof(Address), leader);
+
+  for (const Address &member : remote)
+    if (const int rank = local.group->rank_of(member); rank != MPI_UNDEFINED)
+      fail(MPI_ERR_COMM, "the two groups must be disjoint, but local rank %d is in both", rank);
+  return child_of(local, outcome.context, local.group, Group::of(std::move(remote)));
+}
+
+CommRef merge(Comm &intercomm, bool high) {
+  struct Choice {
+    Context proposal;
+    std::uint64_t high;
+  };
+  const std::vector<Choice> choices = gather_everyone(intercomm, Choice{fresh_context(), high});
+  const Choice &local = choices[0];
+  const Choice &remote = choices[intercomm.size];
+  for (int index = 0; index < std::ssize(choices); ++index)
+    if (choices[index].high != (index < intercomm.size ? local : remote).high)
+      fail(MPI_ERR_NOT_SAME, "the ranks of the %s group did not all pass the same value for high",
+           index < intercomm.size ? "local" : "remote");
+  const bool local_first = local.high == remote.high ? comes_first(intercomm) : !high;
+  return child_of(intercomm, std::min(local.proposal, remote.proposal),
+                  both_groups(intercomm, local_first));
+}
+
+bool comes_first(const Comm &intercomm) {
+  return intercomm.group->members()[0].identity() < intercomm.peers[0].identity();
+}
+
+GroupRef both_groups(const Comm &intercomm, bool local_first) {
+  return local_first ? union_of(*intercomm.group, *intercomm.remote_group)
+                     : union_of(*intercomm.remote_group, *intercomm.group);
+}
+
+} // namespace weft
