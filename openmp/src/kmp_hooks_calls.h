@@ -82,7 +82,7 @@ inline void __kmp_hooks_task_created(kmp_info_t *thread, kmp_taskdata_t *task) {
   task->td_hooks = {seat, false};
   if (!seat)
     return;
-  if (UNLIKELY(hooks.context || hooks.own_seat->defers_tasks))
+  if (UNLIKELY(hooks.context || seat->defers_tasks))
     __kmp_hooks_adopt_task(thread, task);
   else if (!KMP_ATOMIC_LD_RLX(&seat->has_uncounted_tasks))
     KMP_ATOMIC_ST_RLX(&seat->has_uncounted_tasks, true);

@@ -32,7 +32,7 @@ bool __kmp_hooks_switch_in_wait(kmp_info_t *thread, kmp_hooks_wait_t construct,
 
 bool __kmp_hooks_poll(kmp_info_t *thread, kmp_hooks_wait_t construct,
                       uint64_t turn);
-void __kmp_hooks_wake(void *sleeper);
+void __kmp_hooks_wake(void *handle);
 void __kmp_hooks_retire_sleeper(kmp_info_t *thread);
 
 #pragma GCC visibility pop

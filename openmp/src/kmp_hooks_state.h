@@ -22,6 +22,7 @@ struct kmp_seat {
   kmp_taskdata *implicit_task;
   int team_size;
   int thread_num;
+  bool defers_tasks; // the team is serialized, yet has queued a task
 
   // Written by any thread that creates or frees a task from here.
   // Children of the implicit task that have not been freed. libomp frees a task
@@ -36,7 +37,6 @@ struct kmp_seat {
   void *serial_team_state; // nested serialized regions share a team struct
   int pins; // reasons, such as locks, not to switch from the running code
   bool joining;
-  bool defers_tasks; // the team is serialized, yet queues its tasks
   bool frees_dependences;
   bool frees_serial_team;
   kmp_strand *running; // null on the stack that entered the region

@@ -92,6 +92,10 @@ bool __kmp_hooks_poll(kmp_info_t *thread, kmp_hooks_wait_t construct,
 bool kmp_hooks_waiter::attend(kmp_info_t *thread, kmp_hooks_wait_t construct) {
   bool in_barrier = construct == kmp_hooks_wait_barrier;
   const kmp_seat *seat = thread->th.th_hooks.own_seat;
+  // A thread that entered its region before the library registered has no seat,
+  // but may run a task that has one.
+  if (!seat)
+    return __kmp_hooks_poll(thread, construct, turns++);
   if (in_barrier && seat->joining) {
     construct = kmp_hooks_wait_join;
     // In the thread pool, the worker's join is certainly over.
@@ -128,9 +132,10 @@ void kmp_hooks_sleep_scope::begin(kmp_info_t *thread) {
   int64_t limit = hooks.context ? __kmp_hooks->sleep_begin(sleeper) : -1;
   allowed = limit != 0;
   library_knows = hooks.context && allowed;
-  if (hooks.own_seat->parked)
+  const kmp_seat *seat = hooks.own_seat;
+  if (seat && seat->parked)
     limit = at_most(limit, longest_sleep_with_parked_ns);
-  else if (KMP_ATOMIC_LD_RLX(&hooks.own_seat->live_tasks))
+  else if (seat && KMP_ATOMIC_LD_RLX(&seat->live_tasks))
     limit = at_most(limit, longest_sleep_with_tasks_ns);
   sleeper->limit_ns = limit;
 }

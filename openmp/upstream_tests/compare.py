@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-SECONDS_PER_PROGRAM = 300
+HERE = Path(__file__).resolve().parent
 # Some of the tests depend on timing. Only those whose results differ are run again.
 RETRIES = 2
 
@@ -26,17 +26,15 @@ class Suite:
 
         site = (build / "stock/build/runtime/test/lit.site.cfg").read_text()
         settings, load = site.rsplit("lit_config.load_config", 1)
-        compile_once = f"{Path(__file__).resolve().with_name('compile-once')} {store} "
-        (self.directory / "lit.site.cfg").write_text(
-            f"{settings}\n"
-            f"config.libomp_obj_root = {str(self.directory)!r}\n"
-            f"config.library_dir = {str(self.library.parent)!r}\n"
-            f"config.test_c_compiler = {compile_once!r} + config.test_c_compiler\n"
-            f"config.test_cxx_compiler = {compile_once!r} + config.test_cxx_compiler\n"
-            f"lit_config.load_config{load}\n"
-            "run = config.substitutions.index(('%libomp-run', '%t'))\n"
-            f"config.substitutions[run] = ('%libomp-run', 'timeout {SECONDS_PER_PROGRAM} %t')\n"
-        )
+        names = {
+            "DIRECTORY": self.directory,
+            "LIBRARY_DIRECTORY": self.library.parent,
+            "COMPILE_ONCE": f"{HERE / 'compile-once'} {store}",
+            "UPSTREAM_CONFIG": load.split('"')[1],
+        }
+        settings += "".join(f"{name} = {str(value)!r}\n" for name, value in names.items())
+        overrides = (HERE / "overrides.cfg").read_text()
+        (self.directory / "lit.site.cfg").write_text(settings + overrides)
 
     def run(self, library: Path, only: set[str] | None = None) -> dict[str, bool]:
         """Tells for each test that this machine can run whether it passed."""

@@ -76,7 +76,7 @@ static void mock_thread_leave(void *context) {
 static void mock_team_join(void *state) {
   struct team *team = (struct team *)state;
   for (int i = 0; i < team->size; ++i)
-    EXPECT(LOAD(team->members[i].left) == (team->members[i].team != NULL));
+    EXPECT(LOAD(team->members[i].left) == !!team->members[i].team);
   EXPECT(++team->joined == 1);
   ADD(teams_joined, 1);
 }
@@ -111,7 +111,7 @@ static int64_t mock_sleep_begin(void *sleeper) {
   return longest_sleep_ns;
 }
 
-static void mock_sleep_end(void) { EXPECT(current != NULL); }
+static void mock_sleep_end(void) { EXPECT(current); }
 
 __attribute__((constructor)) static void mock_register(void) {
   const kmp_hooks_t hooks = {
