@@ -30,6 +30,10 @@ def _whiskers(spreads: Sequence[Spread]) -> list[list[float]]:
     return [[y.median - y.low for y in spreads], [y.high - y.median for y in spreads]]
 
 
+def _short(x: float) -> str:
+    return f"{x / 2**20:g}M" if x >= 2**20 else f"{x / 2**10:g}K" if x >= 2**10 else f"{x:g}"
+
+
 def _draw_curves(axes: Any, panel: Panel, colors: dict[str, str]) -> None:
     for label, points in panel.curves.items():
         spreads = list(points.values())
@@ -44,7 +48,12 @@ def _draw_curves(axes: Any, panel: Panel, colors: dict[str, str]) -> None:
         )
     axes.set_xscale("log", base=2)
     axes.set_yscale("log")
-    axes.legend(frameon=False, fontsize=7)
+    axes.xaxis.set_major_formatter(lambda x, _: _short(x))
+    axes.yaxis.set_major_formatter("{x:g}")
+    low, high = axes.get_ylim()
+    axes.yaxis.set_minor_formatter("{x:g}" if high < 10 * low else "")
+    below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.25), "ncols": 2}
+    axes.legend(frameon=False, fontsize=7, **(below if len(panel.curves) > 5 else {}))
 
 
 def _draw_bars(axes: Any, panel: Panel) -> None:
@@ -72,7 +81,7 @@ def draw(path: Path, panels: Sequence[Panel]) -> bool:
 
     columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
     rows = -(-len(panels) // columns)
-    height = max(2.8, *(0.8 + 0.16 * len(panel.bars) for panel in panels))
+    height = max(3.2, *(0.8 + 0.16 * len(panel.bars) for panel in panels))
     colors: dict[str, str] = {}
     with rc_context({"font.size": 8, "svg.fonttype": "none", "svg.hashsalt": "weft"}):
         figure = Figure(figsize=(max(7.0, 3.3 * columns), height * rows), layout="constrained")

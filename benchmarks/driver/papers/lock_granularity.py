@@ -61,7 +61,9 @@ def run(session: Session, report: Report) -> None:
             for size in sizes:
                 title = f"{case}, {results.layout}" + (f", {size} B" if size else "")
                 columns.append((title, results, size))
-        panels.append(views.rate_panel(case, "threads", {run.layout.threads: run for run in timed}))
+        # Two points make no curve, and on a small machine they differ in kind.
+        drawn = timed if len(timed) > 2 else timed[-1:]
+        panels.append(views.rate_panel(case, "threads", {run.layout.threads: run for run in drawn}))
     views.rate_table(report, SECTION, "Million messages per second, over all senders:", columns)
     caption = "Counts for each nonblocking message:"
     views.counter_table(report, SECTION, caption, counted, ["locks_taken", "failed_try_locks"])
