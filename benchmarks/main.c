@@ -121,6 +121,8 @@ int main(int argc, char **argv) {
   options_parse(argc - 5, argv + 5);
   check_libraries();
   start_mpi(argv[3]);
+  if (options.probe)
+    distance_open();
 
   for (const char *sizes = argv[4]; *sizes;) {
     long size = take_number(&sizes);
@@ -130,6 +132,7 @@ int main(int argc, char **argv) {
       chosen->on_process(size);
   }
 
+  distance_close();
   MPI_Comm_free(&process.comm);
   MPI_Finalize();
   if (process.index == 0)

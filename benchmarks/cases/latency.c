@@ -61,22 +61,12 @@ void latency_case(const Rank *self, long size) {
   free(game.outgoing);
 }
 
-/* Two lines wide, because the prefetcher fetches lines in pairs. */
-static struct {
-  _Alignas(128) _Atomic uint64_t round;
-} line;
+static Line line;
 
-static void hand_line_over(void *state, long iterations) {
+static void bounce_line(void *state, long iterations) {
   PingPong *game = state;
-  uint64_t round = game->round;
-  for (long i = 0; i < iterations; i++, round += 2) {
-    uint64_t mine = round + !game->pair.leads;
-    /* The line holds nothing but the count, so no ordering is needed. */
-    while (atomic_load_explicit(&line.round, memory_order_relaxed) != mine) {
-    }
-    atomic_store_explicit(&line.round, mine + 1, memory_order_relaxed);
-  }
-  game->round = round;
+  hand_line_over(&line, game->round, game->pair.leads, iterations);
+  game->round += 2 * iterations;
 }
 
 static void copy_buffer(void *state, long iterations) {
@@ -94,7 +84,7 @@ void floor_case(const Rank *self, long size) {
   PingPong game = {.pair.leads = self->thread == 0, .bytes = (int)size};
   if (size <= 64) {
     atomic_store(&line.round, 0);
-    measure(self, size, hand_line_over, &game, 2, 1);
+    measure(self, size, bounce_line, &game, 2, 1);
     check_value("the count", (double)atomic_load(&line.round),
                 (double)game.round);
     return;

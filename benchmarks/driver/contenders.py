@@ -66,13 +66,16 @@ OPENMP = Contender("OpenMP", Library.MPICH, "openmp")
 UNPATCHED = Contender("unpatched", Library.MPICH, "openmp", preload="unpatched")
 FLOOR = Contender("floor", Library.MPICH, "openmp", case="floor")
 OPEN_MPI = Contender("Open MPI", Library.OPEN_MPI, "processes")
+# Through UCX's shared memory, MPICH streams small messages faster than through its own.
+PROCESSES_UCX = PROCESSES.variant("processes on UCX", MPIR_CVAR_NOLOCAL="1")
+MULTIPLE_UCX = MULTIPLE.variant("multiple on UCX", MPIR_CVAR_NOLOCAL="1")
 
 # Weft stands in the middle, so that it runs close in time to every baseline.
 RANKS = [PROCESSES, NATIVE, CLAUSE, THREADCOMM, OPEN_MPI]
 
 OF_CASE: dict[str, list[Contender]] = {
     "latency": [PROCESSES, NATIVE, CLAUSE, THREADCOMM, FLOOR, OPEN_MPI],
-    "rate": [PROCESSES, NATIVE, CLAUSE, THREADCOMM, MULTIPLE, OPEN_MPI],
+    "rate": [PROCESSES, PROCESSES_UCX, NATIVE, CLAUSE, THREADCOMM, MULTIPLE, OPEN_MPI],
     "put": [PROCESSES, CLAUSE, THREADCOMM, MULTIPLE, OPEN_MPI],
     "matching": RANKS,
     "barrier": [PROCESSES, NATIVE, CLAUSE, THREADCOMM, OPENMP, OPEN_MPI],
@@ -89,7 +92,7 @@ OF_CASE: dict[str, list[Contender]] = {
 # These run a case only when --only names them.
 ON_REQUEST: dict[str, list[Contender]] = {
     "latency": [OUTSIDE, SHARED, MULTIPLE],
-    "rate": [OUTSIDE, SHARED],
+    "rate": [OUTSIDE, SHARED, MULTIPLE_UCX],
     "allreduce": [OUTSIDE],
     "barrier": [OUTSIDE, FORK],
 }

@@ -47,6 +47,11 @@ class Spread:
         return f"{number(self.median)} ({number(self.low)}–{number(self.high)})"
 
 
+def _alike(line: float, other: float) -> bool:
+    # The distances that a machine can have lie a factor of two or more apart.
+    return max(line, other) <= 1.35 * min(line, other)
+
+
 @dataclass
 class Results:
     """One case on one layout. A list holds one value for each round, in order."""
@@ -60,8 +65,43 @@ class Results:
         default_factory=lambda: defaultdict(list)
     )
 
-    def values(self, label: str, size: int, metric: str = "time") -> list[float]:
+    def _taken(self, label: str, size: int, metric: str) -> list[float]:
         return [] if label in self.failed else self.samples.get((label, size, metric), [])
+
+    def _usual_line(self, size: int) -> float | None:
+        """The distance between the cores that all contenders met most often, if they met one."""
+        lines = [taken for label in self.labels if (taken := self._taken(label, size, "line"))]
+
+        def support(line: float) -> tuple[int, int]:
+            counts = [sum(_alike(line, other) for other in taken) for taken in lines]
+            return min(counts), sum(counts)
+
+        best = max((line for taken in lines for line in taken), key=support, default=None)
+        return best if best and support(best)[0] > 0 else None
+
+    def values(self, label: str, size: int, metric: str = "time") -> list[float]:
+        """Times from jobs that met another distance between the cores are left out."""
+        taken, lines = self._taken(label, size, metric), self._taken(label, size, "line")
+        usual = self._usual_line(size) if lines and metric in ("time", "line") else None
+        if not usual:
+            return taken
+        return [value for value, line in zip(taken, lines, strict=True) if _alike(line, usual)]
+
+    def comparable_rounds(self) -> int | None:
+        """The fewest samples that any contender has at the usual distance; None with no probe."""
+        counts = [
+            len(self.values(label, size)) if self._usual_line(size) else 0
+            for label in self.labels
+            for size in self.sizes
+            if self._taken(label, size, "line")
+        ]
+        return min(counts, default=None)
+
+    def describe_line(self, size: int) -> str:
+        lines = [line for label in self.labels for line in self.values(label, size, "line")]
+        if not lines:
+            return ""
+        return duration(statistics.median(lines)) if self._usual_line(size) else "varied"
 
     def spread(self, label: str, size: int, metric: str = "time") -> Spread | None:
         return Spread.of(self.values(label, size, metric))
@@ -71,7 +111,7 @@ class Results:
         return spread.median if spread else None
 
     def ratio(self, above: str, below: str, size: int) -> Spread | None:
-        """Of times, round by round, so that a drift of the machine cancels."""
+        """Of times, in the order taken, so that a slow drift of the machine cancels."""
         pairs = zip(self.values(above, size), self.values(below, size), strict=False)
         return Spread.of([top / bottom for top, bottom in pairs])
 

@@ -86,7 +86,10 @@ class Session:
                 self.launcher.programs.substitute(contender.preload)
         rounds = self.rounds or (1 if self.depth is Depth.SMOKE else rounds)
         self._show(f"{study.name} on {results.describe_layout()} ")
-        for index in range(rounds):
+        for index in range(rounds + rounds // 2):
+            comparable = results.comparable_rounds()
+            if index >= rounds and (comparable is None or comparable > rounds // 3):
+                break
             # Back and forth, so that nobody always runs first.
             for contender in contenders[:: -1 if index % 2 else 1]:
                 if contender.label not in results.failed:
@@ -134,6 +137,8 @@ class Session:
             options.setdefault("iterations", 10)
         if not fits:
             options["crowded"] = 1
+        elif not study.counted and study.case not in ("memory", "halo", "idle"):
+            options["probe"] = 1
         arguments = [
             contender.case or study.case,
             contender.mode,
@@ -163,6 +168,6 @@ class Session:
             writer.writerow(columns.split())
             for study, results in self.finished:
                 where = [study.name, study.layout, int(not results.fits), int(study.counted)]
-                for key in results.samples:
-                    for index, value in enumerate(results.values(*key)):
+                for key, values in results.samples.items():
+                    for index, value in enumerate(values):
                         writer.writerow([*where, *key, index, value])

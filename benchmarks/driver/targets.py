@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from .contenders import (
     CLAUSE,
     MULTIPLE,
+    MULTIPLE_UCX,
     OF_CASE,
     OPEN_MPI,
     OPENMP,
     OUTSIDE,
     PROCESSES,
+    PROCESSES_UCX,
     THREADCOMM,
     UNIFORM,
     Contender,
@@ -21,6 +23,7 @@ from .report import Report
 from .results import Results, Spread, duration, number
 from .session import Session, Study
 
+HEADLINE = ("native", "processes", "Open MPI")
 THREADS = Layout.even(1, 2)
 PAIR = Layout.even(2, 1)
 
@@ -80,6 +83,7 @@ AHEAD_OF_MULTIPLE = Goal("multiple", speed=1)
 BESIDE = [Goal("processes"), Goal("Open MPI")]
 ALSO_AHEAD = [AHEAD, Goal("Open MPI")]
 THROUGH_VCI = [Goal("processes", time=1.2), AHEAD_OF_MULTIPLE]
+ON_UCX = [Goal("processes on UCX", time=1.2), Goal("multiple on UCX", speed=1)]
 VCI_FIELD = [PROCESSES, CLAUSE, THREADCOMM, MULTIPLE]
 LIKE_A_REGION = [Goal("OpenMP", time=1.15)]
 LIKE_STOCK = [Goal("OpenMP", time=1.02), Goal("unpatched", time=1.02)]
@@ -109,7 +113,14 @@ GROUPS = [
     Group(
         "rate",
         "rate",
-        [Line("Message rate, 8 B", 8, [native(5), AHEAD_OF_MULTIPLE, *ALSO_AHEAD], headline=True)],
+        [
+            Line(
+                "Message rate, 8 B",
+                8,
+                [native(5), AHEAD_OF_MULTIPLE, Goal("processes on UCX", speed=1), *ALSO_AHEAD],
+                headline=True,
+            )
+        ],
     ),
     Group(
         "matching",
@@ -165,7 +176,13 @@ GROUPS = [
     Group(
         "vci-latency", "latency", [Line("Latency through a VCI", 8, THROUGH_VCI)], PAIR, VCI_FIELD
     ),
-    Group("vci-rate", "rate", [Line("Rate through a VCI", 8, THROUGH_VCI)], PAIR, VCI_FIELD),
+    Group(
+        "vci-rate",
+        "rate",
+        [Line("Rate through a VCI", 8, [*THROUGH_VCI, *ON_UCX])],
+        PAIR,
+        [PROCESSES_UCX, *VCI_FIELD, MULTIPLE_UCX],
+    ),
     outside("latency", "latency", 8),
     outside("rate", "rate", 8),
     outside("allreduce", "allreduce", 1),
@@ -194,16 +211,23 @@ class Scoreboard:
 
     def add_line(self, line: Line, results: Results) -> None:
         weft_time = results.cell(line.subjects[0], line.size, show=duration)
-        lead = [line.title, weft_time]
+        lead = [line.title, results.describe_line(line.size), weft_time]
         for goal in (goal for goal in line.goals if goal.baseline in results.labels):
             cells = [self._judge(line, goal, results, subject) for subject in line.subjects]
             baseline_time = results.cell(goal.baseline, line.size, show=duration)
             against = f"{goal.baseline}, {baseline_time}"
-            self.ratios.append([*lead, against, str(goal), *cells, ""][:6])
-            lead = ["", ""]
+            self.ratios.append([*lead, against, str(goal), *cells, ""][:7])
+            lead = ["", "", ""]
         if line.headline:
-            ratios = (results.ratio(name, "clause", line.size) for name in ("native", "processes"))
+            ratios = (results.ratio(name, "clause", line.size) for name in HEADLINE)
             speedups = [f"{ratio.median:.1f}×" if ratio else "" for ratio in ratios]
+            # MPICH's processes count with the better of their two transports.
+            own, ucx = (
+                results.ratio(name, "clause", line.size)
+                for name in ("processes", "processes on UCX")
+            )
+            if own and ucx:
+                speedups[1] = f"{min(own.median, ucx.median):.1f}×"
             self.headlines.append([line.title, weft_time, *speedups])
 
     def _judge(self, line: Line, goal: Goal, results: Results, subject: str) -> str:
@@ -265,12 +289,18 @@ def run(session: Session, report: Report) -> None:
     if session.wants("memory"):
         _weigh_ranks(session, board)
 
-    header = ["Case", "Weft", "Against", "Target", "Ratio", "Through `MPIX_Threadcomm_*`"]
+    header = ["Case", "Line", "Weft", "Against", "Target", "Ratio", "Through `MPIX_Threadcomm_*`"]
     report.table("targets", "Ratios, with quartiles:", header, board.ratios)
     header = ["Count", "Target", "Clause", "Through `MPIX_Threadcomm_*`"]
     report.table("targets", "Counts:", header, board.counts)
     if board.outcomes:
         report.text("targets", f"{sum(board.outcomes)} of {len(board.outcomes)} targets are met.")
     report.plot("targets", "Each ratio as a multiple of its target", [board.panel])
-    header = ["Between two cores", "Weft", "Speed-up over MPICH's thread ranks", "Over processes"]
+    header = [
+        "Between two cores",
+        "Weft",
+        "Speed-up over MPICH's thread ranks",
+        "Over MPICH's processes",
+    ]
+    header.append("Over Open MPI's")
     report.table("headline", "Times are for one message or call:", header, board.headlines)

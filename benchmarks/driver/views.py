@@ -64,8 +64,9 @@ def time_table(report: Report, section: str, case: str, results: Results, subjec
             speedup = results.ratio(label, subject, size) if label != subject else None
             time = results.cell(label, size, show=duration)
             spread = str(results.spread(label, size) or "")
-            rows.append([size_name(case, size), label, time, spread, str(speedup or "")])
-    header = ["Size", "Contender", "Time", "ns (quartiles)", f"Speed-up of {subject}"]
+            where = [size_name(case, size), results.describe_line(size)]
+            rows.append([*where, label, time, spread, str(speedup or "")])
+    header = ["Size", "Line", "Contender", "Time", "ns (quartiles)", f"Speed-up of {subject}"]
     report.table(section, f"{case} on {results.layout}:", header, rows)
 
 

@@ -5,6 +5,7 @@
 #define BENCH_HARNESS_H
 
 #include <mpi.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -22,7 +23,7 @@ typedef enum {
 /* The command line; options.c describes each field. */
 typedef struct {
   Mode mode;
-  long milliseconds, iterations, crowded;
+  long milliseconds, iterations, crowded, probe;
   long buffers, window, prepost, blocking, null, overtaking, common;
   long reverse, uniform;
   long stencil, linear, real, bytes, trials;
@@ -92,6 +93,21 @@ void measure(const Rank *self, long size, Kernel *kernel, void *state,
              double operations, double concurrent);
 double now_nanoseconds(void);
 void report(long size, const char *metric, double value);
+
+/* distance.c */
+
+/* Two lines wide, because the prefetcher fetches lines in pairs. */
+typedef struct {
+  _Alignas(128) _Atomic uint64_t round;
+} Line;
+
+/* Two threads count up in turn from `round`, by two for each trip. */
+void hand_line_over(Line *shared, uint64_t round, bool leads, long trips);
+void distance_open(void);
+void distance_close(void);
+/* Collective, and to be followed by a synchronization. Gives the first thread
+   nanoseconds, or 0 if there is no probe. */
+double distance_probe(const Rank *self);
 
 /* counters.c */
 

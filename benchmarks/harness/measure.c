@@ -51,9 +51,13 @@ static long choose_iterations(const Rank *self, Kernel *kernel, void *state,
   return 1 + (long)(batch_time / fastest);
 }
 
-static int compare_doubles(const void *left, const void *right) {
-  double a = *(const double *)left;
-  double b = *(const double *)right;
+typedef struct {
+  double time, line;
+} Batch;
+
+static int compare_batches(const void *left, const void *right) {
+  double a = ((const Batch *)left)->time;
+  double b = ((const Batch *)right)->time;
   return (a > b) - (a < b);
 }
 
@@ -68,19 +72,24 @@ void measure(const Rank *self, long size, Kernel *kernel, void *state,
     iterations = choose_iterations(self, kernel, state, budget / MostBatches);
   }
 
-  double times[MostBatches];
+  Batch taken[MostBatches];
   double counters[MaxCounters] = {0};
   double spent = 0;
   int batches = 0;
   do {
-    times[batches] = run_batch(self, kernel, state, iterations, counters);
-    spent += times[batches++];
+    taken[batches].line = distance_probe(self);
+    taken[batches].time = run_batch(self, kernel, state, iterations, counters);
+    spent += taken[batches++].time;
   } while (options.iterations == 0 && batches < MostBatches &&
            (batches < FewestBatches || spent < 2 * budget));
 
-  qsort(times, batches, sizeof times[0], compare_doubles);
+  qsort(taken, batches, sizeof taken[0], compare_batches);
+  Batch median = taken[batches / 2];
   double per_batch = (double)iterations * operations;
-  if (self->rank == 0)
-    report(size, "time", times[batches / 2] * concurrent / per_batch);
+  if (self->rank == 0) {
+    report(size, "time", median.time * concurrent / per_batch);
+    if (median.line > 0)
+      report(size, "line", median.line);
+  }
   counters_report(self, size, counters, per_batch * batches);
 }

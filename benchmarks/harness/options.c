@@ -20,6 +20,8 @@ static const struct {
      "run one batch of this many instead, for counts"},
     {"crowded", &options.crowded, 0, 0,
      "more ranks than cores: the harness yields while it waits"},
+    {"probe", &options.probe, 0, 0,
+     "report the distance between the first two cores, as 'line'"},
     {"buffers", &options.buffers, 1, 1,
      "latency: 1 bounces the data, 2 sends from a buffer that stays cached"},
     {"window", &options.window, 128, 1, "rate, put: operations in flight"},

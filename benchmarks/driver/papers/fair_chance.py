@@ -1,7 +1,16 @@
 """Multirate pairwise and RMA-MT, over channels, their assignment, progress and ordering."""
 
 from .. import views
-from ..contenders import CLAUSE, MULTIPLE, OPEN_MPI, PROCESSES, SHARED, Contender
+from ..contenders import (
+    CLAUSE,
+    MULTIPLE,
+    MULTIPLE_UCX,
+    OPEN_MPI,
+    PROCESSES,
+    PROCESSES_UCX,
+    SHARED,
+    Contender,
+)
 from ..layout import Layout
 from ..report import Report
 from ..results import byte_count
@@ -53,7 +62,7 @@ def _multirate(session: Session, report: Report, rounds: int, crowded: list[Layo
         *crowded,
     ]
     sizes = session.sizes or [0]
-    baselines = [PROCESSES, OPEN_MPI, MULTIPLE]
+    baselines = [PROCESSES, PROCESSES_UCX, OPEN_MPI, MULTIPLE, MULTIPLE_UCX]
     baselines.append(MULTIPLE.variant("multiple, one communicator", {"common": 1}))
     timed, counted = [], []
     for layout in layouts:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from .. import views
-from ..contenders import CLAUSE, MULTIPLE, PROCESSES, SHARED, Contender
+from ..contenders import CLAUSE, MULTIPLE_UCX, PROCESSES_UCX, SHARED, Contender
 from ..layout import Layout
 from ..report import Report
 from ..results import Results
@@ -49,7 +49,7 @@ def run(session: Session, report: Report) -> None:
         timed: list[Results] = []
         for layout in _layouts(session, case):
             if layout.ranks <= session.cores:
-                field = [*builds, PROCESSES, MULTIPLE]
+                field = [*builds, PROCESSES_UCX, MULTIPLE_UCX]
                 study = Study(case, "rate", layout, sizes, field, {**options, "milliseconds": 20})
                 timed.append(session.run(study, rounds))
             elif case == "nonblocking":
