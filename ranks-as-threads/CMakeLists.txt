@@ -4,7 +4,7 @@ endif()
 
 add_library(weft-ranks SHARED
   ending.cpp executable.cpp image.cpp input.cpp job.cpp libc_state.cpp mpi_lifecycle.cpp
-  openmp_view.cpp options.cpp output.cpp threads.cpp)
+  openmp_view.cpp options.cpp output.cpp threads.cpp wide_output.cpp)
 set_target_properties(weft-ranks PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 # Without handlers below main, an uncaught exception leaves its stack to the debugger.

@@ -2,11 +2,10 @@
 
 #include "linkage.h"
 #include "rank.h"
+#include "wide_output.h"
 
 #include <cerrno>
 #include <climits>
-#include <cstdarg>
-#include <cwchar>
 #include <ext/stdio_sync_filebuf.h>
 #include <iostream>
 #include <sys/ioctl.h>
@@ -18,10 +17,6 @@ namespace {
 constexpr std::size_t longest_line = std::size_t{16} << 20;
 
 FILE *shared_streams[2];
-
-bool is_shared(const FILE *stream) {
-  return stream && (stream == shared_streams[0] || stream == shared_streams[1]);
-}
 
 LineWriter &writer_for(const FILE *stream) {
   return current_rank->output.writers[stream == shared_streams[1]];
@@ -73,33 +68,16 @@ std::streambuf *buffer_over(FILE *stream) {
   return new __gnu_cxx::stdio_sync_filebuf<char>(stream);
 }
 
-// The shared streams carry bytes only, so wide text is converted on its way.
-int print_wide_to(FILE *stream, const wchar_t *format, va_list arguments) {
-  if (!is_shared(stream))
-    return std::vfwprintf(stream, format, arguments);
-  wchar_t *text = nullptr;
-  std::size_t size = 0;
-  FILE *memory = open_wmemstream(&text, &size);
-  const int count = std::vfwprintf(memory, format, arguments);
-  std::fclose(memory);
-  const int result = std::fprintf(stream, "%ls", text) < 0 ? -1 : count;
-  std::free(text);
-  return result;
-}
-
-int print_wide(const wchar_t *format, va_list arguments) {
-  return print_wide_to(stdout, format, arguments);
-}
-
-template <class... Stream> int print_wide_list(Stream... stream, const wchar_t *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  const int count = print_wide_to((stdout, ..., stream), format, arguments);
-  va_end(arguments);
-  return count;
+// The inline form of putc_unlocked calls this for every character of an unbuffered stream.
+int overflow(FILE *stream, int character) {
+  return is_shared(stream) ? std::fputc(character, stream) : __overflow(stream, character);
 }
 
 } // namespace
+
+bool is_shared(const FILE *stream) {
+  return stream && (stream == shared_streams[0] || stream == shared_streams[1]);
+}
 
 bool LineWriter::write(std::string_view bytes) {
   const std::lock_guard lock(mutex_);
@@ -146,6 +124,7 @@ void Output::replace_standard_streams() {
   std::cout.rdbuf(buffer_over(stdout));
   std::cerr.rdbuf(buffer_over(stderr));
   std::clog.rdbuf(buffer_over(stderr));
+  replace_wide_streams();
 }
 
 std::array<int, 2> Output::count_unfinished_lines() {
@@ -175,10 +154,14 @@ void Output::wait_for_launcher() {
 
 void Output::bind(Image &image) {
   image.rebind("write", write_as_rank);
-  image.rebind("vfwprintf", print_wide_to);
-  image.rebind("vwprintf", print_wide);
-  image.rebind("fwprintf", print_wide_list<FILE *>);
-  image.rebind("wprintf", print_wide_list<>);
+  // The program may think that it has its streams to itself.
+  image.rebind("__overflow", overflow);
+  image.rebind("putc_unlocked", fputc);
+  image.rebind("fputc_unlocked", fputc);
+  image.rebind("putchar_unlocked", putchar);
+  image.rebind("fputs_unlocked", fputs);
+  image.rebind("fwrite_unlocked", fwrite);
+  bind_wide_output(image);
   if (image.is_original())
     return;
   const auto own_stream = [&](const char *symbol, void *storage, FILE *stream) {

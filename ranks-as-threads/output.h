@@ -14,6 +14,9 @@
 
 namespace weft::ranks {
 
+// Whether this is the stdout or stderr that all ranks share.
+bool is_shared(const FILE *stream);
+
 // One rank's part of one stream. Any thread may call it.
 class LineWriter {
 public:

@@ -43,7 +43,7 @@ int main(int argc, char **argv) {
           [] { std::cout << " cout" << std::flush; },
           [] { std::fwrite(" fwrite", 1, 7, stdout); },
           [] { return write(1, " write", 6); },
-          [] { std::wprintf(L" %ls", L"wide"); }, [] { std::puts(" puts"); });
+          [] { std::wprintf(L" %ls", L"wi"), std::wcout << L"de"; }, [] { std::puts(" puts"); });
   in_step([&] { std::fprintf(stderr, "%d:", rank); },
           [] { std::cerr << " cerr"; },
           [] { std::clog << " clog" << std::endl; });
