@@ -20,7 +20,6 @@ public:
   }
 
   void arm() { armed_.store(1); }
-  bool is_armed() const { return armed_.load(std::memory_order_relaxed) != 0; }
   // Returns at once if the bell has rung since arm().
   void sleep(Nanoseconds limit);
 

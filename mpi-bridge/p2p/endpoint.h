@@ -28,12 +28,11 @@ public:
     lock.stop_keeping();
   }
 
-  // Whether anything will wait for this endpoint's progress. Under the lock.
-  bool has_unfinished_work() const {
-    return matcher.posted_count() != 0 || requests.taken() != 0;
-  }
+  // Whether another rank could come to wait for this endpoint's progress. Under the lock.
+  bool has_unfinished_work() const { return matcher.posted_count() != 0 || !operations.empty(); }
 
-  // Every endpoint there is, through `next_created`.
+  // Adds the finished object to the list of all endpoints, which runs through `next_created`.
+  void announce();
   static Endpoint *newest();
 
   Inbox inbox;
@@ -41,7 +40,6 @@ public:
   std::atomic<bool> shared = false;
   std::atomic<bool> has_operations = false; // a hint, for threads without the lock
   bool progressing = false;
-  unsigned fruitless_tests = 0;
   Address address;
   std::atomic<Channel *> channel = nullptr; // null in a job of one process
   // The endpoint that the same thread acted as before, and still drives.

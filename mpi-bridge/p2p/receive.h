@@ -29,6 +29,9 @@ std::optional<ProbedMessage> probe(Endpoint &endpoint, const Envelope &pattern, 
 
 void receive_claimed(Request &request, StoredMessage &message, const Buffer &buffer);
 
+// Drops what has arrived and was never received.
+void discard_messages(Endpoint &endpoint);
+
 // Handles one packet for the endpoint, under its lock.
 void accept_packet(Endpoint &endpoint, const Header &header, const std::byte *payload);
 

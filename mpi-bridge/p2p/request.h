@@ -21,6 +21,7 @@ struct Route {
   Address to;
   Envelope envelope;
   bool may_overtake = false;
+  int rank = MPI_UNDEFINED; // of the receiver, for reports
 };
 
 enum class SendMode : std::uint8_t { Standard, Synchronous };

@@ -23,6 +23,8 @@ struct UserRequest : Request {
   bool active = false;  // started, and not yet seen complete by the user
   bool persistent = false;
   bool abandoned = false; // freed by the user before it completed
+  SendMode mode = SendMode::Standard; // of a persistent send
+  DatatypeHold persistent_hold;
   UserRequest *next_in_list = nullptr;
   std::unique_ptr<Operation> operation;
   std::unique_ptr<Error> failure;  // what the operation threw
@@ -46,7 +48,7 @@ public:
 
   // The request is complete or was never started.
   WEFT_INLINE void give_back(UserRequest &request) {
-    if (request.operation != nullptr || request.abandoned) [[unlikely]]
+    if (request.operation != nullptr || request.abandoned || request.persistent) [[unlikely]]
       clear_extras(request);
     request.kind = Request::Kind::Unused;
     request.next_in_list = std::exchange(free_, &request);
@@ -56,7 +58,6 @@ public:
   // Gives the request back as soon as it is complete.
   void abandon(UserRequest &request);
   void collect_abandoned();
-  bool has_abandoned() const { return abandoned_ != nullptr; }
 
   std::size_t taken() const { return taken_; }
   // One that the user started and that is not complete, or null.
@@ -92,5 +93,7 @@ WEFT_INLINE UserRequest &UserRequest::of(MPI_Request handle) {
 
 // Such as "a receive from rank 3 with tag 7".
 std::string describe(const Request &request);
+// Such as "from any rank with tag 7".
+std::string describe_pattern(const Envelope &pattern);
 
 } // namespace weft

@@ -19,6 +19,8 @@ struct Awaited {
   const Envelope *probe = nullptr;
   // Ranks that must all arrive at this same call, if that is known.
   std::span<const Address> collective = {};
+  // The condition depends on something outside Weft, such as a request of MPICH's.
+  bool rings_no_bell = false;
 };
 
 // Set by the layers above.
@@ -57,6 +59,7 @@ public:
   WEFT_INLINE void note_work() {
     idle_turns_ = 0;
     idle_since_ = 0;
+    armed_ = false;
     if (++busy_turns_ % 4096 == 0) [[unlikely]]
       report_if_long(now());
   }
@@ -74,6 +77,7 @@ private:
   unsigned idle_turns_ = 0;
   unsigned busy_turns_ = 0;
   unsigned yields_ = 0;
+  unsigned glances_ = 0;
   bool watching_ = false;
   bool armed_ = false;
   Nanoseconds idle_since_ = 0;

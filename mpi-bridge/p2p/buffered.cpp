@@ -1,0 +1,120 @@
+#include "p2p/buffered.h"
+
+#include "p2p/operation.h"
+#include "p2p/send.h"
+#include "p2p/wait.h"
+
+#include <set>
+
+namespace weft {
+
+// Under the rank's lock.
+struct AttachedBuffer::Ledger {
+  MPI_Count used = 0;
+  std::uint64_t next_number = 0;
+  std::set<std::uint64_t> in_flight;
+};
+
+namespace {
+
+using Ledger = AttachedBuffer::Ledger;
+
+class BufferedSend : public Operation {
+public:
+  BufferedSend(Endpoint &owner, std::shared_ptr<Ledger> ledger, const Route &route,
+               const Buffer &buffer)
+      : ledger_(std::move(ledger)), number_(ledger_->next_number++), route_(route),
+        size_(buffer.bytes()), copy_(allocate_bytes(size_)), request_(owner) {
+    buffer.pack(copy_.get());
+    ledger_->in_flight.insert(number_);
+    ledger_->used += room_for(size_);
+  }
+  ~BufferedSend() override {
+    ledger_->in_flight.erase(number_);
+    ledger_->used -= room_for(size_);
+  }
+
+  static MPI_Count room_for(std::size_t size) {
+    return static_cast<MPI_Count>(size) + MPI_BSEND_OVERHEAD;
+  }
+
+  void start() override { start_send(request_, route_, Buffer::of_bytes(copy_.get(), size_)); }
+  bool advance() override { return request_.is_complete(); }
+  std::string describe() const override { return "a buffered send"; }
+
+private:
+  std::shared_ptr<Ledger> ledger_;
+  std::uint64_t number_;
+  Route route_;
+  std::size_t size_;
+  Bytes copy_;
+  Request request_;
+};
+
+class Flush : public Operation {
+public:
+  explicit Flush(std::shared_ptr<Ledger> ledger)
+      : ledger_(std::move(ledger)), end_(ledger_ != nullptr ? ledger_->next_number : 0) {}
+
+  bool advance() override {
+    return end_ == 0 || ledger_->in_flight.empty() || *ledger_->in_flight.begin() >= end_;
+  }
+  std::string describe() const override { return "buffered sends that have not been received"; }
+  bool may_be_abandoned() const override { return true; }
+
+private:
+  std::shared_ptr<Ledger> ledger_;
+  std::uint64_t end_;
+};
+
+} // namespace
+
+void AttachedBuffer::attach(Endpoint &owner, Memory memory) {
+  const ObjectSection section(owner.lock);
+  if (attached_)
+    fail(MPI_ERR_BUFFER, "a buffer is attached already; detach it first");
+  if (memory.address == MPI_BUFFER_AUTOMATIC)
+    memory.size = 0;
+  if (memory.size < 0)
+    fail(MPI_ERR_ARG, "size %lld is negative", memory.size);
+  if (memory.address == nullptr && memory.size != 0)
+    fail(MPI_ERR_BUFFER, "the buffer is a null pointer, but its size is %lld", memory.size);
+  ledger_ = std::make_shared<Ledger>();
+  memory_ = memory;
+  attached_ = true;
+}
+
+AttachedBuffer::Memory AttachedBuffer::detach(Endpoint &owner) {
+  flush(owner);
+  const ObjectSection section(owner.lock);
+  attached_ = false;
+  return std::exchange(memory_, {});
+}
+
+void AttachedBuffer::send(Endpoint &owner, const Route &route, const Buffer &buffer) {
+  const ObjectSection section(owner.lock);
+  if (!attached_)
+    fail(MPI_ERR_BUFFER, "this rank has no buffer; each rank calls MPI_Buffer_attach for itself, "
+                         "inside the region");
+  const MPI_Count needed = BufferedSend::room_for(buffer.bytes());
+  const auto has_room = [&] {
+    return memory_.address == MPI_BUFFER_AUTOMATIC || ledger_->used + needed <= memory_.size;
+  };
+  // Earlier messages may have been received since the last progress.
+  while (!has_room())
+    if (!progress(owner) && !has_room())
+      fail(MPI_ERR_BUFFER,
+           "the message needs %lld bytes with MPI_BSEND_OVERHEAD, but only %lld of the attached "
+           "%lld are free",
+           needed, memory_.size - ledger_->used, memory_.size);
+  submit_detached(owner, std::make_unique<BufferedSend>(owner, ledger_, route, buffer));
+}
+
+std::unique_ptr<Operation> AttachedBuffer::make_flush(Endpoint &owner) {
+  const ObjectSection section(owner.lock);
+  return std::make_unique<Flush>(ledger_);
+}
+
+void AttachedBuffer::flush(Endpoint &owner) { run(owner, *make_flush(owner)); }
+
+} // namespace weft

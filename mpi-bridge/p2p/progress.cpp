@@ -1,0 +1,119 @@
+#include "p2p/progress.h"
+
+#include "p2p/operation.h"
+#include "p2p/receive.h"
+#include "p2p/service.h"
+#include "transport/network.h"
+
+namespace weft {
+namespace {
+
+// A flood from one sender must not keep a turn from ending.
+constexpr unsigned packets_per_turn = 2 * Ring::slot_count;
+
+// No call can answer for it: the message may belong to any later receive.
+[[noreturn]] WEFT_COLD void end_for_failed_progress() {
+  fatal("cannot take in a message: %s", current_error().what());
+}
+
+void take_directly(void *endpoint, const Header &header, const std::byte *payload) {
+  accept_packet(*static_cast<Endpoint *>(endpoint), header, payload);
+}
+
+bool poll_channel(Channel &channel, Endpoint &endpoint) {
+  const Reader reader{endpoint.address.mailbox, &endpoint.inbox, &endpoint, take_directly};
+  const ObjectSection section(channel.lock, std::try_to_lock);
+  return section && channel.poll(&reader);
+}
+
+// WEFT_PROGRESS=serial: one thread at a time polls every VCI.
+bool poll_serially(Endpoint &endpoint) {
+  static constinit ObjectLock engine;
+  bool worked = false;
+  if (const ObjectSection section{engine, std::try_to_lock})
+    for (Channel *channel : channels())
+      worked |= poll_channel(*channel, endpoint);
+  return worked;
+}
+
+// Looking at the slot after the awaited packet would cost a cache miss.
+WEFT_INLINE bool drain_inbox(Endpoint &endpoint, const Request *until) {
+  const auto accept = [&](const Header &header, const std::byte *payload) {
+    accept_packet(endpoint, header, payload);
+  };
+  unsigned taken = 0;
+  while (endpoint.inbox.pop(accept))
+    if (++taken == packets_per_turn || (until != nullptr && until->is_complete()))
+      break;
+  return taken != 0;
+}
+
+WEFT_INLINE bool has_work(Endpoint &endpoint) {
+  return endpoint.inbox.has_packet() || endpoint.has_operations.load(std::memory_order_relaxed);
+}
+
+WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until) {
+  if (channel == nullptr && !has_work(endpoint))
+    return false;
+  const ObjectSection section(endpoint.lock, std::try_to_lock);
+  // A user's operator, which runs in here, may call MPI.
+  if (!section || endpoint.progressing)
+    return false;
+  endpoint.progressing = true;
+  bool worked = false;
+  try {
+    worked = drain_inbox(endpoint, until);
+    if (channel != nullptr && (until == nullptr || !until->is_complete()))
+      worked |= settings.serial_progress ? poll_serially(endpoint) : poll_channel(*channel, endpoint);
+    if (!endpoint.operations.empty())
+      worked |= advance_operations(endpoint);
+  } catch (const std::exception &) {
+    end_for_failed_progress();
+  }
+  endpoint.progressing = false;
+  // Another thread of the rank may sleep on what has just completed.
+  if (worked && endpoint.shared.load(std::memory_order_relaxed))
+    endpoint.inbox.bell().ring();
+  return worked;
+}
+
+[[gnu::noinline]] bool progress_other_roles(const Endpoint &done) {
+  bool worked = false;
+  for (Endpoint *role = current_endpoint; role != nullptr;
+       role = role->outer.load(std::memory_order_relaxed))
+    if (role != &done)
+      worked |= turn(*role, role->channel.load(std::memory_order_relaxed), nullptr);
+  return worked;
+}
+
+WEFT_INLINE bool progress_service() {
+  Endpoint *service = service_endpoint.load(std::memory_order_acquire);
+  return service != nullptr && has_work(*service) && progress_alone(*service);
+}
+
+} // namespace
+
+bool progress(Endpoint &endpoint, const Request *until) {
+  count(Counter::polls);
+  count(Counter::lines_polled);
+  Channel *channel = endpoint.channel.load(std::memory_order_relaxed);
+  bool worked = turn(endpoint, channel, until);
+  if (channel != nullptr)
+    worked |= progress_service();
+  if (current_endpoint != &endpoint || endpoint.outer.load(std::memory_order_relaxed) != nullptr)
+    [[unlikely]] worked |= progress_other_roles(endpoint);
+  return worked;
+}
+
+bool progress_alone(Endpoint &endpoint) { return turn(endpoint, nullptr, nullptr); }
+
+bool progress_elsewhere() {
+  try {
+    const bool worked = poll_neglected_channels();
+    return progress_service() || worked;
+  } catch (const std::exception &) {
+    end_for_failed_progress();
+  }
+}
+
+} // namespace weft

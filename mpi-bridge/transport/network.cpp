@@ -1,0 +1,161 @@
+#include "transport/network.h"
+
+#include "base/error.h"
+#include "base/mpich.h"
+#include "base/process.h"
+#include "transport/vci_plan.h"
+
+#include <cstdlib>
+
+namespace weft {
+namespace {
+
+constexpr const char *reserve_variable = "MPIR_CVAR_CH4_RESERVE_VCIS";
+
+struct Network {
+  MPI_Comm world = MPI_COMM_NULL;
+  MPI_Comm multiplex = MPI_COMM_NULL;
+  std::vector<MPIX_Stream> streams;
+  std::vector<Channel *> channels;
+  std::atomic<bool> open = false;
+};
+
+// Never destroyed: idle OpenMP threads may poll while the program exits.
+Network &network = *new Network;
+
+void answer_first_contact(int sender, const ControlPayload &payload) {
+  const auto contact = load_as<FirstContact>(payload.data());
+  Channel &channel = *network.channels.at(contact.to_channel);
+  const ObjectSection section(channel.lock);
+  channel.accept_link(sender, contact.from_channel);
+}
+
+// MPICH reports a failure here to the handler of MPI_COMM_SELF.
+void create_streams(int wanted) {
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  check_transport(mpich.Comm_get_errhandler(MPI_COMM_SELF, &handler));
+  check_transport(mpich.Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN));
+  MPIX_Stream stream = MPIX_STREAM_NULL;
+  while (std::ssize(network.streams) < wanted &&
+         mpich.X_Stream_create(MPI_INFO_NULL, &stream) == MPI_SUCCESS)
+    network.streams.push_back(stream);
+  check_transport(mpich.Comm_set_errhandler(MPI_COMM_SELF, handler));
+  check_transport(mpich.Errhandler_free(&handler));
+}
+
+void keep_streams(int count) {
+  for (; std::ssize(network.streams) > count; network.streams.pop_back())
+    check_transport(mpich.X_Stream_free(&network.streams.back()));
+}
+
+// MPICH looks a peer's VCI up in the sender's own table, so all processes need the same streams.
+void agree_on_streams(int wanted) {
+  const int mine = static_cast<int>(network.streams.size());
+  std::array extremes{-mine, settings.vcis ? wanted : 0};
+  check_transport(mpich.Allreduce(MPI_IN_PLACE, extremes.data(), extremes.size(), MPI_INT, MPI_MAX,
+                                  network.world));
+  const int fewest = -extremes[0];
+  if (extremes[1] > fewest && process.rank == 0)
+    warn("WEFT_VCIS asks for %d VCIs, but not every process has as many; all use %d", extremes[1],
+         fewest);
+  keep_streams(fewest);
+}
+
+Traffic local_traffic() {
+  Traffic traffic;
+  add_control_traffic(traffic);
+  for (Channel *channel : network.channels) {
+    const ObjectSection section(channel->lock);
+    channel->add_traffic(traffic);
+  }
+  return traffic;
+}
+
+} // namespace
+
+VciReservation::VciReservation()
+    : count_(planned_vci_count(launched_process_count(), expected_team_size())) {
+  // The program may reserve some for streams of its own.
+  if (const char *value = std::getenv(reserve_variable))
+    users_value_ = value;
+  const long theirs = users_value_ ? std::strtol(users_value_->c_str(), nullptr, 10) : 0;
+  setenv(reserve_variable, std::to_string(theirs + count_).c_str(), 1);
+}
+
+VciReservation::~VciReservation() {
+  if (users_value_)
+    setenv(reserve_variable, users_value_->c_str(), 1);
+  else
+    unsetenv(reserve_variable);
+}
+
+void open_network(int reserved_vcis, int tag_limit) {
+  if (process.size == 1)
+    return;
+  check_transport(mpich.Comm_dup(MPI_COMM_WORLD, &network.world));
+  check_transport(mpich.Comm_set_errhandler(network.world, MPI_ERRORS_RETURN));
+  open_control(network.world);
+  on_control(ControlKind::FirstContact, answer_first_contact);
+
+  create_streams(reserved_vcis);
+  agree_on_streams(reserved_vcis);
+  // Without a reserved VCI, all threads share MPICH's ordinary one.
+  std::vector<MPIX_Stream> streams = network.streams;
+  if (streams.empty())
+    streams.push_back(MPIX_STREAM_NULL);
+  const int count = static_cast<int>(streams.size());
+  check_transport(mpich.X_Stream_comm_create_multiplex(network.world, count, streams.data(),
+                                                       &network.multiplex));
+  for (int index = 0; index < count; ++index)
+    network.channels.push_back(new Channel(network.multiplex, index, streams[index], tag_limit));
+  network.open = true;
+}
+
+void drain_network(void (*turn)()) {
+  if (process.size == 1)
+    return;
+  // One balanced count could miss a frame that was sent during it; two equal ones cannot.
+  for (Traffic previous{-1};;) {
+    Traffic total = local_traffic();
+    MPI_Request request = MPI_REQUEST_NULL;
+    check_transport(mpich.Iallreduce(MPI_IN_PLACE, &total, sizeof total / sizeof(std::int64_t),
+                                     MPI_INT64_T, MPI_SUM, network.multiplex, &request));
+    for (int done = 0; done == 0;) {
+      turn();
+      check_transport(mpich.Test(&request, &done, MPI_STATUS_IGNORE));
+    }
+    if (total.sent == total.received && total.unfinished == 0 && total == previous)
+      return;
+    previous = total;
+  }
+}
+
+void close_network() {
+  if (!network.open.exchange(false))
+    return;
+  for (Channel *channel : network.channels) {
+    // Never released, which keeps out the threads that still poll for a past region.
+    channel->lock.lock();
+    channel->close();
+  }
+  check_transport(mpich.Comm_free(&network.multiplex));
+  keep_streams(0);
+  check_transport(mpich.Comm_free(&network.world));
+}
+
+std::span<Channel *const> channels() { return network.channels; }
+
+MPI_Comm private_world() { return network.world; }
+
+bool poll_neglected_channels() {
+  if (!network.open.load(std::memory_order_relaxed))
+    return false;
+  bool worked = poll_control();
+  for (Channel *channel : network.channels)
+    if (channel->is_neglected())
+      if (const ObjectSection section{channel->lock, std::try_to_lock})
+        worked |= channel->poll_for_others();
+  return worked;
+}
+
+} // namespace weft
