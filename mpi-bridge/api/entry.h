@@ -15,6 +15,12 @@ namespace weft {
 // 0 for neither. Returns the error code for the user.
 WEFT_COLD int raise_current_error(const char *call, int scope);
 
+// An error that has been through its handler, and only has to be returned.
+class HandledError : public Error {
+public:
+  explicit HandledError(int code) : Error(code, error_text(code)) {}
+};
+
 template <class Body> WEFT_INLINE int enter(const char *call, int scope, Body body) {
   const CallSection section;
   current_call = call;

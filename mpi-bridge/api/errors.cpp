@@ -46,6 +46,12 @@ const char *reason_to_refuse(std::string_view call) {
 } // namespace
 
 int raise_current_error(const char *call, int scope) {
+  try {
+    throw;
+  } catch (const HandledError &handled) {
+    return handled.code();
+  } catch (const std::exception &) { // NOLINT(bugprone-empty-catch): looked at below
+  }
   const Error error = current_error();
   const int handle = error.scope != 0 ? error.scope : scope;
   const std::optional<ErrorScope> found = scope_named(handle);

@@ -51,6 +51,12 @@ struct Counters {
   std::array<std::atomic<std::uint64_t>, max_vcis> packets_on_vci{};
   // Entry k counts the searches that looked at fewer than 2^(k+1) items, and at no fewer than 2^k.
   std::array<std::atomic<std::uint64_t>, 16> searches{};
+
+  void clear() {
+    std::ranges::fill(values, 0);
+    std::ranges::fill(packets_on_vci, 0);
+    std::ranges::fill(searches, 0);
+  }
 };
 
 // Those of the rank that the thread acts as; null unless WEFT_STATS is set.

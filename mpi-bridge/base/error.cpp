@@ -27,12 +27,6 @@ std::string format_list(const char *pattern, va_list arguments) {
   return text;
 }
 
-// One write, so that lines from several threads and processes do not mix.
-void print(const std::string &message) {
-  const std::string line = "weft: " + message + "\n";
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
-}
-
 // The launcher drops what is still in the pipe when a job aborts.
 void let_launcher_read_messages() {
   int unread = 0;
@@ -44,6 +38,12 @@ void let_launcher_read_messages() {
 }
 
 } // namespace
+
+// One write, so that lines from several threads and processes do not mix.
+void print_message(const std::string &message) {
+  const std::string line = "weft: " + message + "\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
+}
 
 #define WEFT_FORMAT_ARGUMENTS(text, pattern)                                                       \
   va_list arguments;                                                                               \
@@ -63,12 +63,12 @@ void fail(int code, const char *pattern, ...) {
 
 void warn(const char *pattern, ...) {
   WEFT_FORMAT_ARGUMENTS(text, pattern);
-  print("warning: " + text);
+  print_message("warning: " + text);
 }
 
 void fatal(const char *pattern, ...) {
   WEFT_FORMAT_ARGUMENTS(text, pattern);
-  print(text);
+  print_message(text);
   static std::atomic_flag ending;
   while (ending.test_and_set())
     pause(); // another thread is ending the job

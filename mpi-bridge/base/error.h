@@ -31,7 +31,10 @@ WEFT_PRINTF(1) std::string format(const char *pattern, ...);
 // Throws an Error. Name the value, what is allowed and, where it helps, what to do.
 [[noreturn]] WEFT_COLD WEFT_PRINTF(2) void fail(int code, const char *pattern, ...);
 
-// Prints "weft: " and the message, then ends the whole job.
+// Writes "weft: " and the message to standard error.
+void print_message(const std::string &message);
+
+// Prints the message, then ends the whole job.
 [[noreturn]] WEFT_COLD WEFT_PRINTF(1) void fatal(const char *pattern, ...);
 
 WEFT_COLD WEFT_PRINTF(1) void warn(const char *pattern, ...);

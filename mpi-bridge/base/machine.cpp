@@ -85,6 +85,10 @@ void warn_if_team_is_confined(int team_size) {
          team_size, cores, process.size, team_size, team_size);
 }
 
+void let_run_on_all_usable_cpus(pthread_t thread) {
+  pthread_setaffinity_np(thread, sizeof initial_affinity, &initial_affinity);
+}
+
 void move_memory_here(void *pages, std::size_t size) {
   hwloc_topology_t topology = machine_topology();
   if (hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_NUMANODE) < 2)

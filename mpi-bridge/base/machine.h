@@ -5,6 +5,7 @@
 #include <hwloc.h>
 #include <memory>
 #include <optional>
+#include <pthread.h>
 
 namespace weft {
 
@@ -30,6 +31,8 @@ std::optional<unsigned> instance_around_thread(hwloc_obj_type_t level, int place
 
 // Says once in a job that a team of several threads is bound to one core of several.
 void warn_if_team_is_confined(int team_size);
+// Undoes the binding that a new thread inherits from an OpenMP thread.
+void let_run_on_all_usable_cpus(pthread_t thread);
 
 // Moves whole pages to the NUMA node of the calling thread.
 void move_memory_here(void *pages, std::size_t size);

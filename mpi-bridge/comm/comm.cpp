@@ -12,7 +12,7 @@ Comm::Comm(Rank &owner, Context context, GroupRef group, GroupRef remote_group)
   route_mpich_errors_to_ranks();
 }
 
-Comm::~Comm() { owner.sequencer.forget(context); }
+Comm::~Comm() = default;
 
 void Comm::delete_attributes() { attributes.remove_all(handle); }
 

@@ -29,7 +29,8 @@ public:
   WEFT_INLINE Route route(int peer, int tag, Lane lane = Lane::PointToPoint) const {
     return {peers[peer],
             {context + static_cast<Context>(lane), rank, tag},
-            lane == Lane::PointToPoint && hints.allow_overtaking};
+            lane == Lane::PointToPoint && hints.allow_overtaking,
+            peer};
   }
   WEFT_INLINE Envelope pattern(int peer, int tag, Lane lane = Lane::PointToPoint) const {
     return {context + static_cast<Context>(lane), peer, tag};

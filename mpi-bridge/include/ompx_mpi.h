@@ -23,6 +23,10 @@ MPI_Comm ompx_mpi_parent(MPI_Comm comm);
 /* Takes the requests over and fulfils the event when they are complete. */
 int ompx_mpi_detach(int n, MPI_Request *requests, omp_event_handle_t event);
 
+/* The calling rank's value of a counter that WEFT_STATS reports, such as
+   "items_searched"; -1 if there is none of that name or WEFT_STATS is not set. */
+long long ompx_mpi_counter(const char *name);
+
 /* What the mpi clause is lowered to: the next team that the calling thread
    forks becomes a communicator. `where` is a literal, "file:line". */
 void ompx_mpi_push_clause(MPI_Comm parent, int uniform, const char *where);

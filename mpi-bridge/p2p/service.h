@@ -9,8 +9,10 @@
 
 namespace weft {
 
-// Null in a job of one process, and before the first region.
+// Null until start_service, which the first region in a job of several processes calls.
 inline constinit std::atomic<Endpoint *> service_endpoint = nullptr;
+// Starts the caretaker too. Any thread, any number of times.
+Endpoint &start_service();
 
 // Runs under the service endpoint's lock, on any thread, one packet at a time. It must not wait or
 // throw. It may start sends and receives of the service endpoint and submit_detached operations.

@@ -37,6 +37,8 @@ void Waiter::give_way() {
   const bool looks_around = core_is_crowded() ? !spinning : ++glances_ % 16 == 0;
   if (ran_task || (looks_around && progress_elsewhere()))
     note_work();
+  else if (spinning)
+    cpu_relax();
   if (spinning || idle_turns_ == 0)
     return;
 
@@ -98,8 +100,10 @@ void note_fruitless_test(Endpoint &endpoint) {
   if (++misses % (core_is_crowded() ? 4 : 256) != 0)
     return;
   const CallPause pause;
+  const char *call = current_call;
   if (!run_tasks(endpoint) && !progress_elsewhere())
     yield_core();
+  current_call = call;
 }
 
 } // namespace weft

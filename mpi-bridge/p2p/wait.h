@@ -15,6 +15,7 @@ inline WEFT_THREAD_LOCAL const char *current_call = nullptr;
 // What a wait is for, as the report of a hang shows it. All is optional.
 struct Awaited {
   const Request *request = nullptr;
+  const Request *example = nullptr; // one of several that are awaited
   const Operation *operation = nullptr;
   const Envelope *probe = nullptr;
   // Ranks that must all arrive at this same call, if that is known.
@@ -49,7 +50,8 @@ public:
     const CallPause pause;
     if (progress(endpoint_, awaited_.request))
       note_work();
-    else if (++idle_turns_ % 32 != 0 && idle_turns_ < spin_limit) [[likely]]
+    else if (++idle_turns_ % 32 != 0 && idle_turns_ < spin_limit &&
+             !endpoint_.shared.load(std::memory_order_relaxed)) [[likely]]
       cpu_relax();
     else
       give_way();
@@ -60,7 +62,7 @@ public:
     idle_turns_ = 0;
     idle_since_ = 0;
     armed_ = false;
-    if (++busy_turns_ % 4096 == 0) [[unlikely]]
+    if (++busy_turns_ % 1024 == 0) [[unlikely]]
       report_if_long(now());
   }
 

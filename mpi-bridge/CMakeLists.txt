@@ -1,0 +1,42 @@
+set(WEFT_LOCKING lock-free CACHE STRING "global, brief-global, per-object or lock-free")
+set(locking_options global brief-global per-object lock-free)
+set(locking_enumerators Global BriefGlobal PerObject LockFree)
+list(FIND locking_options "${WEFT_LOCKING}" locking_index)
+if(locking_index EQUAL -1)
+  message(FATAL_ERROR
+    "WEFT_LOCKING is '${WEFT_LOCKING}'; use global, brief-global, per-object or lock-free.")
+endif()
+list(GET locking_enumerators ${locking_index} locking_enumerator)
+
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+file(GLOB generator CONFIGURE_DEPENDS api/*.py)
+add_custom_command(
+  OUTPUT "${generated}/mpich_functions.h" "${generated}/api_functions.h"
+         "${generated}/entry_points.cpp"
+  COMMAND "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/api/generate.py"
+          "${WEFT_MPICH_INCLUDE_DIR}" --sources "${generated}"
+  DEPENDS ${generator} api/functions.txt "${WEFT_MPICH_INCLUDE_DIR}/mpi_proto.h"
+  COMMENT "Generating the MPI entry points")
+
+set(sources "${generated}/entry_points.cpp")
+foreach(layer base transport p2p comm coll derive rma team api)
+  file(GLOB layer_sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  list(APPEND sources ${layer_sources})
+endforeach()
+
+add_library(weft SHARED ${sources})
+target_include_directories(weft PRIVATE . "${generated}" "${PROJECT_SOURCE_DIR}/openmp/include")
+target_compile_definitions(weft PRIVATE WEFT_LOCKING=${locking_enumerator} MPICH_SKIP_MPICXX)
+set_target_properties(weft PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+find_package(Threads REQUIRED)
+# MPICH is reached through dlsym alone, so the linker must be told to keep it.
+target_link_options(weft PRIVATE LINKER:--no-as-needed)
+if(NOT WEFT_SANITIZE)
+  target_link_options(weft PRIVATE LINKER:--no-undefined)
+endif()
+target_link_libraries(weft PUBLIC Weft::mpich
+                           PRIVATE Weft::hwloc weft_warnings Threads::Threads ${CMAKE_DL_LIBS})
+
+configure_file(include/ompx_mpi.h "${PROJECT_BINARY_DIR}/include/ompx_mpi.h" COPYONLY)
+install(TARGETS weft LIBRARY DESTINATION lib)
+install(FILES include/ompx_mpi.h DESTINATION include)

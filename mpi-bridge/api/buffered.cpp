@@ -1,0 +1,96 @@
+// Buffered sends, and the buffers of ranks and communicators.
+
+#include "api/entry.h"
+#include "api/message_arguments.h"
+#include "p2p/operation.h"
+
+namespace weft::api {
+namespace {
+
+void send_buffered(Comm &comm, const Outgoing &message) {
+  AttachedBuffer &buffer =
+      comm.attached_buffer.is_attached() ? comm.attached_buffer : comm.owner.attached_buffer;
+  if (!message.is_null())
+    buffer.send(comm.owner, message.route, message.buffer);
+}
+
+class PersistentBufferedSend : public Operation {
+public:
+  PersistentBufferedSend(Comm &comm, const Outgoing &message)
+      : comm_(comm.shared_from_this()), message_(message), hold_(*message.buffer.type) {}
+
+  void start() override { send_buffered(*comm_, message_); }
+  bool advance() override { return true; }
+  std::string describe() const override { return "a buffered send"; }
+
+private:
+  std::shared_ptr<Comm> comm_;
+  Outgoing message_;
+  DatatypeHold hold_;
+};
+
+void detach(Rank &owner, AttachedBuffer &buffer, void *address, IntegerResult size) {
+  void *&result = required(static_cast<void **>(address), "buffer_addr");
+  size.set(0, "size");
+  const AttachedBuffer::Memory memory = buffer.detach(owner);
+  result = memory.address;
+  size.set(memory.size, "size");
+}
+
+void start_flush(Rank &owner, AttachedBuffer &buffer, int scope, MPI_Request *request) {
+  MPI_Request &result = required(request, "request");
+  result = submit(owner, buffer.make_flush(owner), scope);
+}
+
+} // namespace
+
+void Bsend(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, Comm &comm) {
+  send_buffered(comm, {buf, count, datatype, dest, tag, comm});
+}
+
+void Ibsend(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, Comm &comm,
+            MPI_Request *request) {
+  const Outgoing message(buf, count, datatype, dest, tag, comm);
+  make_request(comm.owner, comm.handle, request, [&](UserRequest &made) {
+    send_buffered(comm, message);
+    complete_as_null(made, Request::Kind::Send);
+  });
+}
+
+void Bsend_init(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+                Comm &comm, MPI_Request *request) {
+  const Outgoing message(buf, count, datatype, dest, tag, comm);
+  MPI_Request &result = required(request, "request");
+  result = submit_persistent(comm.owner, std::make_unique<PersistentBufferedSend>(comm, message),
+                             comm.handle);
+}
+
+void Buffer_attach(void *buffer, MPI_Count size) {
+  current_rank()->attached_buffer.attach(*current_rank(), {buffer, size});
+}
+
+void Buffer_detach(void *buffer_addr, IntegerResult size) {
+  detach(*current_rank(), current_rank()->attached_buffer, buffer_addr, size);
+}
+
+void Buffer_flush() { current_rank()->attached_buffer.flush(*current_rank()); }
+
+void Buffer_iflush(MPI_Request *request) {
+  start_flush(*current_rank(), current_rank()->attached_buffer, 0, request);
+}
+
+void Comm_attach_buffer(Comm &comm, void *buffer, MPI_Count size) {
+  comm.attached_buffer.attach(comm.owner, {buffer, size});
+}
+
+void Comm_detach_buffer(Comm &comm, void *buffer_addr, IntegerResult size) {
+  detach(comm.owner, comm.attached_buffer, buffer_addr, size);
+}
+
+void Comm_flush_buffer(Comm &comm) { comm.attached_buffer.flush(comm.owner); }
+
+void Comm_iflush_buffer(Comm &comm, MPI_Request *request) {
+  start_flush(comm.owner, comm.attached_buffer, comm.handle, request);
+}
+
+} // namespace weft::api

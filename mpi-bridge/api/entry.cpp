@@ -1,0 +1,15 @@
+#include "api/entry.h"
+
+#include "p2p/caretaker.h"
+
+namespace weft {
+
+ProcessLevelCall::ProcessLevelCall() {
+  for (Rank *rank = current_rank(); rank != nullptr; rank = rank->outer_rank())
+    if (!rank->lock.is_kept() || rank->has_unfinished_work()) {
+      rank->share();
+      start_caretaker();
+    }
+}
+
+} // namespace weft

@@ -1,0 +1,107 @@
+// The checked arguments of point-to-point calls, and the start of a send or receive from them.
+#pragma once
+
+#include "comm/comm.h"
+#include "p2p/receive.h"
+#include "p2p/send.h"
+
+namespace weft::api {
+
+// Members are initialized in order, so the errors come in the order of the arguments.
+struct Outgoing {
+  WEFT_INLINE Outgoing(const void *address, MPI_Count count, MPI_Datatype type, int destination,
+                       int tag, const Comm &comm, Lane lane = Lane::PointToPoint)
+      : buffer(Buffer::checked(address, count, type)), route(route_to(destination, tag, comm, lane)) {
+  }
+
+  bool is_null() const { return route.rank == MPI_PROC_NULL; }
+
+  Buffer buffer;
+  Route route;
+
+private:
+  WEFT_INLINE static Route route_to(int destination, int tag, const Comm &comm, Lane lane) {
+    check_tag(tag);
+    if (destination == MPI_PROC_NULL) [[unlikely]]
+      return {{}, {}, false, MPI_PROC_NULL};
+    comm.check_peer(destination, "destination");
+    return comm.route(destination, tag, lane);
+  }
+};
+
+[[noreturn]] WEFT_COLD inline void fail_wildcard(int code, const char *wildcard, const char *hint) {
+  fail(code, "%s is used, but the communicator's hint %s rules it out", wildcard, hint);
+}
+
+WEFT_INLINE Envelope checked_pattern(int source, int tag, const Comm &comm) {
+  if (source == MPI_ANY_SOURCE && comm.hints.no_any_source)
+    fail_wildcard(MPI_ERR_RANK, "MPI_ANY_SOURCE", "mpi_assert_no_any_source");
+  if (tag == MPI_ANY_TAG && comm.hints.no_any_tag)
+    fail_wildcard(MPI_ERR_TAG, "MPI_ANY_TAG", "mpi_assert_no_any_tag");
+  if (source != MPI_ANY_SOURCE && source != MPI_PROC_NULL)
+    comm.check_peer(source, "source");
+  if (tag != MPI_ANY_TAG)
+    check_tag(tag);
+  return comm.pattern(source, tag);
+}
+
+struct Incoming {
+  WEFT_INLINE Incoming(void *address, MPI_Count count, MPI_Datatype type, int source, int tag,
+                       const Comm &comm)
+      : buffer(Buffer::checked(address, count, type)), pattern(checked_pattern(source, tag, comm)) {}
+
+  bool is_null() const { return pattern.source == MPI_PROC_NULL; }
+
+  Buffer buffer;
+  Envelope pattern;
+};
+
+WEFT_INLINE void check_status(const MPI_Status *status) {
+  if (status == nullptr) [[unlikely]]
+    fail(MPI_ERR_ARG, "status is a null pointer; pass MPI_STATUS_IGNORE to ignore it");
+}
+
+WEFT_INLINE void set_null_status(MPI_Status *status) {
+  set_status(status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
+}
+
+// Makes it a finished request with MPI_PROC_NULL.
+inline void complete_as_null(Request &request, Request::Kind kind) {
+  request.kind = kind;
+  request.envelope = {0, MPI_PROC_NULL, MPI_ANY_TAG};
+  request.size = 0;
+  request.error = MPI_SUCCESS;
+  request.cancelled = false;
+}
+
+WEFT_INLINE void start_sending(Request &request, const Route &route, const Buffer &buffer,
+                               SendMode mode, bool may_gather) {
+  if (route.rank == MPI_PROC_NULL) [[unlikely]]
+    complete_as_null(request, Request::Kind::Send);
+  else
+    start_send(request, route, buffer, mode, may_gather);
+}
+
+WEFT_INLINE void start_receiving(Request &request, const Envelope &pattern, const Buffer &buffer) {
+  if (pattern.source == MPI_PROC_NULL) [[unlikely]]
+    complete_as_null(request, Request::Kind::Receive);
+  else
+    start_receive(request, pattern, buffer);
+}
+
+// Takes a request from the rank's pool, and returns its handle once `start(request)` has succeeded.
+template <class Start>
+WEFT_INLINE void make_request(Endpoint &owner, int scope, MPI_Request *result, Start start) {
+  MPI_Request &handle = required(result, "request");
+  const ObjectSection section(owner.lock);
+  UserRequest &request = owner.requests.take(owner, scope);
+  try {
+    start(request);
+  } catch (...) {
+    owner.requests.give_back(request);
+    throw;
+  }
+  handle = request.handle;
+}
+
+} // namespace weft::api

@@ -1,0 +1,90 @@
+// The last step of a request of Weft's: the user sees it complete.
+#pragma once
+
+#include "api/entry.h"
+#include "p2p/operation.h"
+
+namespace weft::api {
+
+// Null for MPI_REQUEST_NULL and MPICH's requests.
+WEFT_INLINE UserRequest *own_request(MPI_Request handle) {
+  return is_weft_handle(handle, MPI_REQUEST_NULL) ? &UserRequest::of(handle) : nullptr;
+}
+
+inline void set_empty_status(MPI_Status *status) {
+  set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+  if (status != MPI_STATUS_IGNORE)
+    status->MPI_ERROR = MPI_SUCCESS;
+}
+
+WEFT_COLD inline Error error_of(const UserRequest &request) {
+  try {
+    if (request.failure != nullptr)
+      throw Error(*request.failure);
+    request.throw_if_failed();
+  } catch (Error &error) {
+    error.scope = request.scope;
+    return error;
+  }
+  return {MPI_SUCCESS, ""};
+}
+
+// The request is complete, and stays as it is.
+WEFT_INLINE void report(const UserRequest &request, MPI_Status *status) {
+  if (request.operation != nullptr) [[unlikely]]
+    request.operation->fill_status(status);
+  else
+    request.fill_status(status);
+}
+
+// Frees a complete request, or makes a persistent one inactive.
+WEFT_INLINE void retire(UserRequest &request, MPI_Request &handle) {
+  if (request.persistent) {
+    request.active = false;
+    return;
+  }
+  const ObjectSection section(request.owner->lock);
+  request.owner->requests.give_back(request);
+  handle = MPI_REQUEST_NULL;
+}
+
+[[noreturn]] WEFT_COLD inline void retire_and_throw(UserRequest &request, MPI_Request &handle) {
+  const Error error = error_of(request);
+  retire(request, handle);
+  throw Error(error);
+}
+
+// Reports and retires a complete request, then throws its error if it has one.
+WEFT_INLINE void finish(UserRequest &request, MPI_Request &handle, MPI_Status *status) {
+  report(request, status);
+  if (request.error != MPI_SUCCESS) [[unlikely]]
+    retire_and_throw(request, handle);
+  retire(request, handle);
+}
+
+// For what MPICH returns about one of its own requests. It has called the error handler itself.
+inline void pass_on(int code) {
+  if (code != MPI_SUCCESS)
+    throw HandledError(code);
+}
+
+template <class Handle>
+bool test_in_mpich(int (*test)(Handle, int *, MPI_Status *), Handle handle, MPI_Status *status) {
+  int done = 0;
+  pass_on(test(handle, &done, status));
+  return done != 0;
+}
+
+// The frame of a call like MPI_Test: whether the condition holds, now or after some progress.
+template <class Condition> WEFT_INLINE bool test_once(Endpoint *endpoint, Condition holds) {
+  if (holds())
+    return true;
+  if (endpoint == nullptr)
+    return false;
+  if (progress(*endpoint))
+    return holds();
+  note_fruitless_test(*endpoint);
+  return false;
+}
+
+} // namespace weft::api

@@ -1,0 +1,128 @@
+// Calls on single requests. A rank also waits for MPICH's requests here, so that it goes on with its
+// own messages and tasks meanwhile.
+
+#include "api/entry.h"
+#include "api/message_arguments.h"
+#include "api/request_completion.h"
+
+namespace weft::api {
+namespace {
+
+[[noreturn]] void reject(const UserRequest &request, const char *reason) {
+  Error error(MPI_ERR_REQUEST, reason);
+  error.scope = request.scope;
+  throw Error(error);
+}
+
+void start(UserRequest &request) {
+  if (!request.persistent)
+    reject(request, "the request is not persistent");
+  if (request.active)
+    reject(request, "the request is active; complete it before starting it again");
+  if (request.kind == Request::Kind::Operation)
+    start_operation(request);
+  else if (request.kind == Request::Kind::Send)
+    start_sending(request, request.route, request.buffer, request.mode, true);
+  else
+    start_receiving(request, request.route.envelope, request.buffer);
+  request.active = true;
+}
+
+} // namespace
+
+void Wait(MPI_Request *request, MPI_Status *status) {
+  MPI_Request &handle = required(request, "request");
+  check_status(status);
+  UserRequest *own = own_request(handle);
+  if (own == nullptr) [[unlikely]] {
+    wait_until(*current_endpoint, [&] { return test_in_mpich(mpich.Test, &handle, status); },
+               {.rings_no_bell = true});
+  } else if (!own->active) {
+    set_empty_status(status);
+  } else {
+    wait(*own);
+    finish(*own, handle, status);
+  }
+}
+
+void Test(MPI_Request *request, int *flag, MPI_Status *status) {
+  MPI_Request &handle = required(request, "request");
+  required(flag, "flag") = 1;
+  check_status(status);
+  UserRequest *own = own_request(handle);
+  if (own == nullptr) [[unlikely]]
+    *flag = test_once(current_endpoint, [&] { return test_in_mpich(mpich.Test, &handle, status); });
+  else if (!own->active)
+    set_empty_status(status);
+  else if (test_once(own->owner, [&] { return own->is_complete(); }))
+    finish(*own, handle, status);
+  else
+    *flag = 0;
+}
+
+void Request_get_status(MPI_Request request, int *flag, MPI_Status *status) {
+  required(flag, "flag") = 1;
+  check_status(status);
+  const UserRequest *own = own_request(request);
+  if (own == nullptr) {
+    *flag = test_once(current_endpoint,
+                      [&] { return test_in_mpich(mpich.Request_get_status, request, status); });
+  } else if (!own->active) {
+    set_empty_status(status);
+  } else if (test_once(own->owner, [&] { return own->is_complete(); })) {
+    report(*own, status);
+    if (own->error != MPI_SUCCESS)
+      throw error_of(*own);
+  } else {
+    *flag = 0;
+  }
+}
+
+int X_Request_is_complete(MPI_Request request) {
+  const UserRequest *own = own_request(request);
+  return own != nullptr ? own->is_complete() : mpich.X_Request_is_complete(request);
+}
+
+void Start(MPI_Request *request) {
+  UserRequest &own = UserRequest::of(*request);
+  try {
+    start(own);
+  } catch (Error &error) {
+    error.scope = own.scope;
+    throw;
+  }
+}
+
+void Startall(int count, MPI_Request array_of_requests[]) {
+  for (MPI_Request &handle : std::span(array_of_requests, count))
+    if (is_weft_handle(handle, MPI_REQUEST_NULL))
+      Start(&handle);
+    else
+      pass_on(mpich.Start(&handle));
+}
+
+void Cancel(MPI_Request *request) {
+  UserRequest &own = UserRequest::of(*request);
+  if (!own.active)
+    reject(own, "the request is not active");
+  const ObjectSection section(own.owner->lock);
+  if (own.is_complete())
+    return;
+  if (own.kind == Request::Kind::Operation)
+    own.operation->cancel();
+  else if (own.kind == Request::Kind::Send)
+    cancel_send(own);
+  else
+    cancel_receive(own);
+}
+
+void Request_free(MPI_Request *request) {
+  UserRequest &own = UserRequest::of(*request);
+  const ObjectSection section(own.owner->lock);
+  if (own.operation != nullptr && !own.is_complete() && !own.operation->may_be_abandoned())
+    reject(own, "an active request of this kind cannot be freed; wait for it");
+  own.owner->requests.abandon(own);
+  *request = MPI_REQUEST_NULL;
+}
+
+} // namespace weft::api

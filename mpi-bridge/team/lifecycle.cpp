@@ -1,0 +1,100 @@
+#include "team/lifecycle.h"
+
+#include "base/mpich.h"
+#include "p2p/caretaker.h"
+#include "team/entry_check.h"
+#include "team/on_demand.h"
+#include "team/openmp.h"
+#include "team/stats.h"
+#include "team/watchdog.h"
+#include "transport/network.h"
+
+#include <thread>
+#include <unistd.h>
+
+namespace weft {
+namespace {
+
+void describe_process() {
+  int *tag_limit = nullptr;
+  int found = 0;
+  check(mpich.Comm_rank(MPI_COMM_WORLD, &process.rank));
+  check(mpich.Comm_size(MPI_COMM_WORLD, &process.size));
+  check(mpich.Comm_dup(MPI_COMM_SELF, &process.self));
+  check(mpich.Comm_set_errhandler(process.self, MPI_ERRORS_RETURN));
+  check(mpich.Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void *>(&tag_limit), &found));
+  tag_upper_bound = *tag_limit;
+}
+
+// The caretaker, if there is one, looks after the ranks.
+void wait_for_other_processes() {
+  static unsigned idle_turns = 0;
+  if (progress_elsewhere())
+    idle_turns = 0;
+  else if (++idle_turns < 1000)
+    yield_core();
+  else
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+}
+
+int shut_down(MPI_Comm /*self*/, int /*keyval*/, void * /*value*/, void * /*state*/) {
+  try {
+    for (Parent *parent : Parent::all())
+      parent->delete_attributes();
+    begin_final_entry_checks();
+    drain_network(wait_for_other_processes);
+    stop_caretaker();
+    report_stats();
+    process.stage = Stage::Finalized;
+    close_network();
+    check(mpich.Comm_free(&process.self));
+  } catch (const std::exception &) {
+    fatal("MPI_Finalize: %s", current_error().what());
+  }
+  return MPI_SUCCESS;
+}
+
+// MPI_Finalize deletes MPI_COMM_SELF's attributes, the oldest last. So the program's own callbacks
+// run before this one, and may still open regions.
+void schedule_shut_down() {
+  int keyval = MPI_KEYVAL_INVALID;
+  check(mpich.Comm_create_keyval(MPI_COMM_NULL_COPY_FN, shut_down, &keyval, nullptr));
+  check(mpich.Comm_set_attr(MPI_COMM_SELF, keyval, nullptr));
+  check(mpich.Comm_free_keyval(&keyval));
+}
+
+} // namespace
+
+int initialize(int *argc, char ***argv, int *provided) {
+  if (process.stage != Stage::BeforeInit)
+    return mpich.Init_thread(argc, argv, MPI_THREAD_MULTIPLE, provided); // MPICH reports it
+  try {
+    settings = parse_settings(environ);
+    const VciReservation vcis;
+    check(mpich.Init_thread(argc, argv, MPI_THREAD_MULTIPLE, provided));
+    describe_process();
+    process.stage = Stage::Running;
+    if (*provided != MPI_THREAD_MULTIPLE)
+      fatal("this MPICH was built without MPI_THREAD_MULTIPLE, which Weft needs");
+    prepare_stats();
+    start_entry_checks();
+    open_network(vcis.count(), tag_upper_bound);
+    schedule_shut_down();
+  } catch (const std::exception &) {
+    fatal("%s", current_error().what());
+  }
+  enter_by_handle = enter_team_by_handle;
+  wait_hooks.still_waiting = watch_mpi_wait;
+  connect_openmp();
+  return MPI_SUCCESS;
+}
+
+int finalize() {
+  for (const Parent *parent : Parent::all())
+    if (parent->is_claimed() && (parent->activation != Activation::Threadcomm || current_rank()))
+      fatal("MPI_Finalize is called inside the region at %s; call it after the region",
+            parent->where);
+  return mpich.Finalize();
+}
+
+} // namespace weft

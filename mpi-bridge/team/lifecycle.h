@@ -1,0 +1,9 @@
+// MPI_Init and MPI_Finalize.
+#pragma once
+
+namespace weft {
+
+int initialize(int *argc, char ***argv, int *provided);
+int finalize();
+
+} // namespace weft

@@ -1,0 +1,163 @@
+#include "team/watchdog.h"
+
+#include "p2p/operation.h"
+#include "team/entry_check.h"
+
+#include <algorithm>
+#include <thread>
+
+namespace weft {
+namespace {
+
+constexpr Nanoseconds renewal = 100 * millisecond;
+constexpr Nanoseconds note_lifetime = 500 * millisecond;
+// A member that has arrived at the collective would have been heard of by then.
+constexpr Nanoseconds deadlock_proof = second;
+constexpr int listed_messages = 8;
+
+double in_seconds(Nanoseconds time) { return static_cast<double>(time) / second; }
+
+std::string describe(const char *call, const Awaited &awaited) {
+  std::string detail;
+  if (awaited.request != nullptr)
+    detail = describe(*awaited.request);
+  else if (awaited.example != nullptr)
+    detail = describe(*awaited.example) + ", among others";
+  else if (awaited.operation != nullptr)
+    detail = awaited.operation->describe();
+  else if (awaited.probe != nullptr)
+    detail = "a message " + describe_pattern(*awaited.probe);
+  const std::string name = call != nullptr ? call : "MPI";
+  return detail.empty() || detail == name ? name : name + ", for " + detail;
+}
+
+const char *name_of(kmp_hooks_wait_t construct) {
+  switch (construct) {
+  case kmp_hooks_wait_barrier:
+    return "an OpenMP barrier";
+  case kmp_hooks_wait_taskwait:
+    return "an OpenMP taskwait";
+  case kmp_hooks_wait_taskgroup:
+    return "the end of an OpenMP taskgroup";
+  case kmp_hooks_wait_join:
+    return "the OpenMP barrier at the region's end (join)";
+  default:
+    return "an OpenMP lock, critical section or dependence";
+  }
+}
+
+std::string list_unmatched(Member &member) {
+  const ObjectSection section(member.lock, std::try_to_lock);
+  std::string text;
+  int count = 0;
+  for (MatchEntry *entry = section ? member.matcher.oldest_message() : nullptr; entry != nullptr;
+       entry = entry->next) {
+    if (++count > listed_messages)
+      continue;
+    const Envelope &envelope = entry->envelope;
+    text += format("\n    unmatched message: %zu bytes from rank %d ",
+                   static_cast<StoredMessage *>(entry)->message_size(), envelope.source);
+    text += lane_of(envelope.context) == Lane::PointToPoint ? format("with tag %d", envelope.tag)
+                                                            : "as part of a collective call";
+    if (member.team != nullptr && envelope.context / 16 != member.team->context / 16)
+      text += ", on another communicator than the team's";
+  }
+  if (count > listed_messages)
+    text += format("\n    and %d more unmatched messages", count - listed_messages);
+  return text;
+}
+
+std::string name_of(const Member &member) {
+  return member.team != nullptr && member.home.log.open_exchange == 0
+             ? format("rank %d", member.team->rank)
+             : format("process %d", process.rank);
+}
+
+std::string report_on(Member &member) {
+  const std::lock_guard guard(member.note.mutex);
+  if (now() - member.note.time < note_lifetime)
+    return format("\n  %s has waited %.1f s in %s", name_of(member).c_str(),
+                  in_seconds(member.note.waited), member.note.text.c_str());
+  if (member.home.log.open_exchange != 0)
+    return "";
+  return format("\n  %s is running, or blocked outside Weft%s", name_of(member).c_str(),
+                list_unmatched(member).c_str());
+}
+
+void end_for_timeout(const Member &late) {
+  static std::atomic_flag reporting;
+  if (reporting.test_and_set())
+    return;
+  // For the other ranks to write their notes, and the other processes their reports.
+  std::this_thread::sleep_for(std::chrono::nanoseconds(2 * renewal));
+  std::string report;
+  for (const Parent *parent : Parent::all())
+    if (parent->is_claimed()) {
+      report += format("\nprocess %d, in the region at %s:", process.rank, parent->where);
+      for (Member *member : std::span(parent->members).first(parent->team_size))
+        report += report_on(*member);
+    }
+  print_message(format("%s has waited longer than WEFT_TIMEOUT=%g s%s", name_of(late).c_str(),
+                        settings.timeout, report.c_str()));
+  if (process.size > 1)
+    std::this_thread::sleep_for(std::chrono::nanoseconds(note_lifetime));
+  fatal("ending the job after the timeout");
+}
+
+void renew_note(Member &member, const std::string &what, Nanoseconds waited, bool in_barrier) {
+  std::string text = what + list_unmatched(member);
+  {
+    const std::lock_guard guard(member.note.mutex);
+    member.note.text = std::move(text);
+    member.note.time = now();
+    member.note.waited = waited;
+    // A task could still make the call that the thread itself does not.
+    member.note.in_team_barrier = in_barrier && !member.shared;
+  }
+  if (settings.timeout != 0 && in_seconds(waited) > settings.timeout)
+    end_for_timeout(member);
+}
+
+void check_for_barrier(const Member &member, const char *call, std::span<const Address> needed) {
+  for (Member *other : std::span(member.home.members).first(member.home.team_size)) {
+    const std::lock_guard guard(other->note.mutex);
+    if (other->note.in_team_barrier && now() - other->note.time < note_lifetime &&
+        other->note.waited > deadlock_proof && std::ranges::count(needed, other->address) != 0)
+      fatal("%s: %s: deadlock in the region at %s: the collective needs %s, which waits in %s",
+            name_of(member).c_str(), call, member.home.where, name_of(*other).c_str(),
+            other->note.text.c_str());
+  }
+}
+
+} // namespace
+
+void watch_mpi_wait(Endpoint &endpoint, const char *call, const Awaited &awaited,
+                    Nanoseconds waited) {
+  auto &member = static_cast<Member &>(endpoint);
+  if (waited > note_lifetime)
+    for (const Member *role = &member; role != nullptr; role = role->outer_member())
+      question_entry(role->home);
+  if (!is_watchdog_on())
+    return;
+  renew_note(member, describe(call, awaited), waited, false);
+  if (!awaited.collective.empty() && waited > deadlock_proof && !member.shared)
+    check_for_barrier(member, call, awaited.collective);
+}
+
+void watch_openmp_wait(Member &member, kmp_hooks_wait_t construct, bool begins) {
+  static WEFT_THREAD_LOCAL Nanoseconds began = 0;
+  static WEFT_THREAD_LOCAL Nanoseconds renewed = 0;
+  static WEFT_THREAD_LOCAL Nanoseconds last_seen = 0;
+  const Nanoseconds time = now();
+  // After a gap, the thread has run a task.
+  if (begins || time - last_seen > note_lifetime || !member.home.is_claimed())
+    began = renewed = time;
+  last_seen = time;
+  if (time - renewed < renewal)
+    return;
+  renewed = time;
+  renew_note(member, name_of(construct), time - began,
+             construct == kmp_hooks_wait_barrier || construct == kmp_hooks_wait_join);
+}
+
+} // namespace weft
