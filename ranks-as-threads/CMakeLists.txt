@@ -11,5 +11,5 @@ set_target_properties(weft-ranks PROPERTIES
 # _FORTIFY_SOURCE would define inline some of the functions that this library replaces.
 target_compile_options(weft-ranks PRIVATE -fopenmp -fno-exceptions -U_FORTIFY_SOURCE)
 target_include_directories(weft-ranks PRIVATE "${PROJECT_SOURCE_DIR}/mpi-bridge/include")
-target_link_libraries(weft-ranks PRIVATE weft weft_omp Weft::mpich weft_warnings ${CMAKE_DL_LIBS})
+target_link_libraries(weft-ranks PRIVATE weft omp Weft::mpich weft_warnings ${CMAKE_DL_LIBS})
 install(TARGETS weft-ranks DESTINATION lib)

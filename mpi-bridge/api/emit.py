@@ -111,7 +111,8 @@ def routed_body(functions: Functions, function: Function, treatment: Treatment) 
             f"    if (found == nullptr) {{ const ProcessLevelCall call; {forward} }}\n    "
         )
     if treatment in REFUSED:
-        return body + "return refuse();"
+        unused = "".join(f"(void){each.name}; " for each in function.parameters)
+        return f"{body}{unused}return refuse();"
     passed = ", ".join("*found" if each == comm else each.name for each in function.parameters)
     return body + f"api::{functions[function.family].member}({passed});\n    return MPI_SUCCESS;"
 
