@@ -98,6 +98,7 @@ Layout &find_or_make_layout(Parent &parent, const std::vector<Proposal> &all) {
   Layout &layout = parent.layouts[sizes];
   if (!layout.comms.empty())
     return layout;
+  warn_if_team_is_confined(parent.team_size);
   const GroupRef group = make_group(parent, all);
   for (Member *member : std::span(parent.members).first(sizes[parent.rank])) {
     const Comm &team =

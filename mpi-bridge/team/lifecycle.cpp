@@ -1,6 +1,7 @@
 #include "team/lifecycle.h"
 
 #include "base/mpich.h"
+#include "comm/node.h"
 #include "p2p/caretaker.h"
 #include "team/entry_check.h"
 #include "team/on_demand.h"
@@ -76,6 +77,7 @@ int initialize(int *argc, char ***argv, int *provided) {
     process.stage = Stage::Running;
     if (*provided != MPI_THREAD_MULTIPLE)
       fatal("this MPICH was built without MPI_THREAD_MULTIPLE, which Weft needs");
+    discover_node();
     prepare_stats();
     start_entry_checks();
     open_network(vcis.count(), tag_upper_bound);
