@@ -38,7 +38,8 @@ void wait_for_other_processes() {
     std::this_thread::sleep_for(std::chrono::microseconds(200));
 }
 
-int shut_down(MPI_Comm /*self*/, int /*keyval*/, void * /*value*/, void * /*state*/) {
+// Not from an attribute callback of MPI_COMM_SELF: by then MPICH has turned its locks off.
+void shut_down() {
   try {
     for (Parent *parent : Parent::all())
       parent->delete_attributes();
@@ -52,16 +53,6 @@ int shut_down(MPI_Comm /*self*/, int /*keyval*/, void * /*value*/, void * /*stat
   } catch (const std::exception &) {
     fatal("MPI_Finalize: %s", current_error().what());
   }
-  return MPI_SUCCESS;
-}
-
-// MPI_Finalize deletes MPI_COMM_SELF's attributes, the oldest last. So the program's own callbacks
-// run before this one, and may still open regions.
-void schedule_shut_down() {
-  int keyval = MPI_KEYVAL_INVALID;
-  check(mpich.Comm_create_keyval(MPI_COMM_NULL_COPY_FN, shut_down, &keyval, nullptr));
-  check(mpich.Comm_set_attr(MPI_COMM_SELF, keyval, nullptr));
-  check(mpich.Comm_free_keyval(&keyval));
 }
 
 } // namespace
@@ -81,7 +72,6 @@ int initialize(int *argc, char ***argv, int *provided) {
     prepare_stats();
     start_entry_checks();
     open_network(vcis.count(), tag_upper_bound);
-    schedule_shut_down();
   } catch (const std::exception &) {
     fatal("%s", current_error().what());
   }
@@ -96,6 +86,8 @@ int finalize() {
     if (parent->is_claimed() && (parent->activation != Activation::Threadcomm || current_rank()))
       fatal("MPI_Finalize is called inside the region at %s; call it after the region",
             parent->where);
+  if (process.stage == Stage::Running)
+    shut_down();
   return mpich.Finalize();
 }
 
