@@ -107,7 +107,7 @@ void Datatype::describe(MPI_Datatype new_handle) {
   update(element, element_of(basic));
   MPI_Count blocks = 1;
   if (size != 0 && size == true_extent && !predefined)
-    check(mpich.X_Type_iov_len(handle, -1, &blocks, answer.data()));
+    check(mpich.X_Type_iov_len(handle, size, &blocks, answer.data()));
   update(one_block, size == 0 || (size == true_extent && blocks == 1));
   update(dense, size == 0 || (one_block && size == extent));
   described_.store(true, std::memory_order_release);
