@@ -2,6 +2,7 @@
 
 #include "api/entry.h"
 #include "comm/error_handler.h"
+#include "rma/window.h"
 
 #include <string_view>
 
@@ -9,7 +10,11 @@ namespace weft {
 namespace {
 
 // Nothing if the handle is stale.
-std::optional<ErrorScope> window_scope(MPI_Win /*window*/) { return std::nullopt; }
+std::optional<ErrorScope> window_scope(MPI_Win handle) {
+  if (const rma::Window *window = rma::Window::peek(handle))
+    return ErrorScope{window->error_handler, handle};
+  return std::nullopt;
+}
 
 std::optional<ErrorScope> communicator_scope(MPI_Comm handle) {
   if (const Comm *comm = peek_comm(handle))

@@ -19,11 +19,7 @@ Comm &find_derived(MPI_Comm handle) {
   Comm &comm = **entry;
   if (comm.context == no_context)
     fail(MPI_ERR_COMM, "communicator %#x is not ready: complete its MPI_Comm_idup first", handle);
-  if (acts_as(comm.owner))
-    return comm;
-  // In a region without the clause, this thread may not have made its first call yet.
-  if (const Comm *team = enter_by_handle(comm.owner.team_handle);
-      team != nullptr && &team->owner == &comm.owner)
+  if (may_act_as(comm.owner))
     return comm;
   fail(MPI_ERR_COMM,
        "communicator %#x belongs to its rank %d, which is another thread; each rank must keep the "
@@ -50,6 +46,14 @@ WEFT_INLINE Comm *find_in_regions(MPI_Comm &handle) {
 }
 
 } // namespace
+
+bool may_act_as(const Rank &owner) {
+  if (acts_as(owner))
+    return true;
+  // In a region without the clause, this thread may not have made its first call yet.
+  const Comm *team = enter_by_handle(owner.team_handle);
+  return team != nullptr && &team->owner == &owner;
+}
 
 Comm *peek_comm(MPI_Comm &handle) {
   if (Comm *comm = find_in_regions(handle))

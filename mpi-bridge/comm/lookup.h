@@ -33,6 +33,9 @@ WEFT_INLINE Comm *find_comm(MPI_Comm &handle) {
 // The same without side effects: null also for a handle that the caller may not use.
 Comm *peek_comm(MPI_Comm &handle);
 
+// Whether the caller may use what belongs to the rank. Throws outside the rank's regions.
+bool may_act_as(const Rank &owner);
+
 // Gives a derived communicator its handle, which keeps it alive until retire_comm.
 MPI_Comm publish_comm(std::shared_ptr<Comm> comm);
 // Whether publish_comm gave the handle.

@@ -1,0 +1,27 @@
+// The info keys of a window. Weft gives the strongest guarantees whatever they say, so most are only
+// kept for MPI_Win_get_info. One thread at a time.
+#pragma once
+
+#include "rma/memory.h"
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace weft::rma {
+
+class WindowHints {
+public:
+  WindowHints();
+
+  // Takes over the keys that it knows, if their values are valid.
+  void update(MPI_Info info);
+  MPI_Info to_info() const;
+
+  MemoryWish wish_for(std::size_t size) const;
+
+private:
+  std::map<std::string_view, std::string> values_;
+};
+
+} // namespace weft::rma

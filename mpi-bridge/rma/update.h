@@ -1,0 +1,55 @@
+// What an accumulate does to the elements of its target. It takes no lock; see atomics.h.
+#pragma once
+
+#include "coll/reduction.h"
+#include "rma/element.h"
+
+namespace weft::rma {
+
+class Update {
+public:
+  // Throws MPI_ERR_OP unless an accumulate may have the operator.
+  WEFT_INLINE static void check_operator(MPI_Op op, bool fetches) {
+    if (!coll::is_predefined_reduction(op) && op != MPI_REPLACE && (op != MPI_NO_OP || !fetches))
+      fail_operator(op);
+  }
+
+  // Takes a checked operator. Throws MPI_ERR_OP if it is not defined for the element.
+  Update(MPI_Op checked_op, const Datatype &its_element)
+      : op(checked_op), element(its_element),
+        reduction_(coll::is_predefined_reduction(op) ? coll::Reduction(op, element)
+                                                     : coll::Reduction()) {}
+
+  // Both take a block as a BlockCursor gives it for this element; the other side is packed.
+  WEFT_INLINE void read(const std::byte *block, std::byte *to, std::size_t size) const {
+    if (element.one_block) [[likely]]
+      copy_bytes(to, block, size);
+    else
+      Buffer{const_cast<std::byte *>(block), 1, &element}.pack(to);
+  }
+  WEFT_INLINE void combine(std::byte *block, const std::byte *operands, std::size_t size) const {
+    if (element.one_block) [[likely]]
+      combine_packed(block, operands, size);
+    else
+      combine_across_gap(block, operands, size);
+  }
+
+  const MPI_Op op;
+  const Datatype &element;
+
+private:
+  WEFT_INLINE void combine_packed(std::byte *block, const std::byte *operands,
+                                  std::size_t size) const {
+    const auto item = static_cast<std::size_t>(element.size);
+    if (op == MPI_REPLACE)
+      copy_bytes(block, operands, size);
+    else
+      reduction_.combine(block, operands, block, size == item ? 1 : size / item);
+  }
+  void combine_across_gap(std::byte *block, const std::byte *operand, std::size_t size) const;
+  [[noreturn]] WEFT_COLD static void fail_operator(MPI_Op op);
+
+  coll::Reduction reduction_;
+};
+
+} // namespace weft::rma

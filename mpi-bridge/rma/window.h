@@ -1,0 +1,93 @@
+// One rank's view of a window. Only that rank, its tasks and its inner teams use it; what they
+// change at once is guarded by owner.lock. Other ranks see its Exposure.
+#pragma once
+
+#include "p2p/caretaker.h"
+#include "rma/epochs.h"
+#include "rma/hints.h"
+#include "rma/link.h"
+
+#include <deque>
+
+namespace weft::rma {
+
+class Window {
+public:
+  // Collective. Makes a window of one of the MPI_WIN_FLAVOR_* kinds and gives it its handle. `base`
+  // is for MPI_WIN_FLAVOR_CREATE.
+  static Window &create(Comm &parent, int flavor, void *base, MPI_Aint size,
+                        MPI_Aint displacement_unit, MPI_Info info);
+  // Collective.
+  static void free(Window &window);
+
+  // Throws MPI_ERR_WIN unless the caller may use the handle.
+  WEFT_INLINE static Window &of(MPI_Win handle) {
+    Window *window = handles_.find(handle);
+    if (window == nullptr || &window->owner != current_rank()) [[unlikely]]
+      check_handle_closely(handle, window);
+    return *window;
+  }
+  // Null for a handle that is not in use.
+  static const Window *peek(MPI_Win handle) { return handles_.find(handle); }
+
+  // Throws MPI_ERR_RANK.
+  WEFT_INLINE const Target &target(int rank) const {
+    if (static_cast<std::size_t>(rank) >= targets.size()) [[unlikely]]
+      comm->check_peer(rank, "target");
+    return targets[rank];
+  }
+  const Target &self() const { return targets[comm->rank]; }
+
+  // For a target in another process; made on first use.
+  Link &link_to(const Target &target);
+  // Those made so far, through Link::older. The acquire pairs with the release in link_to().
+  Link *newest_link() const { return newest_link_.load(std::memory_order_acquire); }
+
+  // For calls that a program may repeat until another rank has done something.
+  WEFT_INLINE void let_others_proceed() {
+    // Not exact when tasks race, and need not be.
+    const unsigned polls = polls_.load(std::memory_order_relaxed) + 1;
+    polls_.store(polls, std::memory_order_relaxed);
+    if (polls % 16 == 0 || core_is_crowded())
+      progress_and_give_way();
+  }
+  void progress_and_give_way();
+
+  Rank &owner;
+  std::span<const Target> targets;
+  Epochs epochs;
+  const int flavor;
+  const std::shared_ptr<Comm> comm; // private to the window
+  MPI_Win handle = MPI_WIN_NULL;
+  std::atomic<MPI_Errhandler> error_handler = MPI_ERRORS_ARE_FATAL;
+  Attributes attributes{ObjectKind::Window, owner.lock};
+  WindowHints hints;
+  std::string name;
+  // What MPI_Win_get_attr points to.
+  struct {
+    MPI_Aint size;
+    int displacement_unit;
+    int flavor;
+    int model = MPI_WIN_UNIFIED;
+  } predefined{};
+  // The messages of an epoch of MPI_Win_post that are not known to be complete.
+  std::deque<Request> handshakes;
+  Exposure exposure;
+
+private:
+  Window(Comm &parent, int flavor, WindowHints hints);
+
+  WEFT_COLD static void check_handle_closely(MPI_Win handle, const Window *window);
+  void meet_targets(MPI_Aint size, MPI_Aint displacement_unit);
+
+  static inline constinit HandleTable<Window, MPI_WIN_NULL> handles_;
+
+  Memory memory_;
+  std::shared_ptr<const std::vector<Target>> shared_targets_;
+  std::vector<std::shared_ptr<Link>> links_;
+  std::atomic<Link *> newest_link_ = nullptr;
+  std::atomic<unsigned> polls_ = 0;
+  std::optional<CaretakerAlert> alert_;
+};
+
+} // namespace weft::rma

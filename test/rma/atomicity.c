@@ -1,0 +1,53 @@
+// No update is lost when near and far origins, arrays and single elements meet.
+// RUN: %weftcc %s -o %t
+// RUN: %weftrun -n 1 -t 4 %t | %all_passed
+// RUN: %weftrun -n 2 -t 2 %t | %all_passed
+
+#include "Inputs/windows.h"
+
+enum { ITEMS = 300, ROUNDS = 2000 };
+
+static long add_by_swapping(Window *w, MPI_Aint at) {
+  for (long expected = 0;;) {
+    long found;
+    const long desired = expected + 1;
+    MPI_Compare_and_swap(&desired, &expected, &found, MPI_LONG, 0, at, w->win);
+    MPI_Win_flush(0, w->win);
+    if (found == expected)
+      return found;
+    expected = found;
+  }
+}
+
+static void test(Window *w) {
+  long ones[ITEMS], tickets = 0, ticket;
+  for (int i = 0; i < ITEMS; i++)
+    ones[i] = 1;
+  /* Unaligned, so that elements straddle cache lines and granules. */
+  const MPI_Aint array = w->start[0] + 3;
+  const MPI_Aint counter = array + ITEMS * sizeof(long);
+  MPI_Win_lock_all(0, w->win);
+  for (int round = 0; round < ROUNDS; round++) {
+    MPI_Accumulate(ones, ITEMS, MPI_LONG, 0, array, ITEMS, MPI_LONG, MPI_SUM,
+                   w->win);
+    for (int i = round % 20; i < ITEMS; i += 20)
+      MPI_Accumulate(ones, 1, MPI_LONG, 0, array + i * sizeof(long), 1,
+                     MPI_LONG, MPI_SUM, w->win);
+    if (round % 20 == 0) {
+      MPI_Fetch_and_op(ones, &ticket, MPI_LONG, 0, counter, MPI_SUM, w->win);
+      MPI_Win_flush_local(0, w->win);
+      tickets += ticket + add_by_swapping(w, counter);
+    }
+  }
+  settle(w);
+  long sums[ITEMS];
+  MPI_Get(sums, ITEMS, MPI_LONG, 0, array, ITEMS, MPI_LONG, w->win);
+  MPI_Win_unlock_all(w->win);
+  for (int i = 0; i < ITEMS; i++)
+    EXPECT(sums[i] == RANKS * (ROUNDS + ROUNDS / 20));
+  const long drawn = RANKS * 2 * (ROUNDS / 20);
+  MPI_Allreduce(MPI_IN_PLACE, &tickets, 1, MPI_LONG, MPI_SUM, w->comm);
+  EXPECT(tickets == drawn * (drawn - 1) / 2);
+}
+
+int main(void) { return run_on_each_flavor(test, (ITEMS + 2) * sizeof(long)); }
