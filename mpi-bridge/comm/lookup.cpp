@@ -48,8 +48,9 @@ WEFT_INLINE Comm *find_in_regions(MPI_Comm &handle) {
 } // namespace
 
 bool may_act_as(const Rank &owner) {
-  if (acts_as(owner))
-    return true;
+  for (const Rank *rank = current_rank(); rank != nullptr; rank = rank->outer_rank())
+    if (rank->team_handle == owner.team_handle)
+      return rank == &owner;
   // In a region without the clause, this thread may not have made its first call yet.
   const Comm *team = enter_by_handle(owner.team_handle);
   return team != nullptr && &team->owner == &owner;
