@@ -24,11 +24,16 @@ constinit std::atomic<bool> running = false;
 constinit std::atomic<int> alerts = 0;
 constinit Bell bell;
 
+// Standing in for a rank whose threads are busy with OpenMP is part of the integration.
+bool may_stand_in(const Endpoint &endpoint) {
+  return !endpoint.lock.is_kept() && (settings.openmp_integration || !endpoint.shared.load());
+}
+
 bool make_round() {
   bool worked = progress_elsewhere();
   for (Endpoint *endpoint = Endpoint::newest(); endpoint != nullptr;
        endpoint = endpoint->next_created)
-    if (!endpoint->lock.is_kept() && progress_alone(*endpoint)) {
+    if (may_stand_in(*endpoint) && progress_alone(*endpoint)) {
       endpoint->inbox.bell().ring();
       worked = true;
     }

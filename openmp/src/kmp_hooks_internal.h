@@ -13,11 +13,15 @@ inline kmp_info_t *__kmp_hooks_this_thread() {
   return gtid >= 0 ? __kmp_threads[gtid] : nullptr;
 }
 
+// Static upstream; a patch shares it.
+void __kmp_alloc_task_deque(kmp_info_t *thread, kmp_thread_data_t *thread_data);
+
 // kmp_hooks_queue.cpp
 
 // Whether a task of the thread's current context can be in a queue at all.
 bool __kmp_hooks_may_have_ready_task(const kmp_info_t *thread);
-// Takes one out, with its mutexinoutset locks, or returns null.
+// Takes one out, with its mutexinoutset locks, or returns null. A thread that
+// is pinned gets only what the constraint on tied tasks allows.
 kmp_taskdata_t *__kmp_hooks_take_ready_task(kmp_info_t *thread);
 
 // kmp_hooks_schedule.cpp

@@ -1,5 +1,5 @@
 // Finds the ready tasks of one context in libomp's queues. Unlike libomp's own
-// search, it looks at every entry and ignores the constraint on tied tasks.
+// search, it looks at every entry.
 
 #include "kmp_hooks_internal.h"
 
@@ -20,13 +20,14 @@ kmp_taskdata_t *take_from(const kmp_info_t *thread, kmp_thread_data_t &data) {
     return queue
         .td_deque[(queue.td_deque_head + index) & TASK_DEQUE_MASK(queue)];
   };
+  bool is_constrained = thread->th.th_hooks.own_seat->pins > 0;
   kmp_taskdata_t *found = nullptr;
   for (int index = 0; index < queue.td_deque_ntasks && !found; ++index) {
     kmp_taskdata_t *task = entry(index);
     if (__kmp_hooks_context_of(task->td_hooks.seat) !=
             thread->th.th_hooks.context ||
-        !__kmp_task_is_allowed(thread->th.th_info.ds.ds_gtid, FALSE, task,
-                               thread->th.th_current_task))
+        !__kmp_task_is_allowed(thread->th.th_info.ds.ds_gtid, is_constrained,
+                               task, thread->th.th_current_task))
       continue;
     found = task;
     for (int gap = index; gap > 0; --gap)

@@ -18,10 +18,14 @@ constexpr uint64_t turns_before_parking = 128;
 constexpr int longest_queue = 16384;
 
 // Hidden helper threads sleep where parked tasks would be forgotten.
+bool can_run_tasks(const kmp_info_t *thread) {
+  return !thread->th.th_hooks.polling &&
+         !KMP_HIDDEN_HELPER_THREAD(thread->th.th_info.ds.ds_gtid);
+}
+
 bool may_switch(const kmp_info_t *thread) {
   const kmp_seat *seat = thread->th.th_hooks.own_seat;
-  return seat && seat->pins == 0 && !thread->th.th_hooks.polling &&
-         !KMP_HIDDEN_HELPER_THREAD(thread->th.th_info.ds.ds_gtid);
+  return seat && seat->pins == 0 && can_run_tasks(thread);
 }
 
 // The queues also hold detached tasks that only remain to be cleaned up.
@@ -35,7 +39,7 @@ bool start_ready_task(kmp_info_t *thread) {
   kmp_taskdata_t *task = __kmp_hooks_take_ready_task(thread);
   if (!task)
     return false;
-  if (has_body(task))
+  if (has_body(task) && may_switch(thread))
     __kmp_strand_start(thread, task);
   else
     __kmp_invoke_task(thread->th.th_info.ds.ds_gtid, KMP_TASKDATA_TO_TASK(task),
@@ -98,22 +102,20 @@ int __kmp_hooks_run_tasks(kmp_info_t *thread) {
 bool __kmp_hooks_switch_in_wait(kmp_info_t *thread, kmp_hooks_wait_t construct,
                                 uint64_t turn) {
   kmp_seat *seat = thread->th.th_hooks.own_seat;
-  if (!seat || (!seat->running && !seat->parked) || thread->th.th_hooks.polling)
+  if (!seat || !can_run_tasks(thread))
     return false;
-  bool in_barrier =
-      construct == kmp_hooks_wait_barrier || construct == kmp_hooks_wait_join;
-  // The holder of a lock must still let the tasks that it waits for finish.
+  if (construct == kmp_hooks_wait_barrier || construct == kmp_hooks_wait_join)
+    return resume_each(thread, nullptr); // libomp starts any task there
+  // Elsewhere it gives up at the first task in a queue that is no descendant,
+  // as one is whose event was fulfilled from outside the team.
   if (seat->pins > 0)
-    return resume_each(thread,
-                       in_barrier ? nullptr : thread->th.th_current_task);
-  if (seat->running) {
-    if (turn >= turns_before_parking)
-      seat->running->fiber.suspend();
-    return false;
-  }
-  // Outside barriers libomp starts only descendants, yet a parked task may need
-  // any task of the context.
-  return in_barrier ? resume_each(thread, nullptr) : start_or_resume(thread);
+    return start_ready_task(thread) ||
+           resume_each(thread, thread->th.th_current_task);
+  if (!seat->running)
+    return start_or_resume(thread);
+  if (turn >= turns_before_parking)
+    seat->running->fiber.suspend();
+  return false;
 }
 
 void __kmp_hooks_limit_queue(kmp_info_t *thread) {

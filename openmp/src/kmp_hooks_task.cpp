@@ -28,6 +28,9 @@ void open_serial_queue(kmp_info_t *thread) {
   }
   if (!KMP_TASKING_ENABLED(task_team))
     __kmp_enable_tasking(task_team, thread);
+  // Another thread may fulfil an event before any task has been queued.
+  if (!task_team->tt.tt_threads_data->td.td_deque)
+    __kmp_alloc_task_deque(thread, task_team->tt.tt_threads_data);
   task_team->tt.tt_found_proxy_tasks = TRUE;
 
   kmp_seat *seat = thread->th.th_hooks.own_seat;

@@ -116,7 +116,9 @@ void kmp_hooks_waiter::attend_in_spin(bool may_switch) {
     return;
   uint64_t turn = turns++;
   __kmp_hooks_poll(thread, kmp_hooks_wait_other, turn);
-  if (may_switch)
+  // No scheduling point, unless a parked task may be what holds up the loop.
+  const kmp_seat *seat = thread->th.th_hooks.own_seat;
+  if (may_switch && seat && seat->parked && seat->pins == 0)
     __kmp_hooks_switch_in_wait(thread, kmp_hooks_wait_other, turn);
 }
 

@@ -11,6 +11,8 @@
 
 #include "Inputs/mock.h"
 
+#include <pthread.h>
+
 enum { many = 300 }; // more than libomp queues before it throttles
 
 static void either_order(int tag) {
@@ -146,6 +148,40 @@ static void released_by_poll(int tag) {
     receive(0);
 }
 
+static void *fulfil(void *event) {
+  usleep(1000);
+  libomp->fulfill_event((uintptr_t)event);
+  return NULL;
+}
+
+// libomp queues the rest of such a task on thread 0, whoever created it.
+static void fulfilled_from_outside(int tag) {
+  for (int holds_lock = 0; holds_lock < 2; ++holds_lock) {
+    omp_lock_t lock;
+    omp_init_lock(&lock);
+    if (holds_lock)
+      omp_set_lock(&lock);
+    omp_event_handle_t event;
+#pragma omp task detach(event) depend(out : mail[tag])
+    {
+    }
+#pragma omp task depend(in : mail[tag])
+    send(tag);
+    pthread_t outsider;
+    pthread_create(&outsider, NULL, fulfil, (void *)event);
+#pragma omp taskwait
+    pthread_join(outsider, NULL);
+    if (holds_lock)
+      omp_unset_lock(&lock);
+    omp_destroy_lock(&lock);
+    receive(tag);
+  }
+  // No thread helps out from the barrier meanwhile.
+  ADD(current->team->entered, 1);
+  while (LOAD(current->team->entered) % omp_get_num_threads() != 0)
+    usleep(100);
+}
+
 // The inner region must not wait for the outer one's task.
 static void inner_region(int tag) {
 #pragma omp task
@@ -207,5 +243,6 @@ int main(void) {
     EXPECT(run(detached_grandchild, creators)->entered == size - 2 * creators);
   }
   run(released_by_poll, size);
+  run(fulfilled_from_outside, size);
   puts("no task was left blocked");
 }

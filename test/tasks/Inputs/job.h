@@ -1,0 +1,76 @@
+// Runs the scenarios of a test: all of them, or the one that is named.
+
+#ifndef JOB_H
+#define JOB_H
+
+#include <ompx_mpi.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#define EXPECT(condition)                                                      \
+  ((condition) ? (void)0                                                       \
+               : (fprintf(stderr, "%s:%d: not so: %s\n", __FILE__, __LINE__,   \
+                          #condition),                                         \
+                  abort()))
+
+struct scenario {
+  const char *name;
+  void (*run)(void); // on every thread of a region
+  int threads;
+};
+
+static inline int my_rank(void) {
+  int rank;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  return rank;
+}
+
+// The rank that is `steps` further round the ring.
+static inline int neighbour(int steps) {
+  int size;
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  return (my_rank() + size + steps) % size;
+}
+
+static void report_hang(int signal) {
+  (void)signal;
+  static const char message[] = "stuck\n";
+  _exit(write(STDOUT_FILENO, message, sizeof message - 1) < 0 ? 1 : 3);
+}
+
+// Counts from now, so that the job's start may take any time.
+static inline void give_up_soon(void) {
+  signal(SIGALRM, report_hang);
+  const struct itimerval timer = {.it_value.tv_usec = 300000};
+  setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+// A scenario is named when it is expected to hang.
+static inline int run_scenarios(int argc, char **argv,
+                                const struct scenario *scenario) {
+  MPI_Init(&argc, &argv);
+  int count = 0;
+  for (; scenario->name; ++scenario) {
+    if (argc > 1 && strcmp(argv[1], scenario->name) != 0)
+      continue;
+#pragma omp parallel mpi num_threads(scenario->threads)
+    {
+      MPI_Barrier(MPI_COMM_WORLD);
+      if (argc > 1 && omp_get_thread_num() == 0)
+        give_up_soon();
+      scenario->run();
+    }
+    ++count;
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (my_rank() == 0)
+    printf("%d scenarios finished\n", count);
+  MPI_Finalize();
+  return 0;
+}
+
+#endif

@@ -1,0 +1,98 @@
+// ompx_mpi_detach lets dependences order communication and computation.
+// RUN: %weftcc %s -o %t
+// RUN: for n in 1 2; do for policy in active passive; do \
+// RUN:   env OMP_WAIT_POLICY=$policy %weftrun -n $n -t 2 %t \
+// RUN:   | FileCheck %s || exit; done; done
+// CHECK: 6 scenarios finished
+
+// RUN: for n in 1 2; do \
+// RUN:   env WEFT_OPENMP_INTEGRATION=off not %weftrun -n $n -t 2 %t relay \
+// RUN:   | FileCheck %s --check-prefix=OFF || exit; done
+// OFF: stuck
+
+#include "Inputs/job.h"
+
+enum { rounds = 50, count = 1 << 14 };
+
+// Each round passes on what the previous one received.
+static void relay(void) {
+  int(*buffers)[count] = calloc(2, sizeof *buffers);
+  for (int round = 0; round < rounds; ++round) {
+    omp_event_handle_t event;
+#pragma omp task detach(event) depend(inout : buffers[0])
+    {
+      MPI_Request requests[2];
+      MPI_Irecv(buffers[1], count, MPI_INT, neighbour(-1), 0, MPI_COMM_WORLD,
+                &requests[0]);
+      MPI_Issend(buffers[0], count, MPI_INT, neighbour(1), 0, MPI_COMM_WORLD,
+                 &requests[1]);
+      ompx_mpi_detach(2, requests, event);
+    }
+#pragma omp task depend(inout : buffers[0])
+    buffers[0][count - 1] = buffers[1][count - 1] + 1;
+  }
+#pragma omp taskwait
+  EXPECT(buffers[0][count - 1] == rounds);
+  free(buffers);
+}
+
+static void nothing_to_wait_for(void) {
+  omp_event_handle_t event;
+#pragma omp task detach(event)
+  ompx_mpi_detach(0, NULL, event);
+#pragma omp task detach(event)
+  {
+    MPI_Request requests[2] = {MPI_REQUEST_NULL};
+    MPI_Irecv(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &requests[1]);
+    ompx_mpi_detach(2, requests, event);
+  }
+#pragma omp taskwait
+}
+
+// A barrier waits for a detached task whose parent has long finished.
+static void grandchild(void) {
+  int value = -1, rank = my_rank();
+#pragma omp task shared(value)
+  {
+    omp_event_handle_t event;
+#pragma omp task detach(event) shared(value)
+    {
+      MPI_Request request;
+      MPI_Irecv(&value, 1, MPI_INT, neighbour(-1), 0, MPI_COMM_WORLD, &request);
+      ompx_mpi_detach(1, &request, event);
+    }
+  }
+  if (rank == 1)
+    usleep(30000);
+  MPI_Send(&rank, 1, MPI_INT, neighbour(1), 0, MPI_COMM_WORLD);
+#pragma omp barrier
+  EXPECT(value == neighbour(-1));
+}
+
+static void reduction(void) {
+  int ranks = 1, seen = 0, size;
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  omp_event_handle_t event;
+#pragma omp task detach(event) depend(out : ranks) shared(ranks)
+  {
+    MPI_Request request;
+    MPI_Iallreduce(MPI_IN_PLACE, &ranks, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD,
+                   &request);
+    ompx_mpi_detach(1, &request, event);
+  }
+#pragma omp task depend(in : ranks) shared(ranks, seen)
+  seen = ranks;
+#pragma omp taskwait
+  EXPECT(seen == size);
+}
+
+int main(int argc, char **argv) {
+  const struct scenario scenarios[] = {{"relay", relay, 2},
+                                       {"relay_alone", relay, 1},
+                                       {"nothing", nothing_to_wait_for, 2},
+                                       {"grandchild", grandchild, 2},
+                                       {"grandchild_alone", grandchild, 1},
+                                       {"reduction", reduction, 2},
+                                       {0}};
+  return run_scenarios(argc, argv, scenarios);
+}
