@@ -119,7 +119,7 @@ void drain_network(void (*turn)()) {
     Traffic total = local_traffic();
     MPI_Request request = MPI_REQUEST_NULL;
     check_transport(mpich.Iallreduce(MPI_IN_PLACE, &total, sizeof total / sizeof(std::int64_t),
-                                     MPI_INT64_T, MPI_SUM, network.multiplex, &request));
+                                     MPI_INT64_T, MPI_SUM, network.world, &request));
     for (int done = 0; done == 0;) {
       turn();
       check_transport(mpich.Test(&request, &done, MPI_STATUS_IGNORE));
