@@ -1,7 +1,3 @@
-if(NOT TARGET weft)
-  return()
-endif()
-
 add_library(weft-ranks SHARED
   ending.cpp executable.cpp image.cpp input.cpp job.cpp libc_state.cpp mpi_lifecycle.cpp
   openmp_view.cpp options.cpp output.cpp threads.cpp wide_output.cpp)
