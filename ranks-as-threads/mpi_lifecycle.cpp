@@ -112,7 +112,8 @@ WEFT_REPLACES int PMPI_Is_thread_main(int *flag) {
 
 WEFT_REPLACES int PMPI_Abort(MPI_Comm comm, int code) {
   prepare_to_abort();
-  return WEFT_HIDDEN(PMPI_Abort)(comm, code);
+  WEFT_HIDDEN(PMPI_Abort)(comm, code);
+  _exit(code); // MPICH may return once it has told the launcher
 }
 
 #define WEFT_ALIAS(name) WEFT_REPLACES decltype(name) name __attribute__((alias("P" #name)))
