@@ -6,6 +6,8 @@
 #include "team/parent.h"
 #include "team/threadcomm.h"
 
+#include <unistd.h>
+
 namespace weft::api {
 
 int Init(int *argc, char ***argv) {
@@ -25,7 +27,8 @@ int Abort(MPI_Comm comm, int errorcode) {
   if (current_rank() == nullptr && !is_weft_handle(comm, MPI_COMM_NULL))
     return mpich.Abort(comm, errorcode);
   // A thread cannot end alone.
-  return mpich.Abort(MPI_COMM_WORLD, errorcode);
+  mpich.Abort(MPI_COMM_WORLD, errorcode);
+  _exit(errorcode); // MPICH may return once it has told the launcher
 }
 
 int X_Threadcomm_init(MPI_Comm comm, int num_threads, MPI_Comm *newthreadcomm) {
