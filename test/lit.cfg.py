@@ -77,6 +77,7 @@ substitutions: dict[str, list[Any]] = {
     "%weftrun": [confine, build / "bin/weftrun"],
     "%mpiexec": [confine, site["mpiexec"]],
     "%run": [confine],
+    "%in_layouts": [tests / "support/in-layouts"],
     "%example": [tests / "support/doc-example"],
     "%{cc}": [site["cc"]],
     "%{cxx}": [site["cxx"]],

@@ -3,6 +3,7 @@
 #include "transport/network.h"
 
 #include <cerrno>
+#include <cstdio>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -20,14 +21,25 @@ struct RankStats {
 std::mutex collecting;
 std::vector<RankStats> collected;
 
-Values values_of(const Counters &counters, std::size_t vcis) {
-  Values values;
+// Allocates nothing, so that reading a counter does not disturb what is being counted.
+template <class Visit> void for_each_counter(const Counters &counters, std::size_t vcis, Visit visit) {
+  std::array<char, 32> name{};
+  const auto numbered = [&](const char *family, std::size_t index) {
+    std::snprintf(name.data(), name.size(), "%s.%zu", family, index);
+    return name.data();
+  };
   for (std::size_t index = 0; index < counter_names.size(); ++index)
-    values.emplace_back(counter_names[index], counters.values[index]);
+    visit(counter_names[index], counters.values[index]);
   for (std::size_t index = 0; index < vcis; ++index)
-    values.emplace_back(format("vci.%zu", index), counters.packets_on_vci[index]);
+    visit(numbered("vci", index), counters.packets_on_vci[index]);
   for (std::size_t index = 0; index < counters.searches.size(); ++index)
-    values.emplace_back(format("searches.%zu", index), counters.searches[index]);
+    visit(numbered("searches", index), counters.searches[index]);
+}
+
+Values values_of(const Counters &counters) {
+  Values values;
+  for_each_counter(counters, channels().size(),
+                   [&](const char *name, std::uint64_t value) { values.emplace_back(name, value); });
   return values;
 }
 
@@ -67,7 +79,7 @@ void set_aside_stats(const Parent &parent) {
   for (const Member *member : parent.members)
     if (member->counters != nullptr && member->team != nullptr) {
       collected.push_back(
-          {member->team->rank, member->thread_num, values_of(*member->counters, channels().size())});
+          {member->team->rank, member->thread_num, values_of(*member->counters)});
       member->counters->clear();
     }
 }
@@ -89,10 +101,12 @@ void report_stats() {
 }
 
 long long read_counter(const Counters &counters, std::string_view name) {
-  for (const auto &[known, value] : values_of(counters, max_vcis))
+  long long found = -1;
+  for_each_counter(counters, max_vcis, [&](std::string_view known, std::uint64_t value) {
     if (known == name)
-      return static_cast<long long>(value);
-  return -1;
+      found = static_cast<long long>(value);
+  });
+  return found;
 }
 
 } // namespace weft

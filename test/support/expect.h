@@ -1,0 +1,11 @@
+/* An assertion that names what failed, and that NDEBUG does not remove. */
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define EXPECT(condition)                                                      \
+  ((condition) ? (void)0                                                       \
+               : (fprintf(stderr, "%s:%d: expected %s\n", __FILE__, __LINE__,  \
+                          #condition),                                         \
+                  abort()))

@@ -1,0 +1,26 @@
+// The heap does not grow with the number of regions.
+// RUN: %weftcc -O1 %s -o %t
+// RUN: %run %t | FileCheck %s
+// CHECK: flat
+
+#include "scenarios.h"
+
+#include <malloc.h>
+
+static void regions(int count, int largest_team) {
+  for (int region = 0; region < count; ++region) {
+#pragma omp parallel mpi num_threads(largest_team - region % largest_team)
+    EXPECT(place_in(WORLD).size == omp_get_num_threads());
+  }
+}
+
+int main(void) {
+  MPI_Init(NULL, NULL);
+  regions(100, 4);
+  const size_t before = mallinfo2().uordblks;
+  regions(10000, 4);
+  regions(1000000, 1);
+  EXPECT(mallinfo2().uordblks < before + 100000);
+  MPI_Finalize();
+  puts("flat");
+}

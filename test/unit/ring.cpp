@@ -1,0 +1,109 @@
+// RUN: %unitxx -O1 %s %{source}/mpi-bridge/base/bell.cpp -o %t
+// RUN: %run %t | FileCheck %s
+// CHECK: all hold
+
+#include "transport/ring.h"
+
+#include "expect.h"
+
+#include <deque>
+#include <memory>
+#include <random>
+#include <thread>
+#include <vector>
+
+using namespace weft;
+
+static std::byte byte_at(int number, std::size_t index) {
+  return static_cast<std::byte>(number * 31 + index);
+}
+
+static Header header_for(int writer, int number, std::size_t size) {
+  return {{0, writer, number}, static_cast<std::uint16_t>(size), {}, 0, 0, 0};
+}
+
+static bool push(Ring &ring, int writer, int number, std::size_t size) {
+  return ring.try_push(header_for(writer, number, size), [&](std::byte *to) {
+    for (std::size_t index = 0; index < size; ++index)
+      to[index] = byte_at(number, index);
+  });
+}
+
+static bool pop(Ring &ring, Header &result) {
+  return ring.pop([&](const Header &header, const std::byte *payload) {
+    result = header;
+    for (std::size_t index = 0; index < header.size; ++index)
+      EXPECT(payload[index] == byte_at(header.envelope.tag, index));
+  });
+}
+
+static std::size_t random_size(std::mt19937 &random) {
+  return random() % (random() % 4 != 0 ? 2 * inline_limit : payload_limit + 1);
+}
+
+static void behaves_as_a_queue(unsigned seed) {
+  std::mt19937 random(seed);
+  const auto ring = std::make_unique<Ring>();
+  std::deque<Header> model;
+  for (int step = 0; step < 20000; ++step) {
+    // Phases that fill the ring, and phases that empty it.
+    if (random() % 10 < (step / 2000 % 2 != 0 ? 3U : 7U)) {
+      const std::size_t size = seed % 2 != 0 ? random_size(random) : 8;
+      if (push(*ring, 0, step, size))
+        model.push_back(header_for(0, step, size));
+      else
+        EXPECT(model.size() >= Ring::arena_size / payload_limit - 2);
+    } else if (Header got{}; pop(*ring, got)) {
+      EXPECT(!model.empty() && got.envelope == model.front().envelope &&
+             got.size == model.front().size);
+      model.pop_front();
+    } else {
+      EXPECT(model.empty());
+    }
+    EXPECT(model.size() <= Ring::slot_count);
+    EXPECT(ring->is_drained() == model.empty());
+  }
+}
+
+// The first writer is stopped between its claim and its stamp.
+static void unfinished_packet_holds_later_ones_back() {
+  const auto ring = std::make_unique<Ring>();
+  Header got{};
+  ring->try_push(header_for(0, 0, 0), [&](std::byte *) {
+    EXPECT(push(*ring, 1, 1, 100));
+    EXPECT(!pop(*ring, got) && !ring->is_drained());
+  });
+  EXPECT(pop(*ring, got) && got.envelope.source == 0);
+  EXPECT(pop(*ring, got) && got.envelope.source == 1);
+}
+
+static void each_writer_keeps_its_order() {
+  constexpr int writers = 4, packets = 20000;
+  const auto ring = std::make_unique<Ring>();
+  std::vector<std::jthread> threads;
+  threads.reserve(writers);
+  for (int writer = 0; writer < writers; ++writer)
+    threads.emplace_back([&, writer] {
+      std::mt19937 random(writer);
+      for (int number = 0; number < packets; ++number)
+        while (!push(*ring, writer, number, random_size(random)))
+          std::this_thread::yield();
+    });
+  std::array<int, writers> expected{};
+  for (int left = writers * packets; left > 0; --left) {
+    Header got{};
+    while (!pop(*ring, got))
+      std::this_thread::yield();
+    EXPECT(got.envelope.tag == expected[got.envelope.source]++);
+  }
+}
+
+int main() {
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    fprintf(stderr, "seed %u\n", seed);
+    behaves_as_a_queue(seed);
+  }
+  unfinished_packet_holds_later_ones_back();
+  each_writer_keeps_its_order();
+  puts("all hold");
+}
