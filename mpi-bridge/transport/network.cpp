@@ -50,14 +50,10 @@ void keep_streams(int count) {
 
 // MPICH looks a peer's VCI up in the sender's own table, so all processes need the same streams.
 void agree_on_streams(int wanted) {
-  const int mine = static_cast<int>(network.streams.size());
-  std::array extremes{-mine, settings.vcis ? wanted : 0};
-  check_transport(mpich.Allreduce(MPI_IN_PLACE, extremes.data(), extremes.size(), MPI_INT, MPI_MAX,
-                                  network.world));
-  const int fewest = -extremes[0];
-  if (extremes[1] > fewest && process.rank == 0)
-    warn("WEFT_VCIS asks for %d VCIs, but not every process has as many; all use %d", extremes[1],
-         fewest);
+  int fewest = static_cast<int>(network.streams.size());
+  check_transport(mpich.Allreduce(MPI_IN_PLACE, &fewest, 1, MPI_INT, MPI_MIN, network.world));
+  if (fewest < wanted && settings.vcis && process.rank == 0)
+    warn("WEFT_VCIS=%d, but MPICH provides %d; threads share what there is", wanted, fewest);
   keep_streams(fewest);
 }
 
@@ -73,8 +69,7 @@ Traffic local_traffic() {
 
 } // namespace
 
-VciReservation::VciReservation()
-    : count_(planned_vci_count(launched_process_count(), expected_team_size())) {
+VciReservation::VciReservation() : count_(agree_on_vci_count()) {
   // The program may reserve some for streams of its own.
   if (const char *value = std::getenv(reserve_variable))
     users_value_ = value;

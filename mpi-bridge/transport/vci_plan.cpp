@@ -1,37 +1,35 @@
 #include "transport/vci_plan.h"
 
+#include "base/error.h"
 #include "base/machine.h"
 #include "base/settings.h"
+#include "transport/launcher.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace weft {
-namespace {
-
-long leading_number(const char *name) {
-  const char *text = std::getenv(name);
-  return text != nullptr ? std::clamp(std::strtol(text, nullptr, 10), 0L, 1L << 30) : 0;
-}
-
-} // namespace
 
 int planned_vci_count(int processes, int threads) {
   return processes == 1 ? 0 : settings.vcis.value_or(std::clamp(threads, 1, default_vci_cap));
 }
 
 int expected_team_size() {
-  const long asked = leading_number("OMP_NUM_THREADS");
-  return asked > 0 ? static_cast<int>(asked) : usable_cpu_count();
+  const int asked = number_in_environment("OMP_NUM_THREADS");
+  return asked > 0 ? asked : usable_cpu_count();
 }
 
-int launched_process_count() {
-  if (const long size = leading_number("PMI_SIZE"); size > 0)
-    return static_cast<int>(size);
-  for (const char *sign : {"PMI_RANK", "PMI_FD", "PMI_PORT", "PMIX_RANK"})
-    if (std::getenv(sign) != nullptr)
-      return 0;
-  return 1;
+int agree_on_vci_count() {
+  const int processes = launched_process_count();
+  const int wanted = planned_vci_count(processes, expected_team_size());
+  if (const std::optional<int> agreed = agree_through_launcher(wanted)) {
+    if (settings.vcis && *agreed != wanted)
+      warn("WEFT_VCIS=%d, but another process asks for %d VCIs; all use %d", wanted, *agreed,
+           *agreed);
+    return *agreed;
+  }
+  // Only what every process is sure to have in common may count: their CPUs can differ.
+  const int threads = number_in_environment("OMP_NUM_THREADS");
+  return planned_vci_count(processes, threads > 0 ? threads : default_vci_cap / 2);
 }
 
 } // namespace weft

@@ -14,8 +14,8 @@ int planned_vci_count(int processes, int threads);
 // The largest team that OMP_NUM_THREADS, or else the process's share of the machine, suggests.
 int expected_team_size();
 
-// The job's size as the launcher tells it before MPI_Init: 1 without a launcher, 0 if unknown.
-int launched_process_count();
+// What to reserve. MPI_Init fails unless it is the same in every process. Collective, before it.
+int agree_on_vci_count();
 
 // Threads that must share a VCI are neighbours. Teams over different parents, which `parent_number`
 // counts from 0, start on different VCIs if there are enough.

@@ -27,7 +27,7 @@
 // TABLE: weft: rank 1 (process 0, thread 1)
 // TABLE-NEXT: inline_messages 100
 // SETTLED: rank 3 used: 1;
-// SETTLED: WEFT_VCIS asks for 3 VCIs, but not every process has as many; all use 2
+// SETTLED: WEFT_VCIS=2, but another process asks for 3 VCIs; all use 3
 
 #include "scenarios.h"
 
