@@ -27,8 +27,8 @@ class Counts:
 
     def __init__(self, session: Session, layout: Layout) -> None:
         def count(case: str, size: int, field: list[Contender], counted: bool) -> Results:
-            # Enough operations for costs that come once in a batch of them to show at their share.
-            options = {"iterations": 20_000 if case == "idle" else 64}
+            # With the rest of its team asleep, the idle poll can be timed like any other case.
+            options = {"iterations": 0, "milliseconds": 10} if case == "idle" else {}
             return session.run(Study(case, case, layout, [size], field, options, counted), rounds=1)
 
         self.layout = layout
@@ -48,8 +48,8 @@ class Counts:
         return results.median("clause", OPERATIONS[case], metric) if results else None
 
     def between_processes(self, case: str) -> float | None:
-        """Messages on VCIs and collective calls into MPICH, for each process."""
-        names = ("vci_eager_messages", "vci_direct_messages", "process_collectives")
+        """Messages that each process sends to others."""
+        names = ("vci_eager_messages", "vci_direct_messages")
         counts = [count for name in names if (count := self.of(case, name)) is not None]
         return sum(counts) / self.layout.processes if counts else None
 
@@ -84,13 +84,14 @@ def _model(node: Counts, spread: list[Counts], line_time: float) -> list[list[st
             basis = f"from {depth} lines in turn (a binary tree) to all {number(lines)} in turn"
             times = f"{duration(depth * line_time)} to {duration(lines * line_time)}"
             rows.append([f"A node's {TITLES[case]}", f"{basis}, at {duration(line_time)}", times])
-    if spread and (calls := spread[-1].between_processes("allreduce")):
+    if spread and (sent := spread[-1].between_processes("allreduce")):
+        measured = sent / math.ceil(math.log2(spread[-1].layout.processes))
         for title, members, each in (
-            (f"Allreduce on {NODES:,} nodes", NODES, calls),
+            (f"Allreduce on {NODES:,} nodes", NODES, measured),
             ("The same by recursive doubling over a process for each core", NODES * NODE_CORES, 1),
         ):
             steps = math.ceil(math.log2(members))
-            basis = f"{members:,} processes × {number(each)} call × {steps} steps"
+            basis = f"{members:,} processes × {steps} steps × {number(each)}"
             rows.append([title, basis, f"{number(members * each * steps)} messages"])
     return rows
 
@@ -125,7 +126,7 @@ def run(session: Session, report: Report) -> None:
         [str(counts.layout), *(_show(counts.between_processes(case)) for case in collectives)]
         for counts in spread
     ]
-    caption = "VCI messages and collective calls into MPICH that each process makes, for one:"
+    caption = "Messages that each process sends to others, for one:"
     report.table(SECTION, caption, ["Layout", *(TITLES[case] for case in collectives)], rows)
 
     memory = Panel("Memory for each rank", "ranks", "KiB")

@@ -19,6 +19,7 @@ LOOPBACK = {
     "PRTE_MCA_if_include": "lo",
 }
 BOUND_THREADS = {"OMP_PLACES": "cores", "OMP_PROC_BIND": "close"}
+SLEEPING_THREADS = {"OMP_WAIT_POLICY": "passive"}
 
 
 class JobError(Exception):
@@ -62,7 +63,7 @@ class Launcher:
         command: list[str],
     ) -> str:
         """The job's output. The settings go through `env`, which suits every launcher."""
-        settings = {**(BOUND_THREADS if fits else {}), **settings}
+        settings = {**(BOUND_THREADS if fits else SLEEPING_THREADS), **settings}
         assignments = [f"{name}={value}" for name, value in settings.items()]
         command = [*self._prefix(library, layout, fits), "env", *assignments, *command]
         if self.verbose:

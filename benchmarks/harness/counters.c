@@ -12,7 +12,7 @@
 
 static const char *const names[] = {
     "inline_messages",    "eager_messages",       "direct_messages",
-    "vci_eager_messages", "vci_direct_messages",  "process_collectives",
+    "vci_eager_messages", "vci_direct_messages",  
     "matched_messages",   "unexpected_messages",  "out_of_sequence_messages",
     "items_searched",     "match_nanoseconds",    "failed_try_locks",
     "locks_taken",        "shared_lines_written", "polls",

@@ -17,6 +17,7 @@ LIST = SHARED.variant("list", WEFT_MATCHER="list")
 HASH = SHARED.variant("hash", WEFT_MATCHER="hash")
 OWN_RANKS = CLAUSE.variant("thread ranks")
 DEPTH_BINS = 14
+THREADS_FOR_A_CORE = 300
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,9 @@ HALOS = [Halo(5), Halo(9), Halo(7), Halo(27), Halo(7, linear=True), Halo(27, lin
 
 
 def _per_message(results: Results, label: str, threads: int) -> Spread | None:
-    messages = results.median(label, threads, "messages") or 1
     items = results.values(label, threads, "items_searched")
-    return Spread.of([count / messages for count in items])
+    matched = results.values(label, threads, "matched_messages")
+    return Spread.of([count / of for count, of in zip(items, matched, strict=False) if of])
 
 
 def _errors(low_cost: Results, real: Results, metric: str) -> list[float]:
@@ -124,19 +125,23 @@ def _drain_with_one_sender(session: Session, report: Report) -> Panel:
     return views.curves(results, "One sender", "posted receives", "µs each", views.microseconds)
 
 
+def _thread_counts(session: Session, halo: Halo, real: bool) -> list[int]:
+    """Up to 256, but not so many that the job's threads swamp a small machine."""
+    counts = session.by_depth([2], doublings(1, 256, 4), doublings(1, 256))
+    most = THREADS_FOR_A_CORE * session.cores
+    return session.sizes or [count for count in counts if halo.layout(count, real).ranks <= most]
+
+
 def run(session: Session, report: Report) -> None:
     # In full: 50 runs, and the second exchange of each. In brief: one run of six exchanges.
     rounds, trials = session.by_depth((1, 1), (1, 5), (50, 1))
-    sizes = session.sizes or session.by_depth([2], doublings(1, 256, 4), doublings(1, 256))
     items = Panel("Low-cost form", "threads", "items searched for each message")
     panels = [items]
     rows = []
     errors: dict[str, list[float]] = {"items_searched": [], "match_nanoseconds": []}
     for halo in HALOS[1:2] if session.depth is Depth.SMOKE else HALOS:
+        sizes, in_real = _thread_counts(session, halo, False), _thread_counts(session, halo, True)
         low_cost = session.run(halo.study(sizes, False, trials, counted=True), rounds)
-        # The real form runs 9 or 27 teams, so it stops earlier unless the user asks for more.
-        most = max(512, session.cores) // 3**halo.dimensions
-        in_real = session.sizes or [threads for threads in sizes if threads <= most]
         real = session.run(halo.study(in_real, True, trials, counted=True), rounds)
         for metric, found in errors.items():
             found += _errors(low_cost, real, metric)
