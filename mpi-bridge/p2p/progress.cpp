@@ -105,7 +105,15 @@ bool progress(Endpoint &endpoint, const Request *until) {
   return worked;
 }
 
-bool progress_alone(Endpoint &endpoint) { return turn(endpoint, nullptr, nullptr); }
+bool progress_alone(Endpoint &endpoint) {
+  // The work counts for the rank that it is done for, whichever thread does it.
+  Counters *const own = current_counters;
+  if (endpoint.counters != nullptr)
+    current_counters = endpoint.counters;
+  const bool worked = turn(endpoint, nullptr, nullptr);
+  current_counters = own;
+  return worked;
+}
 
 bool progress_elsewhere() {
   try {
