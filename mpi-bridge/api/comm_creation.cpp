@@ -51,8 +51,7 @@ void destroy(Comm &comm) {
   retire_comm(comm);
 }
 
-template <class Release>
-int release(MPI_Comm *comm, Release for_threads, int (*for_processes)(MPI_Comm *)) {
+int release(MPI_Comm *comm, void (*for_threads)(Comm &), decltype(mpich.Comm_free) for_processes) {
   if (comm == nullptr)
     return for_processes(comm);
   MPI_Comm meant = *comm;

@@ -24,11 +24,12 @@ def arguments(function: Function) -> str:
 
 def mpich_header(functions: Functions) -> str:
     members = "".join(
-        f"  decltype(&P{each.name}) {each.member};\n" for each in functions.values()
+        f"  MpichFunction<decltype(&P{each.name})> {each.member};\n" for each in functions.values()
     )
     listed = "".join(f" \\\n  X({each.member}, P{each.name})" for each in functions.values())
     return (
-        f"{NOTICE}#pragma once\n#include <mpi.h>\nnamespace weft {{\n"
+        f'{NOTICE}#pragma once\n#include "base/mpich_function.h"\n'
+        "#include <mpi.h>\nnamespace weft {\n"
         f"struct MpichFunctions {{\n{members}}};\n}}\n#define WEFT_MPICH_FUNCTIONS(X){listed}\n"
     )
 
@@ -133,10 +134,13 @@ def entry_point(functions: Functions, function: Function, treatment: Treatment) 
     return routed + exported(function, body)
 
 
-def file_entry_point(function: Function) -> str:
-    """MPICH's I/O layer calls MPI itself, and means the process's communicators."""
-    call = f"mpich.{function.member}({arguments(function)})"
-    return exported(function, f"  const HiddenRank hidden;\n  return {call};\n")
+def forwarding_entry_point(function: Function) -> str:
+    """Even these need one, so that their errors reach the calling rank's handler."""
+    body = f"  return mpich.{function.member}({arguments(function)});\n"
+    if function.name.startswith("MPI_File_"):
+        # MPICH's I/O layer calls MPI itself, and means the process's communicators.
+        body = "  const HiddenRank hidden;\n" + body
+    return exported(function, body)
 
 
 def exported(function: Function, body: str) -> str:
@@ -153,8 +157,8 @@ def entry_points(functions: Functions, table: Table) -> str:
         treatment = table.get(function.family, Treatment.FORWARDED)
         if treatment is not Treatment.FORWARDED:
             parts.append(entry_point(functions, function, treatment))
-        elif function.name.startswith("MPI_File_") and function.result == "int":
-            parts.append(file_entry_point(function))
+        elif function.result == "int":
+            parts.append(forwarding_entry_point(function))
     return "".join(parts)
 
 

@@ -38,8 +38,17 @@ int Comm_get_errhandler(MPI_Comm comm, MPI_Errhandler *errhandler) {
       [&](MPI_Comm meant) { return get_process_handler(meant, errhandler); });
 }
 
-void Comm_call_errhandler(Comm &comm, int errorcode) {
-  call_handler({handler_of(comm), comm.handle}, current_call, errorcode);
+int Comm_call_errhandler(MPI_Comm comm, int errorcode) {
+  return route_by_comm(
+      comm,
+      [&](const Comm &found) {
+        call_handler({handler_of(found), found.handle}, current_call, errorcode);
+      },
+      [&](MPI_Comm meant) {
+        // A relay hands the code back, but it is no failure of this call.
+        const int code = mpich.Comm_call_errhandler(meant, errorcode);
+        return code == errorcode ? MPI_SUCCESS : code;
+      });
 }
 
 // The names of MPI-1.

@@ -68,8 +68,8 @@ inline void pass_on(int code) {
     throw HandledError(code);
 }
 
-template <class Handle>
-bool test_in_mpich(int (*test)(Handle, int *, MPI_Status *), Handle handle, MPI_Status *status) {
+template <class Test, class Handle>
+bool test_in_mpich(Test test, Handle handle, MPI_Status *status) {
   int done = 0;
   pass_on(test(handle, &done, status));
   return done != 0;

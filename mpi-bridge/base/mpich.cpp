@@ -32,8 +32,8 @@ template <class Function> void bind_function(Function &pointer, const char *name
 
 [[gnu::constructor(101)]] void bind_functions() {
   // First the one whose absence says most.
-  bind_function(mpich.X_Stream_create, "PMPIX_Stream_create");
-#define WEFT_BIND(member, symbol) bind_function(mpich.member, #symbol);
+  bind_function(mpich.X_Stream_create.pointer, "PMPIX_Stream_create");
+#define WEFT_BIND(member, symbol) bind_function(mpich.member.pointer, #symbol);
   WEFT_MPICH_FUNCTIONS(WEFT_BIND)
 #undef WEFT_BIND
 }

@@ -83,14 +83,37 @@ std::pair<std::string, std::string> call_and_cause(const std::string &text) {
           cause != std::string::npos ? text.substr(cause + 2) : text.substr(0, stack)};
 }
 
-void relay_error(MPI_Comm comm, int code, void *relay) {
+int run_handler(ErrorScope scope, const char *call, int code, const char *text) {
+  if (is_fatal(scope.handler))
+    fatal("%s: %s: %s", caller_name().c_str(), call, text);
+  const CallPause pause;
+  if (const std::optional<UserHandler> user = find(registry().handlers, scope.handler))
+    user->function(&scope.handle, &code, nullptr);
+  else if (scope.handler != MPI_ERRORS_RETURN) // one of MPICH's extensions, which only it can call
+    mpich.Comm_call_errhandler(MPI_COMM_WORLD, code);
+  return code;
+}
+
+struct RelayedError {
+  ErrorScope scope;
+  int code;
+};
+constinit thread_local RelayedError relayed_error{};
+
+int raise_relayed_error() {
+  auto [scope, code] = relayed_error;
   if (mpich_errors_return)
-    return;
-  ErrorScope scope{static_cast<const Relay *>(relay)->replaced, comm};
-  if (scope.handler == MPI_ERRHANDLER_NULL || (comm == MPI_COMM_SELF && current_rank() != nullptr))
+    return code;
+  if (scope.handler == MPI_ERRHANDLER_NULL ||
+      (scope.handle == MPI_COMM_SELF && current_rank() != nullptr))
     scope = default_scope();
   const auto [call, cause] = call_and_cause(error_text(code));
-  invoke_handler(scope, call.c_str(), Error(code, cause));
+  return run_handler(scope, call.c_str(), code, cause.c_str());
+}
+
+void relay_error(MPI_Comm comm, int code, void *relay) {
+  relayed_error = {{static_cast<const Relay *>(relay)->replaced, comm}, code};
+  deferred_error = raise_relayed_error;
 }
 
 MPI_Errhandler relay_for(MPI_Errhandler replaced) {
@@ -107,17 +130,6 @@ MPI_Errhandler relay_for(MPI_Errhandler replaced) {
 bool serves_thread_comms(MPI_Errhandler handler) {
   const std::optional<UserHandler> user = find(registry().handlers, handler);
   return user ? user->kind == ObjectKind::Communicator : is_predefined(handler);
-}
-
-int run_handler(ErrorScope scope, const char *call, int code, const char *text) {
-  if (is_fatal(scope.handler))
-    fatal("%s: %s: %s", caller_name().c_str(), call, text);
-  const CallPause pause;
-  if (const std::optional<UserHandler> user = find(registry().handlers, scope.handler))
-    user->function(&scope.handle, &code, nullptr);
-  else if (scope.handler != MPI_ERRORS_RETURN) // one of MPICH's extensions, which only it can call
-    mpich.Comm_call_errhandler(MPI_COMM_WORLD, code);
-  return code;
 }
 
 } // namespace
@@ -164,11 +176,6 @@ MPI_Errhandler handler_of(const Comm &comm) {
 }
 
 int get_process_handler(MPI_Comm comm, MPI_Errhandler *handler) {
-  // MPICH holds this communicator's lock while it runs a relay.
-  if (comm == MPI_COMM_SELF && relaying && handler != nullptr) {
-    *handler = or_fatal(process_self_handler);
-    return MPI_SUCCESS;
-  }
   if (const int code = mpich.Comm_get_errhandler(comm, handler); code != MPI_SUCCESS)
     return code;
   MPI_Errhandler counted = *handler;
