@@ -40,3 +40,5 @@ target_link_libraries(weft PUBLIC Weft::mpich
 configure_file(include/ompx_mpi.h "${PROJECT_BINARY_DIR}/include/ompx_mpi.h" COPYONLY)
 install(TARGETS weft LIBRARY DESTINATION lib)
 install(FILES include/ompx_mpi.h DESTINATION include)
+
+add_subdirectory(info)

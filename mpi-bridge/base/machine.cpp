@@ -19,15 +19,6 @@ const cpu_set_t initial_affinity = [] {
   return cpus;
 }();
 
-bool is_stand_in() { return hwloc_topology_is_thissystem(machine_topology()) == 0; }
-
-hwloc_obj_t instance_around(hwloc_obj_type_t level, hwloc_const_cpuset_t cpus) {
-  hwloc_obj_t part = hwloc_get_obj_by_type(machine_topology(), level, 0);
-  while (part != nullptr && hwloc_bitmap_isincluded(cpus, part->cpuset) == 0)
-    part = part->next_cousin;
-  return part;
-}
-
 } // namespace
 
 hwloc_topology_t machine_topology() {
@@ -40,10 +31,19 @@ hwloc_topology_t machine_topology() {
   return topology;
 }
 
+bool is_stand_in_machine() { return hwloc_topology_is_thissystem(machine_topology()) == 0; }
+
+hwloc_obj_t instance_around(hwloc_obj_type_t level, hwloc_const_cpuset_t cpus) {
+  hwloc_obj_t part = hwloc_get_obj_by_type(machine_topology(), level, 0);
+  while (part != nullptr && hwloc_bitmap_isincluded(cpus, part->cpuset) == 0)
+    part = part->next_cousin;
+  return part;
+}
+
 CpuSet usable_cpus() {
   CpuSet cpus = empty_cpu_set();
   hwloc_bitmap_copy(cpus.get(), hwloc_topology_get_allowed_cpuset(machine_topology()));
-  if (!is_stand_in())
+  if (!is_stand_in_machine())
     for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu)
       if (!CPU_ISSET(cpu, &initial_affinity))
         hwloc_bitmap_clr(cpus.get(), cpu);
@@ -60,7 +60,7 @@ int place_of_thread(int thread_num, int team_size) {
 std::optional<unsigned> instance_around_thread(hwloc_obj_type_t level, int place) {
   hwloc_topology_t topology = machine_topology();
   const CpuSet cpus = empty_cpu_set();
-  if (is_stand_in())
+  if (is_stand_in_machine())
     hwloc_bitmap_copy(cpus.get(), hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, place)->cpuset);
   else if (hwloc_get_cpubind(topology, cpus.get(), HWLOC_CPUBIND_THREAD) != 0)
     return std::nullopt;
@@ -70,7 +70,7 @@ std::optional<unsigned> instance_around_thread(hwloc_obj_type_t level, int place
 
 void warn_if_team_is_confined(int team_size) {
   // A launcher binds all processes alike, so one speaks for the job.
-  if (team_size < 2 || process.rank != 0 || is_stand_in())
+  if (team_size < 2 || process.rank != 0 || is_stand_in_machine())
     return;
   // Where cores are short, weftrun gives each thread a hardware thread on purpose.
   if (std::getenv("WEFT_THREADS") != nullptr && usable_cpu_count() >= team_size)

@@ -11,6 +11,10 @@ namespace weft {
 
 // Loaded at the first call. HWLOC_SYNTHETIC and HWLOC_XMLFILE stand in for other machines.
 hwloc_topology_t machine_topology();
+bool is_stand_in_machine();
+
+// The core, cache or other part that holds all of `cpus`, or null.
+hwloc_obj_t instance_around(hwloc_obj_type_t level, hwloc_const_cpuset_t cpus);
 
 using CpuSet = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
 

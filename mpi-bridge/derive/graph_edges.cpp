@@ -25,9 +25,9 @@ std::vector<Notice> deliver(Comm &comm, std::vector<Notice> notices) {
     const auto leaving = std::ranges::partition(notices, [&](const Notice &notice) {
       return ((notice.recipient - comm.rank + comm.size) % comm.size & step) == 0;
     });
-    const Link link = link_between(comm, (comm.rank + step) % comm.size,
-                                   (comm.rank - step + comm.size) % comm.size, tag,
-                                   Lane::Derivation);
+    const Link link =
+        link_between(comm, (comm.rank + step) % comm.size,
+                     (comm.rank - step + comm.size) % comm.size, tag, Lane::Derivation);
     const std::vector<Notice> arrived =
         swap_lists(link, std::vector(leaving.begin(), leaving.end()));
     notices.erase(leaving.begin(), leaving.end());
