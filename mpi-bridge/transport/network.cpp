@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/mpich.h"
 #include "base/process.h"
+#include "transport/ucx_start.h"
 #include "transport/vci_plan.h"
 
 #include <cstdlib>
@@ -30,14 +31,14 @@ void answer_first_contact(int sender, const ControlPayload &payload) {
   channel.accept_link(sender, contact.from_channel);
 }
 
-// MPICH reports a failure here to the handler of MPI_COMM_SELF.
-void create_streams(int wanted) {
+// Also those that the program has reserved, until the connections have settled. MPICH reports the
+// failure that ends the loop to the handler of MPI_COMM_SELF.
+void create_all_streams() {
   MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
   check_transport(mpich.Comm_get_errhandler(MPI_COMM_SELF, &handler));
   check_transport(mpich.Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN));
   MPIX_Stream stream = MPIX_STREAM_NULL;
-  while (std::ssize(network.streams) < wanted &&
-         mpich.X_Stream_create(MPI_INFO_NULL, &stream) == MPI_SUCCESS)
+  while (mpich.X_Stream_create(MPI_INFO_NULL, &stream) == MPI_SUCCESS)
     network.streams.push_back(stream);
   check_transport(mpich.Comm_set_errhandler(MPI_COMM_SELF, handler));
   check_transport(mpich.Errhandler_free(&handler));
@@ -50,11 +51,24 @@ void keep_streams(int count) {
 
 // MPICH looks a peer's VCI up in the sender's own table, so all processes need the same streams.
 void agree_on_streams(int wanted) {
-  int fewest = static_cast<int>(network.streams.size());
+  int fewest = std::min(wanted, static_cast<int>(network.streams.size()));
   check_transport(mpich.Allreduce(MPI_IN_PLACE, &fewest, 1, MPI_INT, MPI_MIN, network.world));
   if (fewest < wanted && settings.vcis && process.rank == 0)
     warn("WEFT_VCIS=%d, but MPICH provides %d; threads share what there is", wanted, fewest);
   keep_streams(fewest);
+}
+
+// In place of the flush that MPI_Init left out. A connection takes a few round trips to set up.
+void settle_connections() {
+  for (int round = 0; round < 4; ++round) {
+    MPI_Request barrier = MPI_REQUEST_NULL;
+    check_transport(mpich.Ibarrier(network.world, &barrier));
+    for (int done = 0; done == 0; yield_core()) {
+      for (const MPIX_Stream stream : network.streams)
+        check_transport(mpich.X_Stream_progress(stream));
+      check_transport(mpich.Test(&barrier, &done, MPI_STATUS_IGNORE));
+    }
+  }
 }
 
 Traffic local_traffic() {
@@ -70,6 +84,7 @@ Traffic local_traffic() {
 } // namespace
 
 VciReservation::VciReservation() : count_(agree_on_vci_count()) {
+  skips_ucx_flush = count_ != 0;
   // The program may reserve some for streams of its own.
   if (const char *value = std::getenv(reserve_variable))
     users_value_ = value;
@@ -78,6 +93,7 @@ VciReservation::VciReservation() : count_(agree_on_vci_count()) {
 }
 
 VciReservation::~VciReservation() {
+  skips_ucx_flush = false;
   if (users_value_)
     setenv(reserve_variable, users_value_->c_str(), 1);
   else
@@ -92,7 +108,8 @@ void open_network(int reserved_vcis, int tag_limit) {
   open_control(network.world);
   on_control(ControlKind::FirstContact, answer_first_contact);
 
-  create_streams(reserved_vcis);
+  create_all_streams();
+  settle_connections();
   agree_on_streams(reserved_vcis);
   // Without a reserved VCI, all threads share MPICH's ordinary one.
   std::vector<MPIX_Stream> streams = network.streams;
