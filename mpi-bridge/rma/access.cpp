@@ -139,8 +139,8 @@ Remainder get(Window &window, const Buffer &result, const Place &place) {
   return {};
 }
 
-Remainder accumulate(Window &window, const Buffer &operand, const Buffer *result, const Place &place,
-                     MPI_Op op) {
+Remainder accumulate(Window &window, const Buffer &operand, const Buffer *result,
+                     const Place &place, MPI_Op op) {
   const Buffer shape = shape_of(place);
   Update::check_operator(op, result != nullptr);
   if (place.rank == MPI_PROC_NULL)
@@ -180,7 +180,8 @@ Remainder accumulate(Window &window, const Buffer &operand, const Buffer *result
   return {};
 }
 
-void fetch_and_op(Window &window, const void *operand, void *result, const Place &place, MPI_Op op) {
+void fetch_and_op(Window &window, const void *operand, void *result, const Place &place,
+                  MPI_Op op) {
   const Buffer shape = single_item(place);
   const Datatype &type = *shape.type;
   Update::check_operator(op, true);

@@ -23,8 +23,8 @@ struct Remainder {
 Remainder put(Window &window, const Buffer &source, const Place &place);
 Remainder get(Window &window, const Buffer &result, const Place &place);
 // `operand` is empty for MPI_NO_OP, and `result` is null for MPI_Accumulate.
-Remainder accumulate(Window &window, const Buffer &operand, const Buffer *result, const Place &place,
-                     MPI_Op op);
+Remainder accumulate(Window &window, const Buffer &operand, const Buffer *result,
+                     const Place &place, MPI_Op op);
 
 // These take one item of a predefined type. The result may be one of the other arguments.
 void fetch_and_op(Window &window, const void *operand, void *result, const Place &place, MPI_Op op);

@@ -12,7 +12,8 @@ inline constexpr std::size_t largest_element = 32;
 // For a type that is not empty. Throws MPI_ERR_TYPE for a mixture.
 WEFT_INLINE const Datatype &element_of(const Datatype &type) {
   if (type.basic == MPI_DATATYPE_NULL) [[unlikely]]
-    fail(MPI_ERR_TYPE, "the datatype consists of several predefined types, but an accumulate takes one");
+    fail(MPI_ERR_TYPE,
+         "the datatype consists of several predefined types, but an accumulate takes one");
   return type.basic == type.handle ? type : Datatype::of(type.basic);
 }
 

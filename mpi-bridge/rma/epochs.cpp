@@ -51,7 +51,8 @@ void Epochs::begin_lock(int target) {
   if (access() != Access::Locks)
     check_no_access();
   if (hold(target) != Hold::None)
-    fail(MPI_ERR_RMA_SYNC, "this rank has locked rank %d already; call MPI_Win_unlock first", target);
+    fail(MPI_ERR_RMA_SYNC, "this rank has locked rank %d already; call MPI_Win_unlock first",
+         target);
   set(target, Hold::Changing);
   ++locks_;
   set(Access::Locks);
@@ -115,7 +116,8 @@ void Epochs::fail_still_open() const {
     fail(MPI_ERR_RMA_SYNC, "operations have been issued since the last MPI_Win_fence; end their "
                            "epoch with another fence");
   if (access() == Access::Started)
-    fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_start is still open; end it with MPI_Win_complete");
+    fail(MPI_ERR_RMA_SYNC,
+         "the epoch of MPI_Win_start is still open; end it with MPI_Win_complete");
   if (access() >= Access::AllLocked)
     fail(MPI_ERR_RMA_SYNC,
          "the epoch of MPI_Win_lock_all is still open; end it with MPI_Win_unlock_all");

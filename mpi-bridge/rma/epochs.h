@@ -16,9 +16,9 @@ class Epochs {
 public:
   enum class Hold : std::uint8_t {
     None,
-    Changing,   // a task is in MPI_Win_lock or MPI_Win_unlock
+    Changing, // a task is in MPI_Win_lock or MPI_Win_unlock
     Locked,
-    Unchecked,  // locked with MPI_MODE_NOCHECK
+    Unchecked, // locked with MPI_MODE_NOCHECK
     Started,
   };
 

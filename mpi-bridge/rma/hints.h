@@ -1,5 +1,5 @@
-// The info keys of a window. Weft gives the strongest guarantees whatever they say, so most are only
-// kept for MPI_Win_get_info. One thread at a time.
+// The info keys of a window. Weft gives the strongest guarantees whatever they say, so most are
+// only kept for MPI_Win_get_info. One thread at a time.
 #pragma once
 
 #include "rma/memory.h"

@@ -74,7 +74,8 @@ Link::Link(const Comm &comm, const Target &contact, bool dynamic, Link *older_li
 void Link::put_small(const Target &target, Block block, const std::byte *data) {
   hold_back();
   const ObjectSection section(owner.lock);
-  send({.target = target.exposure, .blocks = 1, .command = Command::Put}, block, {data, block.size});
+  send({.target = target.exposure, .blocks = 1, .command = Command::Put}, block,
+       {data, block.size});
 }
 
 Ticket Link::put(const Target &target, BlockCursor &blocks, const Packed &source) {
@@ -112,7 +113,8 @@ Ticket Link::get(const Target &target, BlockCursor &blocks, const Packed &result
       continue;
     }
     const Block block = blocks.next();
-    expect_answer(target, data, block.size, result.copy != nullptr ? block.size : 0).buffer = result;
+    expect_answer(target, data, block.size, result.copy != nullptr ? block.size : 0).buffer =
+        result;
     last_large_ = issued_;
     send({.target = target.exposure, .blocks = 1, .command = Command::Get}, block, {});
     data += block.size;

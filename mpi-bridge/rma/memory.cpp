@@ -43,7 +43,8 @@ public:
   Memory map(bool wanted) {
     const int leader = comm_.group->local_ranks().front();
     std::shared_ptr<std::byte> keeper;
-    const Outcome mine{wanted ? open_and_map(comm_.rank == leader ? &keeper : nullptr) : 0, &keeper};
+    const Outcome mine{wanted ? open_and_map(comm_.rank == leader ? &keeper : nullptr) : 0,
+                       &keeper};
     std::vector<Outcome> outcomes(comm_.size);
     coll::allgather_bytes(comm_, &mine, sizeof mine, outcomes.data());
     if (comm_.rank == leader && spans_processes())
@@ -65,9 +66,9 @@ public:
     if (error_number_ == 0)
       return {MPI_ERR_RMA_SHARED, "the ranks are not all on one node; split the communicator with "
                                   "MPI_Comm_split_type and MPI_COMM_TYPE_SHARED first"};
-    return {MPI_ERR_NO_MEM,
-            format("cannot get %zu bytes of %s: %s", total_, spans_processes() ? "/dev/shm" : "memory",
-                   std::generic_category().message(error_number_).c_str())};
+    return {MPI_ERR_NO_MEM, format("cannot get %zu bytes of %s: %s", total_,
+                                   spans_processes() ? "/dev/shm" : "memory",
+                                   std::generic_category().message(error_number_).c_str())};
   }
 
 private:
@@ -88,7 +89,8 @@ private:
   std::string name() const { return format("/weft-window-%016" PRIx64, segment_); }
 
   void lay_out() {
-    const bool apart = std::ranges::all_of(plans_, [](auto &plan) { return plan.wish.noncontiguous; });
+    const bool apart =
+        std::ranges::all_of(plans_, [](auto &plan) { return plan.wish.noncontiguous; });
     total_ = spans_processes() ? sizeof(SegmentHeader) : 0;
     for (int rank = 0; rank < comm_.size; ++rank) {
       const Plan &plan = plans_[rank];

@@ -32,8 +32,8 @@ void begin_release(Window &window, const Target &target) {
     window.link_to(target).unlock(target);
 }
 
-// Asks all targets at once, and returns how many from rank 0 on are now locked. Holding a lock while
-// waiting for a lower one could deadlock, so those after the first refusal are given back.
+// Asks all targets at once, and returns how many from rank 0 on are now locked. Holding a lock
+// while waiting for a lower one could deadlock, so those after the first refusal are given back.
 int try_lock_all(Window &window) {
   const std::span<const Target> targets = window.targets;
   std::vector<std::byte> refusals(targets.size());
@@ -78,9 +78,9 @@ void unlock(Window &window, const Target &target) {
     const ObjectSection section(window.owner.lock);
     held = window.epochs.begin_unlock(target.rank);
   }
+  order_memory();
   if (held == Hold::Locked)
     begin_release(window, target);
-  order_memory();
   if (!is_here(target)) {
     Link &link = window.link_to(target);
     link.wait_for(link.confirm());
@@ -105,6 +105,7 @@ void unlock_all(Window &window) {
     const ObjectSection section(window.owner.lock);
     locked = window.epochs.unlock_all();
   }
+  order_memory();
   if (locked)
     for (const Target &target : window.targets)
       begin_release(window, target);

@@ -46,8 +46,9 @@ struct Miss {
 };
 
 [[noreturn]] WEFT_COLD inline void fail_miss(const Miss &miss) {
-  fail(MPI_ERR_RMA_RANGE, "an access to %zu bytes at %p missed the memory that rank %d has attached",
-       miss.block.size, static_cast<void *>(miss.block.address), miss.target);
+  fail(MPI_ERR_RMA_RANGE,
+       "an access to %zu bytes at %p missed the memory that rank %d has attached", miss.block.size,
+       static_cast<void *>(miss.block.address), miss.target);
 }
 
 } // namespace weft::rma

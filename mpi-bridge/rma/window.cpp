@@ -31,10 +31,13 @@ std::vector<Target> list_targets(const Comm &comm, std::span<const Introduction>
     const int its_process = comm.peers[rank++].process;
     if (its_process != process.rank)
       target.link = link_of_process.try_emplace(its_process, link_of_process.size()).first->second;
-    if (each.segment != 0 && each.segment == memory.segment)
+    const bool in_segment = each.segment != 0 && each.segment == memory.segment;
+    if (in_segment)
       target.base = memory.keeper.get() + each.offset_in_segment;
-    if (its_process == process.rank || (each.segment != 0 && each.segment == memory.segment))
+    if (in_segment || its_process == process.rank)
       target.granule_locks = memory.granule_locks();
+    if (each.size == 0 && memory.keeper != nullptr)
+      target.base = nullptr; // as from MPICH, which programs rely on
     targets.push_back(target);
   }
   return targets;
@@ -73,7 +76,9 @@ Window &Window::create(Comm &parent, int flavor, void *base, MPI_Aint size,
     window->memory_ = allocate_shared_memory(*window->comm, wish);
   else
     window->memory_.base = static_cast<std::byte *>(base);
-  window->predefined = {size, displacement_unit <= INT32_MAX ? static_cast<int>(displacement_unit) : MPI_UNDEFINED, flavor};
+  window->predefined = {
+      size, displacement_unit <= INT32_MAX ? static_cast<int>(displacement_unit) : MPI_UNDEFINED,
+      flavor};
   window->meet_targets(size, displacement_unit);
   window->handle = handles_.add(window.get(), "windows");
   return *window.release();
@@ -123,7 +128,8 @@ void Window::check_handle_closely(MPI_Win handle, const Window *window) {
   try {
     is_own = may_act_as(window->owner);
   } catch (const Error &) {
-    fail(MPI_ERR_WIN, "window %#x belongs to a thread rank, and is used outside that rank's regions", handle);
+    fail(MPI_ERR_WIN,
+         "window %#x belongs to a thread rank, and is used outside that rank's regions", handle);
   }
   if (!is_own)
     fail(MPI_ERR_WIN,

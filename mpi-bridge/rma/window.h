@@ -48,7 +48,7 @@ public:
     // Not exact when tasks race, and need not be.
     const unsigned polls = polls_.load(std::memory_order_relaxed) + 1;
     polls_.store(polls, std::memory_order_relaxed);
-    if (polls % 16 == 0 || core_is_crowded())
+    if (polls % 16 == 0)
       progress_and_give_way();
   }
   void progress_and_give_way();

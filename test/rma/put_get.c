@@ -63,8 +63,8 @@ static void round_trip(Window *w, Shape origin, Shape target, int *data) {
 
 static void test(Window *w) {
   /* Around the longest block that travels inside an order, 2,048 ints. */
-  const Shape shapes[] = {{1, 1, 1},      {1, 2048, 0},    {1, 2049, 0},
-                          {1, MOST, 0},   {5000, 1, 2},    {700, 3, -5},
+  const Shape shapes[] = {{1, 1, 1},       {1, 2048, 0},   {1, 2049, 0},
+                          {1, MOST, 0},    {5000, 1, 2},   {700, 3, -5},
                           {3, 2047, 2050}, {4, 5000, 5001}};
   int *data = calloc(ROOM + 8, sizeof(int));
   MPI_Win_lock_all(0, w->win);

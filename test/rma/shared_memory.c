@@ -32,6 +32,7 @@ static void shared(int rank, const char *noncontiguous) {
     mine[i] = rank;
   MPI_Win_fence(0, win);
   EXPECT(query(win, rank, &size) == mine);
+  EXPECT(query(win, 0, &size) == NULL && size == 0);
   const int *first = query(win, MPI_PROC_NULL, &size);
   EXPECT(size == sizeof(int) && *first == 1);
   for (int other = 1; other < RANKS; other++) {
