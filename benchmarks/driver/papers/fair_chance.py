@@ -38,7 +38,7 @@ def _channel_variants(layout: Layout) -> list[Contender]:
     ]
     if most > 2:
         variants.append(CLAUSE.variant("half as many VCIs", WEFT_VCIS=str(most // 2)))
-    return [*variants, variants[0].variant("dedicated, serial progress", WEFT_PROGRESS="serial")]
+    return [*variants, variants[0].variant("dedicated with serial progress", WEFT_PROGRESS="serial")]
 
 
 def _multirate_variants(layout: Layout) -> list[Contender]:
@@ -46,9 +46,9 @@ def _multirate_variants(layout: Layout) -> list[Contender]:
     dedicated, round_robin = variants[:2]
     return [
         *variants,
-        round_robin.variant("round-robin, serial progress", WEFT_PROGRESS="serial"),
-        dedicated.variant("dedicated, overtaking", {"overtaking": 1}),
-        round_robin.variant("round-robin, overtaking", {"overtaking": 1}),
+        round_robin.variant("round-robin with serial progress", WEFT_PROGRESS="serial"),
+        dedicated.variant("dedicated with overtaking", {"overtaking": 1}),
+        round_robin.variant("round-robin with overtaking", {"overtaking": 1}),
         SHARED.variant(SHARED.label, {"common": 1}),
     ]
 
@@ -63,7 +63,7 @@ def _multirate(session: Session, report: Report, rounds: int, crowded: list[Layo
     ]
     sizes = session.sizes or [0]
     baselines = [PROCESSES, PROCESSES_UCX, OPEN_MPI, MULTIPLE, MULTIPLE_UCX]
-    baselines.append(MULTIPLE.variant("multiple, one communicator", {"common": 1}))
+    baselines.append(MULTIPLE.variant("multiple with one communicator", {"common": 1}))
     timed, counted = [], []
     for layout in layouts:
         variants = _multirate_variants(layout)

@@ -23,7 +23,7 @@ def _builds(session: Session) -> list[Contender]:
     if session.depth is Depth.SMOKE:
         return [CLAUSE, SHARED]
     own = [replace(CLAUSE, label=name, preload=name) for name in LOCKINGS]
-    shared = [replace(SHARED, label=f"{name}, shared rank", preload=name) for name in LOCKINGS]
+    shared = [replace(SHARED, label=f"{name} with shared rank", preload=name) for name in LOCKINGS]
     return [*own, *shared]
 
 
