@@ -7,7 +7,7 @@ execute_process(
 
 add_executable(weft-info main.cpp job_map.cpp
   ../base/error.cpp ../base/machine.cpp ../base/mpich.cpp ../base/places.cpp ../base/settings.cpp
-  ../transport/vci_plan.cpp)
+  ../transport/launcher.cpp ../transport/vci_plan.cpp)
 add_dependencies(weft-info weft) # for the generated headers
 target_include_directories(weft-info PRIVATE .. "${generated}" "${PROJECT_SOURCE_DIR}/wrappers")
 target_compile_definitions(weft-info PRIVATE MPICH_SKIP_MPICXX
