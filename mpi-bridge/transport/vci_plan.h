@@ -5,7 +5,7 @@
 
 namespace weft {
 
-// Each VCI adds to MPI_Init's time and memory; docs/vcis.md has the figures.
+// Each VCI adds to MPI_Init's time and memory; docs/messages.md has the figures.
 inline constexpr int default_vci_cap = 8;
 
 // What a process reserves if its teams have up to `threads` threads. WEFT_VCIS overrides it.
