@@ -66,6 +66,22 @@ bridge = [
     *link(site["hwloc_library"]),
     "-pthread",
 ]
+if sanitizer := site["sanitize"]:
+    bridge.append(f"-fsanitize={sanitizer}")
+    config.available_features.add(f"sanitize-{sanitizer}")
+    # These test no code of the bridge, or link it without weftcc.
+    config.excludes += ["benchmarks", "conformance", "install", "openmp", "plugin", "tools"]
+    suppressions = tests / "sanitize/Inputs"
+    config.environment.update(
+        # Tests ask for more memory than there is, and expect an MPI error.
+        ASAN_OPTIONS="allocator_may_return_null=1",
+        LSAN_OPTIONS=f"print_suppressions=0:suppressions={suppressions / 'leaks.txt'}",
+        TSAN_OPTIONS="allocator_may_return_null=1:halt_on_error=1:ignore_noninstrumented_modules=1",
+        UBSAN_OPTIONS="halt_on_error=1:print_stacktrace=1",
+        # UCX's memory hooks and signal handlers displace the sanitizer's.
+        UCX_MEM_EVENTS="no",
+        UCX_HANDLE_ERRORS="none",
+    )
 confine = tests / "support/confine"
 
 substitutions: dict[str, list[Any]] = {
