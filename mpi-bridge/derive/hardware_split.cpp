@@ -82,8 +82,10 @@ Color requested_color(const Comm &comm, int split_type, MPI_Info info) {
   case MPI_COMM_TYPE_HW_GUIDED:
   case MPI_COMM_TYPE_RESOURCE_GUIDED:
     return guided_color(comm, info);
-  case MPI_COMM_TYPE_HW_UNGUIDED:
   case MPIX_COMM_TYPE_NEIGHBORHOOD:
+    // The ranks of one node see the same directory, wherever it is.
+    return info_value(info, "nbhd_common_dirname") ? color_at(comm, HWLOC_OBJ_MACHINE) : no_color;
+  case MPI_COMM_TYPE_HW_UNGUIDED:
   case MPI_UNDEFINED:
     return no_color;
   default:
