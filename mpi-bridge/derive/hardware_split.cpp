@@ -51,43 +51,36 @@ Color color_at(const Comm &comm, hwloc_obj_type_t level) {
   return instance ? static_cast<Color>(node_identity()) << 32 | *instance : no_color;
 }
 
-Color guided_color(const Comm &comm, MPI_Info info) {
-  const std::optional<hwloc_obj_type_t> level =
-      level_named(info_value(info, resource_key).value_or(""));
-  return level ? color_at(comm, *level) : no_color;
-}
+// What a rank tells the others. One that passes MPI_UNDEFINED cannot know what they ask for, so
+// all take the same steps.
+struct Wish {
+  std::size_t hint; // a hash
+  bool takes_part;
+  Colors unguided;
+};
 
 // The outermost level that tells any two of the ranks apart.
-std::optional<std::size_t> dividing_level(std::vector<Colors> all) {
-  std::erase_if(all, [](const Colors &colors) { return colors[0] == no_color; });
+std::optional<std::size_t> dividing_level(const std::vector<Wish> &all) {
   for (std::size_t level = 0; level < levels.size(); ++level)
-    if (std::ranges::any_of(all, [&](const Colors &each) { return each[level] != all[0][level]; }))
-      return level;
+    for (const Wish &each : all)
+      if (each.unguided[level] != all[0].unguided[level])
+        return level;
   return std::nullopt;
 }
 
-// Ranks that pass MPI_UNDEFINED cannot know what the others ask for, so all take the same steps.
-Colors unguided_colors(const Comm &comm, int split_type) {
-  Colors colors;
-  std::ranges::transform(levels, colors.begin(), [&](hwloc_obj_type_t level) {
-    return split_type == MPI_COMM_TYPE_HW_UNGUIDED ? color_at(comm, level) : no_color;
-  });
-  return colors;
-}
-
-Color requested_color(const Comm &comm, int split_type, MPI_Info info) {
+std::optional<hwloc_obj_type_t> requested_level(int split_type, const std::string &hint) {
   switch (split_type) {
   case MPI_COMM_TYPE_SHARED:
-    return color_at(comm, HWLOC_OBJ_MACHINE);
+    return HWLOC_OBJ_MACHINE;
   case MPI_COMM_TYPE_HW_GUIDED:
   case MPI_COMM_TYPE_RESOURCE_GUIDED:
-    return guided_color(comm, info);
+    return level_named(hint);
   case MPIX_COMM_TYPE_NEIGHBORHOOD:
     // The ranks of one node see the same directory, wherever it is.
-    return info_value(info, "nbhd_common_dirname") ? color_at(comm, HWLOC_OBJ_MACHINE) : no_color;
+    return hint.empty() ? std::nullopt : std::optional(HWLOC_OBJ_MACHINE);
   case MPI_COMM_TYPE_HW_UNGUIDED:
   case MPI_UNDEFINED:
-    return no_color;
+    return std::nullopt;
   default:
     fail(MPI_ERR_ARG,
          "split type %d is none of MPI_COMM_TYPE_SHARED, _HW_GUIDED, _HW_UNGUIDED, "
@@ -96,16 +89,34 @@ Color requested_color(const Comm &comm, int split_type, MPI_Info info) {
   }
 }
 
+std::string hint_for(int split_type, MPI_Info info) {
+  if (split_type == MPI_COMM_TYPE_SHARED || split_type == MPI_COMM_TYPE_HW_UNGUIDED)
+    return {};
+  const bool by_directory = split_type == MPIX_COMM_TYPE_NEIGHBORHOOD;
+  return info_value(info, by_directory ? "nbhd_common_dirname" : resource_key).value_or("");
+}
+
 } // namespace
 
 CommRef split_by_type(Comm &comm, int split_type, int key, MPI_Info info) {
-  Color color = requested_color(comm, split_type, info);
-  const Colors mine = unguided_colors(comm, split_type);
-  const std::optional<std::size_t> level = dividing_level(gather_everyone(comm, mine));
-  if (level && mine[*level] != no_color) {
-    color = mine[*level];
+  const std::string hint = hint_for(split_type, info);
+  std::optional<hwloc_obj_type_t> level = requested_level(split_type, hint);
+  Wish mine{std::hash<std::string>()(hint), split_type != MPI_UNDEFINED, {}};
+  if (split_type == MPI_COMM_TYPE_HW_UNGUIDED)
+    std::ranges::transform(levels, mine.unguided.begin(),
+                           [&](hwloc_obj_type_t each) { return color_at(comm, each); });
+  std::vector<Wish> all = gather_everyone(comm, mine);
+  std::erase_if(all, [](const Wish &each) { return !each.takes_part; });
+
+  // As with MPICH, hints that differ give no communicator.
+  if (std::ranges::any_of(all, [&](const Wish &each) { return each.hint != mine.hint; }))
+    level.reset();
+  Color color = level ? color_at(comm, *level) : no_color;
+  const std::optional<std::size_t> found = dividing_level(all);
+  if (split_type == MPI_COMM_TYPE_HW_UNGUIDED && found && mine.unguided[*found] != no_color) {
+    color = mine.unguided[*found];
     set_info_value(info, resource_key,
-                   std::string(provider) + hwloc_obj_type_string(levels[*level]));
+                   std::string(provider) + hwloc_obj_type_string(levels[*found]));
   }
   return split(comm, color, key);
 }
