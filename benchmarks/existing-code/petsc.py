@@ -47,6 +47,8 @@ def main() -> None:
     library = f"{tree}/threadsafe/lib"
     flags = [f"-I{tree}/include", f"-I{tree}/threadsafe/include"]
     flags += [f"-L{library}", f"-Wl,-rpath,{library}", "-lpetsc", "-lm"]
+    # Under a sysroot the linker cannot find the libraries that PETSc itself was linked with.
+    flags += ["-Wl,--allow-shlib-undefined"]
     arguments = ["-edge", str(options.edge), *options.petsc_options]
     weftrun = compare.on_threads(options.ranks // options.processes, options.processes)
     commands = {
