@@ -20,9 +20,9 @@ constexpr Nanoseconds report_interval = 100 * millisecond;
 // VCIs wake nobody. On crowded cores one waiter polls them for all, so that the others can sleep.
 constinit std::atomic<bool> network_is_watched = false;
 
-bool run_tasks(const Endpoint &endpoint) {
+bool run_tasks(const Endpoint &endpoint, const std::atomic<bool> *done = nullptr) {
   return endpoint.shared.load(std::memory_order_relaxed) && wait_hooks.run_tasks != nullptr &&
-         wait_hooks.run_tasks() != 0;
+         wait_hooks.run_tasks(done) != 0;
 }
 
 } // namespace
@@ -31,7 +31,8 @@ void Waiter::give_way() {
   // A task's wait is suspended in there, and must not keep a duty meanwhile.
   if (watching_ && endpoint_.shared.load(std::memory_order_relaxed))
     stop_watching();
-  const bool ran_task = run_tasks(endpoint_);
+  const bool ran_task =
+      run_tasks(endpoint_, current_endpoint == &endpoint_ ? awaited_.done : nullptr);
   current_call = call_;
   const bool spinning = idle_turns_ < spin_limit;
   const bool looks_around = core_is_crowded() ? !spinning : ++glances_ % 16 == 0;
@@ -63,7 +64,8 @@ void Waiter::sleep(Nanoseconds idle) {
   }
   Nanoseconds limit = std::clamp(4 * idle, longest_nap, longest_sleep);
   if (awaited_.rings_no_bell || endpoint_.shared.load(std::memory_order_relaxed) ||
-      current_endpoint != &endpoint_ || endpoint_.outer.load(std::memory_order_relaxed) != nullptr ||
+      current_endpoint != &endpoint_ ||
+      endpoint_.outer.load(std::memory_order_relaxed) != nullptr ||
       endpoint_.has_operations.load(std::memory_order_relaxed) || watches_network())
     limit = std::clamp(idle / 16, nap, longest_nap);
   if (endpoint_.inbox.is_drained())

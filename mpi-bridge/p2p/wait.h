@@ -16,6 +16,8 @@ inline WEFT_THREAD_LOCAL const char *current_call = nullptr;
 struct Awaited {
   const Request *request = nullptr;
   const Request *example = nullptr; // one of several that are awaited
+  // If the wait ends with this flag alone, its task need not be resumed to look.
+  const std::atomic<bool> *done = nullptr;
   const Operation *operation = nullptr;
   const Envelope *probe = nullptr;
   // Ranks that must all arrive at this same call, if that is known.
@@ -27,7 +29,7 @@ struct Awaited {
 // Set by the layers above.
 struct WaitHooks {
   // Gives the rank's ready tasks a turn; nonzero if one ran.
-  int (*run_tasks)() = nullptr;
+  int (*run_tasks)(const void *done) = nullptr;
   // About every 100 ms of a long wait.
   void (*still_waiting)(Endpoint &, const char *call, const Awaited &, Nanoseconds) = nullptr;
 };
@@ -99,7 +101,8 @@ WEFT_INLINE void wait_until(Endpoint &endpoint, Condition holds, const Awaited &
 
 // Does not throw the request's error.
 WEFT_INLINE void wait(const Request &request) {
-  wait_until(*request.owner, [&] { return request.is_complete(); }, {.request = &request});
+  wait_until(*request.owner, [&] { return request.is_complete(); },
+             {.request = &request, .done = &request.done});
 }
 
 // For calls like MPI_Test that found nothing: a loop of them must give way as a wait does.

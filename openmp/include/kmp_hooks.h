@@ -86,8 +86,11 @@ typedef struct kmp_hooks_services {
   void (*refresh_context)(void);
   /* A scheduling point for a task that is blocked in the library: gives other
      tasks of the current context a turn. Returns nonzero if one started or
-     finished, so that the caller should not sleep yet. */
-  int (*run_tasks)(void);
+     finished, so that the caller should not sleep yet. `done` may be null, or
+     point to a byte that becomes nonzero when the wait ends and that polling
+     the context is enough to set; the task may then get fewer turns until it
+     is. */
+  int (*run_tasks)(const void *done);
   /* Ends a sleep that sleep_begin announced. Any thread may call it, also
      after the sleep has ended. */
   void (*wake)(void *sleeper);

@@ -50,9 +50,9 @@ void refresh_context() {
     __kmp_hooks_act_for(thread, thread->th.th_hooks.task_seat);
 }
 
-int run_tasks() {
+int run_tasks(const void *done) {
   kmp_info_t *thread = __kmp_hooks_this_thread();
-  return thread ? __kmp_hooks_run_tasks(thread) : 0;
+  return thread ? __kmp_hooks_run_tasks(thread, done) : 0;
 }
 
 void fulfill_event(uintptr_t event) {

@@ -26,7 +26,7 @@ kmp_taskdata_t *__kmp_hooks_take_ready_task(kmp_info_t *thread);
 
 // kmp_hooks_schedule.cpp
 
-int __kmp_hooks_run_tasks(kmp_info_t *thread);
+int __kmp_hooks_run_tasks(kmp_info_t *thread, const void *done);
 // The part of a wait loop's turn that concerns parked tasks. Returns true if a
 // task started or finished.
 bool __kmp_hooks_switch_in_wait(kmp_info_t *thread, kmp_hooks_wait_t construct,

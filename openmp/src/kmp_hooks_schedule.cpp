@@ -14,6 +14,8 @@ namespace {
 // program that never blocks is scheduled much as libomp would.
 constexpr uint64_t turns_before_parking = 128;
 
+constexpr int long_round = 64;
+
 // libomp bounds its queues by running a new task on top of its creator.
 constexpr int longest_queue = 16384;
 
@@ -53,6 +55,9 @@ bool resume_each(kmp_info_t *thread, const kmp_taskdata_t *ancestor) {
   bool finished = false;
   for (int left = seat->parked; left > 0 && seat->parked > 0; --left)
     finished |= __kmp_strand_resume_next(thread, ancestor);
+  // Wait loops count turns before they yield, and this one was long.
+  if (!finished && seat->parked >= long_round)
+    KMP_YIELD(TRUE);
   return finished;
 }
 
@@ -89,13 +94,13 @@ kmp_taskdata_t *__kmp_hooks_end_of_body(kmp_info_t *thread,
   return seat->running->resumer;
 }
 
-int __kmp_hooks_run_tasks(kmp_info_t *thread) {
+int __kmp_hooks_run_tasks(kmp_info_t *thread, const void *done) {
   if (!may_switch(thread))
     return 0;
   kmp_seat *seat = thread->th.th_hooks.own_seat;
   if (!seat->running)
     return start_or_resume(thread);
-  seat->running->fiber.suspend();
+  __kmp_strand_suspend(seat->running, done);
   return 1; // a sleep on the strand would stall the thread's other tasks
 }
 
@@ -114,7 +119,7 @@ bool __kmp_hooks_switch_in_wait(kmp_info_t *thread, kmp_hooks_wait_t construct,
   if (!seat->running)
     return start_or_resume(thread);
   if (turn >= turns_before_parking)
-    seat->running->fiber.suspend();
+    __kmp_strand_suspend(seat->running, nullptr);
   return false;
 }
 
@@ -134,5 +139,5 @@ void __kmp_hooks_taskyield(kmp_info_t *thread) {
   if (!__kmp_hooks_has_duties(thread))
     return;
   __kmp_hooks_poll(thread, kmp_hooks_wait_other, 0);
-  __kmp_hooks_run_tasks(thread);
+  __kmp_hooks_run_tasks(thread, nullptr);
 }

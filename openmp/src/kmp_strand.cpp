@@ -9,6 +9,11 @@ namespace {
 constexpr int most_strands = 16384;
 constexpr int most_idle_strands_per_thread = 64;
 
+// Looking at a byte is far cheaper than a turn, which counts when many tasks
+// are parked. Each still gets a few turns, for its wait's other duties.
+constexpr int fewest_parked_to_skip = 16;
+constexpr unsigned rounds_per_idle_turn = 128;
+
 std::atomic<int> strand_count;
 
 void run_tasks_forever(void *argument) {
@@ -117,6 +122,14 @@ bool descends_from(const kmp_taskdata_t *task, const kmp_taskdata_t *ancestor) {
   return task == ancestor;
 }
 
+// The caller's wait polls only its own context.
+bool can_miss_turn(const kmp_hooks_thread &hooks, kmp_strand *strand) {
+  return hooks.own_seat->parked >= fewest_parked_to_skip && strand->done &&
+         __kmp_hooks_context_of(strand->task_seat) == hooks.context &&
+         !__atomic_load_n(strand->done, __ATOMIC_RELAXED) &&
+         ++strand->turns_missed % rounds_per_idle_turn != 0;
+}
+
 } // namespace
 
 bool __kmp_strand_reserve(kmp_info_t *thread) {
@@ -137,6 +150,7 @@ bool __kmp_strand_reserve(kmp_info_t *thread) {
     return false;
   }
   strand->thread = thread;
+  strand->turns_missed = count; // spreads the idle turns over the rounds
   add_idle(thread->th.th_hooks, strand);
   return true;
 }
@@ -153,11 +167,17 @@ void __kmp_strand_start(kmp_info_t *thread, kmp_taskdata_t *task) {
     __kmp_hooks->context_share(hooks.context);
 }
 
+void __kmp_strand_suspend(kmp_strand *strand, const void *done) {
+  strand->done = static_cast<const char *>(done);
+  strand->fiber.suspend();
+}
+
 bool __kmp_strand_resume_next(kmp_info_t *thread,
                               const kmp_taskdata_t *ancestor) {
   kmp_strand *strand = unpark(thread->th.th_hooks);
   kmp_taskdata_t *task = strand->task;
-  if (ancestor && !descends_from(task, ancestor)) {
+  if (can_miss_turn(thread->th.th_hooks, strand) ||
+      (ancestor && !descends_from(task, ancestor))) {
     park(thread->th.th_hooks, strand);
     return false;
   }

@@ -19,15 +19,19 @@ struct kmp_strand {
   // the same strand.
   kmp_taskdata_t *innermost_task;
   kmp_seat *task_seat;
+  const char *done; // what it waits for, if known
+  unsigned turns_missed;
 };
 
 // Makes sure that the thread has an idle strand. Returns false if it cannot.
 bool __kmp_strand_reserve(kmp_info_t *thread);
 // Runs the task on the reserved strand, until it finishes or is parked.
 void __kmp_strand_start(kmp_info_t *thread, kmp_taskdata_t *task);
+// On the strand: ends its turn. `done` is as for run_tasks.
+void __kmp_strand_suspend(kmp_strand *strand, const void *done);
 // Gives the strand that has been parked longest a turn, or only moves it to the
-// back if its task does not descend from `ancestor`, which may be null. Returns
-// true if the task finished.
+// back if it still waits or does not descend from `ancestor`, which may be
+// null. Returns true if the task finished.
 bool __kmp_strand_resume_next(kmp_info_t *thread,
                               const kmp_taskdata_t *ancestor);
 void __kmp_strand_free_idle(kmp_info_t *thread);

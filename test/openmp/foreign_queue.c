@@ -24,7 +24,7 @@ int main(void) {
       send(found);
       send(found);
     }
-    EXPECT(libomp->run_tasks());
+    EXPECT(libomp->run_tasks(NULL));
     send(detached);
     spin_for(queued);
     receive(found);

@@ -8,7 +8,7 @@ static void report(const char *held) {
   int ran = 0;
 #pragma omp task shared(ran)
   ran = 1;
-  libomp->run_tasks();
+  libomp->run_tasks(NULL);
   printf("%s: %s\n", held, ran ? "ran" : "waited");
 #pragma omp taskwait
 }
@@ -44,7 +44,7 @@ int main(void) {
       puts("sibling");
       omp_unset_lock(&lock);
     }
-    libomp->run_tasks();
+    libomp->run_tasks(NULL);
 #pragma omp task if (0)
     {
 #pragma omp task
@@ -52,7 +52,7 @@ int main(void) {
         receive(1);
         puts("child");
       }
-      libomp->run_tasks();
+      libomp->run_tasks(NULL);
       omp_set_lock(&lock);
       send(0);
       send(1);

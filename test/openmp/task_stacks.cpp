@@ -20,7 +20,7 @@ static void block_in_handler(int tag) {
     } catch (...) {
       send(1 - tag);
       receive(tag);
-      libomp->run_tasks();
+      libomp->run_tasks(nullptr);
       throw;
     }
   } catch (int thrown) {

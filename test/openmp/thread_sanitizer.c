@@ -37,7 +37,7 @@ int main(int argc, char **argv) {
       for (int i = 0; i < 20; ++i)
         send(first + i);
     }
-    while (libomp->run_tasks())
+    while (libomp->run_tasks(NULL))
       ;
 #pragma omp taskwait
     for (int i = 0; i < 20; ++i)
