@@ -70,7 +70,7 @@ void plan_hearing(Schedule &schedule, State &state, const Call &call, const Reco
       witnesses.push_back({all[index], index < locals ? index : index - locals, index >= locals});
     judge(witnesses);
   });
-  schedule.stop_if_failed();
+  schedule.skip_if_failed();
 }
 
 using Statements = std::vector<Witness<Statement>>;

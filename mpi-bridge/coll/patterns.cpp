@@ -157,8 +157,9 @@ void Patterns::allreduce_between_nodes(Partial &partial) {
   if (layout.node_count() < 4 || (partial.bytes() != 0 && partial.bytes() < halving_size))
     return in_cube(partial, &Patterns::allreduce_by_doubling);
   barrier_between_nodes();
-  schedule.stop_if_failed();
+  const std::size_t skip = schedule.skip_if_failed();
   in_cube(partial, &Patterns::allreduce_by_halving);
+  schedule.resume_here(skip);
 }
 
 } // namespace weft::coll

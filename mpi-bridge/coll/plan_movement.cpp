@@ -271,7 +271,7 @@ void plan_alltoall(const Patterns &tree, const Comm &comm, const Call &call) {
     if (block != 0 && block <= bundled_block_size)
       return alltoall_between_leaders(tree, whole(call.send.base), whole(call.receive.base));
     alltoall_between_leaders(tree, Schedule::nothing(), Schedule::nothing());
-    tree.schedule.stop_if_failed();
+    tree.schedule.skip_if_failed();
   }
   plan_flat(tree.schedule, comm, call);
 }

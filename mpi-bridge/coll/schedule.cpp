@@ -88,9 +88,10 @@ void Schedule::act(std::function<void()> action) {
   actions_.push_back(std::move(action));
 }
 
-void Schedule::stop_if_failed() {
+std::size_t Schedule::skip_if_failed() {
   wait();
-  steps_.push_back({.verb = Verb::StopIfFailed});
+  steps_.push_back({.verb = Verb::Skip, .buffer = Buffer::of_bytes(nullptr, PTRDIFF_MAX)});
+  return steps_.size() - 1;
 }
 
 void Schedule::start() {
@@ -138,9 +139,9 @@ bool Schedule::proceed() {
     if (step.verb == Verb::Wait) {
       if (!collect_messages())
         return false;
-    } else if (step.verb == Verb::StopIfFailed) {
+    } else if (step.verb == Verb::Skip) {
       if (error_)
-        break;
+        next_step_ = step.buffer.count - 1;
     } else {
       try {
         perform(step);

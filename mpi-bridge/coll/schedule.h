@@ -57,8 +57,10 @@ public:
   void copy(const Buffer &to, const Buffer &from, Length length = Length::Exact);
   void combine(std::byte *out, const std::byte *left, const std::byte *right, std::size_t items);
   void act(std::function<void()> action);
-  // Ends here after an error. Only where all ranks are known to have met one, or none.
-  void stop_if_failed();
+  // After an error, skips all further steps, or those before resume_here(). Only where all ranks
+  // that take part in them are known to have met an error, or none.
+  std::size_t skip_if_failed();
+  void resume_here(std::size_t skip) { steps_[skip].buffer.count = std::ssize(steps_); }
 
   // An empty message can be a question, to which the sender awaits an empty answer. Both ranks
   // skip the answer if the asker had failed, or if it sent data instead.
@@ -86,7 +88,7 @@ private:
     Copy,
     Combine,
     Act,
-    StopIfFailed,
+    Skip,
   };
 
   struct Step {
@@ -94,7 +96,8 @@ private:
     Length length = Length::Exact;
     bool arrived_empty = false;
     Peer peer{};
-    Buffer buffer{}; // Copy: the target. Combine: the output, in items. Act: an index as the count
+    Buffer
+        buffer{}; // Copy: the target. Combine: the output, in items. Act, Skip: count is an index
     Buffer source{};
     const std::byte *right = nullptr;
   };

@@ -1,0 +1,92 @@
+// What the tests of collectives share: a team of ranks, communicators of
+// several shapes, and the three forms of a call.
+#pragma once
+
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { Blocking, Nonblocking, Persistent, Forms };
+
+static _Thread_local struct {
+  int form;
+  long checks;
+} mine;
+
+static inline int rank_in(MPI_Comm comm) {
+  int rank = 0;
+  MPI_Comm_rank(comm, &rank);
+  return rank;
+}
+
+static inline int size_of(MPI_Comm comm) {
+  int size = 0;
+  MPI_Comm_size(comm, &size);
+  return size;
+}
+
+static inline void expect_at(long actual, long expected, int line) {
+  mine.checks++;
+  if (actual == expected)
+    return;
+  fprintf(stderr, "rank %d, line %d, form %d: %ld instead of %ld\n",
+          rank_in(MPI_COMM_WORLD), line, mine.form, actual, expected);
+  MPI_Abort(MPI_COMM_WORLD, 1);
+}
+#define EXPECT(actual, expected) expect_at(actual, expected, __LINE__)
+
+// Completes the request of the current form, and gives its error class.
+static inline int finish(int code, MPI_Request *request) {
+  if (code == MPI_SUCCESS && mine.form == Persistent)
+    code = MPI_Start(request);
+  if (code == MPI_SUCCESS && mine.form != Blocking)
+    code = MPI_Wait(request, MPI_STATUS_IGNORE);
+  if (*request != MPI_REQUEST_NULL)
+    MPI_Request_free(request);
+  MPI_Error_class(code, &code);
+  return code;
+}
+
+// Calls a collective in the current form.
+#define CALL(Name, Iname, ...)                                                 \
+  ({                                                                           \
+    MPI_Request request = MPI_REQUEST_NULL;                                    \
+    finish(mine.form == Blocking ? MPI_##Name(__VA_ARGS__)                     \
+           : mine.form == Nonblocking                                          \
+               ? MPI_##Iname(__VA_ARGS__, &request)                            \
+               : MPI_##Name##_init(__VA_ARGS__, MPI_INFO_NULL, &request),      \
+           &request);                                                          \
+  })
+
+// Runs `test` in each form on the team, on the team with the ranks of its
+// processes mixed, and on two unequal parts of it in reverse order.
+static inline void on_each_shape(void (*test)(MPI_Comm)) {
+  int rank = rank_in(MPI_COMM_WORLD);
+  MPI_Comm shapes[3] = {MPI_COMM_WORLD};
+  MPI_Comm_split(MPI_COMM_WORLD, 0, rank % 3 == 1, &shapes[1]);
+  MPI_Comm_split(MPI_COMM_WORLD, rank % 4 == 0, -rank, &shapes[2]);
+  for (int shape = 0; shape < 3; shape++)
+    for (mine.form = 0; mine.form < Forms; mine.form++)
+      test(shapes[shape]);
+  MPI_Comm_free(&shapes[1]);
+  MPI_Comm_free(&shapes[2]);
+}
+
+// Prints how many ranks got through `body` and checked something on the way.
+static inline int run_ranks(void (*body)(void)) {
+  int started = 0;
+  MPI_Initialized(&started);
+  if (!started)
+    MPI_Init(NULL, NULL);
+  int passed = 0;
+#pragma omp parallel mpi reduction(+ : passed)
+  {
+    body();
+    passed += mine.checks > 0;
+  }
+  MPI_Allreduce(MPI_IN_PLACE, &passed, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  if (rank_in(MPI_COMM_WORLD) == 0)
+    printf("%d ranks passed\n", passed);
+  return MPI_Finalize();
+}

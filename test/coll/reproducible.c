@@ -1,0 +1,37 @@
+// A floating-point sum has the same bits on every rank, in every form and at
+// every length, whichever rank comes last.
+// RUN: %weftcc -O1 %s -o %t
+// RUN: %weftrun -n 1 -t 7 %t | FileCheck %s -DRANKS=7
+// RUN: %weftrun -n 5 -t 3 %t | FileCheck %s -DRANKS=15
+// CHECK: {{^}}[[RANKS]] ranks passed
+
+#include "Inputs/harness.h"
+
+#include <unistd.h>
+
+enum { Most = 6000 };
+
+static void test(MPI_Comm comm) {
+  int rank = rank_in(comm), size = size_of(comm);
+  // Terms of such different sizes show any change of order.
+  unsigned seed = rank + 1;
+  double *terms = malloc(3 * Most * sizeof(double)), *sums = terms + Most,
+         *model = sums + Most;
+  for (int i = 0; i < Most; i++)
+    terms[i] = (rand_r(&seed) - RAND_MAX / 2.0) / (1 + rand_r(&seed) % 1000);
+  MPI_Allreduce(terms, model, Most, MPI_DOUBLE, MPI_SUM, comm);
+  MPI_Bcast(model, Most, MPI_DOUBLE, 0, comm);
+  const int counts[] = {1, 32, 500, Most};
+  for (int i = 0; i < 8; i++) {
+    if (rank == 3 * i % size)
+      usleep(500);
+    CALL(Allreduce, Iallreduce, terms, sums, counts[i % 4], MPI_DOUBLE, MPI_SUM,
+         comm);
+    EXPECT(memcmp((void *)sums, (void *)model, counts[i % 4] * sizeof(double)),
+           0);
+  }
+  free(terms);
+}
+
+static void body(void) { on_each_shape(test); }
+int main(void) { return run_ranks(body); }
