@@ -50,7 +50,9 @@ def common_parameter(narrow: Parameter, wide: Parameter) -> str:
 def implementation(functions: Functions, function: Function) -> str:
     wide = functions.get(function.name + "_c", function)
     parameters = [
-        f"Comm &{narrow.name}" if narrow == communicator(function) else common_parameter(narrow, big)
+        f"Comm &{narrow.name}"
+        if narrow == communicator(function)
+        else common_parameter(narrow, big)
         for narrow, big in zip(function.parameters, wide.parameters, strict=True)
     ]
     return f"void {function.member}({', '.join(parameters)});\n"

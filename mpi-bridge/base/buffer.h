@@ -29,7 +29,8 @@ struct Buffer {
   WEFT_INLINE static Buffer checked(const void *address, MPI_Count count, MPI_Datatype handle) {
     const Buffer buffer{const_cast<void *>(address), count, &Datatype::of(handle)};
     if (count < 0 || count > INT32_MAX || address == nullptr || address == MPI_IN_PLACE)
-      [[unlikely]] buffer.check_closely();
+        [[unlikely]]
+      buffer.check_closely();
     return buffer;
   }
   static Buffer of_bytes(const void *address, std::size_t size) {
@@ -37,7 +38,9 @@ struct Buffer {
   }
 
   std::size_t bytes() const { return static_cast<std::size_t>(count * type->size); }
-  bool is_contiguous() const { return type->dense || count == 0 || (count == 1 && type->one_block); }
+  bool is_contiguous() const {
+    return type->dense || count == 0 || (count == 1 && type->one_block);
+  }
   // The first byte of a contiguous buffer.
   std::byte *data() const { return offset_address(address, type->true_lower_bound); }
   Buffer slice(MPI_Count first, MPI_Count items) const {

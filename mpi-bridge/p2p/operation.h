@@ -16,7 +16,8 @@ public:
   // At submit(), or at each MPI_Start of a persistent request. What it throws reaches the caller.
   virtual void start() {}
   // Does what can be done without waiting; true when all is done. It may start sends and receives.
-  // What it throws ends the operation with that error, so no Request of its own may be pending then.
+  // What it throws ends the operation with that error, so no Request of its own may be pending
+  // then.
   virtual bool advance() = 0;
   // MPI_Cancel while the operation runs.
   virtual void cancel();

@@ -64,7 +64,8 @@ WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until
   try {
     worked = drain_inbox(endpoint, until);
     if (channel != nullptr && (until == nullptr || !until->is_complete()))
-      worked |= settings.serial_progress ? poll_serially(endpoint) : poll_channel(*channel, endpoint);
+      worked |=
+          settings.serial_progress ? poll_serially(endpoint) : poll_channel(*channel, endpoint);
     if (!endpoint.operations.empty())
       worked |= advance_operations(endpoint);
   } catch (const std::exception &) {
@@ -101,7 +102,8 @@ bool progress(Endpoint &endpoint, const Request *until) {
   if (channel != nullptr)
     worked |= progress_service();
   if (current_endpoint != &endpoint || endpoint.outer.load(std::memory_order_relaxed) != nullptr)
-    [[unlikely]] worked |= progress_other_roles(endpoint);
+      [[unlikely]]
+    worked |= progress_other_roles(endpoint);
   return worked;
 }
 

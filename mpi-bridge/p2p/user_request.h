@@ -19,15 +19,15 @@ struct UserRequest : Request {
   WEFT_INLINE static UserRequest &of(MPI_Request handle);
 
   const MPI_Request handle;
-  int scope = 0;        // the communicator or window whose error handler applies
-  bool active = false;  // started, and not yet seen complete by the user
+  int scope = 0;       // the communicator or window whose error handler applies
+  bool active = false; // started, and not yet seen complete by the user
   bool persistent = false;
-  bool abandoned = false; // freed by the user before it completed
+  bool abandoned = false;             // freed by the user before it completed
   SendMode mode = SendMode::Standard; // of a persistent send
   DatatypeHold persistent_hold;
   UserRequest *next_in_list = nullptr;
   std::unique_ptr<Operation> operation;
-  std::unique_ptr<Error> failure;  // what the operation threw
+  std::unique_ptr<Error> failure;   // what the operation threw
   StoredMessage *message = nullptr; // from a matching probe
 };
 

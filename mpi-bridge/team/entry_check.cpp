@@ -84,8 +84,8 @@ void compare_summary(int sender, const Summary &theirs) {
           "entering a region is collective, so every process of the parent must enter it",
           process.rank, parent->log.entries.load(), sender, theirs.entries);
   if (parent->log.promised_digest != theirs.promised_digest)
-    end_for_broken_promise(*parent, format("processes %d and %d had teams of different sizes",
-                                           process.rank, sender));
+    end_for_broken_promise(
+        *parent, format("processes %d and %d had teams of different sizes", process.rank, sender));
 }
 
 void take_summary(int sender, const ControlPayload &payload) {

@@ -1,6 +1,6 @@
-// Notices processes that disagree about their regions: one finalizes while the others wait to enter,
-// or a `uniform` promise is broken after it was checked. Nothing is sent until a rank has waited
-// long; its process then asks others, and the one that sees the contradiction ends the job.
+// Notices processes that disagree about their regions: one finalizes while the others wait to
+// enter, or a `uniform` promise is broken after it was checked. Nothing is sent until a rank has
+// waited long; its process then asks others, and the one that sees the contradiction ends the job.
 #pragma once
 
 #include "team/parent.h"

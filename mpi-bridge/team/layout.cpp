@@ -79,7 +79,8 @@ GroupRef make_group(const Parent &parent, const std::vector<Proposal> &all) {
       members.push_back(
           {home, all[rank].block * max_team_size + thread,
            vci_of_thread(thread, threads, vcis, static_cast<int>(all[rank].block) - 1),
-           static_cast<std::uint16_t>(home == process.rank ? place_of_thread(thread, threads) : 0)});
+           static_cast<std::uint16_t>(home == process.rank ? place_of_thread(thread, threads)
+                                                           : 0)});
   }
   return Group::of(std::move(members));
 }

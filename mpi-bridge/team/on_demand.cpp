@@ -11,7 +11,8 @@ namespace {
 std::mutex joining;
 constinit std::atomic<std::uint64_t> entries_made = 0;
 
-template <class Condition> Parent *find_in_team(const kmp_hooks_position_t &position, Condition is) {
+template <class Condition>
+Parent *find_in_team(const kmp_hooks_position_t &position, Condition is) {
   auto *parent = static_cast<Parent *>(std::atomic_ref(*position.team).load());
   while (parent != nullptr && !is(*parent))
     parent = parent->next_in_team;
@@ -23,7 +24,8 @@ bool is_in_team(const kmp_hooks_position_t &position, const Parent &wanted) {
 }
 
 void add_to_team(const kmp_hooks_position_t &position, Parent &parent) {
-  if (Parent *last = find_in_team(position, [](auto &each) { return each.next_in_team == nullptr; }))
+  if (Parent *last =
+          find_in_team(position, [](auto &each) { return each.next_in_team == nullptr; }))
     last->next_in_team = &parent;
   else
     std::atomic_ref(*position.team).store(&parent);

@@ -22,7 +22,8 @@ std::mutex collecting;
 std::vector<RankStats> collected;
 
 // Allocates nothing, so that reading a counter does not disturb what is being counted.
-template <class Visit> void for_each_counter(const Counters &counters, std::size_t vcis, Visit visit) {
+template <class Visit>
+void for_each_counter(const Counters &counters, std::size_t vcis, Visit visit) {
   std::array<char, 32> name{};
   const auto numbered = [&](const char *family, std::size_t index) {
     std::snprintf(name.data(), name.size(), "%s.%zu", family, index);
@@ -38,14 +39,15 @@ template <class Visit> void for_each_counter(const Counters &counters, std::size
 
 Values values_of(const Counters &counters) {
   Values values;
-  for_each_counter(counters, channels().size(),
-                   [&](const char *name, std::uint64_t value) { values.emplace_back(name, value); });
+  for_each_counter(counters, channels().size(), [&](const char *name, std::uint64_t value) {
+    values.emplace_back(name, value);
+  });
   return values;
 }
 
 std::string as_json(const RankStats &stats) {
-  std::string text =
-      format(R"({"rank": %d, "process": %d, "thread": %d)", stats.rank, process.rank, stats.thread_num);
+  std::string text = format(R"({"rank": %d, "process": %d, "thread": %d)", stats.rank, process.rank,
+                            stats.thread_num);
   for (const auto &[name, value] : stats.values)
     text += format(R"(, "%s": %lu)", name.c_str(), value);
   return text + "}\n";
@@ -78,8 +80,7 @@ void set_aside_stats(const Parent &parent) {
   const std::lock_guard guard(collecting);
   for (const Member *member : parent.members)
     if (member->counters != nullptr && member->team != nullptr) {
-      collected.push_back(
-          {member->team->rank, member->thread_num, values_of(*member->counters)});
+      collected.push_back({member->team->rank, member->thread_num, values_of(*member->counters)});
       member->counters->clear();
     }
 }

@@ -98,7 +98,7 @@ void end_for_timeout(const Member &late) {
         report += report_on(*member);
     }
   print_message(format("%s has waited longer than WEFT_TIMEOUT=%g s%s", name_of(late).c_str(),
-                        settings.timeout, report.c_str()));
+                       settings.timeout, report.c_str()));
   if (process.size > 1)
     std::this_thread::sleep_for(std::chrono::nanoseconds(note_lifetime));
   fatal("ending the job after the timeout");

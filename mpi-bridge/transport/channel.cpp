@@ -58,8 +58,8 @@ std::byte *Channel::append(Link &link, const Header &header, std::uint32_t mailb
 void Channel::send(Link &link, Transfer *sender, bool may_gather) {
   if (sender != nullptr)
     sender->next_in_frame = std::exchange(link.open_frame_senders_, sender);
-  const bool in_burst = may_gather && ++sends_since_poll_ > burst_length &&
-                        link.open_frame_->size() < gathered_size;
+  const bool in_burst =
+      may_gather && ++sends_since_poll_ > burst_length && link.open_frame_->size() < gathered_size;
   if (!in_burst && link.frames_in_flight_ < frames_in_flight_limit)
     flush(link);
   else if (!std::exchange(link.listed_as_open_, true))
@@ -75,9 +75,9 @@ void Channel::send_own(Link &link, PacketKind kind, const void *payload, std::si
 void Channel::flush(Link &link) {
   InFlight sending{MPI_REQUEST_NULL, std::exchange(link.open_frame_senders_, nullptr),
                    std::move(link.open_frame_), &link};
-  check_transport(mpich.X_Stream_isend(
-      sending.frame->data(), static_cast<int>(sending.frame->size()), MPI_BYTE, link.process_,
-      index_, comm_, index_, link.channel_, &sending.request));
+  check_transport(
+      mpich.X_Stream_isend(sending.frame->data(), static_cast<int>(sending.frame->size()), MPI_BYTE,
+                           link.process_, index_, comm_, index_, link.channel_, &sending.request));
   ++traffic_.sent;
   ++link.frames_in_flight_;
   track(std::move(sending));

@@ -41,8 +41,9 @@ std::string field(const std::string &answer, const std::string &key) {
 
 int number_in_environment(const char *name) {
   const char *text = std::getenv(name);
-  return text != nullptr ? static_cast<int>(std::clamp(std::strtol(text, nullptr, 10), 0L, 1L << 30))
-                         : 0;
+  return text != nullptr
+             ? static_cast<int>(std::clamp(std::strtol(text, nullptr, 10), 0L, 1L << 30))
+             : 0;
 }
 
 int launched_process_count() {
@@ -70,7 +71,9 @@ std::optional<int> agree_through_launcher(int value) {
   ask(launcher, "barrier_in");
   long largest = 0;
   for (int process = 0; process < std::min(size, processes_asked); ++process)
-    largest = std::max(largest, std::strtol(field(ask(launcher, "get " + entry(process)), "value").c_str(), nullptr, 10));
+    largest = std::max(
+        largest,
+        std::strtol(field(ask(launcher, "get " + entry(process)), "value").c_str(), nullptr, 10));
   return static_cast<int>(largest);
 }
 

@@ -62,7 +62,9 @@ public:
   }
 
   // Whether no packet is queued or being written.
-  bool is_drained() const { return tail_.load().slot == head_.load(std::memory_order_relaxed).slot; }
+  bool is_drained() const {
+    return tail_.load().slot == head_.load(std::memory_order_relaxed).slot;
+  }
 
   // In the line that a writer has just claimed its slot in, so that looking costs no miss.
   struct Signals {

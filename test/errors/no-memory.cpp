@@ -30,8 +30,8 @@ static void allocation_fails(Place me) {
   refuses = false;
   EXPECT(class_of(packing) == MPI_ERR_NO_MEM);
   EXPECT(class_of(posting) == MPI_ERR_NO_MEM);
-  MPI_Sendrecv_replace(values, 20000, MPI_INT, me.next, 0, me.previous, 0, WORLD,
-                       NO_STATUS);
+  MPI_Sendrecv_replace(values, 20000, MPI_INT, me.next, 0, me.previous, 0,
+                       WORLD, NO_STATUS);
   EXPECT(are_ints(values, 20000, me.previous));
   MPI_Type_free(&strided);
   free(values);

@@ -128,8 +128,9 @@ static void truncation(Place me) {
   for (int count = 4; count < 1000000; count *= 30) {
     int *out = make_ints(count, me.rank), *in = make_ints(count, -1);
     const int guard = in[count - 1];
-    const int code = MPI_Sendrecv(out, count, MPI_INT, me.next, 0, in, count - 1,
-                                  MPI_INT, me.previous, 0, WORLD, NO_STATUS);
+    const int code =
+        MPI_Sendrecv(out, count, MPI_INT, me.next, 0, in, count - 1, MPI_INT,
+                     me.previous, 0, WORLD, NO_STATUS);
     EXPECT(class_of(code) == MPI_ERR_TRUNCATE && in[count - 1] == guard);
     free(out), free(in);
   }

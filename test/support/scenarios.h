@@ -1,5 +1,6 @@
 /* The frame of a test whose scenarios run on every rank of one region. The last
-   line, "done on N ranks", appears only if all ranks got through all of them. */
+   line, "done on N ranks", appears only if all ranks got through all of them.
+ */
 #pragma once
 
 #include "expect.h"

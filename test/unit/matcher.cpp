@@ -77,9 +77,11 @@ static double items_searched_per_message(bool linear) {
   std::shuffle(order.begin(), order.end(), std::mt19937(1));
   current_counters = &counters;
   for (const int number : order)
-    EXPECT(matcher.take_receive(receives[number].envelope) == &receives[number]);
+    EXPECT(matcher.take_receive(receives[number].envelope) ==
+           &receives[number]);
   current_counters = nullptr;
-  const auto &items = counters.values[static_cast<int>(Counter::items_searched)];
+  const auto &items =
+      counters.values[static_cast<int>(Counter::items_searched)];
   return static_cast<double>(items) / count;
 }
 

@@ -49,8 +49,8 @@ extern "C" int LLVMFuzzerInitialize(int *, char ***) {
   for (const char *bad :
        {"WEFT_VCIS=0", "WEFT_VCIS=-1", "WEFT_VCIS=4x", "WEFT_VCIS=99999999999",
         "WEFT_TIMEOUT=1,5", "WEFT_TIMEOUT=nan", "WEFT_TIMEOUT=-1",
-        "WEFT_CHECK=2", "WEFT_STATS=csv", "WEFT_STATS=json:",
-        "WEFT_VCI_POLICY=shared"})
+        "WEFT_CHECK=2", "WEFT_STATS=csv",
+        "WEFT_STATS=json:", "WEFT_VCI_POLICY=shared"})
     EXPECT(is_rejected(bad));
   fputs("known values hold\n", stderr);
   return 0;

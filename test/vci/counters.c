@@ -1,4 +1,5 @@
-// Each thread's traffic uses its own VCI; beyond their number, neighbours share.
+// Each thread's traffic uses its own VCI; beyond their number, neighbours
+// share.
 // RUN: %weftcc %s -o %t
 // RUN: export WEFT_STATS=json:%t.json
 // RUN: %weftrun -n 2 -t 3 %t | sort | FileCheck %s --check-prefix=OWN
