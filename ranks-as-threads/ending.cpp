@@ -152,7 +152,8 @@ void end_job(int status, const std::string &message) {
     dprintf(STDERR_FILENO, "weft: rank %d: %s\n", current_rank->world_rank, message.c_str());
   prepare_to_abort();
   // MPICH would say that the program called MPI_Abort.
-  dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+  if (const int nowhere = open("/dev/null", O_WRONLY); nowhere >= 0)
+    dup2(nowhere, STDERR_FILENO);
   PMPI_Abort(MPI_COMM_WORLD, status);
   _exit(status);
 }

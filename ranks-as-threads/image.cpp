@@ -102,7 +102,7 @@ void Image::check(const Executable &executable) {
   const Elf64_Phdr *constants = executable.segment(PT_GNU_RELRO);
   for (const auto &[name, variable] : executable.moved_variables) {
     const bool is_constant = constants && variable.place - constants->p_vaddr < constants->p_memsz;
-    const void *home = dlsym(RTLD_NEXT, name.data());
+    const void *home = dlsym(RTLD_NEXT, std::string(name).c_str());
     const bool is_standard = lies_in_library(home, "libc.") || lies_in_library(home, "libstdc++.");
     if (!is_constant && (!is_standard || name.starts_with("opt")))
       refuse("an object that was not compiled with -fPIC uses " + std::string(name) +

@@ -95,5 +95,7 @@ WEFT_REPLACES std::tm *localtime(const std::time_t *time) noexcept {
   tzset();
   return localtime_r(time, &broken_down_time);
 }
+// NOLINTBEGIN(bugprone-unsafe-functions): the program chose them.
 WEFT_REPLACES char *asctime(const std::tm *time) noexcept { return asctime_r(time, time_text); }
 WEFT_REPLACES char *ctime(const std::time_t *time) noexcept { return asctime(localtime(time)); }
+// NOLINTEND(bugprone-unsafe-functions)

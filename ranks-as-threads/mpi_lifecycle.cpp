@@ -116,7 +116,7 @@ WEFT_REPLACES int PMPI_Abort(MPI_Comm comm, int code) {
   _exit(code); // MPICH may return once it has told the launcher
 }
 
-#define WEFT_ALIAS(name) WEFT_REPLACES decltype(name) name __attribute__((alias("P" #name)))
+#define WEFT_ALIAS(name) WEFT_REPLACES decltype(name)(name) __attribute__((alias("P" #name)))
 WEFT_ALIAS(MPI_Init);
 WEFT_ALIAS(MPI_Init_thread);
 WEFT_ALIAS(MPI_Finalize);

@@ -218,13 +218,16 @@ WEFT_REPLACES FILE *freopen(const char *path, const char *mode, FILE *stream) {
   if (!path)
     return stream;
   FILE *file = std::fopen(path, mode);
-  if (!is_shared(stream))
+  FILE *result = file ? stream : nullptr;
+  if (!is_shared(stream)) {
     current_rank->input.redirect(file);
-  else if (current_rank)
+  } else if (current_rank) {
     writer_for(stream).redirect(file);
-  else if (file)
-    dup2(fileno(file), fileno(stream));
-  return file ? stream : nullptr;
+  } else if (file) {
+    dup2(fileno(file), stream == shared_streams[0] ? STDOUT_FILENO : STDERR_FILENO);
+    std::fclose(file);
+  }
+  return result; // NOLINT(clang-analyzer-unix.Stream): redirect has taken the file over
 }
 
 WEFT_REPLACES decltype(freopen) freopen64 __attribute__((alias("freopen")));

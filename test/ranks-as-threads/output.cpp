@@ -43,10 +43,10 @@ int main(int argc, char **argv) {
           [] { std::cout << " cout" << std::flush; },
           [] { std::fwrite(" fwrite", 1, 7, stdout); },
           [] { return write(1, " write", 6); },
-          [] { std::wprintf(L" %ls", L"wi"), std::wcout << L"de"; }, [] { std::puts(" puts"); });
+          [] { std::wprintf(L" %ls", L"wi"), std::wcout << L"de"; },
+          [] { std::puts(" puts"); });
   in_step([&] { std::fprintf(stderr, "%d:", rank); },
-          [] { std::cerr << " cerr"; },
-          [] { std::clog << " clog" << std::endl; });
+          [] { std::cerr << " cerr"; }, [] { std::clog << " clog\n"; });
 
   if (rank == 1)
     std::cout << std::hex;
