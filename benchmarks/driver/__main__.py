@@ -15,14 +15,15 @@ from .report import Report, describe_machine
 from .session import Depth, Session
 
 T = TypeVar("T")
+PAGES = [SOURCE / "docs/performance.md", SOURCE / "README.md"]
 
 EXPERIMENTS: dict[str, Callable[[Session, Report], None]] = {
     "targets": targets.run,
     "mpi-x-threads": mpi_x_threads.run,
     "fair-chance": fair_chance.run,
-    "lock-granularity": lock_granularity.run,
     "matching-benchmarks": matching_benchmarks.run,
     "growth": growth.run,
+    "lock-granularity": lock_granularity.run,  # last, because its builds take minutes
 }
 
 
@@ -128,15 +129,14 @@ def main() -> int:
                 EXPERIMENTS[name](session, report)
             else:
                 single.run(session, report, name, arguments.counters)
+            if arguments.publish:
+                report.publish([page for page in PAGES if page.exists()], SOURCE / "docs/plots")
     finally:
         session.write_samples()
         report.write()
     if not session.finished:
         sys.exit("bench: nothing ran: no study or contender matches the arguments")
     print(f"\nTables, CSV files and plots are in {session.output}")
-    if arguments.publish:
-        pages = [SOURCE / "docs/performance.md", SOURCE / "README.md"]
-        report.publish([page for page in pages if page.exists()], SOURCE / "docs/plots")
     for failure in session.failures:
         print(f"bench: failed: {failure}", file=sys.stderr)
     return 1 if session.failures else 0

@@ -101,6 +101,8 @@ class Programs:
         if name not in self._substitutes:
             if name == "unpatched":
                 build, arguments, library = self.build, ["weft_omp_stock"], "stock/lib/libomp.so"
+            elif f"WEFT_LOCKING:STRING={name}\n" in (self.build / "CMakeCache.txt").read_text():
+                build, arguments, library = self.build, ["weft"], "lib/libweft.so"
             else:
                 build, library = self.directory / f"locking-{name}", "lib/libweft.so"
                 arguments = [f"-DWEFT_LOCKING={name}", "weft"]

@@ -11,17 +11,21 @@
 #endif
 
 static const char *const names[] = {
-    "inline_messages",    "eager_messages",       "direct_messages",
-    "vci_eager_messages", "vci_direct_messages",  
-    "matched_messages",   "unexpected_messages",  "out_of_sequence_messages",
-    "items_searched",     "match_nanoseconds",    "failed_try_locks",
-    "locks_taken",        "shared_lines_written", "polls",
-    "lines_polled",       "layout_exchanges",     "searches.0",
-    "searches.1",         "searches.2",           "searches.3",
-    "searches.4",         "searches.5",           "searches.6",
-    "searches.7",         "searches.8",           "searches.9",
-    "searches.10",        "searches.11",          "searches.12",
-    "searches.13"};
+    "inline_messages",      "eager_messages",
+    "direct_messages",      "vci_eager_messages",
+    "vci_direct_messages",  "matched_messages",
+    "unexpected_messages",  "out_of_sequence_messages",
+    "items_searched",       "match_nanoseconds",
+    "failed_try_locks",     "locks_taken",
+    "shared_lines_written", "polls",
+    "lines_polled",         "layout_exchanges",
+    "searches.0",           "searches.1",
+    "searches.2",           "searches.3",
+    "searches.4",           "searches.5",
+    "searches.6",           "searches.7",
+    "searches.8",           "searches.9",
+    "searches.10",          "searches.11",
+    "searches.12",          "searches.13"};
 
 enum { CounterCount = sizeof names / sizeof names[0] };
 _Static_assert((int)CounterCount <= (int)MaxCounters, "raise MaxCounters");

@@ -38,7 +38,10 @@ def _channel_variants(layout: Layout) -> list[Contender]:
     ]
     if most > 2:
         variants.append(CLAUSE.variant("half as many VCIs", WEFT_VCIS=str(most // 2)))
-    return [*variants, variants[0].variant("dedicated with serial progress", WEFT_PROGRESS="serial")]
+    return [
+        *variants,
+        variants[0].variant("dedicated with serial progress", WEFT_PROGRESS="serial"),
+    ]
 
 
 def _multirate_variants(layout: Layout) -> list[Contender]:
