@@ -13,8 +13,8 @@ int create_keyval(ObjectKind kind, KeyvalCallbacks callbacks, int *keyval) {
       kind == ObjectKind::Window ? mpich.Win_create_keyval : mpich.Comm_create_keyval;
   // The user's variable may be shared, and written by another rank before it is read back.
   int made = MPI_KEYVAL_INVALID;
-  const int code =
-      create(callbacks.copy, callbacks.remove, keyval != nullptr ? &made : nullptr, callbacks.state);
+  const int code = create(callbacks.copy, callbacks.remove, keyval != nullptr ? &made : nullptr,
+                          callbacks.state);
   if (code == MPI_SUCCESS) {
     remember_keyval(kind, made, callbacks);
     required(keyval, "keyval") = made;

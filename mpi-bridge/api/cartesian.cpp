@@ -1,4 +1,5 @@
-// Cartesian topologies. Ranks are never reordered: neighbours in rank order already share a process.
+// Cartesian topologies. Ranks are never reordered: neighbours in rank order already share a
+// process.
 
 #include "api/comm_arguments.h"
 #include "derive/duplicate.h"

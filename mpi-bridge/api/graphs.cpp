@@ -138,13 +138,12 @@ void Dist_graph_create_adjacent(Comm &comm_old, int indegree, const int *sources
                              (destweights == MPI_UNWEIGHTED && outdegree > 0);
   if (has_weights && lacks_weights)
     fail(MPI_ERR_TOPOLOGY, "MPI_UNWEIGHTED must be passed for both arrays of weights or neither");
-  Topology topology{
-      .sources = checked_ranks(comm_old, sources, indegree, "sources", "source"),
-      .destinations =
-          checked_ranks(comm_old, destinations, outdegree, "destinations", "destination"),
-      .weighted = weighted && !lacks_weights,
-      .source_weights = checked_weights(sourceweights, indegree, "sourceweights"),
-      .destination_weights = checked_weights(destweights, outdegree, "destweights")};
+  Topology topology{.sources = checked_ranks(comm_old, sources, indegree, "sources", "source"),
+                    .destinations = checked_ranks(comm_old, destinations, outdegree, "destinations",
+                                                  "destination"),
+                    .weighted = weighted && !lacks_weights,
+                    .source_weights = checked_weights(sourceweights, indegree, "sourceweights"),
+                    .destination_weights = checked_weights(destweights, outdegree, "destweights")};
   result = with_distributed_graph(comm_old, std::move(topology), Hints().updated(info));
 }
 

@@ -58,12 +58,11 @@ void print_process(int index, int processes, int threads, int vcis) {
   for (int thread = 0; thread < threads; ++thread) {
     const hwloc_obj &unit =
         *hwloc_get_obj_by_type(machine_topology(), HWLOC_OBJ_PU, places.unit_of(thread, threads));
-    std::printf("%6lld %7d %6d %7s %4s %5s %5u %4s  %s\n",
-                static_cast<long long>(index) * threads + thread, index, thread,
-                index_around(unit, HWLOC_OBJ_PACKAGE).c_str(),
-                index_around(unit, HWLOC_OBJ_NUMANODE).c_str(),
-                index_around(unit, HWLOC_OBJ_CORE).c_str(), unit.os_index,
-                vci_of(thread, threads, vcis).c_str(), listed(cpus.get()).c_str());
+    std::printf(
+        "%6lld %7d %6d %7s %4s %5s %5u %4s  %s\n", static_cast<long long>(index) * threads + thread,
+        index, thread, index_around(unit, HWLOC_OBJ_PACKAGE).c_str(),
+        index_around(unit, HWLOC_OBJ_NUMANODE).c_str(), index_around(unit, HWLOC_OBJ_CORE).c_str(),
+        unit.os_index, vci_of(thread, threads, vcis).c_str(), listed(cpus.get()).c_str());
   }
 }
 
