@@ -59,7 +59,7 @@ public:
   MPI_Comm handle = MPI_COMM_NULL;
   Hints hints;
   std::optional<std::string> name;
-  // MPI_ERRHANDLER_NULL until one is set: the handler of the owner's parent then applies.
+  // MPI_ERRHANDLER_NULL until one is set or inherited; see comm/error_handler.h.
   std::atomic<MPI_Errhandler> error_handler = MPI_ERRHANDLER_NULL;
   Attributes attributes{ObjectKind::Communicator, owner.lock};
   std::shared_ptr<const Topology> topology; // null if it has none

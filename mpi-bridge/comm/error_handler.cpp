@@ -166,14 +166,20 @@ MPI_Errhandler checked_handler(ObjectKind kind, MPI_Errhandler handler) {
   return handler;
 }
 
-MPI_Errhandler handler_of(const Comm &comm) {
+MPI_Errhandler chosen_handler(const Comm &comm) {
   if (const MPI_Errhandler own = comm.error_handler; own != MPI_ERRHANDLER_NULL)
     return own;
   if (&comm == comm.owner.self.get())
-    return or_fatal(process_self_handler);
-  const Comm *outer = comm.owner.outer_parent;
-  return outer != nullptr ? handler_of(*outer) : process_handler(comm.owner.parent);
+    return process_self_handler;
+  if (&comm != comm.owner.team)
+    return MPI_ERRHANDLER_NULL;
+  if (comm.owner.outer_parent != nullptr)
+    return chosen_handler(*comm.owner.outer_parent);
+  const MPI_Errhandler parents = process_handler(comm.owner.parent);
+  return parents != MPI_ERRORS_ARE_FATAL ? parents : MPI_ERRHANDLER_NULL;
 }
+
+MPI_Errhandler handler_of(const Comm &comm) { return or_fatal(chosen_handler(comm)); }
 
 int get_process_handler(MPI_Comm comm, MPI_Errhandler *handler) {
   if (const int code = mpich.Comm_get_errhandler(comm, handler); code != MPI_SUCCESS)
@@ -212,7 +218,8 @@ ErrorScope default_scope() {
 }
 
 ErrorScope scope_of(const Comm &comm) {
-  if (&comm == comm.owner.self.get() && comm.error_handler == MPI_ERRHANDLER_NULL)
+  // Programs written for MPICH count on this, also for a duplicate made before the handler was set.
+  if (&comm != comm.owner.team && chosen_handler(comm) == MPI_ERRHANDLER_NULL)
     return default_scope();
   return {handler_of(comm), comm.handle};
 }

@@ -20,7 +20,9 @@ bool is_lasting_handler(MPI_Errhandler handler);
 // Returns `handler` if it may be set on such an object; else throws.
 MPI_Errhandler checked_handler(ObjectKind kind, MPI_Errhandler handler);
 
-// The one that was set, else for a team its parent's current one.
+// The one that was set or inherited, else for a team its parent's current one, else null.
+MPI_Errhandler chosen_handler(const Comm &comm);
+// The same, with MPI_ERRORS_ARE_FATAL for null.
 MPI_Errhandler handler_of(const Comm &comm);
 
 // MPI_Comm_get_errhandler and MPI_Comm_set_errhandler on a process-level communicator.

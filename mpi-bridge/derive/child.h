@@ -13,7 +13,7 @@ inline CommRef child_of(const Comm &parent, Context context, GroupRef group,
                         GroupRef remote_group = nullptr) {
   auto child =
       std::make_shared<Comm>(parent.owner, context, std::move(group), std::move(remote_group));
-  child->error_handler = handler_of(parent);
+  child->error_handler = chosen_handler(parent);
   return child;
 }
 

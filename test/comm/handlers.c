@@ -93,8 +93,21 @@ static void in_a_rank(MPI_Errhandler recorder) {
   MPI_Comm_free(&copy);
 }
 
+/* As in MPICH, a duplicate that inherited no handler takes the one that is set
+ * later. */
+static void duplicate_before_any_handler(void) {
+  MPI_Comm early;
+  MPI_Comm_dup(MPI_COMM_WORLD, &early);
+  EXPECT(handler_of(early), MPI_ERRORS_ARE_FATAL);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  EXPECT_ERROR(bad_send(early), MPI_ERR_RANK);
+}
+
 int main(void) {
   MPI_Init(NULL, NULL);
+#pragma omp parallel mpi num_threads(1)
+  duplicate_before_any_handler();
+
   MPI_Errhandler recorder;
   MPI_Comm_create_errhandler(record, &recorder);
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
