@@ -17,13 +17,9 @@ add_subdirectory(test)
 
 # What weftcc and weftrun need. A target that runs weftcc depends on this one.
 add_custom_target(product ALL)
-foreach(target weft_omp WeftPlugin weft weft-ranks weft-info weft-bind)
-  if(TARGET ${target})
-    add_dependencies(product ${target})
-  endif()
-endforeach()
+add_dependencies(product weft_omp WeftPlugin weft weft-ranks weft-info weft-bind)
 
 install(FILES environment.yml DESTINATION share/weft)
 install(DIRECTORY examples DESTINATION share/weft)
 install(DIRECTORY docs DESTINATION share/doc/weft)
-install(FILES LICENSE README.md DESTINATION share/doc/weft OPTIONAL)
+install(FILES LICENSE README.md DESTINATION share/doc/weft)

@@ -1,4 +1,5 @@
-// UndefinedBehaviorSanitizer sees the bridge store through a misaligned pointer.
+// UndefinedBehaviorSanitizer sees the bridge store through a misaligned
+// pointer.
 // REQUIRES: sanitize-undefined
 // RUN: %weftcc -g %s -o %t
 // RUN: %run %t 2>&1 | FileCheck %s
