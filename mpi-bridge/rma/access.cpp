@@ -6,12 +6,6 @@
 namespace weft::rma {
 namespace {
 
-// A checked Place.
-struct Destination {
-  const Target &target;
-  Buffer buffer;
-};
-
 WEFT_INLINE Buffer shape_of(const Place &place) {
   // Any address will do, as long as it is not null.
   return Buffer::checked(&place, place.count, place.type);
@@ -34,8 +28,9 @@ void check_attached(const Target &target, const Buffer &buffer) {
       fail_miss({block, target.rank});
 }
 
-// The last check of an operation, since it counts as a use of the epoch.
-WEFT_INLINE Destination locate(Window &window, const Place &place, Buffer buffer) {
+// Gives `buffer` its address at the target. This is the last check of an operation, since it counts
+// as a use of the epoch.
+WEFT_INLINE const Target &locate(Window &window, const Place &place, Buffer &buffer) {
   const Target &target = window.target(place.rank);
   if (window.flavor == MPI_WIN_FLAVOR_DYNAMIC) [[unlikely]] {
     buffer.address = offset_address(nullptr, place.displacement);
@@ -50,7 +45,7 @@ WEFT_INLINE Destination locate(Window &window, const Place &place, Buffer buffer
     buffer.address = offset_address(target.base, offset);
   }
   window.epochs.note_access(place.rank);
-  return {target, buffer};
+  return target;
 }
 
 WEFT_INLINE void check_fit(std::size_t size, const char *from, const Buffer &room, const char *to) {
@@ -66,31 +61,65 @@ WEFT_INLINE void copy(const Buffer &to, const Buffer &from) {
     copy_buffer(to, from);
 }
 
-// Out of line, to keep the cursor off the stack of the common case.
-[[gnu::noinline]] Remainder put_remotely(Window &window, const Buffer &source,
-                                         const Destination &to) {
-  Link &link = window.link_to(to.target);
+// These three stand out of line, to keep the cursor off the stack of the common case.
+[[gnu::noinline]] Remainder put_remotely(Window &window, const Target &target, const Buffer &to,
+                                         const Buffer &source) {
+  Link &link = window.link_to(target);
   const std::size_t size = source.bytes();
-  if (size <= eager_limit && source.is_contiguous() && to.buffer.is_contiguous()) {
-    link.put_small(to.target, {to.buffer.data(), size}, source.data());
+  if (size <= eager_limit && source.is_contiguous() && to.is_contiguous()) {
+    link.put_small(target, {to.data(), size}, source.data());
     return {};
   }
-  BlockCursor blocks(to.buffer, size);
-  return {&link, link.put(to.target, blocks, Packed::source(source))};
+  BlockCursor blocks(to, size);
+  return {&link, link.put(target, blocks, Packed::source(source))};
 }
 
-[[gnu::noinline]] Remainder get_remotely(Window &window, const Buffer &result,
-                                         const Destination &from) {
-  Link &link = window.link_to(from.target);
-  BlockCursor blocks(from.buffer, from.buffer.bytes());
-  return {&link, link.get(from.target, blocks, Packed::result(result, from.buffer.bytes()))};
+[[gnu::noinline]] Remainder get_remotely(Window &window, const Target &target, const Buffer &from,
+                                         const Buffer &result) {
+  Link &link = window.link_to(target);
+  BlockCursor blocks(from, from.bytes());
+  return {&link, link.get(target, blocks, Packed::result(result, from.bytes()))};
 }
 
-WEFT_INLINE Buffer single_item(const Place &place) {
-  const Buffer shape = shape_of(place);
-  if (!shape.type->predefined) [[unlikely]]
+[[gnu::noinline]] Remainder update_blocks(Window &window, const Target &target, const Buffer &at,
+                                          const Update &update, const Buffer &operand,
+                                          const Buffer *result) {
+  const std::size_t size = result != nullptr ? at.bytes() : operand.bytes();
+  const Packed packed = Packed::source(operand);
+  const Packed results = result != nullptr ? Packed::result(*result, size) : Packed();
+  std::span<const std::byte> operands(packed.data, operand.bytes());
+  BlockCursor blocks(at, size, &update.element);
+  if (!target.is_mapped()) {
+    Link &link = window.link_to(target);
+    return {&link, link.accumulate(target, blocks, update, operands, results)};
+  }
+  {
+    AtomicSection section(*target.granule_locks);
+    for (std::byte *before = results.data; !blocks.done();)
+      section.apply(update, blocks.next(), operands, before);
+  }
+  results.deliver();
+  return {};
+}
+
+WEFT_INLINE Remainder update_target(Window &window, const Target &target, const Buffer &at,
+                                    const Update &update, const Buffer &operand,
+                                    const Buffer *result) {
+  if (!target.is_mapped() || !update.element.dense || !at.is_contiguous() ||
+      !operand.is_contiguous() || (result != nullptr && !result->is_contiguous()))
+    return update_blocks(window, target, at, update, operand, result);
+  std::span<const std::byte> operands(operand.data(), operand.bytes());
+  std::byte *before = result != nullptr ? result->data() : nullptr;
+  AtomicSection(*target.granule_locks)
+      .apply(update, {at.data(), result != nullptr ? at.bytes() : operands.size()}, operands,
+             before);
+  return {};
+}
+
+WEFT_INLINE const Datatype &check_predefined(const Datatype &type) {
+  if (!type.predefined) [[unlikely]]
     fail(MPI_ERR_TYPE, "the datatype is a derived one, but must be predefined");
-  return shape;
+  return type;
 }
 
 class RemoteAccess : public Operation {
@@ -112,78 +141,62 @@ private:
 } // namespace
 
 Remainder put(Window &window, const Buffer &source, const Place &place) {
-  const Buffer shape = shape_of(place);
+  Buffer to = shape_of(place);
   if (place.rank == MPI_PROC_NULL)
     return {};
-  check_fit(source.bytes(), "origin", shape, "target");
-  const Destination to = locate(window, place, shape);
+  check_fit(source.bytes(), "origin", to, "target");
+  const Target &target = locate(window, place, to);
   if (source.bytes() == 0)
     return {};
-  if (!to.target.is_mapped())
-    return put_remotely(window, source, to);
-  copy(to.buffer, source);
+  if (!target.is_mapped())
+    return put_remotely(window, target, to, source);
+  copy(to, source);
   return {};
 }
 
 Remainder get(Window &window, const Buffer &result, const Place &place) {
-  const Buffer shape = shape_of(place);
+  Buffer from = shape_of(place);
   if (place.rank == MPI_PROC_NULL)
     return {};
-  check_fit(shape.bytes(), "target", result, "origin");
-  const Destination from = locate(window, place, shape);
-  if (shape.bytes() == 0)
+  check_fit(from.bytes(), "target", result, "origin");
+  const Target &target = locate(window, place, from);
+  if (from.bytes() == 0)
     return {};
-  if (!from.target.is_mapped())
-    return get_remotely(window, result, from);
-  copy(result, from.buffer);
+  if (!target.is_mapped())
+    return get_remotely(window, target, from, result);
+  copy(result, from);
   return {};
 }
 
 Remainder accumulate(Window &window, const Buffer &operand, const Buffer *result,
                      const Place &place, MPI_Op op) {
-  const Buffer shape = shape_of(place);
+  Buffer at = shape_of(place);
   Update::check_operator(op, result != nullptr);
   if (place.rank == MPI_PROC_NULL)
     return {};
   const std::size_t updated = operand.bytes();
-  check_fit(updated, "origin", shape, "target");
+  check_fit(updated, "origin", at, "target");
   if (result != nullptr)
-    check_fit(shape.bytes(), "target", *result, "result");
-  const std::size_t touched = result != nullptr ? shape.bytes() : updated;
-  if (touched == 0) {
-    locate(window, place, shape);
+    check_fit(at.bytes(), "target", *result, "result");
+  if ((result != nullptr ? at.bytes() : updated) == 0) {
+    locate(window, place, at);
     return {};
   }
-  const Update update(op, element_of(*shape.type));
-  if (updated != 0 && operand.type != shape.type)
+  const Update update(op, element_of(*at.type));
+  if (updated != 0 && operand.type != at.type) {
     check_same_element(update.element, *operand.type, "origin");
-  if (result != nullptr && result->type != shape.type)
+    if (updated % update.element.size != 0)
+      fail(MPI_ERR_COUNT, "the origin's %zu bytes end inside an element of the target", updated);
+  }
+  if (result != nullptr && result->type != at.type)
     check_same_element(update.element, *result->type, "result");
-  if (updated % update.element.size != 0)
-    fail(MPI_ERR_COUNT, "the origin's %zu bytes end inside an element of the target", updated);
-  const Destination at = locate(window, place, shape);
-
-  const Packed operands = Packed::source(operand);
-  const Packed results = result != nullptr ? Packed::result(*result, touched) : Packed();
-  BlockCursor blocks(at.buffer, touched, &update.element);
-  if (!at.target.is_mapped()) {
-    Link &link = window.link_to(at.target);
-    return {&link, link.accumulate(at.target, blocks, update, {operands.data, updated}, results)};
-  }
-  {
-    AtomicSection section(*at.target.granule_locks);
-    std::span<const std::byte> next_operands(operands.data, updated);
-    for (std::byte *next_result = results.data; !blocks.done();)
-      section.apply(update, blocks.next(), next_operands, next_result);
-  }
-  results.deliver();
-  return {};
+  return update_target(window, locate(window, place, at), at, update, operand, result);
 }
 
 void fetch_and_op(Window &window, const void *operand, void *result, const Place &place,
                   MPI_Op op) {
-  const Buffer shape = single_item(place);
-  const Datatype &type = *shape.type;
+  Buffer at = shape_of(place);
+  const Datatype &type = check_predefined(*at.type);
   Update::check_operator(op, true);
   if (place.rank == MPI_PROC_NULL)
     return;
@@ -192,35 +205,27 @@ void fetch_and_op(Window &window, const void *operand, void *result, const Place
   const Buffer operands{copy.data(), op != MPI_NO_OP ? 1 : 0, &type};
   if (op != MPI_NO_OP)
     copy_bytes(copy.data(), Buffer::checked(operand, 1, place.type).address, type.true_extent);
-  if (window.target(place.rank).is_mapped() && type.one_block && type.size != 0) [[likely]] {
-    const Update update(op, element_of(type));
-    const Destination at = locate(window, place, shape);
-    std::span<const std::byte> next_operands(copy.data(), operands.bytes());
-    std::byte *next_result = results.data();
-    AtomicSection(*at.target.granule_locks)
-        .apply(update, {at.buffer.data(), shape.bytes()}, next_operands, next_result);
-  } else {
-    accumulate(window, operands, &results, place, op);
-  }
+  const Update update(op, element_of(type));
+  update_target(window, locate(window, place, at), at, update, operands, &results);
 }
 
 void compare_and_swap(Window &window, const void *desired, const void *expected, void *result,
                       const Place &place) {
-  const Buffer shape = single_item(place);
-  check_comparable(*shape.type);
+  Buffer at = shape_of(place);
+  check_comparable(check_predefined(*at.type));
   if (place.rank == MPI_PROC_NULL)
     return;
-  const std::size_t size = shape.bytes();
+  const std::size_t size = at.bytes();
   std::array<std::byte, 2 * largest_element> operands;
   Buffer::checked(desired, 1, place.type).pack(operands.data());
   Buffer::checked(expected, 1, place.type).pack(operands.data() + size);
   std::byte *before = Buffer::checked(result, 1, place.type).data();
-  const Destination at = locate(window, place, shape);
-  const Block block{at.buffer.data(), size};
-  if (at.target.is_mapped())
-    AtomicSection(*at.target.granule_locks).compare_and_swap(block, operands.data(), before);
+  const Target &target = locate(window, place, at);
+  const Block block{at.data(), size};
+  if (target.is_mapped())
+    AtomicSection(*target.granule_locks).compare_and_swap(block, operands.data(), before);
   else
-    window.link_to(at.target).compare_and_swap(at.target, block, operands.data(), before);
+    window.link_to(target).compare_and_swap(target, block, operands.data(), before);
 }
 
 MPI_Request make_request(Window &window, Remainder remainder) {

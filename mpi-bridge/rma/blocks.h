@@ -69,6 +69,8 @@ struct Reach {
 };
 
 WEFT_INLINE Reach reach_of(const Datatype &type, MPI_Count count) {
+  if (type.dense) [[likely]]
+    return {type.true_lower_bound, type.true_lower_bound + count * type.size};
   constexpr MPI_Count too_far = INT64_MAX / 4;
   MPI_Count last = 0;
   if (__builtin_mul_overflow(count - 1, type.extent, &last)) [[unlikely]]
