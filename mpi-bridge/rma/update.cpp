@@ -4,12 +4,20 @@
 
 namespace weft::rma {
 
+void Update::read_across_gap(const std::byte *block, std::byte *to) const {
+  const std::size_t value_size = element.size - sizeof(int);
+  std::memcpy(to, block, value_size);
+  std::memcpy(to + value_size, block + element.true_extent - sizeof(int), sizeof(int));
+}
+
 void Update::combine_across_gap(std::byte *block, const std::byte *operand,
                                 std::size_t size) const {
   alignas(std::max_align_t) std::array<std::byte, largest_element> packed{};
-  read(block, packed.data(), size);
+  read_across_gap(block, packed.data());
   combine_packed(packed.data(), operand, size);
-  Buffer{block, 1, &element}.unpack(packed.data(), size);
+  const std::size_t value_size = size - sizeof(int);
+  std::memcpy(block, packed.data(), value_size);
+  std::memcpy(block + element.true_extent - sizeof(int), &packed[value_size], sizeof(int));
 }
 
 void Update::fail_operator(MPI_Op op) {

@@ -25,7 +25,7 @@ public:
     if (element.one_block) [[likely]]
       copy_bytes(to, block, size);
     else
-      Buffer{const_cast<std::byte *>(block), 1, &element}.pack(to);
+      read_across_gap(block, to);
   }
   WEFT_INLINE void combine(std::byte *block, const std::byte *operands, std::size_t size) const {
     if (element.one_block) [[likely]]
@@ -46,6 +46,8 @@ private:
     else
       reduction_.combine(block, operands, block, size == item ? 1 : size / item);
   }
+  // The one kind of predefined type with a gap is a pair: a value, the gap, and an int.
+  void read_across_gap(const std::byte *block, std::byte *to) const;
   void combine_across_gap(std::byte *block, const std::byte *operand, std::size_t size) const;
   [[noreturn]] WEFT_COLD static void fail_operator(MPI_Op op);
 
