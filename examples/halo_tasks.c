@@ -29,7 +29,7 @@ static void update_row(row_t *next, row_t *now, int i) {
 
 // The task counts as complete once the halo has arrived and the edge has left.
 static void exchange(double *edge, double *halo, int neighbour) {
-  omp_event_handle_t done;
+  omp_event_handle_t done = 0;
 #pragma omp task detach(done) depend(out : halo[0])
   {
     MPI_Request requests[2];

@@ -119,7 +119,7 @@ static void dependences_hold(int tag) {
 static void detached_grandchild(int tag) {
 #pragma omp task
   {
-    omp_event_handle_t event;
+    omp_event_handle_t event = 0;
 #pragma omp task detach(event) depend(out : mail[tag])
     {
       STORE(current->event, event);
@@ -135,7 +135,7 @@ static void detached_grandchild(int tag) {
 static void released_by_poll(int tag) {
   int last = omp_get_num_threads() - 1;
   if (current->number == last) {
-    omp_event_handle_t event;
+    omp_event_handle_t event = 0;
 #pragma omp task detach(event) depend(out : mail[tag])
     {
       STORE(current->event, event);
@@ -161,7 +161,7 @@ static void fulfilled_from_outside(int tag) {
     omp_init_lock(&lock);
     if (holds_lock)
       omp_set_lock(&lock);
-    omp_event_handle_t event;
+    omp_event_handle_t event = 0;
 #pragma omp task detach(event) depend(out : mail[tag])
     {
     }

@@ -1,6 +1,7 @@
 // Code from gcc reaches the hooks through libomp's GOMP entry points.
 // REQUIRES: gcc
-// RUN: gcc -fopenmp -idirafter %{build}/include -c %s -o %t.o
+// RUN: gcc -fopenmp -I%{source}/test/support -idirafter %{build}/include \
+// RUN:   -c %s -o %t.o
 // RUN: %forkcc %t.o -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: 6 teams, 6 joined

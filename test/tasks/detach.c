@@ -18,7 +18,7 @@ enum { rounds = 50, count = 1 << 14 };
 static void relay(void) {
   int(*buffers)[count] = calloc(2, sizeof *buffers);
   for (int round = 0; round < rounds; ++round) {
-    omp_event_handle_t event;
+    omp_event_handle_t event = 0;
 #pragma omp task detach(event) depend(inout : buffers[0])
     {
       MPI_Request requests[2];
@@ -37,7 +37,7 @@ static void relay(void) {
 }
 
 static void nothing_to_wait_for(void) {
-  omp_event_handle_t event;
+  omp_event_handle_t event = 0;
 #pragma omp task detach(event)
   ompx_mpi_detach(0, NULL, event);
 #pragma omp task detach(event)
@@ -54,7 +54,7 @@ static void grandchild(void) {
   int value = -1, rank = my_rank();
 #pragma omp task shared(value)
   {
-    omp_event_handle_t event;
+    omp_event_handle_t event = 0;
 #pragma omp task detach(event) shared(value)
     {
       MPI_Request request;
@@ -72,7 +72,7 @@ static void grandchild(void) {
 static void reduction(void) {
   int ranks = 1, seen = 0, size;
   MPI_Comm_size(MPI_COMM_WORLD, &size);
-  omp_event_handle_t event;
+  omp_event_handle_t event = 0;
 #pragma omp task detach(event) depend(out : ranks) shared(ranks)
   {
     MPI_Request request;

@@ -50,7 +50,7 @@ static void barrier(void) {
 static _Atomic omp_event_handle_t sent;
 
 static void make_task_that_ends_once_sent(void) {
-  omp_event_handle_t event;
+  omp_event_handle_t event = 0;
 #pragma omp task detach(event)
   {
   }
@@ -108,7 +108,7 @@ static void critical(void) {
 
 static void join(void) {
   if (omp_get_thread_num() == 0) {
-    omp_event_handle_t event;
+    omp_event_handle_t event = 0;
     MPI_Request request = post_receive();
 #pragma omp task detach(event) depend(out : incoming)
     ompx_mpi_detach(1, &request, event);

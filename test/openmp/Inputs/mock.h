@@ -4,6 +4,8 @@
 #ifndef MOCK_H
 #define MOCK_H
 
+#include "expect.h"
+
 #include <kmp_hooks.h>
 #include <omp.h>
 #include <sched.h>
@@ -11,11 +13,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define EXPECT(condition)                                                      \
-  ((condition) ? (void)0                                                       \
-               : (fprintf(stderr, "%s:%d: not so: %s\n", __FILE__, __LINE__,   \
-                          #condition),                                         \
-                  abort()))
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_SEQ_CST)
 #define STORE(variable, value)                                                 \
   __atomic_store_n(&(variable), value, __ATOMIC_SEQ_CST)

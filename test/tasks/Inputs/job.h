@@ -3,6 +3,8 @@
 #ifndef JOB_H
 #define JOB_H
 
+#include "expect.h"
+
 #include <ompx_mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -10,12 +12,6 @@
 #include <string.h>
 #include <sys/time.h>
 #include <unistd.h>
-
-#define EXPECT(condition)                                                      \
-  ((condition) ? (void)0                                                       \
-               : (fprintf(stderr, "%s:%d: not so: %s\n", __FILE__, __LINE__,   \
-                          #condition),                                         \
-                  abort()))
 
 struct scenario {
   const char *name;
