@@ -18,6 +18,11 @@ WEFT_INLINE void send_nonblocking(Comm &comm, const Outgoing &message, SendMode 
   });
 }
 
+WEFT_INLINE bool is_from_this_process(const Comm &comm, int source) {
+  return process.size == 1 ||
+         (source != MPI_ANY_SOURCE && comm.peers[source].process == process.rank);
+}
+
 // MPI_Start finds what to do in the request's `route`, `buffer` and `mode`.
 void make_persistent(Comm &comm, Request::Kind kind, const Route &route, const Buffer &buffer,
                      SendMode mode, MPI_Request *result) {
@@ -86,7 +91,8 @@ void Recv(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag
   check_status(status);
   if (message.is_null()) [[unlikely]]
     set_null_status(status);
-  else
+  else if (!is_from_this_process(comm, source) ||
+           !try_receive_from_ring(comm.owner, message.pattern, message.buffer, status))
     receive(comm.owner, message.pattern, message.buffer, status);
 }
 

@@ -184,6 +184,32 @@ void receive(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
   request.throw_if_failed();
 }
 
+bool try_receive_from_ring(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
+                           MPI_Status *status) {
+  // With anything posted or stored, the matcher has to decide; with counters, it has to count.
+  if (!endpoint.lock.is_mine() || endpoint.has_unfinished_work() ||
+      endpoint.matcher.oldest_message() != nullptr || current_counters != nullptr ||
+      !buffer.is_contiguous())
+    return false;
+  const std::size_t capacity = buffer.bytes();
+  std::byte *const data = buffer.data();
+  bool is_other = false;
+  const auto is_wanted = [&](const Header &header) {
+    is_other = header.kind != PacketKind::Eager || header.sequenced != 0 ||
+               !matches(pattern, header.envelope) || header.size > capacity ||
+               (header.element != buffer.type->element && settings.check);
+    return !is_other;
+  };
+  const auto take = [&](const Header &header, const std::byte *payload) {
+    copy_bytes(data, payload, header.size);
+    set_status(status, header.envelope.source, header.envelope.tag, header.size);
+  };
+  for (unsigned turns = spin_limit / 32; !endpoint.inbox.pop_if(is_wanted, take); cpu_relax())
+    if (is_other || turns-- == 0)
+      return false;
+  return true;
+}
+
 void cancel_receive(Request &request) {
   const ObjectSection section(request.owner->lock);
   if (!std::exchange(request.posted, false))

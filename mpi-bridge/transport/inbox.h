@@ -55,6 +55,11 @@ public:
     return true;
   }
 
+  // Like pop, but only from the ring and only if `is_wanted(header)`.
+  template <class Wanted, class Take> WEFT_INLINE bool pop_if(Wanted is_wanted, Take take) {
+    return ring_->pop_if(is_wanted, take);
+  }
+
   // Whether a packet may go to the reader directly without overtaking one in here.
   bool is_drained() const {
     return ring_->is_drained() && !has_spill_.load(std::memory_order_relaxed);

@@ -50,10 +50,15 @@ public:
 
   // Passes the oldest packet to `take(header, payload)`. If that throws, the packet stays.
   template <class Take> WEFT_INLINE bool pop(Take take) {
+    return pop_if([](const Header &) { return true; }, take);
+  }
+
+  // The same, unless `is_wanted(header)` is false.
+  template <class Wanted, class Take> WEFT_INLINE bool pop_if(Wanted is_wanted, Take take) {
     const Position head = head_.load(std::memory_order_relaxed);
     Slot &slot = slots_[head.slot % slot_count];
     // Pairs with the release in try_push().
-    if (stamp_of(slot).load(std::memory_order_acquire) != head.slot + 1)
+    if (stamp_of(slot).load(std::memory_order_acquire) != head.slot + 1 || !is_wanted(slot.header))
       return false;
     const Position next = after(head, slot.header.size);
     take(slot.header, payload_of(slot, slot.header.size, next));
