@@ -4,6 +4,8 @@
 #include "base/mpich.h"
 #include "base/process.h"
 
+#include <vector>
+
 namespace weft {
 
 void Buffer::check_closely() const {
@@ -34,9 +36,11 @@ void Buffer::scatter(const void *source, std::size_t size) const {
                          type->handle, process.self));
   // MPI_Unpack takes whole items only, so the rest goes block by block.
   const void *last_item = slice(whole_items, 1).address;
-  std::array<MPIX_Iov, 64> blocks{};
+  std::vector<MPIX_Iov> blocks;
   auto done = static_cast<std::size_t>(position);
   for (MPI_Count first = 0, found = 0; done < size; first += found) {
+    // MPICH walks the type from its start in each call, so the batches double.
+    blocks.resize(std::min<std::size_t>(first + 16, size - done));
     check(mpich.X_Type_iov(type->handle, first, blocks.data(), blocks.size(), &found));
     for (MPI_Count index = 0; index < found; ++index) {
       const std::size_t part = std::min<std::size_t>(blocks[index].iov_len, size - done);
