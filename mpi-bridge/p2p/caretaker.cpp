@@ -68,6 +68,8 @@ void start_caretaker() {
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL})
+    sigdelset(&all, fault);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   const int failure = pthread_create(&thread, nullptr, take_care, nullptr);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);

@@ -2,6 +2,7 @@
 
 #include "base/process.h"
 #include "transport/mailboxes.h"
+#include "transport/network.h"
 
 namespace weft {
 namespace {
@@ -13,6 +14,9 @@ std::mutex creating;
 
 Endpoint::Endpoint(std::uint32_t mailbox)
     : address{process.rank, mailbox, 0, 0}, matcher(settings.list_matcher) {
+  // A packet may need an answer before the rank's thread has entered its first region.
+  if (!channels().empty())
+    channel = channels().front();
   if (settings.stats != StatsFormat::Off)
     counters = new Counters;
   const std::lock_guard guard(creating);

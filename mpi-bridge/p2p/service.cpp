@@ -1,15 +1,12 @@
 #include "p2p/service.h"
 
 #include "p2p/caretaker.h"
-#include "transport/network.h"
 
 namespace weft {
 
 Endpoint &start_service() {
   static Endpoint &service = []() -> Endpoint & {
     auto *endpoint = new Endpoint(service_mailbox);
-    if (!channels().empty())
-      endpoint->channel = channels().front();
     endpoint->announce();
     service_endpoint.store(endpoint, std::memory_order_release);
     return *endpoint;
