@@ -24,7 +24,7 @@ struct Proposal {
 
 void gather_between_processes(Parent &parent, const Proposal &mine, Proposal *all) {
   // In a region without the clause, other threads may be in a collective on MPI_COMM_WORLD.
-  const MPI_Comm comm = parent.comm == MPI_COMM_WORLD ? private_world() : parent.comm;
+  const MPI_Comm comm = parent.comm == MPI_COMM_WORLD ? world_for_entries() : parent.comm;
   MPI_Request request = MPI_REQUEST_NULL;
   parent.log.open_exchange = mine.nonce;
   check(mpich.Iallgather(&mine, sizeof mine, MPI_BYTE, all, sizeof mine, MPI_BYTE, comm, &request));

@@ -15,6 +15,7 @@ constexpr const char *reserve_variable = "MPIR_CVAR_CH4_RESERVE_VCIS";
 
 struct Network {
   MPI_Comm world = MPI_COMM_NULL;
+  MPI_Comm entries = MPI_COMM_NULL; // apart, lest an entry meet another process's MPI_Finalize
   MPI_Comm multiplex = MPI_COMM_NULL;
   std::vector<MPIX_Stream> streams;
   std::vector<Channel *> channels;
@@ -105,6 +106,7 @@ void open_network(int reserved_vcis, int tag_limit) {
     return;
   check_transport(mpich.Comm_dup(MPI_COMM_WORLD, &network.world));
   check_transport(mpich.Comm_set_errhandler(network.world, MPI_ERRORS_RETURN));
+  check_transport(mpich.Comm_dup(network.world, &network.entries));
   open_control(network.world);
   on_control(ControlKind::FirstContact, answer_first_contact);
 
@@ -152,12 +154,13 @@ void close_network() {
   }
   check_transport(mpich.Comm_free(&network.multiplex));
   keep_streams(0);
+  check_transport(mpich.Comm_free(&network.entries));
   check_transport(mpich.Comm_free(&network.world));
 }
 
 std::span<Channel *const> channels() { return network.channels; }
 
-MPI_Comm private_world() { return network.world; }
+MPI_Comm world_for_entries() { return network.entries; }
 
 bool poll_neglected_channels() {
   if (!network.open.load(std::memory_order_relaxed))

@@ -33,8 +33,8 @@ void close_network();
 
 // Empty in a job of one process. The same number in every process.
 std::span<Channel *const> channels();
-// A private duplicate of MPI_COMM_WORLD for collectives.
-MPI_Comm private_world();
+// A private duplicate of MPI_COMM_WORLD for agreeing on layouts.
+MPI_Comm world_for_entries();
 
 // Polls the control communicator and each VCI that no thread has polled lately. Any thread.
 bool poll_neglected_channels();
