@@ -28,6 +28,8 @@ add_library(weft SHARED ${sources})
 target_include_directories(weft PRIVATE . "${generated}" "${PROJECT_SOURCE_DIR}/openmp/include")
 target_compile_definitions(weft PRIVATE WEFT_LOCKING=${locking_enumerator} MPICH_SKIP_MPICXX)
 set_target_properties(weft PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+option(WEFT_UNITY "Compiles the bridge in a few large pieces, for a quick build from scratch" OFF)
+set_target_properties(weft PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_BATCH_SIZE 45)
 find_package(Threads REQUIRED)
 # MPICH is reached through dlsym alone, so the linker must be told to keep it.
 target_link_options(weft PRIVATE LINKER:--no-as-needed)
