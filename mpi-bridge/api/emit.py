@@ -68,7 +68,8 @@ def dispatch_header(functions: Functions, table: Table) -> str:
             lines.append(implementation(functions, function))
     return (
         f'{NOTICE}#pragma once\n#include "base/integers.h"\n#include <mpi.h>\n'
-        f"namespace weft {{\nclass Comm;\nnamespace api {{\n{''.join(lines)}}}\n}}\n"
+        f"namespace weft {{\nclass Comm;\nnamespace api {{\n"
+        f"// NOLINTBEGIN\n{''.join(lines)}// NOLINTEND\n}}\n}}\n"
     )
 
 

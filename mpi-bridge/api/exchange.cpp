@@ -63,9 +63,9 @@ void submit_exchange(Comm &comm, const Outgoing &outgoing, const Incoming &incom
 
 } // namespace
 
-void Sendrecv(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest, int sendtag,
-              void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source, int recvtag,
-              Comm &comm, MPI_Status *status) {
+void Sendrecv(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest,
+              int sendtag, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source,
+              int recvtag, Comm &comm, MPI_Status *status) {
   Exchange(comm, {sendbuf, sendcount, sendtype, dest, sendtag, comm},
            {recvbuf, recvcount, recvtype, source, recvtag, comm}, false)
       .run_blocking(status);

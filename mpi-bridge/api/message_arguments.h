@@ -11,8 +11,8 @@ namespace weft::api {
 struct Outgoing {
   WEFT_INLINE Outgoing(const void *address, MPI_Count count, MPI_Datatype type, int destination,
                        int tag, const Comm &comm, Lane lane = Lane::PointToPoint)
-      : buffer(Buffer::checked(address, count, type)), route(route_to(destination, tag, comm, lane)) {
-  }
+      : buffer(Buffer::checked(address, count, type)),
+        route(route_to(destination, tag, comm, lane)) {}
 
   bool is_null() const { return route.rank == MPI_PROC_NULL; }
 
@@ -48,7 +48,8 @@ WEFT_INLINE Envelope checked_pattern(int source, int tag, const Comm &comm) {
 struct Incoming {
   WEFT_INLINE Incoming(void *address, MPI_Count count, MPI_Datatype type, int source, int tag,
                        const Comm &comm)
-      : buffer(Buffer::checked(address, count, type)), pattern(checked_pattern(source, tag, comm)) {}
+      : buffer(Buffer::checked(address, count, type)), pattern(checked_pattern(source, tag, comm)) {
+  }
 
   bool is_null() const { return pattern.source == MPI_PROC_NULL; }
 

@@ -118,7 +118,8 @@ WEFT_EXPORT int ompx_mpi_detach(int n, MPI_Request *requests, std::uintptr_t eve
 }
 
 WEFT_EXPORT long long ompx_mpi_counter(const char *name) {
-  return current_counters != nullptr && name != nullptr ? read_counter(*current_counters, name) : -1;
+  return current_counters != nullptr && name != nullptr ? read_counter(*current_counters, name)
+                                                        : -1;
 }
 
 // A rank's part of MPI_Finalize.

@@ -44,8 +44,8 @@ void Psend_init(const void *buf, int partitions, MPI_Count count, MPI_Datatype d
       comm.handle);
 }
 
-void Precv_init(void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
-                Comm &comm, MPI_Info /*info*/, MPI_Request *request) {
+void Precv_init(void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int dest,
+                int tag, Comm &comm, MPI_Info /*info*/, MPI_Request *request) {
   check_partitions(partitions);
   const Buffer first = Buffer::checked(buf, partitions != 0 ? count : 0, datatype);
   if (dest != MPI_PROC_NULL)
@@ -86,9 +86,10 @@ void Pready_list(int length, const int array_of_partitions[], MPI_Request reques
 void Parrived(MPI_Request request, int partition, int *flag) {
   int &arrived = required(flag, "flag");
   const auto has_arrived = [&] {
-    return with_side<PartitionedReceive>(
-        request, "MPI_Precv_init",
-        [&](auto &receive, UserRequest &own) { return !own.active || receive.has_arrived(partition); });
+    return with_side<PartitionedReceive>(request, "MPI_Precv_init",
+                                         [&](auto &receive, UserRequest &own) {
+                                           return !own.active || receive.has_arrived(partition);
+                                         });
   };
   arrived = test_once(UserRequest::of(request).owner, has_arrived) ? 1 : 0;
 }

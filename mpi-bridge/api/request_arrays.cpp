@@ -72,9 +72,10 @@ public:
     }
     int done = 1;
     if (!foreign_.empty()) {
-      const int code = keeps_ ? mpich.Request_get_status_any(foreign_count(), foreign_.data(),
-                                                             &found, &done, status)
-                              : mpich.Testany(foreign_count(), foreign_.data(), &found, &done, status);
+      const int code = keeps_
+                           ? mpich.Request_get_status_any(foreign_count(), foreign_.data(), &found,
+                                                          &done, status)
+                           : mpich.Testany(foreign_count(), foreign_.data(), &found, &done, status);
       return_foreign_handles();
       found = found != MPI_UNDEFINED ? foreign_indices_[found] : found;
       pass_on(code);
@@ -153,9 +154,9 @@ private:
   bool finish_all_foreign(MPI_Status *statuses) {
     std::vector<MPI_Status> theirs(foreign_.size());
     int done = 0;
-    const int code =
-        keeps_ ? mpich.Request_get_status_all(foreign_count(), foreign_.data(), &done, theirs.data())
-               : mpich.Testall(foreign_count(), foreign_.data(), &done, theirs.data());
+    const int code = keeps_ ? mpich.Request_get_status_all(foreign_count(), foreign_.data(), &done,
+                                                           theirs.data())
+                            : mpich.Testall(foreign_count(), foreign_.data(), &done, theirs.data());
     if (done == 0 && code == MPI_SUCCESS)
       return false;
     note_foreign_result(code, theirs, theirs.size(), foreign_indices_.data(), statuses);
@@ -165,10 +166,10 @@ private:
   int finish_some_foreign(int *indices, MPI_Status *statuses) {
     std::vector<MPI_Status> theirs(foreign_.size());
     int count = 0;
-    const int code = keeps_ ? mpich.Request_get_status_some(foreign_count(), foreign_.data(), &count,
-                                                            indices, theirs.data())
-                            : mpich.Testsome(foreign_count(), foreign_.data(), &count, indices,
-                                             theirs.data());
+    const int code =
+        keeps_ ? mpich.Request_get_status_some(foreign_count(), foreign_.data(), &count, indices,
+                                               theirs.data())
+               : mpich.Testsome(foreign_count(), foreign_.data(), &count, indices, theirs.data());
     note_foreign_result(code, theirs, std::max(count, 0), nullptr, statuses);
     for (int position = 0; position < count; ++position)
       indices[position] = foreign_indices_[indices[position]];
@@ -255,7 +256,8 @@ void Waitsome(int incount, MPI_Request array_of_requests[], int *outcount, int a
   requests.wait(some_finished(requests, incount, outcount, array_of_indices, array_of_statuses));
 }
 
-void Testall(int count, MPI_Request array_of_requests[], int *flag, MPI_Status array_of_statuses[]) {
+void Testall(int count, MPI_Request array_of_requests[], int *flag,
+             MPI_Status array_of_statuses[]) {
   test_all({count, array_of_requests}, count, flag, array_of_statuses);
 }
 

@@ -1,5 +1,5 @@
-// Calls on single requests. A rank also waits for MPICH's requests here, so that it goes on with its
-// own messages and tasks meanwhile.
+// Calls on single requests. A rank also waits for MPICH's requests here, so that it goes on with
+// its own messages and tasks meanwhile.
 
 #include "api/entry.h"
 #include "api/message_arguments.h"

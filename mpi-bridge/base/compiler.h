@@ -58,7 +58,7 @@ WEFT_INLINE void copy_bytes(void *destination, const void *source, std::size_t s
 // Reads a value from bytes of any alignment.
 template <class T> WEFT_INLINE T load_as(const void *bytes) {
   T value;
-  std::memcpy(&value, bytes, sizeof value);
+  std::memcpy(&value, bytes, sizeof(T));
   return value;
 }
 

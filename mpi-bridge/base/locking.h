@@ -95,12 +95,16 @@ using CallSection = GlobalSection<locking == Locking::Global>;
 class CallPause {
 public:
   WEFT_INLINE CallPause() {
-    if (locking == Locking::Global && (depth_ = std::exchange(global_lock_depth, 0)) != 0)
+    if (locking == Locking::Global && global_lock_depth != 0) {
+      depth_ = std::exchange(global_lock_depth, 0);
       global_lock.unlock();
+    }
   }
   WEFT_INLINE ~CallPause() {
-    if (locking == Locking::Global && (global_lock_depth = depth_) != 0)
+    if (locking == Locking::Global && depth_ != 0) {
       global_lock.lock();
+      global_lock_depth = depth_;
+    }
   }
   CallPause(const CallPause &) = delete;
   CallPause &operator=(const CallPause &) = delete;

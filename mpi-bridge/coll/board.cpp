@@ -25,7 +25,8 @@ std::shared_ptr<BoardUser::Member[]> BoardUser::attach(Context context, std::uin
   const std::lock_guard guard(registry->mutex);
   const auto entry = registry->boards.try_emplace({context, mailbox}).first;
   if (entry->second.board == nullptr)
-    entry->second.board.reset(new Member[members]); // leaves the long values untouched
+    entry->second.board =
+        std::unique_ptr<Member[]>(new Member[members]); // leaves the long values untouched
   std::shared_ptr<Member[]> board = entry->second.board;
   if (++entry->second.claims == members)
     registry->boards.erase(entry);
@@ -72,7 +73,11 @@ WEFT_INLINE void BoardUser::give(const Edge &edge, const Note &note) {
 WEFT_INLINE const std::byte *BoardUser::take(const Edge &edge, Note &note) {
   const Cell &cell = edge.child->cells[1 - edge.side][round_ % 2];
   // The acquire pairs with the release in give().
-  wait_until(owner_, [&] { return cell.round.load(std::memory_order_acquire) == round_; });
+  const auto has_come = [&] { return cell.round.load(std::memory_order_acquire) == round_; };
+  // A neighbour that needs this rank's progress is not that quick, and gets it a moment later.
+  for (unsigned turns = spin_limit / 64; turns != 0 && !has_come(); --turns)
+    cpu_relax();
+  wait_until(owner_, has_come);
   if (cell.label != note.label) [[unlikely]]
     note.label = Note::failed;
   return note.label != Note::failed ? value_in(edge, 1 - edge.side, note.size) : nullptr;

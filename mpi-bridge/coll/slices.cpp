@@ -4,7 +4,7 @@ namespace weft::coll {
 namespace {
 
 // A piece and its temporaries stay in the first-level cache.
-constexpr std::size_t piece_size = 4096;
+constexpr std::size_t slice_piece_size = 4096;
 // Shares are multiples of this, so that ranks rarely write the same line.
 constexpr std::size_t share_unit = 2 * cache_line;
 
@@ -13,7 +13,8 @@ constexpr std::size_t share_unit = 2 * cache_line;
 Slices::Slices(State &state, const Reduction &reduction)
     : seat_(state.by_process), board_(state.board()), reduction_(reduction),
       mine_(board_.posting_at(seat_.me)),
-      piece_(std::max<std::size_t>(piece_size / std::max<std::size_t>(mine_.item_size, 1), 1)) {}
+      piece_(
+          std::max<std::size_t>(slice_piece_size / std::max<std::size_t>(mine_.item_size, 1), 1)) {}
 
 bool Slices::lengths_agree() const {
   for (int position = seat_.node.first; position < seat_.node.end; ++position) {

@@ -39,6 +39,7 @@ void remember_operator(MPI_Op handle, const UserOperator &definition) {
   const std::lock_guard guard(adding);
   if (entry_of(handle) == nullptr)
     entries.set(slot_of(handle), new Entry);
+  // NOLINTNEXTLINE(modernize-make-shared): it takes no deleter
   entry_of(handle)->reset(new UserOperator(definition), [handle](const UserOperator *unused) {
     delete unused;
     MPI_Op freed = handle;

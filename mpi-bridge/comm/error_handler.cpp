@@ -23,15 +23,15 @@ struct Relay {
   MPI_Errhandler replaced; // MPI_ERRHANDLER_NULL if the user has set none
 };
 
-struct Registry {
+struct HandlerRegistry {
   std::mutex mutex;
   std::deque<UserHandler> handlers;
   std::deque<Relay> relays;
 };
 
 // Never destroyed: errors are still raised while the program exits.
-Registry &registry() {
-  static auto *const instance = new Registry;
+HandlerRegistry &handler_registry() {
+  static auto *const instance = new HandlerRegistry;
   return *instance;
 }
 
@@ -40,7 +40,7 @@ constinit std::atomic<bool> relaying = false;
 constinit thread_local bool mpich_errors_return = false;
 
 template <class Record> std::optional<Record> find(const std::deque<Record> &records, int handle) {
-  const std::lock_guard guard(registry().mutex);
+  const std::lock_guard guard(handler_registry().mutex);
   const auto found = std::ranges::find(records, handle, &Record::handle);
   return found != records.end() ? std::optional(*found) : std::nullopt;
 }
@@ -87,7 +87,7 @@ int run_handler(ErrorScope scope, const char *call, int code, const char *text) 
   if (is_fatal(scope.handler))
     fatal("%s: %s: %s", caller_name().c_str(), call, text);
   const CallPause pause;
-  if (const std::optional<UserHandler> user = find(registry().handlers, scope.handler))
+  if (const std::optional<UserHandler> user = find(handler_registry().handlers, scope.handler))
     user->function(&scope.handle, &code, nullptr);
   else if (scope.handler != MPI_ERRORS_RETURN) // one of MPICH's extensions, which only it can call
     mpich.Comm_call_errhandler(MPI_COMM_WORLD, code);
@@ -117,8 +117,8 @@ void relay_error(MPI_Comm comm, int code, void *relay) {
 }
 
 MPI_Errhandler relay_for(MPI_Errhandler replaced) {
-  const std::lock_guard guard(registry().mutex);
-  std::deque<Relay> &relays = registry().relays;
+  const std::lock_guard guard(handler_registry().mutex);
+  std::deque<Relay> &relays = handler_registry().relays;
   if (const auto found = std::ranges::find(relays, replaced, &Relay::replaced);
       found != relays.end())
     return found->handle;
@@ -128,7 +128,7 @@ MPI_Errhandler relay_for(MPI_Errhandler replaced) {
 }
 
 bool serves_thread_comms(MPI_Errhandler handler) {
-  const std::optional<UserHandler> user = find(registry().handlers, handler);
+  const std::optional<UserHandler> user = find(handler_registry().handlers, handler);
   return user ? user->kind == ObjectKind::Communicator : is_predefined(handler);
 }
 
@@ -137,8 +137,8 @@ bool serves_thread_comms(MPI_Errhandler handler) {
 MPI_Errhandler handler_for(ObjectKind kind, MPI_Comm_errhandler_function *function) {
   if (function == nullptr)
     fail_null("the handler's function");
-  const std::lock_guard guard(registry().mutex);
-  for (const UserHandler &known : registry().handlers)
+  const std::lock_guard guard(handler_registry().mutex);
+  for (const UserHandler &known : handler_registry().handlers)
     if (known.kind == kind && known.function == function)
       return known.handle;
   const auto create =
@@ -146,12 +146,12 @@ MPI_Errhandler handler_for(ObjectKind kind, MPI_Comm_errhandler_function *functi
   MPI_Errhandler handle = MPI_ERRHANDLER_NULL;
   const MpichErrorsReturn quietly;
   check(create(function, &handle));
-  registry().handlers.push_back({handle, kind, function});
+  handler_registry().handlers.push_back({handle, kind, function});
   return handle;
 }
 
 bool is_lasting_handler(MPI_Errhandler handler) {
-  return find(registry().handlers, handler).has_value();
+  return find(handler_registry().handlers, handler).has_value();
 }
 
 MPI_Errhandler checked_handler(ObjectKind kind, MPI_Errhandler handler) {
@@ -159,7 +159,7 @@ MPI_Errhandler checked_handler(ObjectKind kind, MPI_Errhandler handler) {
     return handler;
   if (handler == MPI_ERRHANDLER_NULL)
     fail(MPI_ERR_ARG, "the error handler is MPI_ERRHANDLER_NULL");
-  const std::optional<UserHandler> user = find(registry().handlers, handler);
+  const std::optional<UserHandler> user = find(handler_registry().handlers, handler);
   if (!user || user->kind != kind)
     fail(MPI_ERR_ARG, "%#x is not an error handler for %s; make one with MPI_%s_create_errhandler",
          handler, plural_of(kind), kind == ObjectKind::Window ? "Win" : "Comm");
@@ -185,7 +185,7 @@ int get_process_handler(MPI_Comm comm, MPI_Errhandler *handler) {
   if (const int code = mpich.Comm_get_errhandler(comm, handler); code != MPI_SUCCESS)
     return code;
   MPI_Errhandler counted = *handler;
-  const std::optional<Relay> relay = find(registry().relays, counted);
+  const std::optional<Relay> relay = find(handler_registry().relays, counted);
   if (relay)
     *handler = or_fatal(relay->replaced);
   return relay || is_lasting_handler(counted) ? mpich.Errhandler_free(&counted) : MPI_SUCCESS;

@@ -18,48 +18,48 @@ std::string_view bytes_of(std::span<const Address> members) {
   return {reinterpret_cast<const char *>(members.data()), members.size_bytes()};
 }
 
-struct Registry {
+struct GroupRegistry {
   std::mutex mutex;
   std::map<std::string_view, std::weak_ptr<const Group>> groups; // keys point into the groups
 };
 
 // Never destroyed: groups are still released while the program exits.
-Registry &registry() {
-  static auto *const instance = new Registry;
+GroupRegistry &group_registry() {
+  static auto *const instance = new GroupRegistry;
   return *instance;
 }
 
-void destroy(const Group *group) {
+void destroy_group(const Group *group) {
   {
-    const std::lock_guard guard(registry().mutex);
-    const auto entry = registry().groups.find(bytes_of(group->members()));
-    if (entry != registry().groups.end() &&
+    const std::lock_guard guard(group_registry().mutex);
+    const auto entry = group_registry().groups.find(bytes_of(group->members()));
+    if (entry != group_registry().groups.end() &&
         entry->first.data() == bytes_of(group->members()).data())
-      registry().groups.erase(entry);
+      group_registry().groups.erase(entry);
   }
   delete group;
 }
 
 GroupRef find_live(std::string_view key) {
-  const auto entry = registry().groups.find(key);
-  return entry != registry().groups.end() ? entry->second.lock() : nullptr;
+  const auto entry = group_registry().groups.find(key);
+  return entry != group_registry().groups.end() ? entry->second.lock() : nullptr;
 }
 
 } // namespace
 
 GroupRef Group::of(std::vector<Address> members) {
   {
-    const std::lock_guard guard(registry().mutex);
+    const std::lock_guard guard(group_registry().mutex);
     if (GroupRef known = find_live(bytes_of(members)))
       return known;
   }
-  const GroupRef fresh(new Group(std::move(members)), destroy);
+  GroupRef fresh(new Group(std::move(members)), destroy_group);
   const std::string_view key = bytes_of(fresh->members());
-  const std::lock_guard guard(registry().mutex);
+  const std::lock_guard guard(group_registry().mutex);
   if (GroupRef known = find_live(key))
     return known;
-  registry().groups.erase(key); // one that is being destroyed
-  registry().groups.emplace(key, fresh);
+  group_registry().groups.erase(key); // one that is being destroyed
+  group_registry().groups.emplace(key, fresh);
   return fresh;
 }
 

@@ -94,8 +94,12 @@ PartitionedReceive::PartitionedReceive(Endpoint &owner, const Envelope *pattern,
 
 // The plan still has to be received, or a later request would take it for its own.
 PartitionedReceive::~PartitionedReceive() {
-  if (contact_ != nullptr && !contact_->request.is_complete())
-    submit_detached(owner_, std::make_unique<Linger<Contact>>(contact_));
+  try {
+    if (contact_ != nullptr && !contact_->request.is_complete())
+      submit_detached(owner_, std::make_unique<Linger<Contact>>(contact_));
+  } catch (...) {
+    fatal("out of memory while freeing a partitioned receive");
+  }
 }
 
 void PartitionedReceive::start() {

@@ -50,9 +50,10 @@ public:
 
   WEFT_INLINE void turn() {
     const CallPause pause;
+    ++idle_turns_;
     if (progress(endpoint_, awaited_.request))
       note_work();
-    else if (++idle_turns_ % 32 != 0 && idle_turns_ < spin_limit &&
+    else if (idle_turns_ % 32 != 0 && idle_turns_ < spin_limit &&
              !endpoint_.shared.load(std::memory_order_relaxed)) [[likely]]
       cpu_relax();
     else

@@ -119,7 +119,7 @@ WEFT_INLINE Remainder update_target(Window &window, const Target &target, const 
 WEFT_INLINE const Datatype &check_predefined(const Datatype &type) {
   if (!type.predefined) [[unlikely]]
     fail(MPI_ERR_TYPE, "the datatype is a derived one, but must be predefined");
-  return type;
+  return type; // NOLINT(bugprone-return-const-ref-from-parameter): datatypes are never destroyed
 }
 
 class RemoteAccess : public Operation {

@@ -121,7 +121,9 @@ private:
     int error_number = reserve(file, offset_, plans_[comm_.rank].wish.size);
     if (error_number == 0 && keeper != nullptr)
       error_number = reserve(file, 0, sizeof(SegmentHeader));
-    if (error_number == 0 && keeper != nullptr && (error_number = map_file(file, *keeper)) == 0)
+    if (error_number == 0 && keeper != nullptr)
+      error_number = map_file(file, *keeper);
+    if (error_number == 0 && keeper != nullptr)
       header(*keeper).processes.fetch_add(1);
     close(file);
     return error_number;

@@ -9,7 +9,7 @@ namespace weft {
 
 // ompx_mpi_comm and ompx_mpi_comm_from.
 MPI_Comm team_comm();
-MPI_Comm team_comm_over(MPI_Comm parent);
+MPI_Comm team_comm_over(MPI_Comm handle);
 
 // See enter_by_handle in comm/lookup.h.
 Comm *enter_team_by_handle(MPI_Comm team_handle);

@@ -12,7 +12,7 @@
 namespace weft {
 namespace {
 
-struct Registry {
+struct ParentRegistry {
   std::recursive_mutex mutex;
   std::vector<Parent *> all;
   std::vector<Parent *> spare;
@@ -20,7 +20,7 @@ struct Registry {
 };
 
 // Never destroyed: the caretaker may look while the program exits.
-Registry &registry = *new Registry;
+ParentRegistry &parents = *new ParentRegistry;
 constinit HandleTable<Parent, team_handles> by_team_handle;
 constinit std::atomic<Parent *> world_parent = nullptr;
 
@@ -72,7 +72,7 @@ void check_process_level_parent(MPI_Comm comm) {
 Parent *find_attached(MPI_Comm comm) {
   void *value = nullptr;
   int found = 0;
-  if (const int keyval = registry.keyval.load(); keyval != MPI_KEYVAL_INVALID)
+  if (const int keyval = parents.keyval.load(); keyval != MPI_KEYVAL_INVALID)
     check(mpich.Comm_get_attr(comm, keyval, static_cast<void *>(&value), &found));
   return found != 0 ? static_cast<Parent *>(value) : nullptr;
 }
@@ -105,16 +105,16 @@ Parent &Parent::make(MPI_Comm comm, Comm *outer_comm) {
     processes = processes_of(comm);
     check(mpich.Comm_rank(comm, &rank));
   }
-  const std::lock_guard guard(registry.mutex);
-  if (registry.spare.empty()) {
-    if (registry.all.size() + 1 == max_mailbox_blocks)
+  const std::lock_guard guard(parents.mutex);
+  if (parents.spare.empty()) {
+    if (parents.all.size() + 1 == max_mailbox_blocks)
       fail(MPI_ERR_OTHER, "too many parent communicators; a process can have %u at once",
            max_mailbox_blocks - 1);
-    registry.spare.push_back(registry.all.emplace_back(new Parent(registry.all.size() + 1)));
+    parents.spare.push_back(parents.all.emplace_back(new Parent(parents.all.size() + 1)));
   }
-  Parent &parent = *registry.spare.back();
+  Parent &parent = *parents.spare.back();
   parent.team_handle = by_team_handle.add(&parent, "parent communicators");
-  registry.spare.pop_back();
+  parents.spare.pop_back();
   parent.comm = comm;
   parent.outer_comm = outer_comm;
   parent.rank = rank;
@@ -126,15 +126,15 @@ Parent &Parent::attached_to(MPI_Comm comm) {
   if (Parent *world = world_parent.load(); comm == MPI_COMM_WORLD && world != nullptr)
     return *world;
   check_process_level_parent(comm);
-  const std::lock_guard guard(registry.mutex);
+  const std::lock_guard guard(parents.mutex);
   if (Parent *known = find_attached(comm))
     return *known;
-  if (int keyval = registry.keyval; keyval == MPI_KEYVAL_INVALID) {
+  if (int keyval = parents.keyval; keyval == MPI_KEYVAL_INVALID) {
     check(mpich.Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_comm_freed, &keyval, nullptr));
-    registry.keyval = keyval;
+    parents.keyval = keyval;
   }
   Parent &parent = make(comm, nullptr);
-  check(mpich.Comm_set_attr(comm, registry.keyval, &parent));
+  check(mpich.Comm_set_attr(comm, parents.keyval, &parent));
   if (comm == MPI_COMM_WORLD)
     world_parent = &parent;
   return parent;
@@ -159,7 +159,7 @@ Parent &Parent::claim(MPI_Comm handle) {
            "the region at %s is open over the same parent; regions that run at once need "
            "different parents, such as duplicates",
            parent->where);
-    const std::lock_guard guard(registry.mutex);
+    const std::lock_guard guard(parents.mutex);
     if (parent->twin_ == nullptr)
       parent->twin_ = &make(parent->comm, parent->outer_comm);
     parent = parent->twin_;
@@ -181,8 +181,8 @@ Parent &Parent::claim_duplicate(MPI_Comm handle) {
 Parent *Parent::of_team_handle(MPI_Comm handle) { return by_team_handle.find(handle); }
 
 std::vector<Parent *> Parent::all() {
-  const std::lock_guard guard(registry.mutex);
-  return registry.all;
+  const std::lock_guard guard(parents.mutex);
+  return parents.all;
 }
 
 void Parent::provide_members(int count) {
@@ -229,8 +229,8 @@ void Parent::dissolve() {
   arrivals = 0;
   by_team_handle.remove(team_handle);
   release();
-  const std::lock_guard guard(registry.mutex);
-  registry.spare.push_back(this);
+  const std::lock_guard guard(parents.mutex);
+  parents.spare.push_back(this);
 }
 
 } // namespace weft

@@ -70,7 +70,7 @@ Member &enter_region(Parent &parent, int thread_num, Member *outer, bool shared)
                                                               : nullptr;
   member.is_stacked = false;
   member.seat = nullptr;
-  team.handle = parent.alias != MPI_COMM_NULL ? parent.alias : parent.team_handle;
+  store_if_changed(team.handle, parent.alias != MPI_COMM_NULL ? parent.alias : parent.team_handle);
   const Address &address = team.peers[team.rank];
   store_if_changed(member.address.channel, address.channel);
   store_if_changed(member.address.place, address.place);
