@@ -6,7 +6,7 @@
 
 #include <sys/resource.h>
 
-enum { OPERATIONS = 2000000 };
+enum { OPERATIONS = 4000000 };
 
 static long peak_kib(void) {
   struct rusage usage;
@@ -33,8 +33,9 @@ int main(void) {
     flood(&w, OPERATIONS / 20);
     const long warm = peak_kib();
     flood(&w, OPERATIONS);
-    /* Keeping them all would take more than 100 MiB. */
-    EXPECT(peak_kib() - warm < 16 * 1024);
+    /* Keeping them all would take more than 200 MiB. What is under way takes
+       up to 22 MiB at the target, however many there are. */
+    EXPECT(peak_kib() - warm < 48 * 1024);
     EXPECT(w.rank != 3 || *(long *)w.base == OPERATIONS + OPERATIONS / 20);
     MPI_Win_unlock_all(w.win);
     close_window(&w);
