@@ -225,7 +225,9 @@ static void print_rank_map(const Block *block, int process, int rank,
   } mine = {.process = process}, *all = NULL;
   for (int a = 0; a < AXES; a++)
     mine.offset[a] = block->offset[a], mine.size[a] = block->size[a];
-  if (rank == 0 && !(all = malloc(ranks * sizeof *all)))
+  if (rank == 0)
+    all = malloc(ranks * sizeof *all);
+  if (rank == 0 && !all)
     MPI_Abort(MPI_COMM_WORLD, 1);
   MPI_Gather(&mine, sizeof mine, MPI_BYTE, all, sizeof mine, MPI_BYTE, 0,
              MPI_COMM_WORLD);

@@ -128,6 +128,7 @@ void Schedule::wait_for_all(const Awaited &awaited) {
   Awaited shown = awaited;
   shown.operation = this;
   while (!proceed()) {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a started message has its request
     shown.request = &*messages_[collected_].request;
     wait_until(comm_.owner, [&] { return shown.request->is_complete(); }, shown);
   }
@@ -199,6 +200,7 @@ bool Schedule::was_asked_by(Peer peer) const {
 
 bool Schedule::collect_messages() {
   for (; collected_ < started_; ++collected_) {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a started message has its request
     const Request &request = *messages_[collected_].request;
     if (!request.is_complete())
       return false;

@@ -37,14 +37,19 @@ WEFT_INLINE void unpack(Request &request, const std::byte *bytes) {
   request.hold = {};
 }
 
+struct Invitation {
+  SharedCopy *copy;
+};
+
 void copy_offered(Request &request, const Offer &offer) {
   Endpoint &endpoint = *request.owner;
   if (request.size >= SharedCopy::smallest && request.buffer.is_contiguous() &&
       offer.reply_to != endpoint.address.mailbox && !core_is_crowded()) {
-    SharedCopy *copy = &endpoint.shared_copy;
-    copy->begin(request.buffer.data(), offer.data, request.size);
-    inbox_of(offer.reply_to).push({{}, sizeof(void *), PacketKind::CopyHelp, 0, 0, 0}, &copy);
-    copy->finish();
+    const Invitation invitation{&endpoint.shared_copy};
+    invitation.copy->begin(request.buffer.data(), offer.data, request.size);
+    inbox_of(offer.reply_to)
+        .push({{}, sizeof invitation, PacketKind::CopyHelp, 0, 0, 0}, &invitation);
+    invitation.copy->finish();
   } else {
     unpack(request, offer.data);
   }
@@ -139,7 +144,7 @@ WEFT_COLD void withdraw(Endpoint &endpoint, const Offer &wanted) {
       accept_packet(endpoint, next, bytes);
     });
   else if (header.kind == PacketKind::CopyHelp)
-    load_as<SharedCopy *>(payload)->help();
+    load_as<Invitation>(payload).copy->help();
   else if (header.kind == PacketKind::Withdraw)
     withdraw(endpoint, load_as<Offer>(payload));
   else

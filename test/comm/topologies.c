@@ -70,9 +70,8 @@ static void graphs(int rank) {
   MPI_Graphdims_get(graph, &nodes, &count);
   EXPECT(nodes * 10 + count, 46);
   MPI_Graph_get(graph, 4, 6, found_ends, found);
-  EXPECT(memcmp(found_ends, ends, sizeof ends) |
-             memcmp(found, edges, sizeof edges),
-         0);
+  EXPECT(memcmp(found_ends, ends, sizeof ends) == 0, 1);
+  EXPECT(memcmp(found, edges, sizeof edges) == 0, 1);
   MPI_Graph_neighbors_count(graph, 3, &count);
   MPI_Graph_neighbors(graph, 3, 2, found);
   EXPECT(count * 100 + found[0] * 10 + found[1], 202);

@@ -3,8 +3,8 @@
 // RUN: %plugincxx %t.o %mock -o %t
 // RUN: env OMP_NUM_THREADS=2 %run %t | FileCheck --match-full-lines %s
 
-#ifdef HEADER
-#undef HEADER
+#ifndef HEADER_SEEN
+#define HEADER_SEEN
 #include <mpi.h>
 
 template <class Comm> void in_header(Comm comm) {
@@ -12,7 +12,10 @@ template <class Comm> void in_header(Comm comm) {
   {
   }
 }
+#endif
 
+#ifdef HEADER
+#undef HEADER
 #else
 
 int main() {

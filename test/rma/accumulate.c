@@ -13,7 +13,8 @@ enum { MANY = 20000 };
 #define CHECK_UPDATE(T, type, op, initial, value, is_right)                    \
   do {                                                                         \
     enum { count = 700 };                                                      \
-    T *items = w->base, operands[count], results[count];                       \
+    typedef T Item;                                                            \
+    Item *items = w->base, operands[count], results[count];                    \
     for (int i = 0; i < count; i++) {                                          \
       items[i] = initial;                                                      \
       operands[i] = value;                                                     \

@@ -10,10 +10,10 @@
 #include <sys/mman.h>
 
 /* As on two nodes, a window's name means another object in each process. */
-int shm_open(const char *name, int flags, mode_t mode) {
+int shm_open(const char *name, int oflag, mode_t mode) {
   if (strncmp(name, "/weft-window-", 13) != 0) {
     int (*next)(const char *, int, mode_t) = dlsym(RTLD_NEXT, "shm_open");
-    return next(name, flags, mode);
+    return next(name, oflag, mode);
   }
   return memfd_create(name, 0);
 }

@@ -56,7 +56,7 @@ static inline int are_ints(const int *values, long count, int seed) {
 }
 
 static inline int run_scenarios(Scenario *const *scenarios, size_t count) {
-  MPI_Init(NULL, NULL);
+  MPI_Init(NULL, NULL); // NOLINT(modernize-use-nullptr): C includes this too
   int finished = 0;
 #pragma omp parallel mpi
   {

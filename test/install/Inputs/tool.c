@@ -28,7 +28,8 @@ static void finalize(ompt_data_t *data) {
   printf("tool: %d regions, %d threads\n", regions, threads);
 }
 
-ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *name) {
+ompt_start_tool_result_t *ompt_start_tool(unsigned omp_version,
+                                          const char *runtime_version) {
   static ompt_start_tool_result_t tool = {initialize, finalize, {0}};
   return &tool;
 }

@@ -145,6 +145,7 @@ static inline void send(int tag) { ADD(mail[tag], 1); }
 static inline void receive(int tag) {
   while (!LOAD(mail[tag])) {
     mock_poll(kmp_hooks_wait_other, 0);
+    // NOLINTNEXTLINE(modernize-use-nullptr): C includes this too
     if (!LOAD(current->shared) || !libomp->run_tasks(NULL))
       sched_yield();
   }

@@ -59,9 +59,11 @@ static void finalize(ompt_data_t *data) {
   puts("end");
 }
 
-ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *name);
-ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *name) {
+ompt_start_tool_result_t *ompt_start_tool(unsigned omp_version,
+                                          const char *runtime_version);
+ompt_start_tool_result_t *ompt_start_tool(unsigned omp_version,
+                                          const char *runtime_version) {
   static ompt_start_tool_result_t tool = {initialize, finalize, {0}};
-  (void)version, (void)name;
+  (void)omp_version, (void)runtime_version;
   return &tool;
 }
