@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/mpich.h"
 #include "base/process.h"
+#include "transport/shared_memory_cells.h"
 #include "transport/ucx_start.h"
 #include "transport/vci_plan.h"
 
@@ -52,10 +53,11 @@ void keep_streams(int count) {
 
 // MPICH looks a peer's VCI up in the sender's own table, so all processes need the same streams.
 void agree_on_streams(int wanted) {
-  int fewest = std::min(wanted, static_cast<int>(network.streams.size()));
+  int fewest =
+      std::min(may_split_messages() ? 1 : wanted, static_cast<int>(network.streams.size()));
   check_transport(mpich.Allreduce(MPI_IN_PLACE, &fewest, 1, MPI_INT, MPI_MIN, network.world));
   if (fewest < wanted && settings.vcis && process.rank == 0)
-    warn("WEFT_VCIS=%d, but MPICH provides %d; threads share what there is", wanted, fewest);
+    warn("WEFT_VCIS=%d, but MPICH can use %d here; threads share what there is", wanted, fewest);
   keep_streams(fewest);
 }
 
@@ -86,6 +88,8 @@ Traffic local_traffic() {
 
 VciReservation::VciReservation() : count_(agree_on_vci_count()) {
   skips_ucx_flush = count_ != 0;
+  if (count_ > 1)
+    ask_for_large_cells();
   // The program may reserve some for streams of its own.
   if (const char *value = std::getenv(reserve_variable))
     users_value_ = value;
