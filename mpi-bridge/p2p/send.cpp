@@ -108,12 +108,13 @@ private:
   }
 
   void take_next_channel(Endpoint &from) {
-    static constinit std::atomic<unsigned> turn = 0;
+    // Per thread: on a common count, threads in lockstep would each keep to one VCI.
+    static WEFT_THREAD_LOCAL unsigned turn = 0;
     endpoint_section_.emplace(from.lock);
     sequence_.sender = from.address.identity();
     next_number_ = &from.sequencer.next_for(route_.to);
     for (Backoff backoff;; backoff.pause()) {
-      channel_ = channels()[turn.fetch_add(1, std::memory_order_relaxed) % channels().size()];
+      channel_ = channels()[(from.address.channel + turn++) % channels().size()];
       if (channel_section_.emplace(channel_->lock, std::try_to_lock))
         return;
     }
