@@ -71,6 +71,9 @@ if sanitizer := site["sanitize"]:
     config.available_features.add(f"sanitize-{sanitizer}")
     # These test no code of the bridge, or link it without weftcc.
     config.excludes += ["benchmarks", "conformance", "install", "openmp", "plugin", "tools"]
+    if sanitizer == "thread":
+        # A thread that a rank starts runs Weft's code before ThreadSanitizer knows of it.
+        config.excludes.append("ranks-as-threads")
     suppressions = tests / "sanitize/Inputs"
     config.environment.update(
         # Tests ask for more memory than there is, and expect an MPI error.

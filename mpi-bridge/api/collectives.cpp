@@ -8,12 +8,12 @@ namespace weft::api {
 using namespace coll;
 
 // `call` is an expression in `comm` and in the parameters that follow it.
-#define WEFT_COLLECTIVE(Blocking, Nonblocking, call, ...)                                          \
-  void Blocking(__VA_ARGS__ __VA_OPT__(, ) Comm &comm) { perform(comm, call); }                    \
-  void Nonblocking(__VA_ARGS__ __VA_OPT__(, ) Comm &comm, MPI_Request *request) {                  \
+#define WEFT_COLLECTIVE(Blocking, Nonblocking, call, ...) \
+  void Blocking(__VA_ARGS__, Comm &comm) { perform(comm, call); } \
+  void Nonblocking(__VA_ARGS__, Comm &comm, MPI_Request *request) {                  \
     start_nonblocking(comm, call, request);                                                        \
   }                                                                                                \
-  void Blocking##_init(__VA_ARGS__ __VA_OPT__(, ) Comm &comm, MPI_Info, MPI_Request *request) {    \
+  void Blocking##_init(__VA_ARGS__, Comm &comm, MPI_Info, MPI_Request *request) {    \
     make_persistent(comm, call, request);                                                          \
   }
 
@@ -32,7 +32,14 @@ using namespace coll;
 #define RECEIVED_TYPED typed(recvbuf, recvcounts, rdispls, recvtypes)
 #define REDUCE const void *sendbuf, RECEIVE_EQUAL, MPI_Op op
 
-WEFT_COLLECTIVE(Barrier, Ibarrier, Call{Kind::Barrier})
+void Barrier(Comm &comm) { perform_barrier(comm); }
+void Ibarrier(Comm &comm, MPI_Request *request) {
+  start_nonblocking(comm, Call{Kind::Barrier}, request);
+}
+void Barrier_init(Comm &comm, MPI_Info /*info*/, MPI_Request *request) {
+  make_persistent(comm, Call{Kind::Barrier}, request);
+}
+
 WEFT_COLLECTIVE(Bcast, Ibcast, bcast_call(comm, RECEIVED_EQUAL, root), RECEIVE_EQUAL, int root)
 
 WEFT_COLLECTIVE(Gather, Igather, gather_call(comm, Kind::Gather, SENT_EQUAL, RECEIVED_EQUAL, root),

@@ -12,13 +12,13 @@ namespace weft::api {
 
 int Init(int *argc, char ***argv) {
   int provided = 0;
-  return initialize(argc, argv, &provided);
+  return initialize(argc, argv, MPI_THREAD_SINGLE, &provided);
 }
 
 int Init_thread(int *argc, char ***argv, int required, int *provided) {
   if (provided == nullptr)
     return mpich.Init_thread(argc, argv, required, provided); // MPICH reports it
-  return initialize(argc, argv, provided);
+  return initialize(argc, argv, required, provided);
 }
 
 int Finalize() { return finalize(); }

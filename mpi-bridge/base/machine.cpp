@@ -50,6 +50,8 @@ CpuSet usable_cpus() {
   return cpus;
 }
 
+const cpu_set_t &initial_cpus() { return initial_affinity; }
+
 int usable_cpu_count() { return std::max(CPU_COUNT(&initial_affinity), 1); }
 
 int place_of_thread(int thread_num, int team_size) {

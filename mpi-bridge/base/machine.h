@@ -24,6 +24,7 @@ inline CpuSet empty_cpu_set() { return {hwloc_bitmap_alloc(), hwloc_bitmap_free}
 CpuSet usable_cpus();
 
 // The processing units that the process was started on.
+const cpu_set_t &initial_cpus();
 int usable_cpu_count();
 
 // The logical index of the processing unit on which a thread of a team is expected to run.

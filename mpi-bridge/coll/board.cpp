@@ -69,15 +69,21 @@ WEFT_INLINE void BoardUser::give(const Edge &edge, const Note &note) {
         1 + (note.size > sizeof(Cell::value) ? round_up(note.size, cache_line) / cache_line : 0));
 }
 
+[[gnu::noinline]] void BoardUser::wait_for(const Cell &cell) {
+  wait_until(owner_, [&] { return cell.round.load(std::memory_order_acquire) == round_; });
+}
+
 // The value from the other end, or null if the meeting has failed.
 WEFT_INLINE const std::byte *BoardUser::take(const Edge &edge, Note &note) {
   const Cell &cell = edge.child->cells[1 - edge.side][round_ % 2];
   // The acquire pairs with the release in give().
   const auto has_come = [&] { return cell.round.load(std::memory_order_acquire) == round_; };
   // A neighbour that needs this rank's progress is not that quick, and gets it a moment later.
-  for (unsigned turns = spin_limit / 64; turns != 0 && !has_come(); --turns)
-    cpu_relax();
-  wait_until(owner_, has_come);
+  for (unsigned turns = spin_limit / 64; !has_come(); cpu_relax())
+    if (turns-- == 0) {
+      wait_for(cell);
+      break;
+    }
   if (cell.label != note.label) [[unlikely]]
     note.label = Note::failed;
   return note.label != Note::failed ? value_in(edge, 1 - edge.side, note.size) : nullptr;
@@ -92,7 +98,7 @@ WEFT_INLINE void BoardUser::merge(const Edge &edge, Note &note) {
   note.value = note.room;
 }
 
-void BoardUser::collect(Note &note) {
+WEFT_INLINE void BoardUser::gather(Note &note) {
   ++round_;
   for (auto edge = below_.rbegin(); edge != below_.rend(); ++edge)
     merge(*edge, note);
@@ -107,14 +113,17 @@ void BoardUser::collect(Note &note) {
   }
 }
 
+void BoardUser::collect(Note &note) { gather(note); }
+
 void BoardUser::spread(const Note &note) {
   for (const Edge &edge : below_)
     give(edge, note);
 }
 
-bool BoardUser::meet(std::uint32_t label) {
+// Inlined, so that all that concerns values drops out.
+[[gnu::flatten]] bool BoardUser::meet(std::uint32_t label) {
   Note note{label};
-  collect(note);
+  gather(note);
   spread(note);
   return note.label != Note::failed;
 }

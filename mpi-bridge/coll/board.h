@@ -80,8 +80,10 @@ private:
 
   std::byte *value_in(const Edge &edge, int side, std::size_t size) const;
   void give(const Edge &edge, const Note &note);
+  void wait_for(const Cell &cell);
   const std::byte *take(const Edge &edge, Note &note);
   void merge(const Edge &edge, Note &note);
+  void gather(Note &note);
 
   Endpoint &owner_;
   std::uint32_t round_ = 0;

@@ -8,13 +8,17 @@
 namespace weft::coll {
 namespace {
 
+WEFT_INLINE void check_is_free(const State &state) {
+  if (state.in_blocking_call) [[unlikely]]
+    fail(MPI_ERR_OTHER, "another task or thread of this rank is in a collective on the same "
+                        "communicator; order them, or give each a duplicate");
+}
+
 // Spans a blocking collective, which has the state's schedule and board to itself.
 class BlockingCall {
 public:
   WEFT_INLINE BlockingCall(State &state, const Call &call) : state_(state) {
-    if (state.in_blocking_call) [[unlikely]]
-      fail(MPI_ERR_OTHER, "another task or thread of this rank is in a collective on the same "
-                          "communicator; order them, or give each a duplicate");
+    check_is_free(state);
     state.in_blocking_call = true;
     state.schedule.set_tag(state.next_tag(Form::Blocking, call.local_group_only));
   }
@@ -86,6 +90,20 @@ void perform(Comm &comm, const Call &call) {
     plan(state.schedule, state, call);
     state.schedule.run();
   }
+}
+
+void perform_barrier(Comm &comm) {
+  State &state = State::of(comm);
+  if (!state.is_in_one_process || settings.check)
+    return perform(comm, Call{Kind::Barrier});
+  // No rank sends a message, so none needs a tag or a schedule.
+  check_is_free(state);
+  BoardUser &board = state.board();
+  state.in_blocking_call = true;
+  const bool agreed = board.meet(label_of(Kind::Barrier));
+  state.in_blocking_call = false;
+  if (!agreed) [[unlikely]]
+    throw disagreement();
 }
 
 std::unique_ptr<Operation> make_operation(Comm &comm, const Call &call, Form form) {

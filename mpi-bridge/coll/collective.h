@@ -8,6 +8,8 @@
 namespace weft::coll {
 
 void perform(Comm &comm, const Call &call);
+// The same as performing a Call of that kind, by a shorter way.
+void perform_barrier(Comm &comm);
 
 // Takes its place in the communicator's order of collectives now.
 std::unique_ptr<Operation> make_operation(Comm &comm, const Call &call, Form form);

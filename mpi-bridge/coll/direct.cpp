@@ -10,16 +10,6 @@ namespace {
 // Up to this size, the ranks that send their part of an MPI_Reduce leave at once.
 constexpr std::size_t small_reduce_size = eager_limit;
 
-// `small_size` is that of a value which travels with the note.
-constexpr std::uint32_t label_of(Kind kind, std::size_t small_size = Note::capacity + 1) {
-  return static_cast<std::uint32_t>(kind) << 16 | static_cast<std::uint32_t>(small_size);
-}
-
-WEFT_COLD Error disagreement() {
-  return {MPI_ERR_TRUNCATE, "the ranks disagree on the collective, or on its counts or datatypes; "
-                            "WEFT_CHECK=1 names both sides"};
-}
-
 // Runs what `add_steps` plans between the nodes. After a local failure, the other nodes must
 // still hear of it.
 template <class AddSteps> bool run_steps(State &state, bool succeeded, AddSteps add_steps) {
@@ -149,6 +139,11 @@ void reduce_in_slices(State &state, const Call &call) {
 }
 
 } // namespace
+
+Error disagreement() {
+  return {MPI_ERR_TRUNCATE, "the ranks disagree on the collective, or on its counts or datatypes; "
+                            "WEFT_CHECK=1 names both sides"};
+}
 
 void barrier_directly(State &state) {
   Note note{label_of(Kind::Barrier)};

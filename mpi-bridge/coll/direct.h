@@ -6,6 +6,14 @@
 
 namespace weft::coll {
 
+// `small_size` is that of a value which travels with the note.
+constexpr std::uint32_t label_of(Kind kind, std::size_t small_size = Note::capacity + 1) {
+  return static_cast<std::uint32_t>(kind) << 16 | static_cast<std::uint32_t>(small_size);
+}
+
+// What ranks that met with different labels report.
+WEFT_COLD Error disagreement();
+
 void barrier_directly(State &state);
 
 // The operator commutes, or the ranks of each process are consecutive.

@@ -22,7 +22,8 @@ struct Seat {
 class State {
 public:
   explicit State(Comm &comm)
-      : comm(comm), by_process(comm, Layout::Order::ByProcess), schedule(comm) {}
+      : comm(comm), by_process(comm, Layout::Order::ByProcess), schedule(comm),
+        is_in_one_process(!comm.is_inter() && by_process.layout->node_count() == 1) {}
 
   WEFT_INLINE static State &of(Comm &comm) {
     if (comm.collectives == nullptr) [[unlikely]]
@@ -58,6 +59,7 @@ public:
   Comm &comm;
   const Seat by_process;
   Schedule schedule; // of the blocking collective under way
+  const bool is_in_one_process;
   bool in_blocking_call = false;
 
 private:

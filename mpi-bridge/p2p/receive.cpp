@@ -46,7 +46,8 @@ void copy_offered(Request &request, const Offer &offer) {
   if (request.size >= SharedCopy::smallest && request.buffer.is_contiguous() &&
       offer.reply_to != endpoint.address.mailbox && !core_is_crowded()) {
     const Invitation invitation{&endpoint.shared_copy};
-    invitation.copy->begin(request.buffer.data(), offer.data, request.size);
+    invitation.copy->begin(request.buffer.data(), offer.data, request.size,
+                           endpoint.address.mailbox < offer.reply_to);
     inbox_of(offer.reply_to)
         .push({{}, sizeof invitation, PacketKind::CopyHelp, 0, 0, 0}, &invitation);
     invitation.copy->finish();

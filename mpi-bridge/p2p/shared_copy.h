@@ -1,5 +1,5 @@
-// A large copy that two threads divide: the receiver takes chunks from the front, the sender from
-// the back, so that repeated messages find each half in the same cache.
+// A large copy that two threads divide: one takes chunks from the front and the other from the
+// back. Two ranks keep their ends whichever of them sends, so each half stays in the same cache.
 //
 // One thread at a time calls begin() and then finish(). Any thread may call help() at any time; it
 // serves whichever copy is under way.
@@ -17,7 +17,8 @@ public:
   // Below this, inviting the sender costs more than it saves.
   static constexpr std::size_t smallest = 32 * 1024;
 
-  void begin(std::byte *to, const std::byte *from, std::size_t size) {
+  void begin(std::byte *to, const std::byte *from, std::size_t size, bool from_front) {
+    owner_from_front_.store(from_front, std::memory_order_relaxed);
     to_ = to;
     from_ = from;
     size_ = size;
@@ -45,9 +46,10 @@ private:
 
   std::uint32_t chunk_count() const { return (size_ + chunk_ - 1) / chunk_; }
 
-  std::uint32_t copy_chunks(bool from_front) {
+  std::uint32_t copy_chunks(bool is_owner) {
     std::uint32_t copied = 0;
     for (Range range = unclaimed_.load(std::memory_order_relaxed); range.first != range.end;) {
+      const bool from_front = owner_from_front_.load(std::memory_order_relaxed) == is_owner;
       const Range rest =
           from_front ? Range{range.first + 1, range.end} : Range{range.first, range.end - 1};
       if (!unclaimed_.compare_exchange_weak(range, rest, std::memory_order_acquire,
@@ -56,7 +58,7 @@ private:
       // The claim keeps the copy from finishing, so its description is stable now.
       const std::size_t offset = (from_front ? range.first : rest.end) * chunk_;
       std::memcpy(to_ + offset, from_ + offset, std::min(chunk_, size_ - offset));
-      if (!from_front)
+      if (!is_owner)
         helped_.fetch_add(1, std::memory_order_release);
       ++copied;
       range = rest;
@@ -66,6 +68,7 @@ private:
 
   alignas(cache_line) std::atomic<Range> unclaimed_{};
   std::atomic<std::uint32_t> helped_ = 0;
+  std::atomic<bool> owner_from_front_ = true; // a stale value costs only speed
   std::byte *to_ = nullptr;
   const std::byte *from_ = nullptr;
   std::size_t size_ = 0;

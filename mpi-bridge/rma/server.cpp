@@ -5,6 +5,7 @@
 #include "rma/errand.h"
 #include "rma/exposure.h"
 #include "rma/protocol.h"
+#include "transport/causality.h"
 
 #include <map>
 
@@ -191,7 +192,9 @@ private:
 
 void serve(const Envelope &envelope, std::span<const std::byte> payload) {
   try {
+    frame_sent.takes_effect();
     Job(envelope, payload).run();
+    target_served.has_happened();
   } catch (const std::exception &) {
     fatal("cannot serve a one-sided operation of rank %d: %s", envelope.source,
           current_error().what());

@@ -57,18 +57,19 @@ void shut_down() {
 
 } // namespace
 
-int initialize(int *argc, char ***argv, int *provided) {
+int initialize(int *argc, char ***argv, int required, int *provided) {
   if (process.stage != Stage::BeforeInit)
     return mpich.Init_thread(argc, argv, MPI_THREAD_MULTIPLE, provided); // MPICH reports it
   try {
     settings = parse_settings(environ);
     const VciReservation vcis;
+    const NodeCollectives node_collectives(required);
     check(mpich.Init_thread(argc, argv, MPI_THREAD_MULTIPLE, provided));
     describe_process();
     process.stage = Stage::Running;
     if (*provided != MPI_THREAD_MULTIPLE)
       fatal("this MPICH was built without MPI_THREAD_MULTIPLE, which Weft needs");
-    discover_node();
+    discover_node(node_collectives);
     prepare_stats();
     start_entry_checks();
     open_network(vcis.count(), tag_upper_bound);

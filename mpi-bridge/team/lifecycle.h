@@ -3,7 +3,7 @@
 
 namespace weft {
 
-int initialize(int *argc, char ***argv, int *provided);
+int initialize(int *argc, char ***argv, int required, int *provided);
 int finalize();
 
 } // namespace weft

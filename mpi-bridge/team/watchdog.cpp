@@ -67,9 +67,11 @@ std::string list_unmatched(Member &member) {
   return text;
 }
 
+// From the layout: the member's own fields belong to its thread.
 std::string name_of(const Member &member) {
-  return member.team != nullptr && member.home.log.open_exchange == 0
-             ? format("rank %d", member.team->rank)
+  const Layout *layout = member.home.log.open_exchange == 0 ? member.home.layout : nullptr;
+  return layout != nullptr && member.thread_num < std::ssize(layout->comms)
+             ? format("rank %d", layout->comms[member.thread_num]->rank)
              : format("process %d", process.rank);
 }
 

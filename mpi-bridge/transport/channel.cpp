@@ -1,6 +1,7 @@
 #include "transport/channel.h"
 
 #include "base/mpich.h"
+#include "transport/causality.h"
 #include "transport/mailboxes.h"
 
 namespace weft {
@@ -73,6 +74,7 @@ void Channel::send_own(Link &link, PacketKind kind, const void *payload, std::si
 }
 
 void Channel::flush(Link &link) {
+  frame_sent.has_happened();
   InFlight sending{MPI_REQUEST_NULL, std::exchange(link.open_frame_senders_, nullptr),
                    std::move(link.open_frame_), &link};
   check_transport(
@@ -180,6 +182,7 @@ bool Channel::read_frames(const Reader *reader) {
   for (const auto &link : links_)
     while (link->frames_read_ - link->frames_reposted_ != Link::depth &&
            mpich.X_Request_is_complete(link->receives_[link->frames_read_ % Link::depth]) != 0) {
+      target_served.takes_effect();
       link->receive_frames_[link->frames_read_++ % Link::depth].for_each_packet(
           [&](const Header &header, std::uint32_t mailbox, const std::byte *payload) {
             take_packet(*link, header, mailbox, payload, reader);

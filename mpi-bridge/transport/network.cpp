@@ -3,11 +3,10 @@
 #include "base/error.h"
 #include "base/mpich.h"
 #include "base/process.h"
+#include "transport/launcher.h"
 #include "transport/shared_memory_cells.h"
 #include "transport/ucx_start.h"
 #include "transport/vci_plan.h"
-
-#include <cstdlib>
 
 namespace weft {
 namespace {
@@ -86,24 +85,16 @@ Traffic local_traffic() {
 
 } // namespace
 
-VciReservation::VciReservation() : count_(agree_on_vci_count()) {
+// The program may reserve some for streams of its own.
+VciReservation::VciReservation()
+    : count_(agree_on_vci_count()),
+      variable_(reserve_variable, std::to_string(number_in_environment(reserve_variable) + count_)) {
   skips_ucx_flush = count_ != 0;
   if (count_ > 1)
     ask_for_large_cells();
-  // The program may reserve some for streams of its own.
-  if (const char *value = std::getenv(reserve_variable))
-    users_value_ = value;
-  const long theirs = users_value_ ? std::strtol(users_value_->c_str(), nullptr, 10) : 0;
-  setenv(reserve_variable, std::to_string(theirs + count_).c_str(), 1);
 }
 
-VciReservation::~VciReservation() {
-  skips_ucx_flush = false;
-  if (users_value_)
-    setenv(reserve_variable, users_value_->c_str(), 1);
-  else
-    unsetenv(reserve_variable);
-}
+VciReservation::~VciReservation() { skips_ucx_flush = false; }
 
 void open_network(int reserved_vcis, int tag_limit) {
   if (process.size == 1)

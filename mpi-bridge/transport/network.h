@@ -1,11 +1,10 @@
 // The process's VCIs, from their reservation before MPI_Init to their release before MPI_Finalize.
 #pragma once
 
+#include "base/mpich_settings.h"
 #include "transport/channel.h"
 
-#include <optional>
 #include <span>
-#include <string>
 
 namespace weft {
 
@@ -21,7 +20,7 @@ public:
 
 private:
   int count_;
-  std::optional<std::string> users_value_;
+  TemporaryVariable variable_;
 };
 
 // Collective over all processes. Does nothing in a job of one.

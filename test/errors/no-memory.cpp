@@ -1,4 +1,6 @@
 // A failed allocation is an MPI error, and the communicator stays usable.
+// The sanitizers have their own operator new.
+// UNSUPPORTED: sanitize-thread, sanitize-address
 // RUN: %weftxx -O1 %s -o %t
 // RUN: %in_layouts "1x2 2x1" %t
 

@@ -6,8 +6,6 @@
 
 #include "Inputs/windows.h"
 
-#include <stdatomic.h>
-
 enum { ROUNDS = 40 };
 enum Cell { COUNTER, COPY, STOP, IDLE, TOKEN, CELLS };
 
@@ -24,6 +22,12 @@ static void put(Window *w, int target, enum Cell cell, int value) {
                  w->start[target] + cell * sizeof(int), 1, MPI_INT, MPI_REPLACE,
                  w->win);
   MPI_Win_flush(target, w->win);
+}
+
+/* MPI allows polling a cell while it is updated, which C calls a race. */
+__attribute__((no_sanitize("thread"), noinline)) static int
+peek(const Window *w, enum Cell cell) {
+  return ((volatile int *)w->base)[cell];
 }
 
 static void exclusion(Window *w) {
@@ -66,7 +70,7 @@ static void idle_targets(Window *w) {
     put(w, target, IDLE, 1);
     MPI_Win_unlock(target, w->win);
   }
-  while (atomic_load((atomic_int *)w->base + IDLE) == 0)
+  while (peek(w, IDLE) == 0)
     ;
   MPI_Barrier(w->comm);
 }
@@ -79,7 +83,7 @@ static void polling(Window *w) {
     for (int seen = -1; seen != turn;) {
       if (w->rank % 2 == 0) {
         MPI_Win_sync(w->win);
-        seen = ((volatile int *)w->base)[TOKEN];
+        seen = peek(w, TOKEN);
       } else {
         MPI_Fetch_and_op(NULL, &seen, MPI_INT, w->rank, token, MPI_NO_OP,
                          w->win);

@@ -1,5 +1,7 @@
 // Repeated regions and small messages allocate nothing, take no lock, and ask
 // no other process.
+// The sanitizers have their own operator new.
+// UNSUPPORTED: sanitize-thread, sanitize-address
 // RUN: %weftxx -O1 %s -o %t
 // RUN: env WEFT_STATS=json:%t.json %in_layouts "1x2 2x2" %t
 

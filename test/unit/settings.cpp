@@ -1,4 +1,5 @@
 // Known values, then a fuzzer: any text is either read or rejected by name.
+// UNSUPPORTED: sanitize-thread
 // RUN: %unitxx -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all %s %{source}/mpi-bridge/base/{settings,error}.cpp -o %t
 // RUN: env ASAN_OPTIONS=detect_leaks=0 %run %t -seed=1 -runs=20000 -max_len=40 -artifact_prefix=%t. 2>&1 | FileCheck %s
 // CHECK: known values hold

@@ -6,11 +6,10 @@
 #include "expect.h"
 
 #include <ompx_mpi.h>
-#include <signal.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 struct scenario {
@@ -32,17 +31,18 @@ static inline int neighbour(int steps) {
   return (my_rank() + size + steps) % size;
 }
 
-static void report_hang(int signal) {
-  (void)signal;
-  static const char message[] = "stuck\n";
-  _exit(write(STDOUT_FILENO, message, sizeof message - 1) < 0 ? 1 : 3);
+static void *report_hang(void *unused) {
+  (void)unused;
+  usleep(300000);
+  puts("stuck");
+  fflush(stdout);
+  _exit(3);
 }
 
 // Counts from now, so that the job's start may take any time.
 static inline void give_up_soon(void) {
-  signal(SIGALRM, report_hang);
-  const struct itimerval timer = {.it_value.tv_usec = 300000};
-  setitimer(ITIMER_REAL, &timer, NULL);
+  pthread_t timer;
+  pthread_create(&timer, NULL, report_hang, NULL);
 }
 
 // A scenario is named when it is expected to hang.

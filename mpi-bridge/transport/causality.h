@@ -1,0 +1,26 @@
+// Tells ThreadSanitizer of an order that runs through another process, where it cannot see it: a
+// one-sided target is served after the frames that were sent, and before those that arrive later.
+#pragma once
+
+#include "base/compiler.h"
+
+#if __has_feature(thread_sanitizer)
+#include <sanitizer/tsan_interface.h>
+#endif
+
+namespace weft {
+
+struct Cause {
+#if __has_feature(thread_sanitizer)
+  void has_happened() { __tsan_release(this); }
+  void takes_effect() { __tsan_acquire(this); }
+#else
+  void has_happened() {}
+  void takes_effect() {}
+#endif
+};
+
+inline constinit Cause frame_sent;
+inline constinit Cause target_served;
+
+} // namespace weft
