@@ -32,6 +32,8 @@ target_compile_definitions(weft_omp_hooks PRIVATE _GNU_SOURCE _REENTRANT)
 # libomp is linked without the C++ runtime.
 target_compile_options(weft_omp_hooks PRIVATE -fno-exceptions -fno-rtti -U_GLIBCXX_ASSERTIONS)
 target_include_directories(omp PRIVATE include src)
+# Every call into libomp looks up its thread.
+target_compile_options(omp PRIVATE -ftls-model=initial-exec)
 target_sources(omp PRIVATE $<TARGET_OBJECTS:weft_omp_hooks>)
 
 set(libraries omp)

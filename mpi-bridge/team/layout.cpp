@@ -110,9 +110,19 @@ Layout &find_or_make_layout(Parent &parent, const std::vector<Proposal> &all) {
   return layout;
 }
 
-Layout *find_uniform(Parent &parent, int team_size) {
-  const auto known = parent.uniform_layouts.find(team_size);
-  return known != parent.uniform_layouts.end() ? known->second : nullptr;
+[[gnu::noinline]] Layout &exchange_layout(Parent &parent, int team_size, bool uniform) {
+  parent.provide_members(team_size);
+  if (process.size > 1)
+    start_service();
+  const std::vector<Proposal> all = exchange(parent, team_size, uniform);
+  check_promise(all);
+  Layout &layout = find_or_make_layout(parent, all);
+  if (all.size() == 1 || std::ranges::all_of(all, &Proposal::uniform)) {
+    parent.uniform_layouts.resize(parent.members.size() + 1);
+    parent.uniform_layouts[team_size] = &layout;
+  }
+  log_entry(parent, false);
+  return layout;
 }
 
 } // namespace
@@ -122,22 +132,14 @@ Layout &agree_on_layout(Parent &parent, int team_size, bool uniform) {
   const bool is_alone = parent.processes.size() == 1;
   // Between thread ranks nothing would notice a broken promise later, and asking is cheap.
   const bool trusts = is_alone || (uniform && !settings.check && parent.outer_comm == nullptr);
-  if (Layout *known = trusts ? find_uniform(parent, team_size) : nullptr) {
-    if (!is_alone)
-      log_entry(parent, true);
-    return *known;
-  }
-
-  parent.provide_members(team_size);
-  if (process.size > 1)
-    start_service();
-  const std::vector<Proposal> all = exchange(parent, team_size, uniform);
-  check_promise(all);
-  Layout &layout = find_or_make_layout(parent, all);
-  if (is_alone || std::ranges::all_of(all, &Proposal::uniform))
-    parent.uniform_layouts[team_size] = &layout;
-  log_entry(parent, false);
-  return layout;
+  Layout *known = trusts && team_size < std::ssize(parent.uniform_layouts)
+                      ? parent.uniform_layouts[team_size]
+                      : nullptr;
+  if (known == nullptr)
+    return exchange_layout(parent, team_size, uniform);
+  if (!is_alone)
+    log_entry(parent, true);
+  return *known;
 }
 
 } // namespace weft

@@ -79,12 +79,16 @@ const char *foreign_runtime() {
   return nullptr;
 }
 
+WEFT_COLD void require_fork_for_region(const char *where) {
+  require_fork(format("the region at %s", where).c_str());
+}
+
 } // namespace
 
 void connect_openmp() {
   static constexpr kmp_hooks_t hooks{team_fork,      thread_enter,    thread_leave,
                                      team_join,      context_switch,  context_share,
-                                     poll_in_openmp, begin_omp_sleep, end_omp_sleep};
+                                     poll_in_openmp, begin_omp_sleep};
   auto *install =
       reinterpret_cast<kmp_hooks_register_t *>(dlsym(RTLD_DEFAULT, "kmp_hooks_register"));
   if (openmp != nullptr || install == nullptr || foreign_runtime() != nullptr)
@@ -112,7 +116,7 @@ void require_fork(const char *what) {
 
 void push_clause(MPI_Comm parent, bool uniform, const char *where) {
   if (openmp == nullptr || process.stage != Stage::Running) [[unlikely]]
-    require_fork(format("the region at %s", where).c_str());
+    require_fork_for_region(where);
   pushed_clause = {parent, uniform, where};
   openmp->claim_next_team();
 }

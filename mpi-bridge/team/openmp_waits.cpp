@@ -53,14 +53,12 @@ int64_t begin_omp_sleep(void *sleeper) {
   has_slept = true;
   if (is_idle_after_leaving(*member) || !settings.openmp_integration)
     return is_watchdog_on() ? long_sleep : unbounded;
+  // The bell may stay armed after the sleep; that costs one needless wake at most.
   member->inbox.bell().arm_for(sleeper);
   if (!member->inbox.is_drained() || needs_polling(*member))
     return short_sleep;
   // The bell remembers one sleeper, and a shared rank may have several.
   return member->shared.load(std::memory_order_relaxed) ? 8 * short_sleep : long_sleep;
 }
-
-// The bell may stay armed; that costs one needless wake at most.
-void end_omp_sleep() {}
 
 } // namespace weft

@@ -7,6 +7,5 @@ namespace weft {
 
 int poll_in_openmp(kmp_hooks_wait_t construct, uint64_t turn);
 int64_t begin_omp_sleep(void *sleeper);
-void end_omp_sleep();
 
 } // namespace weft

@@ -151,9 +151,14 @@ Parent &Parent::attached_to(Comm &comm) {
 }
 
 Parent &Parent::claim(MPI_Comm handle) {
+  Parent *world = handle == MPI_COMM_WORLD && current_rank() == nullptr ? world_parent.load() : nullptr;
+  return world != nullptr && world->try_claim() ? *world : find_and_claim(handle);
+}
+
+[[gnu::noinline]] Parent &Parent::find_and_claim(MPI_Comm handle) {
   Comm *outer = find_comm(handle);
   Parent *parent = outer != nullptr ? &attached_to(*outer) : &attached_to(handle);
-  while (parent->claimed_.exchange(true, std::memory_order_acquire)) {
+  while (!parent->try_claim()) {
     if (parent->processes.size() != 1)
       fail(MPI_ERR_COMM,
            "the region at %s is open over the same parent; regions that run at once need "

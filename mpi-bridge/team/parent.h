@@ -102,7 +102,7 @@ public:
   // The claiming thread's.
   alignas(cache_line) EntryLog log;
   std::map<std::vector<int>, Layout> layouts; // by the team sizes of all ranks
-  std::map<int, Layout *> uniform_layouts;
+  std::vector<Layout *> uniform_layouts;      // by team size
   int team_size = 0;
   // Numbers the regions without the clause; 0 while one is being opened.
   std::atomic<std::uint64_t> open_entry = 0;
@@ -113,8 +113,10 @@ private:
   explicit Parent(std::uint32_t block) : block(block) {}
 
   static Parent &make(MPI_Comm comm, Comm *outer_comm);
+  static Parent &find_and_claim(MPI_Comm handle);
   static Parent &attached_to(MPI_Comm comm);
   static Parent &attached_to(Comm &comm);
+  bool try_claim() { return !claimed_.exchange(true, std::memory_order_acquire); }
 
   std::atomic<bool> claimed_ = false;
   // Stands in while this one is claimed. A parent of one rank can have many regions at once.

@@ -28,7 +28,7 @@ std::string find_incomplete_request(Member &member) {
   return request != nullptr ? describe(*request) : "";
 }
 
-void check_requests(const Parent &parent) {
+[[gnu::noinline]] void check_requests(const Parent &parent) {
   const auto team = std::span(parent.members).first(parent.team_size);
   Nanoseconds deadline = 0;
   for (Member *member : team)

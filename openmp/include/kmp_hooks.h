@@ -33,7 +33,7 @@ typedef struct kmp_hooks {
      is held, and the call may block. Returns the team's state, never null. */
   void *(*team_fork)(int size);
   /* On each thread of such a team, before its user code. Returns the context
-     for its seat, which is the thread's current one from then on. */
+     for its seat, which becomes the current one without a context_switch. */
   void *(*thread_enter)(void *team, int thread_num);
   /* When the user code of an implicit task ends, before the join, if the team
      has state and the seat holds another context than it inherited. The
@@ -55,10 +55,9 @@ typedef struct kmp_hooks {
      after team_join, until its next region. */
   int (*poll)(kmp_hooks_wait_t construct, uint64_t turn);
   /* Before such a thread sleeps. Returns the longest sleep in nanoseconds:
-     0 forbids it and a negative value leaves it unbounded. Unless it returned
-     0, sleep_end follows. `sleeper` is for wake. */
+     0 forbids it and a negative value leaves it unbounded. `sleeper` is for
+     wake. */
   int64_t (*sleep_begin)(void *sleeper);
-  void (*sleep_end)(void);
 } kmp_hooks_t;
 
 /* Where the calling task stands in its innermost team. */

@@ -186,10 +186,9 @@ public:
   }
 };
 
-// Brackets one sleep of a wait loop with sleep_begin and sleep_end.
+// Spans one sleep of a wait loop, which the library may bound or end.
 class kmp_hooks_sleep_scope {
   kmp_hooks_sleeper *sleeper = nullptr;
-  bool library_knows = false;
   bool allowed = true;
   void begin(kmp_info_t *thread);
   void end();

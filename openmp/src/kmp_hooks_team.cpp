@@ -58,9 +58,10 @@ void *ask_for_state(kmp_seat *seat) {
 void enter(kmp_info_t *thread, bool claimed) {
   kmp_seat *seat = thread->th.th_hooks.own_seat;
   if (claimed)
-    seat->context =
+    thread->th.th_hooks.context = seat->context =
         __kmp_hooks->thread_enter(state_of_team(seat), seat->thread_num);
-  __kmp_hooks_act_for(thread, seat);
+  else
+    __kmp_hooks_act_for(thread, seat);
 }
 
 // Returns whether the seat has a context of its own.

@@ -133,7 +133,6 @@ void kmp_hooks_sleep_scope::begin(kmp_info_t *thread) {
   set_sleeping_thread(sleeper, thread);
   int64_t limit = hooks.context ? __kmp_hooks->sleep_begin(sleeper) : -1;
   allowed = limit != 0;
-  library_knows = hooks.context && allowed;
   const kmp_seat *seat = hooks.own_seat;
   if (seat && seat->parked)
     limit = at_most(limit, longest_sleep_with_parked_ns);
@@ -142,11 +141,7 @@ void kmp_hooks_sleep_scope::begin(kmp_info_t *thread) {
   sleeper->limit_ns = limit;
 }
 
-void kmp_hooks_sleep_scope::end() {
-  set_sleeping_thread(sleeper, nullptr);
-  if (library_knows)
-    __kmp_hooks->sleep_end();
-}
+void kmp_hooks_sleep_scope::end() { set_sleeping_thread(sleeper, nullptr); }
 
 bool __kmp_hooks_sleep(kmp_info_t *thread) {
   const kmp_hooks_sleeper *sleeper = thread->th.th_hooks.sleeper;
