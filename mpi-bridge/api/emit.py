@@ -12,6 +12,8 @@ REFUSED = (Treatment.REFUSED, Treatment.REFUSED_IN_REGION)
 IMPLEMENTED = (Treatment.IMPLEMENTED, Treatment.IMPLEMENTED_IN_REGION)
 # Their only handle is a result, so its value on entry means nothing.
 ONLY_RESULTS = ("MPI_Buffer_iflush",)
+# Declared in outside.h.
+POLL_FIRST = ("MPI_Recv", "MPI_Wait", "MPI_Waitall")
 
 
 def declarations(function: Function) -> str:
@@ -130,9 +132,10 @@ def entry_point(functions: Functions, function: Function, treatment: Treatment) 
     )
     body = f"  return routed_{name}({passed});\n"
     if treatment is not Treatment.CUSTOM:
+        otherwise = "outside::" if name in POLL_FIRST else "mpich."
         body = (
             f"  if ({concerns_weft(function, treatment)})\n  {body}"
-            f"  return mpich.{function.member}({passed});\n"
+            f"  return {otherwise}{function.member}({passed});\n"
         )
     return routed + exported(function, body)
 
@@ -155,7 +158,7 @@ def exported(function: Function, body: str) -> str:
 
 
 def entry_points(functions: Functions, table: Table) -> str:
-    parts = [f'{NOTICE}#include "api/entry.h"\nusing namespace weft;\n']
+    parts = [f'{NOTICE}#include "api/entry.h"\n#include "api/outside.h"\nusing namespace weft;\n']
     for function in functions.values():
         treatment = table.get(function.family, Treatment.FORWARDED)
         if treatment is not Treatment.FORWARDED:
