@@ -7,7 +7,9 @@ namespace weft::api {
 namespace {
 
 WEFT_INLINE void send_blocking(Comm &comm, const Outgoing &message, SendMode mode) {
-  if (!message.is_null()) [[likely]]
+  if (message.is_null()) [[unlikely]]
+    return;
+  if (mode != SendMode::Standard || !try_send_in_slot(message.route, message.buffer))
     send(comm.owner, message.route, message.buffer, mode);
 }
 

@@ -9,11 +9,6 @@
 namespace weft {
 namespace {
 
-WEFT_INLINE Header header_for(const Route &route, PacketKind kind, std::size_t size,
-                              std::uint8_t element) {
-  return {route.envelope, static_cast<std::uint16_t>(size), kind, element, 0, 0};
-}
-
 void finish_send(Transfer &transfer, bool withdrawn) {
   auto &request = static_cast<Request &>(transfer);
   request.cancelled = withdrawn;

@@ -5,9 +5,27 @@
 // Sending never waits for another rank, and needs no lock of the caller.
 #pragma once
 
+#include "base/process.h"
 #include "p2p/request.h"
+#include "transport/mailboxes.h"
 
 namespace weft {
+
+WEFT_INLINE Header header_for(const Route &route, PacketKind kind, std::size_t size,
+                              std::uint8_t element) {
+  return {route.envelope, static_cast<std::uint16_t>(size), kind, element, 0, 0};
+}
+
+// The short way for a standard send that fits into a slot of a ring. If false, nothing was sent.
+WEFT_INLINE bool try_send_in_slot(const Route &route, const Buffer &buffer) {
+  const std::size_t size = buffer.bytes();
+  if (size > inline_limit || !buffer.type->dense || route.to.process != process.rank ||
+      !inbox_of(route.to.mailbox)
+           .try_push(header_for(route, PacketKind::Eager, size, buffer.type->element), buffer.data()))
+    return false;
+  count_message(Counter::inline_messages, size);
+  return true;
+}
 
 // `may_gather` lets a burst of small messages for another process share a frame until the next
 // progress; pass false if the caller will wait at once.

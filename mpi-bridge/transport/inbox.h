@@ -34,6 +34,14 @@ public:
     bell().ring();
   }
 
+  // The same, unless the reader is congested or the packet would take a detour.
+  WEFT_INLINE bool try_push(const Header &header, const void *payload) {
+    if (locking != Locking::LockFree || is_congested() || !try_ring(header, payload))
+      return false;
+    bell().ring();
+    return true;
+  }
+
   Bell &bell() { return ring_->signals().bell; }
   bool is_congested() { return ring_->signals().congested.load(std::memory_order_relaxed); }
   // A hint; any thread may ask.
@@ -89,7 +97,7 @@ private:
   WEFT_INLINE bool try_ring(const Header &header, const void *payload) {
     // The acquire pairs with the release in drop_oldest_spilled().
     return !ring_->signals().overflowing.load(std::memory_order_acquire) &&
-           ring_->try_push(header, [&](std::byte *to) { copy_bytes(to, payload, header.size); });
+           ring_->try_push(header, [payload, size = header.size](std::byte *to) { copy_bytes(to, payload, size); });
   }
   WEFT_COLD void spill(const Header &header, const void *payload);
   const Spilled *oldest_spilled();

@@ -22,7 +22,7 @@ public:
   static constexpr std::uint32_t arena_size = 128 * 1024;
 
   // `fill(payload)` writes header.size bytes and must not throw. Fails before any change.
-  template <class Fill> WEFT_INLINE bool try_push(const Header &header, Fill fill) {
+  template <class Fill> WEFT_INLINE bool try_push(const Header header, Fill fill) {
     Position claimed = tail_.load(std::memory_order_relaxed);
     Position next{};
     do {
@@ -34,7 +34,14 @@ public:
 
     Slot &slot = slots_[claimed.slot % slot_count];
     fill(payload_of(slot, header.size, next));
-    std::memcpy(&slot.header, &header, offsetof(Header, carrier));
+    // Field by field: a wide load of what was just stored in pieces would stall.
+    slot.header.envelope.context = header.envelope.context;
+    slot.header.envelope.source = header.envelope.source;
+    slot.header.envelope.tag = header.envelope.tag;
+    slot.header.size = header.size;
+    slot.header.kind = header.kind;
+    slot.header.element = header.element;
+    slot.header.sequenced = header.sequenced;
     stamp_of(slot).store(next.slot, std::memory_order_release);
     // The next compare-and-swap waits for this thread's stores, so they should not miss.
     prefetch_for_write(&slots_[(claimed.slot + prefetch_distance) % slot_count]);
@@ -102,6 +109,8 @@ private:
 
   // A payload never wraps: one that would starts again at the arena's beginning.
   WEFT_INLINE static Position after(Position position, std::uint32_t size) {
+    if (size <= inline_limit)
+      return {position.slot + 1, position.byte};
     const std::uint32_t needed = arena_bytes(size);
     const std::uint32_t left = arena_size - position.byte % arena_size;
     return {position.slot + 1, position.byte + needed + (needed > left ? left : 0)};
