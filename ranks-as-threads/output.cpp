@@ -8,6 +8,7 @@
 #include <climits>
 #include <ext/stdio_sync_filebuf.h>
 #include <iostream>
+#include <list>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
@@ -65,7 +66,9 @@ template <int descriptor> FILE *open_shared_stream() {
 }
 
 std::streambuf *buffer_over(FILE *stream) {
-  return new __gnu_cxx::stdio_sync_filebuf<char>(stream);
+  // Never destroyed, and still reachable if the program gives its stream another buffer.
+  static auto &buffers = *new std::list<__gnu_cxx::stdio_sync_filebuf<char>>;
+  return &buffers.emplace_back(stream);
 }
 
 // The inline form of putc_unlocked calls this for every character of an unbuffered stream.

@@ -6,7 +6,9 @@
 #include "rank.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <execinfo.h>
 #include <pthread.h>
 #include <sys/resource.h>
 
@@ -36,8 +38,21 @@ void *start_in_rank(void *pointer) {
   return start.routine(start.argument);
 }
 
+// A sanitizer stands in between, and passes a start routine of its own.
+bool is_libomp_worker(void *(*routine)(void *)) {
+  const void *start = reinterpret_cast<void *>(routine);
+  if (!lies_in_library(start, "libclang_rt."))
+    return lies_in_library(start, "libomp.");
+  std::array<void *, 8> frames{};
+  backtrace(frames.data(), frames.size());
+  const auto caller = std::ranges::find_if(frames, [](const void *frame) {
+    return !lies_in_library(frame, "libclang_rt.") && !lies_in_library(frame, "libweft-ranks.");
+  });
+  return caller != frames.end() && lies_in_library(*caller, "libomp.");
+}
+
 Start *plan_start(void *(*routine)(void *), void *argument) {
-  if (lies_in_library(reinterpret_cast<void *>(routine), "libomp."))
+  if (is_libomp_worker(routine))
     return new Start{routine, argument, current_rank, hidden_teams, nullptr};
   return new Start{routine, argument, current_rank, {}, ompx_mpi_share_rank()};
 }
@@ -73,7 +88,7 @@ WEFT_REPLACES int pthread_create(pthread_t *thread, const pthread_attr_t *attrib
   }
 
   // kmp_set_stacksize would reach the workers of the program's own regions too.
-  if (least_stack != 0 && lies_in_library(reinterpret_cast<void *>(routine), "libomp.")) {
+  if (least_stack != 0 && is_libomp_worker(routine)) {
     auto *changeable = const_cast<pthread_attr_t *>(attributes);
     std::size_t asked = 0;
     pthread_attr_getstacksize(attributes, &asked);

@@ -77,7 +77,7 @@ if sanitizer := site["sanitize"]:
     suppressions = tests / "sanitize/Inputs"
     config.environment.update(
         # Tests ask for more memory than there is, and expect an MPI error.
-        ASAN_OPTIONS="allocator_may_return_null=1",
+        ASAN_OPTIONS=f"allocator_may_return_null=1:suppressions={suppressions / 'address.txt'}",
         LSAN_OPTIONS=f"print_suppressions=0:suppressions={suppressions / 'leaks.txt'}",
         TSAN_OPTIONS="allocator_may_return_null=1:halt_on_error=1:ignore_noninstrumented_modules=1",
         UBSAN_OPTIONS="halt_on_error=1:print_stacktrace=1",

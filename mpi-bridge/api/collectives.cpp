@@ -8,12 +8,12 @@ namespace weft::api {
 using namespace coll;
 
 // `call` is an expression in `comm` and in the parameters that follow it.
-#define WEFT_COLLECTIVE(Blocking, Nonblocking, call, ...) \
-  void Blocking(__VA_ARGS__, Comm &comm) { perform(comm, call); } \
-  void Nonblocking(__VA_ARGS__, Comm &comm, MPI_Request *request) {                  \
+#define WEFT_COLLECTIVE(Blocking, Nonblocking, call, ...)                                          \
+  void Blocking(__VA_ARGS__, Comm &comm) { perform(comm, call); }                                  \
+  void Nonblocking(__VA_ARGS__, Comm &comm, MPI_Request *request) {                                \
     start_nonblocking(comm, call, request);                                                        \
   }                                                                                                \
-  void Blocking##_init(__VA_ARGS__, Comm &comm, MPI_Info, MPI_Request *request) {    \
+  void Blocking##_init(__VA_ARGS__, Comm &comm, MPI_Info, MPI_Request *request) {                  \
     make_persistent(comm, call, request);                                                          \
   }
 

@@ -118,11 +118,18 @@ void Cancel(MPI_Request *request) {
 
 void Request_free(MPI_Request *request) {
   UserRequest &own = UserRequest::of(*request);
-  const ObjectSection section(own.owner->lock);
-  if (own.operation != nullptr && !own.is_complete() && !own.operation->may_be_abandoned())
-    reject(own, "an active request of this kind cannot be freed; wait for it");
-  own.owner->requests.abandon(own);
+  Endpoint &owner = *own.owner;
+  bool is_far_ahead = own.kind == Request::Kind::Send;
+  {
+    const ObjectSection section(owner.lock);
+    if (own.operation != nullptr && !own.is_complete() && !own.operation->may_be_abandoned())
+      reject(own, "an active request of this kind cannot be freed; wait for it");
+    owner.requests.abandon(own);
+    is_far_ahead &= owner.requests.abandoned() > owner.abandoned_limit;
+  }
   *request = MPI_REQUEST_NULL;
+  if (is_far_ahead) [[unlikely]]
+    hold_back_sender(owner);
 }
 
 } // namespace weft::api

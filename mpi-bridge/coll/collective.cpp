@@ -36,7 +36,8 @@ private:
 WEFT_COLD void check_first(State &state, const Call &call) {
   Schedule &schedule = state.schedule;
   plan_call_check(schedule, state, call, Form::Blocking);
-  schedule.run({.collective = state.comm.group->members()});
+  schedule.run(
+      {.collective = state.comm.group->members(), .collective_context = state.comm.context});
   schedule.clear();
   plan_signature_check(schedule, state, call);
   schedule.run();

@@ -48,6 +48,7 @@ public:
   Matcher matcher;
   MessageStore store;
   RequestPool requests;
+  std::size_t abandoned_limit = 16384;   // see hold_back_sender()
   std::vector<UserRequest *> operations; // running
   Sequencer sequencer;
   SharedCopy shared_copy;

@@ -189,6 +189,29 @@ void send(Endpoint &endpoint, const Route &route, const Buffer &buffer, SendMode
     send_and_wait(endpoint, route, buffer, mode);
 }
 
+void hold_back_sender(Endpoint &endpoint) {
+  std::size_t fewest = SIZE_MAX;
+  Nanoseconds deadline = 0;
+  Nanoseconds next_look = 0;
+  const auto may_go_on = [&] {
+    // A look takes far longer than a turn of progress.
+    if (now() < next_look)
+      return false;
+    const ObjectSection section(endpoint.lock);
+    endpoint.requests.collect_abandoned();
+    next_look = now() + millisecond;
+    if (endpoint.requests.abandoned() < fewest) {
+      fewest = endpoint.requests.abandoned();
+      deadline = now() + second;
+    } else if (now() > deadline) {
+      endpoint.abandoned_limit *= 2;
+      return true;
+    }
+    return fewest <= endpoint.abandoned_limit / 2;
+  };
+  wait_until(endpoint, may_go_on, {.rings_no_bell = true});
+}
+
 void cancel_send(Request &request) {
   if (request.is_complete())
     return;

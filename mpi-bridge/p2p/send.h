@@ -21,7 +21,8 @@ WEFT_INLINE bool try_send_in_slot(const Route &route, const Buffer &buffer) {
   const std::size_t size = buffer.bytes();
   if (size > inline_limit || !buffer.type->dense || route.to.process != process.rank ||
       !inbox_of(route.to.mailbox)
-           .try_push(header_for(route, PacketKind::Eager, size, buffer.type->element), buffer.data()))
+           .try_push(header_for(route, PacketKind::Eager, size, buffer.type->element),
+                     buffer.data()))
     return false;
   count_message(Counter::inline_messages, size);
   return true;
@@ -35,6 +36,11 @@ void start_send(Request &request, const Route &route, const Buffer &buffer,
 // Returns when the buffer may be reused.
 void send(Endpoint &endpoint, const Route &route, const Buffer &buffer,
           SendMode mode = SendMode::Standard);
+
+// For a rank that frees its sends instead of waiting, once more than its `abandoned_limit` are
+// unfinished. Waits while they finish. If none does for a second, the receiver may be waiting for
+// this rank, so the limit doubles instead. Not under a lock.
+void hold_back_sender(Endpoint &endpoint);
 
 // The request completes either way; `cancelled` tells which.
 void cancel_send(Request &request);

@@ -25,9 +25,9 @@ UserRequest::~UserRequest() = default;
 void RequestPool::grow(Endpoint &owner) {
   chunks_.reserve(std::bit_ceil(chunks_.size() + 1));
   const std::lock_guard guard(growing);
-  if (chunks_made == handle_index_limit / chunk_size)
+  if (chunks_made == chunk_limit)
     fail(MPI_ERR_OTHER, "too many requests; a process can have %u at once",
-         handle_index_limit - chunk_size);
+         (chunk_limit - 1) * chunk_size);
   UserRequest *chunk = std::allocator<UserRequest>().allocate(chunk_size);
   for (std::uint32_t index = 0; index < chunk_size; ++index) {
     new (chunk + index)

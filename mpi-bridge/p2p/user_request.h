@@ -35,6 +35,8 @@ struct UserRequest : Request {
 class RequestPool {
 public:
   static constexpr std::uint32_t chunk_size = 32;
+  // For the whole process. A leak of requests reaches this before it exhausts the memory.
+  static constexpr std::uint32_t chunk_limit = 1 << 18;
 
   WEFT_INLINE UserRequest &take(Endpoint &owner, int scope) {
     if (free_ == nullptr) [[unlikely]]
@@ -59,6 +61,7 @@ public:
   void abandon(UserRequest &request);
   void collect_abandoned();
 
+  std::size_t abandoned() const { return abandoned_count_; }
   std::size_t taken() const { return taken_; }
   // One that the user started and that is not complete, or null.
   const UserRequest *find_incomplete() const;
@@ -73,7 +76,7 @@ private:
   WEFT_COLD void grow(Endpoint &owner);
   static void clear_extras(UserRequest &request);
 
-  static inline constinit SparseArray<UserRequest, handle_index_limit / chunk_size> all_chunks_;
+  static inline constinit SparseArray<UserRequest, chunk_limit> all_chunks_;
 
   UserRequest *free_ = nullptr;
   UserRequest *abandoned_ = nullptr;

@@ -22,6 +22,7 @@ struct Awaited {
   const Envelope *probe = nullptr;
   // Ranks that must all arrive at this same call, if that is known.
   std::span<const Address> collective = {};
+  Context collective_context = 0;
   // The condition depends on something outside Weft, such as a request of MPICH's.
   bool rings_no_bell = false;
 };

@@ -3,6 +3,7 @@
 #include "base/mpich.h"
 #include "comm/node.h"
 #include "p2p/caretaker.h"
+#include "team/deadlock_check.h"
 #include "team/entry_check.h"
 #include "team/on_demand.h"
 #include "team/openmp.h"
@@ -72,6 +73,7 @@ int initialize(int *argc, char ***argv, int required, int *provided) {
     discover_node(node_collectives);
     prepare_stats();
     start_entry_checks();
+    start_deadlock_checks();
     open_network(vcis.count(), tag_upper_bound);
   } catch (const std::exception &) {
     fatal("%s", current_error().what());

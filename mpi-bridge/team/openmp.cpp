@@ -86,8 +86,8 @@ WEFT_COLD void require_fork_for_region(const char *where) {
 } // namespace
 
 void connect_openmp() {
-  static constexpr kmp_hooks_t hooks{team_fork,      thread_enter,    thread_leave,
-                                     team_join,      context_switch,  context_share,
+  static constexpr kmp_hooks_t hooks{team_fork,      thread_enter,   thread_leave,
+                                     team_join,      context_switch, context_share,
                                      poll_in_openmp, begin_omp_sleep};
   auto *install =
       reinterpret_cast<kmp_hooks_register_t *>(dlsym(RTLD_DEFAULT, "kmp_hooks_register"));

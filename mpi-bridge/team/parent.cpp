@@ -151,7 +151,8 @@ Parent &Parent::attached_to(Comm &comm) {
 }
 
 Parent &Parent::claim(MPI_Comm handle) {
-  Parent *world = handle == MPI_COMM_WORLD && current_rank() == nullptr ? world_parent.load() : nullptr;
+  Parent *world =
+      handle == MPI_COMM_WORLD && current_rank() == nullptr ? world_parent.load() : nullptr;
   return world != nullptr && world->try_claim() ? *world : find_and_claim(handle);
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "comm/lookup.h"
+#include "team/wait_notes.h"
 
 #include <map>
 #include <vector>
@@ -15,15 +16,6 @@ class Parent;
 
 // How a region came to be a communicator.
 enum class Activation : std::uint8_t { Clause, OnDemand, Threadcomm };
-
-// What a rank was last seen waiting in.
-struct WaitNote {
-  std::mutex mutex;
-  std::string text;
-  Nanoseconds time = 0;
-  Nanoseconds waited = 0;
-  bool in_team_barrier = false;
-};
 
 class Member : public Rank {
 public:
@@ -39,7 +31,7 @@ public:
   // For regions without the clause: libomp's seat, and the entry that the member has joined.
   void **seat = nullptr;
   std::atomic<std::uint64_t> joined_entry = 0;
-  WaitNote note;
+  WaitNotes notes;
 };
 
 WEFT_INLINE Member *current_member() { return static_cast<Member *>(current_endpoint); }

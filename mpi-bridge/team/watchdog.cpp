@@ -1,18 +1,14 @@
 #include "team/watchdog.h"
 
 #include "p2p/operation.h"
+#include "team/deadlock_check.h"
 #include "team/entry_check.h"
 
-#include <algorithm>
 #include <thread>
 
 namespace weft {
 namespace {
 
-constexpr Nanoseconds renewal = 100 * millisecond;
-constexpr Nanoseconds note_lifetime = 500 * millisecond;
-// A member that has arrived at the collective would have been heard of by then.
-constexpr Nanoseconds deadlock_proof = second;
 constexpr int listed_messages = 8;
 
 double in_seconds(Nanoseconds time) { return static_cast<double>(time) / second; }
@@ -76,10 +72,13 @@ std::string name_of(const Member &member) {
 }
 
 std::string report_on(Member &member) {
-  const std::lock_guard guard(member.note.mutex);
-  if (now() - member.note.time < note_lifetime)
-    return format("\n  %s has waited %.1f s in %s", name_of(member).c_str(),
-                  in_seconds(member.note.waited), member.note.text.c_str());
+  const WaitNotes::Snapshot notes = member.notes.read();
+  std::string report;
+  for (const WaitNote &wait : notes.waits)
+    report += format("\n  %s has waited %.1f s in %s", name_of(member).c_str(),
+                     in_seconds(wait.waited), wait.what.c_str());
+  if (!report.empty())
+    return report + notes.messages;
   if (member.home.log.open_exchange != 0)
     return "";
   return format("\n  %s is running, or blocked outside Weft%s", name_of(member).c_str(),
@@ -91,7 +90,7 @@ void end_for_timeout(const Member &late) {
   if (reporting.test_and_set())
     return;
   // For the other ranks to write their notes, and the other processes their reports.
-  std::this_thread::sleep_for(std::chrono::nanoseconds(2 * renewal));
+  std::this_thread::sleep_for(std::chrono::nanoseconds(2 * WaitNote::renewal));
   std::string report;
   for (const Parent *parent : Parent::all())
     if (parent->is_claimed()) {
@@ -102,33 +101,21 @@ void end_for_timeout(const Member &late) {
   print_message(format("%s has waited longer than WEFT_TIMEOUT=%g s%s", name_of(late).c_str(),
                        settings.timeout, report.c_str()));
   if (process.size > 1)
-    std::this_thread::sleep_for(std::chrono::nanoseconds(note_lifetime));
+    std::this_thread::sleep_for(std::chrono::nanoseconds(WaitNote::lifetime));
   fatal("ending the job after the timeout");
 }
 
-void renew_note(Member &member, const std::string &what, Nanoseconds waited, bool in_barrier) {
-  std::string text = what + list_unmatched(member);
-  {
-    const std::lock_guard guard(member.note.mutex);
-    member.note.text = std::move(text);
-    member.note.time = now();
-    member.note.waited = waited;
-    // A task could still make the call that the thread itself does not.
-    member.note.in_team_barrier = in_barrier && !member.shared;
-  }
-  if (settings.timeout != 0 && in_seconds(waited) > settings.timeout)
-    end_for_timeout(member);
+// Such as a receive that a detached task has left.
+std::string name_pending_request(Member &member) {
+  const ObjectSection section(member.lock, std::try_to_lock);
+  const UserRequest *request = section ? member.requests.find_incomplete() : nullptr;
+  return request != nullptr ? "\n    pending: " + describe(*request) : "";
 }
 
-void check_for_barrier(const Member &member, const char *call, std::span<const Address> needed) {
-  for (Member *other : std::span(member.home.members).first(member.home.team_size)) {
-    const std::lock_guard guard(other->note.mutex);
-    if (other->note.in_team_barrier && now() - other->note.time < note_lifetime &&
-        other->note.waited > deadlock_proof && std::ranges::count(needed, other->address) != 0)
-      fatal("%s: %s: deadlock in the region at %s: the collective needs %s, which waits in %s",
-            name_of(member).c_str(), call, member.home.where, name_of(*other).c_str(),
-            other->note.text.c_str());
-  }
+void take_note(Member &member, const WaitNote &note, const std::string &detail) {
+  member.notes.renew(note, detail + list_unmatched(member));
+  if (settings.timeout != 0 && in_seconds(note.waited) > settings.timeout)
+    end_for_timeout(member);
 }
 
 } // namespace
@@ -136,14 +123,19 @@ void check_for_barrier(const Member &member, const char *call, std::span<const A
 void watch_mpi_wait(Endpoint &endpoint, const char *call, const Awaited &awaited,
                     Nanoseconds waited) {
   auto &member = static_cast<Member &>(endpoint);
-  if (waited > note_lifetime)
+  if (waited > WaitNote::lifetime)
     for (const Member *role = &member; role != nullptr; role = role->outer_member())
       question_entry(role->home);
   if (!is_watchdog_on())
     return;
-  renew_note(member, describe(call, awaited), waited, false);
-  if (!awaited.collective.empty() && waited > deadlock_proof && !member.shared)
-    check_for_barrier(member, call, awaited.collective);
+  WaitNote note{describe(call, awaited), waited};
+  if (!awaited.collective.empty() && !member.shared) {
+    note.collective_call = call;
+    note.collective = awaited.collective_context;
+    note.needed.assign(awaited.collective.begin(), awaited.collective.end());
+  }
+  take_note(member, note, "");
+  check_for_deadlock(member, note);
 }
 
 void watch_openmp_wait(Member &member, kmp_hooks_wait_t construct, bool begins) {
@@ -152,14 +144,15 @@ void watch_openmp_wait(Member &member, kmp_hooks_wait_t construct, bool begins) 
   static WEFT_THREAD_LOCAL Nanoseconds last_seen = 0;
   const Nanoseconds time = now();
   // After a gap, the thread has run a task.
-  if (begins || time - last_seen > note_lifetime || !member.home.is_claimed())
+  if (begins || time - last_seen > WaitNote::lifetime || !member.home.is_claimed())
     began = renewed = time;
   last_seen = time;
-  if (time - renewed < renewal)
+  if (time - renewed < WaitNote::renewal)
     return;
   renewed = time;
-  renew_note(member, name_of(construct), time - began,
-             construct == kmp_hooks_wait_barrier || construct == kmp_hooks_wait_join);
+  const bool in_barrier = construct == kmp_hooks_wait_barrier || construct == kmp_hooks_wait_join;
+  take_note(member, {name_of(construct), time - began, in_barrier && !member.shared},
+            name_pending_request(member));
 }
 
 } // namespace weft

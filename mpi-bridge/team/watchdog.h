@@ -1,5 +1,4 @@
-// Looks into long waits: WEFT_TIMEOUT's report, and WEFT_CHECK's test for a collective that meets
-// an OpenMP barrier. Waiting ranks renew a note of what they wait in; a stale note means "running".
+// Takes notes of long waits, and reports them when WEFT_TIMEOUT has passed.
 #pragma once
 
 #include "p2p/wait.h"

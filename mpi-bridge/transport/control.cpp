@@ -16,7 +16,7 @@ struct Outgoing {
 
 struct Control {
   MPI_Comm comm = MPI_COMM_NULL;
-  std::array<ControlHandler, 3> handlers{};
+  std::array<ControlHandler, static_cast<std::size_t>(ControlKind::Count)> handlers{};
   std::mutex mutex;
   std::list<Outgoing> outgoing;
   std::int64_t sent = 0;

@@ -10,7 +10,14 @@
 
 namespace weft {
 
-enum class ControlKind : std::uint8_t { FirstContact, EntryQuery, EntrySummary };
+enum class ControlKind : std::uint8_t {
+  FirstContact,
+  EntryQuery,
+  EntrySummary,
+  DeadlockQuestion,
+  DeadlockAnswer,
+  Count
+};
 
 using ControlPayload = std::array<std::byte, 48>;
 // Runs on the polling thread, with no lock of the transport held.

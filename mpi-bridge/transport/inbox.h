@@ -97,7 +97,9 @@ private:
   WEFT_INLINE bool try_ring(const Header &header, const void *payload) {
     // The acquire pairs with the release in drop_oldest_spilled().
     return !ring_->signals().overflowing.load(std::memory_order_acquire) &&
-           ring_->try_push(header, [payload, size = header.size](std::byte *to) { copy_bytes(to, payload, size); });
+           ring_->try_push(header, [payload, size = header.size](std::byte *to) {
+             copy_bytes(to, payload, size);
+           });
   }
   WEFT_COLD void spill(const Header &header, const void *payload);
   const Spilled *oldest_spilled();

@@ -88,7 +88,8 @@ Traffic local_traffic() {
 // The program may reserve some for streams of its own.
 VciReservation::VciReservation()
     : count_(agree_on_vci_count()),
-      variable_(reserve_variable, std::to_string(number_in_environment(reserve_variable) + count_)) {
+      variable_(reserve_variable,
+                std::to_string(number_in_environment(reserve_variable) + count_)) {
   skips_ucx_flush = count_ != 0;
   if (count_ > 1)
     ask_for_large_cells();

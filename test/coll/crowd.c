@@ -18,20 +18,20 @@ static void round_on(MPI_Comm comm, int round) {
   int rank = rank_in(comm), size = size_of(comm), root = 37 * round % size;
   atomic_fetch_add(&arrivals, 1);
   MPI_Barrier(comm);
-  EXPECT(atomic_load(&arrivals) >= (round + 1) * omp_get_num_threads(), 1);
+  VERIFY(atomic_load(&arrivals) >= (round + 1) * omp_get_num_threads(), 1);
 
   int out[Long], in[Long], count = round % 2 ? Long : 1;
   for (int i = 0; i < Long; i++)
     out[i] = rank + i;
   MPI_Allreduce(out, in, count, MPI_INT, MPI_MAX, comm);
-  EXPECT(in[count - 1], size + count - 2);
+  VERIFY(in[count - 1], size + count - 2);
   MPI_Reduce(out, in, count, MPI_INT, MPI_MIN, root, comm);
   MPI_Bcast(in, count, MPI_INT, root, comm);
-  EXPECT(in[count - 1], count - 1);
+  VERIFY(in[count - 1], count - 1);
   MPI_Alltoall(out, 1, MPI_INT, in, 1, MPI_INT, comm);
-  EXPECT(in[root], root + rank);
+  VERIFY(in[root], root + rank);
   MPI_Allgather(out, 1, MPI_INT, in, 1, MPI_INT, comm);
-  EXPECT(in[root], root);
+  VERIFY(in[root], root);
 }
 
 static void body(void) {

@@ -15,36 +15,36 @@ enum { Most = 10000, MostRanks = 8 };
 static void bad_arguments(MPI_Comm comm) {
   int in[MostRanks], out[MostRanks] = {0}, size = size_of(comm),
                      rank = rank_in(comm);
-  EXPECT(CALL(Bcast, Ibcast, in, 1, MPI_INT, size, comm), MPI_ERR_ROOT);
-  EXPECT(CALL(Bcast, Ibcast, in, 1, MPI_INT, MPI_ROOT, comm), MPI_ERR_ROOT);
-  EXPECT(CALL(Bcast, Ibcast, in, -1, MPI_INT, 0, comm), MPI_ERR_COUNT);
-  EXPECT(CALL(Bcast, Ibcast, in, 1, MPI_DATATYPE_NULL, 0, comm), MPI_ERR_TYPE);
-  EXPECT(CALL(Bcast, Ibcast, NULL, 1, MPI_INT, 0, comm), MPI_ERR_BUFFER);
-  EXPECT(CALL(Allreduce, Iallreduce, out, in, 1, MPI_INT, MPI_OP_NULL, comm),
+  VERIFY(CALL(Bcast, Ibcast, in, 1, MPI_INT, size, comm), MPI_ERR_ROOT);
+  VERIFY(CALL(Bcast, Ibcast, in, 1, MPI_INT, MPI_ROOT, comm), MPI_ERR_ROOT);
+  VERIFY(CALL(Bcast, Ibcast, in, -1, MPI_INT, 0, comm), MPI_ERR_COUNT);
+  VERIFY(CALL(Bcast, Ibcast, in, 1, MPI_DATATYPE_NULL, 0, comm), MPI_ERR_TYPE);
+  VERIFY(CALL(Bcast, Ibcast, NULL, 1, MPI_INT, 0, comm), MPI_ERR_BUFFER);
+  VERIFY(CALL(Allreduce, Iallreduce, out, in, 1, MPI_INT, MPI_OP_NULL, comm),
          MPI_ERR_OP);
-  EXPECT(CALL(Allreduce, Iallreduce, out, in, 1, MPI_INT, MPI_REPLACE, comm),
+  VERIFY(CALL(Allreduce, Iallreduce, out, in, 1, MPI_INT, MPI_REPLACE, comm),
          MPI_ERR_OP);
-  EXPECT(CALL(Allreduce, Iallreduce, out, in, 1, MPI_FLOAT, MPI_BAND, comm),
+  VERIFY(CALL(Allreduce, Iallreduce, out, in, 1, MPI_FLOAT, MPI_BAND, comm),
          MPI_ERR_OP);
-  EXPECT(CALL(Allreduce, Iallreduce, out, in, 1, MPI_INT, MPI_INT, comm),
+  VERIFY(CALL(Allreduce, Iallreduce, out, in, 1, MPI_INT, MPI_INT, comm),
          MPI_ERR_OP);
-  EXPECT(CALL(Allreduce, Iallreduce, in, in, 1, MPI_INT, MPI_SUM, comm),
+  VERIFY(CALL(Allreduce, Iallreduce, in, in, 1, MPI_INT, MPI_SUM, comm),
          MPI_ERR_BUFFER);
-  EXPECT(CALL(Scan, Iscan, out, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, comm),
+  VERIFY(CALL(Scan, Iscan, out, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, comm),
          MPI_ERR_BUFFER);
-  EXPECT(
+  VERIFY(
       CALL(Allgather, Iallgather, in + rank, 1, MPI_INT, in, 1, MPI_INT, comm),
       MPI_ERR_BUFFER);
-  EXPECT(CALL(Alltoall, Ialltoall, in, 1, MPI_INT, in, 1, MPI_INT, comm),
+  VERIFY(CALL(Alltoall, Ialltoall, in, 1, MPI_INT, in, 1, MPI_INT, comm),
          MPI_ERR_BUFFER);
-  EXPECT(CALL(Allgatherv, Iallgatherv, out, 0, MPI_INT, in, NULL, out, MPI_INT,
+  VERIFY(CALL(Allgatherv, Iallgatherv, out, 0, MPI_INT, in, NULL, out, MPI_INT,
               comm),
          MPI_ERR_ARG);
-  EXPECT(CALL(Neighbor_alltoall, Ineighbor_alltoall, out, 1, MPI_INT, in, 1,
+  VERIFY(CALL(Neighbor_alltoall, Ineighbor_alltoall, out, 1, MPI_INT, in, 1,
               MPI_INT, comm),
          MPI_ERR_TOPOLOGY);
   out[size - 1] = -1;
-  EXPECT(CALL(Reduce_scatter, Ireduce_scatter, out, in, out, MPI_INT, MPI_SUM,
+  VERIFY(CALL(Reduce_scatter, Ireduce_scatter, out, in, out, MPI_INT, MPI_SUM,
               comm),
          MPI_ERR_COUNT);
 }
@@ -52,25 +52,25 @@ static void bad_arguments(MPI_Comm comm) {
 // The communicator must still work, too.
 static void expect_some_error(MPI_Comm comm, int class, int line) {
   int errors = class != MPI_SUCCESS;
-  EXPECT(MPI_Allreduce(MPI_IN_PLACE, &errors, 1, MPI_INT, MPI_SUM, comm),
+  VERIFY(MPI_Allreduce(MPI_IN_PLACE, &errors, 1, MPI_INT, MPI_SUM, comm),
          MPI_SUCCESS);
-  expect_at(errors > 0, 1, line);
+  expect_equal_at(line, "errors > 0", errors > 0, 1);
 }
-#define EXPECT_ERROR(...)                                                      \
+#define VERIFY_ERROR(...)                                                      \
   expect_some_error(comm, CALL(__VA_ARGS__, comm), __LINE__)
 
 static void mismatched_lengths(MPI_Comm comm, int count) {
   int *out = calloc(count * size_of(comm) + 1, sizeof(int));
   int *in = calloc(count * size_of(comm) + 1, sizeof(int));
-  EXPECT_ERROR(Bcast, Ibcast, in, count, MPI_INT, 0);
-  EXPECT_ERROR(Gather, Igather, out, count, MPI_INT, in, count, MPI_INT, 0);
-  EXPECT_ERROR(Scatter, Iscatter, out, count, MPI_INT, in, count, MPI_INT, 0);
-  EXPECT_ERROR(Allgather, Iallgather, out, count, MPI_INT, in, count, MPI_INT);
-  EXPECT_ERROR(Alltoall, Ialltoall, out, count, MPI_INT, in, count, MPI_INT);
-  EXPECT_ERROR(Reduce, Ireduce, out, in, count, MPI_INT, MPI_SUM, 1);
-  EXPECT_ERROR(Allreduce, Iallreduce, out, in, count, MPI_INT, MPI_SUM);
-  EXPECT_ERROR(Scan, Iscan, out, in, count, MPI_INT, MPI_SUM);
-  EXPECT_ERROR(Reduce_scatter_block, Ireduce_scatter_block, out, in, count,
+  VERIFY_ERROR(Bcast, Ibcast, in, count, MPI_INT, 0);
+  VERIFY_ERROR(Gather, Igather, out, count, MPI_INT, in, count, MPI_INT, 0);
+  VERIFY_ERROR(Scatter, Iscatter, out, count, MPI_INT, in, count, MPI_INT, 0);
+  VERIFY_ERROR(Allgather, Iallgather, out, count, MPI_INT, in, count, MPI_INT);
+  VERIFY_ERROR(Alltoall, Ialltoall, out, count, MPI_INT, in, count, MPI_INT);
+  VERIFY_ERROR(Reduce, Ireduce, out, in, count, MPI_INT, MPI_SUM, 1);
+  VERIFY_ERROR(Allreduce, Iallreduce, out, in, count, MPI_INT, MPI_SUM);
+  VERIFY_ERROR(Scan, Iscan, out, in, count, MPI_INT, MPI_SUM);
+  VERIFY_ERROR(Reduce_scatter_block, Ireduce_scatter_block, out, in, count,
                MPI_INT, MPI_SUM);
   free(out);
   free(in);
@@ -91,7 +91,7 @@ static void body(void) {
         mismatched_lengths(comm, counts[odd ? i / 5 : i % 5]);
     }
     int pair[2] = {0, 0};
-    EXPECT(CALL(Bcast, Ibcast, pair, rank == 0 ? 2 : 1, MPI_INT, 0, comm),
+    VERIFY(CALL(Bcast, Ibcast, pair, rank == 0 ? 2 : 1, MPI_INT, 0, comm),
            rank == 0 ? MPI_SUCCESS : MPI_ERR_TRUNCATE);
   }
   MPI_Comm_free(&comm);

@@ -28,7 +28,7 @@ static int remote_sum(const Case *c, int index) {
 // A block that came from item `first` on of a remote rank.
 static void take(const Case *c, int at, int from, int first) {
   for (int i = 0; i < c->count; i++) {
-    EXPECT(c->in[at + i], value(!c->side, from, first + i));
+    VERIFY(c->in[at + i], value(!c->side, from, first + i));
     c->in[at + i] = -1;
   }
 }
@@ -58,7 +58,7 @@ static void rooted(const Case *c, int root_side) {
   CALL(Reduce, Ireduce, c->out, c->in, c->count, MPI_INT, MPI_SUM, root,
        c->comm);
   for (int i = 0; root == MPI_ROOT && i < c->count; i++)
-    EXPECT(c->in[i], remote_sum(c, i));
+    VERIFY(c->in[i], remote_sum(c, i));
 }
 
 static void among_all(const Case *c) {
@@ -81,13 +81,13 @@ static void among_all(const Case *c) {
   CALL(Allreduce, Iallreduce, c->out, c->in, c->count, MPI_INT, MPI_SUM,
        c->comm);
   for (int i = 0; i < c->count; i++)
-    EXPECT(c->in[i], remote_sum(c, i));
+    VERIFY(c->in[i], remote_sum(c, i));
   // Both groups must have the same total.
   int block = c->peers * c->count;
   CALL(Reduce_scatter_block, Ireduce_scatter_block, c->out, c->in, block,
        MPI_INT, MPI_SUM, c->comm);
   for (int i = 0; i < block; i++)
-    EXPECT(c->in[i], remote_sum(c, c->rank * block + i));
+    VERIFY(c->in[i], remote_sum(c, c->rank * block + i));
 }
 
 static void body(void) {

@@ -55,14 +55,14 @@ static void fill(Array *array, int at, int count, int from, int to) {
 // end.
 static void take(Array *array, int at, int count, int from, int to) {
   for (int i = 0; i < count; i++) {
-    EXPECT(array->data[(at + i) * array->stride], value(from, to, i));
+    VERIFY(array->data[(at + i) * array->stride], value(from, to, i));
     array->data[(at + i) * array->stride] = Gap;
   }
 }
 
 static void expect_only_gaps(Array *array) {
   for (int i = 0; i < (array->length + 1) * array->stride; i++)
-    EXPECT(array->data[i], Gap);
+    VERIFY(array->data[i], Gap);
 }
 
 // Equal blocks in order, or unequal ones backwards. A pair agrees on its count.

@@ -37,7 +37,7 @@ static void exchange(MPI_Comm comm, int degree, const int *sources,
        ones, offsets, ints, comm);
   for (int call = 0; call < 5; call++)
     for (int i = 0; i < degree; i++)
-      EXPECT(in[call][i], sources[i] == MPI_PROC_NULL
+      VERIFY(in[call][i], sources[i] == MPI_PROC_NULL
                               ? Untouched
                               : 10 * sources[i] + (call < 2 ? 0 : origins[i]));
 }

@@ -108,8 +108,8 @@ static void body(void) {
     int class = CALL(Allreduce, Iallreduce, input, output, count, types[type],
                      MPI_MAX + op, pair);
     // The index tells which case failed.
-    EXPECT(class == classes[type][op] ? i : -1, i);
-    EXPECT(class == MPI_SUCCESS &&
+    VERIFY(class == classes[type][op] ? i : -1, i);
+    VERIFY(class == MPI_SUCCESS &&
                    differ(output, expected[type][op], count, types[type])
                ? -1
                : i,

@@ -24,7 +24,7 @@ static void many_outstanding(int rank, int size) {
   }
   for (int i = Many - 1; i >= 0; i--) {
     MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
-    EXPECT(values[i], i + (i % 2 ? i % size : size - 1));
+    VERIFY(values[i], i + (i % 2 ? i % size : size - 1));
   }
 }
 
@@ -43,7 +43,7 @@ static void started_in_any_order(int rank, int size) {
     }
     MPI_Waitall(Several, requests, MPI_STATUSES_IGNORE);
     for (int i = 0; i < Several; i++)
-      EXPECT(sums[i], size * (100 * i + round));
+      VERIFY(sums[i], size * (100 * i + round));
   }
   for (int i = 0; i < Several; i++)
     MPI_Request_free(&requests[i]);
@@ -52,7 +52,7 @@ static void started_in_any_order(int rank, int size) {
 static void add_corners(void *in, void *inout, int *count, MPI_Datatype *type) {
   int size = 0;
   MPI_Type_size(*type, &size);
-  EXPECT(size, 2 * sizeof(int));
+  VERIFY(size, 2 * sizeof(int));
   for (int i = 0; i < 3 * *count; i++)
     ((int *)inout)[i] += i % 3 == 1 ? 0 : ((int *)in)[i];
 }
@@ -77,9 +77,9 @@ static void handles_freed(int size) {
     MPI_Wait(&request, MPI_STATUS_IGNORE);
   }
   MPI_Request_free(&request);
-  EXPECT(data[0], size * size);
-  EXPECT(data[1], 7);
-  EXPECT(data[2], 2 * size * size);
+  VERIFY(data[0], size * size);
+  VERIFY(data[1], 7);
+  VERIFY(data[2], 2 * size * size);
 }
 
 // Rank 1 comes to the barrier only once rank 0, which waits in it, has
@@ -94,7 +94,7 @@ static void barrier_makes_progress(int rank) {
     MPI_Ssend(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
   MPI_Barrier(MPI_COMM_WORLD);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
-  EXPECT(value, rank == 0 ? 1 : rank);
+  VERIFY(value, rank == 0 ? 1 : rank);
 }
 
 // The task's message is sent only after the barrier, which it must not hold up.
@@ -106,7 +106,7 @@ static void task_blocked_meanwhile(int rank, int size) {
   MPI_Barrier(MPI_COMM_WORLD);
   MPI_Send(&rank, 1, MPI_INT, (rank + size - 1) % size, 0, MPI_COMM_WORLD);
 #pragma omp taskwait
-  EXPECT(value, (rank + 1) % size);
+  VERIFY(value, (rank + 1) % size);
 }
 
 static void body(void) {

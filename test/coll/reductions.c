@@ -64,11 +64,11 @@ static void expect_result(const Case *c, int ranks, int first, int count) {
     for (int rank = 1; rank < ranks; rank++)
       total = c->op == MPI_SUM ? total + item(rank, first + i)
                                : compose(total, item(rank, first + i));
-    EXPECT(c->output[i * c->stride], total);
+    VERIFY(c->output[i * c->stride], total);
     if (c->stride == 2)
-      EXPECT(c->output[2 * i + 1], gap);
+      VERIFY(c->output[2 * i + 1], gap);
   }
-  EXPECT(c->output[c->count * c->stride], gap);
+  VERIFY(c->output[c->count * c->stride], gap);
 }
 
 static void reduce_scatter(const Case *c) {

@@ -27,7 +27,7 @@ static void test(MPI_Comm comm) {
       usleep(500);
     CALL(Allreduce, Iallreduce, terms, sums, counts[i % 4], MPI_DOUBLE, MPI_SUM,
          comm);
-    EXPECT(memcmp((void *)sums, (void *)model, counts[i % 4] * sizeof(double)),
+    VERIFY(memcmp((void *)sums, (void *)model, counts[i % 4] * sizeof(double)),
            0);
   }
   free(terms);

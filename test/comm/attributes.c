@@ -6,7 +6,7 @@
 // RUN: %mpicc %s -o %t.processes && %mpiexec -n 6 %t.processes | FileCheck %s
 // CHECK: 6 ranks passed
 
-#include "expect.h"
+#include "Inputs/harness.h"
 
 struct journal {
   int copies;
@@ -25,7 +25,7 @@ static int add_one(MPI_Comm comm, int keyval, void *state, void *in, void *out,
 
 static int note_deletion(MPI_Comm comm, int keyval, void *value, void *state) {
   struct journal *journal = state;
-  EXPECT(size_of(comm), 6);
+  EXPECT_EQUAL(size_of(comm), 6);
   journal->deleted = journal->deleted * 10 + (long)value;
   return journal->failure;
 }
@@ -48,28 +48,28 @@ static void life_cycle(void) {
   MPI_Comm_set_attr(first, copied, (void *)1);
   MPI_Comm_set_attr(first, copied, (void *)2);
   MPI_Comm_set_attr(first, dropped, (void *)7);
-  EXPECT(journal.deleted, 1);
+  EXPECT_EQUAL(journal.deleted, 1);
 
   MPI_Request request;
   MPI_Comm_idup(first, &second, &request);
-  EXPECT(journal.copies, 1);
+  EXPECT_EQUAL(journal.copies, 1);
   MPI_Comm_set_attr(first, copied, (void *)5);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
-  EXPECT(value_of(second, copied), 3);
-  EXPECT(value_of(second, dropped), -1);
+  EXPECT_EQUAL(value_of(second, copied), 3);
+  EXPECT_EQUAL(value_of(second, dropped), -1);
 
   /* A freed keyval lives as long as its attributes, and a new one does not take
    * its place. */
   int fresh;
   MPI_Comm_free_keyval(&copied);
-  EXPECT(copied, MPI_KEYVAL_INVALID);
+  EXPECT_EQUAL(copied, MPI_KEYVAL_INVALID);
   MPI_Comm_create_keyval(MPI_COMM_DUP_FN, MPI_COMM_NULL_DELETE_FN, &fresh,
                          NULL);
-  EXPECT(value_of(first, fresh), -1);
+  EXPECT_EQUAL(value_of(first, fresh), -1);
   journal.deleted = 0;
   MPI_Comm_free(&first);
   MPI_Comm_free(&second);
-  EXPECT(journal.deleted, 753);
+  EXPECT_EQUAL(journal.deleted, 753);
 }
 
 static void failing_callbacks(void) {
@@ -81,10 +81,10 @@ static void failing_callbacks(void) {
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   MPI_Comm_set_attr(comm, keyval, (void *)1);
   EXPECT_ERROR(MPI_Comm_dup(comm, &copy), MPI_ERR_OTHER);
-  EXPECT(copy, MPI_COMM_NULL);
+  EXPECT_EQUAL(copy, MPI_COMM_NULL);
   EXPECT_ERROR(MPI_Comm_set_attr(comm, keyval, (void *)2), MPI_ERR_OTHER);
   EXPECT_ERROR(MPI_Comm_delete_attr(comm, keyval), MPI_ERR_OTHER);
-  EXPECT(value_of(comm, keyval), 1);
+  EXPECT_EQUAL(value_of(comm, keyval), 1);
   EXPECT_ERROR(MPI_Comm_set_attr(comm, MPI_TAG_UB, NULL), MPI_ERR_KEYVAL);
   EXPECT_ERROR(MPI_Comm_delete_attr(comm, MPI_KEYVAL_INVALID), MPI_ERR_KEYVAL);
   journal.failure = MPI_SUCCESS;
@@ -96,14 +96,14 @@ static void test(int rank) {
   MPI_Keyval_create(MPI_NULL_COPY_FN, MPI_NULL_DELETE_FN, &keyval, NULL);
   MPI_Attr_put(MPI_COMM_WORLD, keyval, &rank);
   MPI_Barrier(MPI_COMM_WORLD);
-  EXPECT(value_of(MPI_COMM_WORLD, keyval), &rank);
-  EXPECT(value_of(MPI_COMM_SELF, keyval), -1);
+  EXPECT_EQUAL(value_of(MPI_COMM_WORLD, keyval), &rank);
+  EXPECT_EQUAL(value_of(MPI_COMM_SELF, keyval), -1);
   MPI_Attr_delete(MPI_COMM_WORLD, keyval);
-  EXPECT(value_of(MPI_COMM_WORLD, keyval), -1);
+  EXPECT_EQUAL(value_of(MPI_COMM_WORLD, keyval), -1);
   MPI_Keyval_free(&keyval);
 
   MPI_Attr_get(MPI_COMM_WORLD, MPI_TAG_UB, (void *)&limit, &found);
-  EXPECT(found && *limit >= 32767, 1);
+  EXPECT_EQUAL(found && *limit >= 32767, 1);
   MPI_Sendrecv_replace(&found, 1, MPI_INT, rank, *limit, rank, *limit,
                        MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   life_cycle();

@@ -6,7 +6,7 @@
 // RUN: %mpicc %s -o %t.processes && %mpiexec -n 6 %t.processes | FileCheck %s
 // CHECK: 6 ranks passed
 
-#include "expect.h"
+#include "Inputs/harness.h"
 
 static int relation(MPI_Comm first, MPI_Comm second) {
   int result = -1;
@@ -34,9 +34,9 @@ static int promises_no_any_tag(MPI_Comm comm) {
 static void messages_stay_apart(int rank) {
   MPI_Comm copy;
   MPI_Comm_dup(MPI_COMM_WORLD, &copy);
-  EXPECT(relation(copy, copy), MPI_IDENT);
-  EXPECT(relation(copy, MPI_COMM_WORLD), MPI_CONGRUENT);
-  EXPECT(relation(copy, MPI_COMM_SELF), MPI_UNEQUAL);
+  EXPECT_EQUAL(relation(copy, copy), MPI_IDENT);
+  EXPECT_EQUAL(relation(copy, MPI_COMM_WORLD), MPI_CONGRUENT);
+  EXPECT_EQUAL(relation(copy, MPI_COMM_SELF), MPI_UNEQUAL);
   int on_world = 1, on_copy = 2, found = 0;
   MPI_Request sends[2];
   MPI_Isend(&on_world, 1, MPI_INT, (rank + 1) % 6, 0, MPI_COMM_WORLD,
@@ -44,10 +44,10 @@ static void messages_stay_apart(int rank) {
   MPI_Isend(&on_copy, 1, MPI_INT, (rank + 1) % 6, 0, copy, &sends[1]);
   MPI_Recv(&found, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, copy,
            MPI_STATUS_IGNORE);
-  EXPECT(found, 2);
+  EXPECT_EQUAL(found, 2);
   MPI_Recv(&found, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD,
            MPI_STATUS_IGNORE);
-  EXPECT(found, 1);
+  EXPECT_EQUAL(found, 1);
   MPI_Waitall(2, sends, MPI_STATUSES_IGNORE);
 
   /* Operations outlive their communicator. */
@@ -55,9 +55,9 @@ static void messages_stay_apart(int rank) {
   MPI_Irecv(&found, 1, MPI_INT, (rank + 5) % 6, 1, copy, &pending[0]);
   MPI_Issend(&rank, 1, MPI_INT, (rank + 1) % 6, 1, copy, &pending[1]);
   MPI_Comm_free(&copy);
-  EXPECT(copy, MPI_COMM_NULL);
+  EXPECT_EQUAL(copy, MPI_COMM_NULL);
   MPI_Waitall(2, pending, MPI_STATUSES_IGNORE);
-  EXPECT(found, (rank + 5) % 6);
+  EXPECT_EQUAL(found, (rank + 5) % 6);
 }
 
 static void several_outstanding(int rank) {
@@ -88,18 +88,18 @@ static void names_and_hints(void) {
   MPI_Comm_dup_with_info(MPI_COMM_WORLD, info, &first);
   MPI_Comm_set_name(first, "solver");
   MPI_Comm_dup(first, &second);
-  EXPECT(has_name(MPI_COMM_WORLD, "MPI_COMM_WORLD"), 1);
-  EXPECT(has_name(MPI_COMM_SELF, "MPI_COMM_SELF"), 1);
-  EXPECT(has_name(first, "solver"), 1);
-  EXPECT(has_name(second, ""), 1);
-  EXPECT(promises_no_any_tag(first), 1);
-  EXPECT(promises_no_any_tag(second), 0);
+  EXPECT_EQUAL(has_name(MPI_COMM_WORLD, "MPI_COMM_WORLD"), 1);
+  EXPECT_EQUAL(has_name(MPI_COMM_SELF, "MPI_COMM_SELF"), 1);
+  EXPECT_EQUAL(has_name(first, "solver"), 1);
+  EXPECT_EQUAL(has_name(second, ""), 1);
+  EXPECT_EQUAL(promises_no_any_tag(first), 1);
+  EXPECT_EQUAL(promises_no_any_tag(second), 0);
   MPI_Comm_set_info(second, info);
-  EXPECT(promises_no_any_tag(second), 1);
+  EXPECT_EQUAL(promises_no_any_tag(second), 1);
   MPI_Info_free(&info);
   MPI_Comm_free(&first);
   MPI_Comm_disconnect(&second);
-  EXPECT(second, MPI_COMM_NULL);
+  EXPECT_EQUAL(second, MPI_COMM_NULL);
 }
 
 static void test(int rank) {
@@ -109,8 +109,8 @@ static void test(int rank) {
   MPI_Comm alone;
   MPI_Comm_dup(MPI_COMM_SELF, &alone);
   EXPECT_MEMBERS(alone, rank);
-  EXPECT(MPI_Comm_f2c(MPI_Comm_c2f(alone)), alone);
-  EXPECT(MPI_Comm_fromint(MPI_Comm_toint(alone)), alone);
+  EXPECT_EQUAL(MPI_Comm_f2c(MPI_Comm_c2f(alone)), alone);
+  EXPECT_EQUAL(MPI_Comm_fromint(MPI_Comm_toint(alone)), alone);
   MPI_Comm_free(&alone);
 }
 

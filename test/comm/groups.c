@@ -6,7 +6,7 @@
 // RUN: %mpicc %s -o %t.processes && %mpiexec -n 6 %t.processes | FileCheck %s
 // CHECK: 6 ranks passed
 
-#include "expect.h"
+#include "Inputs/harness.h"
 
 static void expect_group_at(int line, MPI_Group group, int count,
                             const int *members) {
@@ -15,15 +15,15 @@ static void expect_group_at(int line, MPI_Group group, int count,
   MPI_Group world;
   MPI_Comm_group(MPI_COMM_WORLD, &world);
   MPI_Group_size(group, &size);
-  expect_at(line, "the size", size, count);
+  expect_equal_at(line, "the size", size, count);
   MPI_Group_translate_ranks(group, count, ranks, world, found);
   for (int each = 0; each < count; ++each) {
-    expect_at(line, "a member", found[each], members[each]);
+    expect_equal_at(line, "a member", found[each], members[each]);
     if (members[each] == rank_in(MPI_COMM_WORLD))
       expected_own = each;
   }
   MPI_Group_rank(group, &own);
-  expect_at(line, "the caller's rank", own, expected_own);
+  expect_equal_at(line, "the caller's rank", own, expected_own);
   MPI_Group_free(&world);
 }
 
@@ -74,20 +74,20 @@ static void test(int rank) {
   EXPECT_GROUP(made, rank);
 
   MPI_Group_difference(some, world, &made);
-  EXPECT(made, MPI_GROUP_EMPTY);
+  EXPECT_EQUAL(made, MPI_GROUP_EMPTY);
   MPI_Group_union(MPI_GROUP_EMPTY, some, &made);
-  EXPECT(relation(made, some), MPI_IDENT);
+  EXPECT_EQUAL(relation(made, some), MPI_IDENT);
   MPI_Group_intersection(world, some, &made);
-  EXPECT(relation(made, some), MPI_SIMILAR);
-  EXPECT(relation(rest, some), MPI_UNEQUAL);
+  EXPECT_EQUAL(relation(made, some), MPI_SIMILAR);
+  EXPECT_EQUAL(relation(rest, some), MPI_UNEQUAL);
 
   int found[2];
   MPI_Group_translate_ranks(world, 2, (int[]){MPI_PROC_NULL, 0}, some, found);
-  EXPECT(found[0], MPI_PROC_NULL);
-  EXPECT(found[1], MPI_UNDEFINED);
-  EXPECT(MPI_Group_fromint(MPI_Group_toint(some)), some);
+  EXPECT_EQUAL(found[0], MPI_PROC_NULL);
+  EXPECT_EQUAL(found[1], MPI_UNDEFINED);
+  EXPECT_EQUAL(MPI_Group_fromint(MPI_Group_toint(some)), some);
   MPI_Group_free(&some);
-  EXPECT(some, MPI_GROUP_NULL);
+  EXPECT_EQUAL(some, MPI_GROUP_NULL);
   bad_arguments(world);
 }
 

@@ -5,7 +5,7 @@
 // RUN: %weftrun -n 2 -t 2 %t | FileCheck %s
 // CHECK: passed
 
-#include "expect.h"
+#include "Inputs/harness.h"
 
 #include <ompx_mpi.h>
 
@@ -24,9 +24,9 @@ static void record(MPI_Comm *comm, int *code, ...) {
   do {                                                                         \
     heard.calls = 0;                                                           \
     EXPECT_ERROR(call, expected_class);                                        \
-    EXPECT(heard.calls, 1);                                                    \
-    EXPECT(heard.error_class, expected_class);                                 \
-    EXPECT(heard.comm, on);                                                    \
+    EXPECT_EQUAL(heard.calls, 1);                                              \
+    EXPECT_EQUAL(heard.error_class, expected_class);                           \
+    EXPECT_EQUAL(heard.comm, on);                                              \
   } while (0)
 
 static MPI_Errhandler handler_of(MPI_Comm comm) {
@@ -64,11 +64,11 @@ static void without_an_object(MPI_Comm expected) {
 
 static void in_a_rank(MPI_Errhandler recorder) {
   const int code = bad_send(MPI_COMM_WORLD);
-  EXPECT(class_of(code), MPI_ERR_RANK);
-  EXPECT(mentions(code, "MPI_Send") &&
-             mentions(code, "destination 9 is outside 0..3"),
-         1);
-  EXPECT(handler_of(MPI_COMM_WORLD), MPI_ERRORS_RETURN);
+  EXPECT_EQUAL(class_of(code), MPI_ERR_RANK);
+  EXPECT_EQUAL(mentions(code, "MPI_Send") &&
+                   mentions(code, "destination 9 is outside 0..3"),
+               1);
+  EXPECT_EQUAL(handler_of(MPI_COMM_WORLD), MPI_ERRORS_RETURN);
 
   const int listens = rank_in(MPI_COMM_WORLD) % 2;
   if (listens)
@@ -82,10 +82,10 @@ static void in_a_rank(MPI_Errhandler recorder) {
     EXPECT_HEARD(MPI_Comm_set_info(copy, 12345), MPI_ERR_INFO, copy);
     without_an_object(MPI_COMM_WORLD);
     MPI_Comm_call_errhandler(copy, MPI_ERR_TAG);
-    EXPECT(heard.error_class, MPI_ERR_TAG);
+    EXPECT_EQUAL(heard.error_class, MPI_ERR_TAG);
   } else {
     EXPECT_ERROR(bad_send(copy), MPI_ERR_RANK);
-    EXPECT(heard.calls, 0);
+    EXPECT_EQUAL(heard.calls, 0);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, recorder);
     without_an_object(MPI_COMM_SELF);
   }
@@ -98,7 +98,7 @@ static void in_a_rank(MPI_Errhandler recorder) {
 static void duplicate_before_any_handler(void) {
   MPI_Comm early;
   MPI_Comm_dup(MPI_COMM_WORLD, &early);
-  EXPECT(handler_of(early), MPI_ERRORS_ARE_FATAL);
+  EXPECT_EQUAL(handler_of(early), MPI_ERRORS_ARE_FATAL);
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   EXPECT_ERROR(bad_send(early), MPI_ERR_RANK);
 }
@@ -119,16 +119,16 @@ int main(void) {
   MPI_Comm_set_errhandler(MPI_COMM_SELF, recorder);
   const MPI_Errhandler kept = recorder;
   MPI_Errhandler_free(&recorder);
-  EXPECT(recorder, MPI_ERRHANDLER_NULL);
+  EXPECT_EQUAL(recorder, MPI_ERRHANDLER_NULL);
 #pragma omp parallel mpi
   if (rank_in(MPI_COMM_WORLD) % 2)
     EXPECT_HEARD(bad_send(MPI_COMM_WORLD), MPI_ERR_RANK, MPI_COMM_WORLD);
-  EXPECT(handler_of(MPI_COMM_WORLD), MPI_ERRORS_RETURN);
-  EXPECT(handler_of(MPI_COMM_SELF), kept);
+  EXPECT_EQUAL(handler_of(MPI_COMM_WORLD), MPI_ERRORS_RETURN);
+  EXPECT_EQUAL(handler_of(MPI_COMM_SELF), kept);
   without_an_object(MPI_COMM_SELF);
   MPI_Comm alone;
   MPI_Comm_dup(MPI_COMM_SELF, &alone);
-  EXPECT(handler_of(alone), kept);
+  EXPECT_EQUAL(handler_of(alone), kept);
   EXPECT_HEARD(bad_send(alone), MPI_ERR_RANK, alone);
   MPI_Comm_free(&alone);
 

@@ -5,7 +5,7 @@
 // RUN: %weftrun -n 1 -t 1 %t : -n 1 -t 3 %t : -n 1 -t 2 %t | FileCheck %s
 // CHECK: 6 ranks passed
 
-#include "expect.h"
+#include "Inputs/harness.h"
 
 /* One side is ranks 1 and 4. */
 static int is_small_side(int rank) { return rank % 3 == 1; }
@@ -27,7 +27,7 @@ static void duplicates(MPI_Comm inter, int rank) {
   for (int each = 0; each < 3; ++each) {
     int relation = -1;
     MPI_Comm_compare(inter, copies[each], &relation);
-    EXPECT(relation, MPI_CONGRUENT);
+    EXPECT_EQUAL(relation, MPI_CONGRUENT);
     expect_other_side_at(__LINE__, copies[each], rank);
     MPI_Comm_free(&copies[each]);
   }
@@ -38,7 +38,7 @@ static void parts(MPI_Comm inter, int rank) {
   const int colors[] = {0, 0, 1, 0, 1, 2};
   MPI_Comm part;
   MPI_Comm_split(inter, colors[rank], -rank, &part);
-  EXPECT(part == MPI_COMM_NULL, rank == 5);
+  EXPECT_EQUAL(part == MPI_COMM_NULL, rank == 5);
   if (rank == 1)
     EXPECT_MEMBERS(part, 3, 0);
   else if (rank != 5)
@@ -50,7 +50,7 @@ static void parts(MPI_Comm inter, int rank) {
   MPI_Comm_group(inter, &side);
   MPI_Group_incl(side, 1, (int[]){1}, &second);
   MPI_Comm_create(inter, second, &part);
-  EXPECT(part != MPI_COMM_NULL, rank == 2 || rank == 4);
+  EXPECT_EQUAL(part != MPI_COMM_NULL, rank == 2 || rank == 4);
   if (part != MPI_COMM_NULL) {
     EXPECT_MEMBERS(part, 6 - rank);
     MPI_Comm_free(&part);
@@ -68,7 +68,7 @@ static void merges(MPI_Comm inter, int rank) {
   MPI_Intercomm_merge(inter, 0, &merged);
   int seen = 1 << rank_in(merged);
   MPI_Allreduce(MPI_IN_PLACE, &seen, 1, MPI_INT, MPI_BOR, merged);
-  EXPECT(seen, 63);
+  EXPECT_EQUAL(seen, 63);
   MPI_Comm_free(&merged);
 }
 
@@ -79,7 +79,7 @@ static void test(int rank) {
   MPI_Intercomm_create(side, 1,
                        rank_in(side) == 1 ? MPI_COMM_WORLD : MPI_COMM_NULL,
                        is_small_side(rank) ? 2 : 4, 5, &inter);
-  EXPECT(rank_in(inter), rank_in(side));
+  EXPECT_EQUAL(rank_in(inter), rank_in(side));
   expect_other_side_at(__LINE__, inter, rank);
   duplicates(inter, rank);
   parts(inter, rank);

@@ -6,7 +6,7 @@
 // RUN: %weftrun -n 1 -t 2 %t : -n 1 -t 1 %t | FileCheck %s
 // CHECK: ranks passed
 
-#include "expect.h"
+#include "Inputs/harness.h"
 
 #include <malloc.h>
 
@@ -47,7 +47,7 @@ static void at_once(int rank) {
       MPI_Comm_split(parents[index], 0, 0, &part);
       int sum = index;
       MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, part);
-      EXPECT(sum, index * size_of(part));
+      EXPECT_EQUAL(sum, index * size_of(part));
       MPI_Comm_free(&part);
     }
   }
@@ -59,7 +59,7 @@ static void test(int rank) {
   const long before = bytes_in_use();
   rounds(100000);
   /* The smallest allocation, lost in each round, would come to 3 MB. */
-  EXPECT((bytes_in_use() - before) / 500000, 0);
+  EXPECT_EQUAL((bytes_in_use() - before) / 500000, 0);
   at_once(rank);
 }
 

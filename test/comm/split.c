@@ -6,7 +6,7 @@
 // RUN: %mpicc %s -o %t.processes && %mpiexec -n 6 %t.processes | FileCheck %s
 // CHECK: 6 ranks passed
 
-#include "expect.h"
+#include "Inputs/harness.h"
 
 static MPI_Group group_of(int count, const int *ranks) {
   MPI_Group world, group;
@@ -21,7 +21,7 @@ static void by_color(int rank) {
   MPI_Comm_split(MPI_COMM_WORLD, rank == 2 ? MPI_UNDEFINED : rank % 2,
                  -rank / 2, &part);
   if (rank == 2) {
-    EXPECT(part, MPI_COMM_NULL);
+    EXPECT_EQUAL(part, MPI_COMM_NULL);
     return;
   }
   if (rank % 2 == 0)
@@ -29,7 +29,7 @@ static void by_color(int rank) {
   else
     EXPECT_MEMBERS(part, 5, 3, 1);
   MPI_Comm_split(part, 7, 0, &inner);
-  EXPECT(rank_in(inner), rank_in(part));
+  EXPECT_EQUAL(rank_in(inner), rank_in(part));
   MPI_Comm_free(&part);
   MPI_Comm_free(&inner);
 }
@@ -41,12 +41,12 @@ static void by_type(int rank) {
                       MPI_INFO_NULL, &node);
   EXPECT_MEMBERS(node, 5, 4, 3, 2, 1, 0);
   MPI_Comm_compare(node, MPI_COMM_WORLD, &relation);
-  EXPECT(relation, MPI_SIMILAR);
+  EXPECT_EQUAL(relation, MPI_SIMILAR);
   MPI_Comm_free(&node);
   MPI_Comm_split_type(MPI_COMM_WORLD,
                       rank < 4 ? MPI_UNDEFINED : MPI_COMM_TYPE_SHARED, 0,
                       MPI_INFO_NULL, &node);
-  EXPECT(node == MPI_COMM_NULL, rank < 4);
+  EXPECT_EQUAL(node == MPI_COMM_NULL, rank < 4);
   if (node != MPI_COMM_NULL) {
     EXPECT_MEMBERS(node, 4, 5);
     MPI_Comm_free(&node);
@@ -60,7 +60,7 @@ static void by_disjoint_groups(int rank) {
                                     : group_of(3, first);
   MPI_Comm part;
   MPI_Comm_create(MPI_COMM_WORLD, group, &part);
-  EXPECT(part == MPI_COMM_NULL, rank == 2);
+  EXPECT_EQUAL(part == MPI_COMM_NULL, rank == 2);
   if (rank == 2)
     return;
   expect_members_at(__LINE__, part, rank % 3 == 1 ? 2 : 3,
@@ -87,7 +87,7 @@ static void by_members_alone(int rank) {
     MPI_Group_free(&group);
     MPI_Errhandler handler;
     MPI_Comm_get_errhandler(part, &handler);
-    EXPECT(handler, each < 3 ? MPI_ERRORS_ARE_FATAL : MPI_ERRORS_RETURN);
+    EXPECT_EQUAL(handler, each < 3 ? MPI_ERRORS_ARE_FATAL : MPI_ERRORS_RETURN);
     expect_members_at(__LINE__, part, 3, members);
     MPI_Comm_free(&part);
   }

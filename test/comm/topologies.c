@@ -6,7 +6,7 @@
 // RUN: %mpicc %s -o %t.processes && %mpiexec -n 6 %t.processes | FileCheck %s
 // CHECK: 6 ranks passed
 
-#include "expect.h"
+#include "Inputs/harness.h"
 
 static int kind_of(MPI_Comm comm) {
   int kind = -1;
@@ -19,27 +19,27 @@ static void grids(int rank) {
   MPI_Cart_create(MPI_COMM_WORLD, 2, (int[]){2, 3}, (int[]){0, 1}, 0, &first);
   MPI_Comm_dup(first, &grid);
   MPI_Comm_free(&first);
-  EXPECT(kind_of(grid), MPI_CART);
+  EXPECT_EQUAL(kind_of(grid), MPI_CART);
   int extents[2], periodic[2], at[2], source, destination, found;
   MPI_Cart_get(grid, 2, extents, periodic, at);
-  EXPECT(extents[0] * 10 + extents[1], 23);
-  EXPECT(periodic[0] * 10 + periodic[1], 1);
-  EXPECT(at[0] * 10 + at[1], rank / 3 * 10 + rank % 3);
+  EXPECT_EQUAL(extents[0] * 10 + extents[1], 23);
+  EXPECT_EQUAL(periodic[0] * 10 + periodic[1], 1);
+  EXPECT_EQUAL(at[0] * 10 + at[1], rank / 3 * 10 + rank % 3);
   MPI_Cart_coords(grid, 5, 2, at);
-  EXPECT(at[0] * 10 + at[1], 12);
+  EXPECT_EQUAL(at[0] * 10 + at[1], 12);
   MPI_Cart_rank(grid, (int[]){1, -5}, &found);
-  EXPECT(found, 4);
+  EXPECT_EQUAL(found, 4);
   MPI_Cart_shift(grid, 0, 1, &source, &destination);
-  EXPECT(source, rank < 3 ? MPI_PROC_NULL : rank - 3);
-  EXPECT(destination, rank < 3 ? rank + 3 : MPI_PROC_NULL);
+  EXPECT_EQUAL(source, rank < 3 ? MPI_PROC_NULL : rank - 3);
+  EXPECT_EQUAL(destination, rank < 3 ? rank + 3 : MPI_PROC_NULL);
   MPI_Cart_shift(grid, 1, -4, &source, &destination);
-  EXPECT(source, rank / 3 * 3 + (rank + 1) % 3);
-  EXPECT(destination, rank / 3 * 3 + (rank + 2) % 3);
+  EXPECT_EQUAL(source, rank / 3 * 3 + (rank + 1) % 3);
+  EXPECT_EQUAL(destination, rank / 3 * 3 + (rank + 2) % 3);
 
   MPI_Cart_sub(grid, (int[]){1, 0}, &row);
   EXPECT_MEMBERS(row, rank % 3, rank % 3 + 3);
   MPI_Cartdim_get(row, &found);
-  EXPECT(found, 1);
+  EXPECT_EQUAL(found, 1);
   MPI_Comm_free(&row);
 
   MPI_Comm_set_errhandler(grid, MPI_ERRORS_RETURN);
@@ -52,8 +52,8 @@ static void grids(int rank) {
 
   MPI_Cart_create(MPI_COMM_WORLD, 2, (int[]){2, 2}, (int[]){0, 0}, 1, &grid);
   MPI_Cart_map(MPI_COMM_WORLD, 2, (int[]){2, 2}, (int[]){0, 0}, &found);
-  EXPECT(found, rank < 4 ? rank : MPI_UNDEFINED);
-  EXPECT(grid == MPI_COMM_NULL, rank >= 4);
+  EXPECT_EQUAL(found, rank < 4 ? rank : MPI_UNDEFINED);
+  EXPECT_EQUAL(grid == MPI_COMM_NULL, rank >= 4);
   if (rank < 4)
     MPI_Comm_free(&grid);
 }
@@ -62,19 +62,19 @@ static void graphs(int rank) {
   const int ends[] = {2, 3, 4, 6}, edges[] = {1, 3, 0, 3, 0, 2};
   MPI_Comm graph;
   MPI_Graph_create(MPI_COMM_WORLD, 4, ends, edges, 0, &graph);
-  EXPECT(graph == MPI_COMM_NULL, rank >= 4);
+  EXPECT_EQUAL(graph == MPI_COMM_NULL, rank >= 4);
   if (rank >= 4)
     return;
   int nodes, count, found_ends[4], found[6];
-  EXPECT(kind_of(graph), MPI_GRAPH);
+  EXPECT_EQUAL(kind_of(graph), MPI_GRAPH);
   MPI_Graphdims_get(graph, &nodes, &count);
-  EXPECT(nodes * 10 + count, 46);
+  EXPECT_EQUAL(nodes * 10 + count, 46);
   MPI_Graph_get(graph, 4, 6, found_ends, found);
-  EXPECT(memcmp(found_ends, ends, sizeof ends) == 0, 1);
-  EXPECT(memcmp(found, edges, sizeof edges) == 0, 1);
+  EXPECT_EQUAL(memcmp(found_ends, ends, sizeof ends) == 0, 1);
+  EXPECT_EQUAL(memcmp(found, edges, sizeof edges) == 0, 1);
   MPI_Graph_neighbors_count(graph, 3, &count);
   MPI_Graph_neighbors(graph, 3, 2, found);
-  EXPECT(count * 100 + found[0] * 10 + found[1], 202);
+  EXPECT_EQUAL(count * 100 + found[0] * 10 + found[1], 202);
   MPI_Comm_free(&graph);
 }
 
@@ -83,23 +83,23 @@ static void graphs(int rank) {
 static void expect_chords(MPI_Comm graph, int rank, int weighted) {
   int in, out, has_weights, sources[2], targets[2], in_weights[2],
       out_weights[2];
-  EXPECT(kind_of(graph), MPI_DIST_GRAPH);
+  EXPECT_EQUAL(kind_of(graph), MPI_DIST_GRAPH);
   MPI_Dist_graph_neighbors_count(graph, &in, &out, &has_weights);
-  EXPECT(in * 100 + out * 10 + has_weights, 220 + weighted);
+  EXPECT_EQUAL(in * 100 + out * 10 + has_weights, 220 + weighted);
   MPI_Dist_graph_neighbors(graph, 2, sources,
                            weighted ? in_weights : MPI_UNWEIGHTED, 2, targets,
                            weighted ? out_weights : MPI_UNWEIGHTED);
-  EXPECT(1 << sources[0] | 1 << sources[1],
-         1 << (rank + 5) % 6 | 1 << (rank + 2) % 6);
-  EXPECT(1 << targets[0] | 1 << targets[1],
-         1 << (rank + 1) % 6 | 1 << (rank + 4) % 6);
+  EXPECT_EQUAL(1 << sources[0] | 1 << sources[1],
+               1 << (rank + 5) % 6 | 1 << (rank + 2) % 6);
+  EXPECT_EQUAL(1 << targets[0] | 1 << targets[1],
+               1 << (rank + 1) % 6 | 1 << (rank + 4) % 6);
   for (int each = 0; weighted && each < 2; ++each) {
-    EXPECT(in_weights[each], 10 * sources[each] + rank);
-    EXPECT(out_weights[each], 10 * rank + targets[each]);
+    EXPECT_EQUAL(in_weights[each], 10 * sources[each] + rank);
+    EXPECT_EQUAL(out_weights[each], 10 * rank + targets[each]);
   }
   int heard[2];
   MPI_Neighbor_allgather(&rank, 1, MPI_INT, heard, 1, MPI_INT, graph);
-  EXPECT(memcmp(heard, sources, sizeof heard), 0);
+  EXPECT_EQUAL(memcmp(heard, sources, sizeof heard), 0);
   MPI_Comm_free(&graph);
 }
 
@@ -126,7 +126,7 @@ static void distributed_graphs(int rank) {
 }
 
 static void test(int rank) {
-  EXPECT(kind_of(MPI_COMM_WORLD), MPI_UNDEFINED);
+  EXPECT_EQUAL(kind_of(MPI_COMM_WORLD), MPI_UNDEFINED);
   grids(rank);
   graphs(rank);
   distributed_graphs(rank);

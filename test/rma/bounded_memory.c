@@ -1,4 +1,6 @@
 // An origin that never flushes is held back instead of piling up operations.
+// Its quarantine counts as resident memory.
+// UNSUPPORTED: sanitize-address
 // RUN: %weftcc -O2 %s -o %t
 // RUN: %weftrun -n 2 -t 2 %t | %all_passed
 

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "expect.h"
+#include "queries.h"
 
 #include <ompx_mpi.h>
 #include <string.h>
@@ -26,12 +26,6 @@ static inline Place place_in(MPI_Comm comm) {
   place.next = (place.rank + 1) % place.size;
   place.previous = (place.rank + place.size - 1) % place.size;
   return place;
-}
-
-static inline int class_of(int code) {
-  int error_class;
-  MPI_Error_class(code, &error_class);
-  return error_class;
 }
 
 static inline int count_in(const MPI_Status *status, MPI_Datatype type) {

@@ -30,7 +30,7 @@ static void neighbour_computes(void) {
 
 // Process 0 is past the region, and blocked in MPICH, when it is needed.
 static void sender_has_left(void) {
-  int *kept = make_ints(count, -1);
+  static int kept[count]; // no call shows when the freed receive is done
 #pragma omp parallel mpi(uniform : WORLD)
   {
     const Place me = place_in(WORLD);

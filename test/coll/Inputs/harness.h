@@ -2,9 +2,8 @@
 // several shapes, and the three forms of a call.
 #pragma once
 
-#include <mpi.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "queries.h"
+
 #include <string.h>
 
 enum { Blocking, Nonblocking, Persistent, Forms };
@@ -14,27 +13,14 @@ static _Thread_local struct {
   long checks;
 } mine;
 
-static inline int rank_in(MPI_Comm comm) {
-  int rank = 0;
-  MPI_Comm_rank(comm, &rank);
-  return rank;
-}
-
-static inline int size_of(MPI_Comm comm) {
-  int size = 0;
-  MPI_Comm_size(comm, &size);
-  return size;
-}
-
-static inline void expect_at(long actual, long expected, int line) {
-  mine.checks++;
-  if (actual == expected)
-    return;
-  fprintf(stderr, "rank %d, line %d, form %d: %ld instead of %ld\n",
-          rank_in(MPI_COMM_WORLD), line, mine.form, actual, expected);
-  MPI_Abort(MPI_COMM_WORLD, 1);
-}
-#define EXPECT(actual, expected) expect_at(actual, expected, __LINE__)
+// Also counts the check, and names the form.
+#define VERIFY(value, expected)                                                \
+  (mine.checks++,                                                              \
+   expect_equal_at(__LINE__,                                                   \
+                   mine.form == Blocking      ? #value                         \
+                   : mine.form == Nonblocking ? "nonblocking " #value          \
+                                              : "persistent " #value,          \
+                   value, expected))
 
 // Completes the request of the current form, and gives its error class.
 static inline int finish(int code, MPI_Request *request) {

@@ -62,7 +62,7 @@ static void *mock_thread_enter(void *state, int thread_num) {
   member->team = team;
   member->number = thread_num;
   ADD(team->entered, 1);
-  return member;
+  return current = member;
 }
 
 static void mock_thread_leave(void *context) {
@@ -108,12 +108,11 @@ static int64_t mock_sleep_begin(void *sleeper) {
   return longest_sleep_ns;
 }
 
-
 __attribute__((constructor)) static void mock_register(void) {
-  const kmp_hooks_t hooks = {
-      mock_team_fork, mock_thread_enter,   mock_thread_leave,
-      mock_team_join, mock_context_switch, mock_context_share,
-      mock_poll,      mock_sleep_begin};
+  const kmp_hooks_t hooks = {mock_team_fork,      mock_thread_enter,
+                             mock_thread_leave,   mock_team_join,
+                             mock_context_switch, mock_context_share,
+                             mock_poll,           mock_sleep_begin};
   EXPECT(!kmp_hooks_register(KMP_HOOKS_VERSION + 1, &hooks));
   libomp = kmp_hooks_register(KMP_HOOKS_VERSION, &hooks);
   EXPECT(libomp);

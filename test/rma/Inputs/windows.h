@@ -1,18 +1,9 @@
 /* What the one-sided tests share. */
 #pragma once
 
-#include <mpi.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include "queries.h"
 
-#define EXPECT(condition)                                                      \
-  do {                                                                         \
-    if (!(condition)) {                                                        \
-      fprintf(stderr, "line %d: expected %s\n", __LINE__, #condition);         \
-      MPI_Abort(MPI_COMM_WORLD, 1);                                            \
-    }                                                                          \
-  } while (0)
+#include <string.h>
 
 enum Flavor { CREATE, ALLOCATE, SHARED, DYNAMIC, FLAVORS };
 enum { RANKS = 4 };
@@ -66,11 +57,7 @@ static inline void settle(const Window *w) {
   MPI_Win_sync(w->win);
 }
 
-static inline int world_rank(void) {
-  int rank;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  return rank;
-}
+static inline int world_rank(void) { return rank_in(MPI_COMM_WORLD); }
 
 static inline void report_passed(void) {
   printf("rank %d: passed\n", world_rank());

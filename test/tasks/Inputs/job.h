@@ -3,7 +3,7 @@
 #ifndef JOB_H
 #define JOB_H
 
-#include "expect.h"
+#include "queries.h"
 
 #include <ompx_mpi.h>
 #include <pthread.h>
@@ -18,16 +18,11 @@ struct scenario {
   int threads;
 };
 
-static inline int my_rank(void) {
-  int rank;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  return rank;
-}
+static inline int my_rank(void) { return rank_in(MPI_COMM_WORLD); }
 
 // The rank that is `steps` further round the ring.
 static inline int neighbour(int steps) {
-  int size;
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  const int size = size_of(MPI_COMM_WORLD);
   return (my_rank() + size + steps) % size;
 }
 
