@@ -96,7 +96,7 @@ static void claimed_late(int size) {
     kmp_hooks_position_t position;
     EXPECT(libomp->position(&position));
     STORE(*position.team, team);
-    STORE(*position.seat, mock_thread_enter(team, position.thread_num));
+    STORE(*position.seat, take_member(team, position.thread_num));
     libomp->refresh_context();
     expect_claimed(size);
   }

@@ -54,15 +54,18 @@ static void *mock_team_fork(int size) {
   return &teams[index];
 }
 
-static void *mock_thread_enter(void *state, int thread_num) {
-  struct team *team = (struct team *)state;
+static struct member *take_member(struct team *team, int thread_num) {
   EXPECT(thread_num == omp_get_thread_num());
   EXPECT(team->size == omp_get_num_threads());
   struct member *member = &team->members[thread_num];
   member->team = team;
   member->number = thread_num;
   ADD(team->entered, 1);
-  return current = member;
+  return member;
+}
+
+static void *mock_thread_enter(void *state, int thread_num) {
+  return current = take_member((struct team *)state, thread_num);
 }
 
 static void mock_thread_leave(void *context) {
