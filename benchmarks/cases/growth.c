@@ -8,14 +8,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MostBytes = 2048 };
+/* Small teams go round again, so that a rank's traffic is the same in all. */
+enum { MostBytes = 2048, FewestMessages = 512 };
 
 /* The buffers are on the stack, which memory_case has touched beforehand. */
 static void talk_to_everyone(const Rank *self, long bytes) {
   char outgoing[MostBytes];
   char incoming[MostBytes];
   fill_pattern(outgoing, bytes, self->rank);
-  for (int step = 1; step < self->size; step++) {
+  const int others = self->size - 1;
+  for (int sent = 0; others > 0 && (sent < others || sent < FewestMessages);
+       sent++) {
+    int step = 1 + sent % others;
     int source = (self->rank + self->size - step) % self->size;
     MPI_Request requests[2];
     MPI_Irecv(incoming, (int)bytes, MPI_BYTE, source, 0, self->comm,

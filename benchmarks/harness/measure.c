@@ -5,15 +5,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { MostBatches = 15, FewestBatches = 3 };
-
-double now_nanoseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
-}
 
 void report(long size, const char *metric, double value) {
   printf("result %ld %s %.9g\n", size, metric, value);

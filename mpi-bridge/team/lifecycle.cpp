@@ -10,6 +10,7 @@
 #include "team/stats.h"
 #include "team/watchdog.h"
 #include "transport/network.h"
+#include "transport/vci_reservation.h"
 
 #include <thread>
 #include <unistd.h>

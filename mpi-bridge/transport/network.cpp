@@ -3,15 +3,10 @@
 #include "base/error.h"
 #include "base/mpich.h"
 #include "base/process.h"
-#include "transport/launcher.h"
 #include "transport/shared_memory_cells.h"
-#include "transport/ucx_start.h"
-#include "transport/vci_plan.h"
 
 namespace weft {
 namespace {
-
-constexpr const char *reserve_variable = "MPIR_CVAR_CH4_RESERVE_VCIS";
 
 struct Network {
   MPI_Comm world = MPI_COMM_NULL;
@@ -84,18 +79,6 @@ Traffic local_traffic() {
 }
 
 } // namespace
-
-// The program may reserve some for streams of its own.
-VciReservation::VciReservation()
-    : count_(agree_on_vci_count()),
-      variable_(reserve_variable,
-                std::to_string(number_in_environment(reserve_variable) + count_)) {
-  skips_ucx_flush = count_ != 0;
-  if (count_ > 1)
-    ask_for_large_cells();
-}
-
-VciReservation::~VciReservation() { skips_ucx_flush = false; }
 
 void open_network(int reserved_vcis, int tag_limit) {
   if (process.size == 1)

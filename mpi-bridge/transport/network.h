@@ -1,27 +1,11 @@
-// The process's VCIs, from their reservation before MPI_Init to their release before MPI_Finalize.
+// The process's VCIs, from the end of MPI_Init to their release in MPI_Finalize.
 #pragma once
 
-#include "base/mpich_settings.h"
 #include "transport/channel.h"
 
 #include <span>
 
 namespace weft {
-
-// Spans MPICH's initialization, and asks it for VCIs through the environment.
-class VciReservation {
-public:
-  VciReservation();
-  ~VciReservation();
-  VciReservation(const VciReservation &) = delete;
-  VciReservation &operator=(const VciReservation &) = delete;
-
-  int count() const { return count_; }
-
-private:
-  int count_;
-  TemporaryVariable variable_;
-};
 
 // Collective over all processes. Does nothing in a job of one.
 void open_network(int reserved_vcis, int tag_limit);
