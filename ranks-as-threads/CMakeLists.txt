@@ -9,3 +9,7 @@ target_compile_options(weft-ranks PRIVATE -fopenmp -fno-exceptions -U_FORTIFY_SO
 target_include_directories(weft-ranks PRIVATE "${PROJECT_SOURCE_DIR}/mpi-bridge/include")
 target_link_libraries(weft-ranks PRIVATE weft omp Weft::mpich weft_warnings ${CMAKE_DL_LIBS})
 install(TARGETS weft-ranks DESTINATION lib)
+if(WEFT_SANITIZE)
+  # Like the C library, it calls main and constructors with three arguments, whatever they take.
+  target_compile_options(weft-ranks PRIVATE -fno-sanitize=function)
+endif()

@@ -83,6 +83,7 @@ void start_caretaker() {
 }
 
 void stop_caretaker() {
+  const CallPause pause;
   const std::lock_guard guard(starting);
   if (!running.exchange(false) || pthread_equal(thread, pthread_self()) != 0)
     return;

@@ -4,6 +4,7 @@
 #include "p2p/receive.h"
 #include "p2p/send.h"
 #include "rma/completion.h"
+#include "transport/causality.h"
 
 namespace weft::rma {
 namespace {
@@ -60,6 +61,7 @@ void start(Window &window, const Group &targets) {
   }
   for (const int target : ranks)
     receive(window.owner, window.comm->pattern(target, posted_tag), nothing());
+  frame_sent.takes_effect();
 }
 
 void complete(Window &window) {

@@ -2,6 +2,7 @@
 
 #include "p2p/wait.h"
 #include "rma/completion.h"
+#include "transport/causality.h"
 
 namespace weft::rma {
 namespace {
@@ -22,6 +23,7 @@ void acquire(Window &window, const Target &target, bool exclusive) {
   window.link_to(target).request_lock(
       target, exclusive ? Command::LockExclusive : Command::LockShared, answer, nullptr);
   wait(answer);
+  frame_sent.takes_effect();
 }
 
 // For a target in another process, the release is complete with the next flush of its link.
@@ -48,6 +50,7 @@ int try_lock_all(Window &window) {
   }
   for (const Request &answer : answers)
     wait(answer);
+  frame_sent.takes_effect();
   const auto locked = std::ranges::find(refusals, std::byte{1}) - refusals.begin();
   for (const Target &target : targets.subspan(locked))
     if (refusals[target.rank] == std::byte{0})

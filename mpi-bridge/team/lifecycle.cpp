@@ -31,6 +31,7 @@ void describe_process() {
 
 // The caretaker, if there is one, looks after the ranks.
 void wait_for_other_processes() {
+  const CallPause pause;
   static unsigned idle_turns = 0;
   if (progress_elsewhere())
     idle_turns = 0;

@@ -1,5 +1,6 @@
-// Tells ThreadSanitizer of an order that runs through another process, where it cannot see it: a
-// one-sided target is served after the frames that were sent, and before those that arrive later.
+// Tells ThreadSanitizer of an order that runs through another process, where it cannot see it.
+// A one-sided target is served, and an epoch granted, after the frames that were sent; and it is
+// served before those that arrive later.
 #pragma once
 
 #include "base/compiler.h"

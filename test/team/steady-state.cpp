@@ -60,6 +60,7 @@ int main() {
     }
   }
   EXPECT(allocations == before);
+  MPI_Barrier(WORLD); // news of an early MPI_Finalize would be stored
   MPI_Finalize();
   if (process.rank == 0)
     printf("done on %d ranks\n", 2 * process.size);
