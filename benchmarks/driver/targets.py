@@ -120,7 +120,7 @@ GROUPS = [
             Line("Empty `uniform` region", 0, LIKE_A_REGION, ["uniform"]),
             Line("Plain region on the fork", 0, LIKE_STOCK, ["fork"]),
         ],
-        rounds=11,
+        rounds=21,
     ),
     Group(
         "region-uniform",

@@ -232,7 +232,6 @@ void Parent::dissolve() {
   layouts.clear();
   log.parent_id = log.entries = log.promised_digest = 0;
   log.is_promised = false;
-  arrivals = 0;
   by_team_handle.remove(team_handle);
   release();
   const std::lock_guard guard(parents.mutex);

@@ -99,7 +99,7 @@ public:
   // Numbers the regions without the clause; 0 while one is being opened.
   std::atomic<std::uint64_t> open_entry = 0;
   // For MPIX_Threadcomm_start and _finish.
-  std::atomic<std::uint64_t> arrivals = 0;
+  alignas(2 * cache_line) std::atomic<std::uint64_t> arrivals = 0;
 
 private:
   explicit Parent(std::uint32_t block) : block(block) {}
@@ -110,7 +110,7 @@ private:
   static Parent &attached_to(Comm &comm);
   bool try_claim() { return !claimed_.exchange(true, std::memory_order_acquire); }
 
-  std::atomic<bool> claimed_ = false;
+  alignas(2 * cache_line) std::atomic<bool> claimed_ = false;
   // Stands in while this one is claimed. A parent of one rank can have many regions at once.
   std::atomic<Parent *> twin_ = nullptr;
 };

@@ -34,19 +34,15 @@ int take_thread_num(Parent &parent, int preferred) {
        parent.team_size);
 }
 
-// Returns when all of the process's threads have come. The last one runs `last` first.
-template <class Last> void meet(Parent &parent, Member &member, Last last) {
-  // Each meeting counts one step more than it has threads, for the last one's work.
-  const std::uint64_t steps = parent.team_size + 1;
+// Returns when all of the process's threads have come.
+void meet(Parent &parent, Member &member) {
+  const std::span team = std::span(parent.members).first(parent.team_size);
   const std::uint64_t arrival = parent.arrivals.fetch_add(1);
-  const std::uint64_t end = (arrival / steps + 1) * steps;
-  if (arrival + 2 != end) {
-    wait_until(member, [&] { return parent.arrivals.load(std::memory_order_acquire) >= end; });
-    return;
-  }
-  last();
-  parent.arrivals.fetch_add(1);
-  for (Member *other : std::span(parent.members).first(parent.team_size))
+  const std::uint64_t end = (arrival / team.size() + 1) * team.size();
+  if (arrival + 1 != end)
+    return wait_until(member,
+                      [&] { return parent.arrivals.load(std::memory_order_acquire) >= end; });
+  for (Member *other : team)
     other->inbox.bell().ring();
 }
 
@@ -74,6 +70,8 @@ MPI_Comm init_threadcomm(MPI_Comm parent_handle, int threads) {
               {Activation::Threadcomm, MPI_COMM_NULL, false, "the call of MPIX_Threadcomm_start"});
   for (Member *member : parent.members)
     member->joined_entry = 0;
+  // Never back: a thread may still be leaving the last meeting of this parent's previous life.
+  parent.arrivals = round_up(parent.arrivals, threads);
   return parent.team_handle;
 }
 
@@ -92,7 +90,7 @@ void start_threadcomm(MPI_Comm handle) {
     openmp->refresh_context();
   }
   act_as(&member);
-  meet(parent, member, [] {});
+  meet(parent, member);
 }
 
 void finish_threadcomm(MPI_Comm handle) {
@@ -106,7 +104,14 @@ void finish_threadcomm(MPI_Comm handle) {
   leave_region(*member);
   // No thread starts again before the meeting has ended.
   member->joined_entry = 0;
-  meet(parent, *member, [&] { close_region(parent); });
+  meet(parent, *member);
+  if (!parent.may_have_requests.load(std::memory_order_relaxed))
+    return;
+  // All have read the flag before it is cleared, and none starts again before that.
+  meet(parent, *member);
+  if (member->thread_num == 0)
+    close_region(parent);
+  meet(parent, *member);
 }
 
 void free_threadcomm(MPI_Comm handle) {

@@ -42,6 +42,17 @@ int main(void) {
     MPIX_Threadcomm_finish(first);
     use_both(NULL);
   }
+  // A receive that has been freed outlasts the activation.
+#pragma omp parallel num_threads(threads)
+  for (int round = 0; round < 20; ++round) {
+    MPIX_Threadcomm_start(first);
+    const Place me = place_in(first);
+    MPI_Request request;
+    MPI_Irecv(NULL, 0, MPI_INT, me.previous, 1, first, &request);
+    MPI_Request_free(&request);
+    MPI_Ssend(NULL, 0, MPI_INT, me.next, 1, first);
+    MPIX_Threadcomm_finish(first);
+  }
   pthread_t plain[3];
   for (int i = 0; i < threads; ++i)
     pthread_create(&plain[i], NULL, use_both, NULL);
