@@ -74,7 +74,7 @@ def run(session: Session, report: Report) -> None:
             if layout == layouts[-1]:
                 title = "Region and reduce"
                 panels.append(views.curves(results, title, "ints", "µs", views.microseconds))
-        results = session.run(Study("spmv", "spmv", layout, edges, ranks), rounds)
+        results = session.run(Study("spmv", "spmv", layout, edges, ranks), 3 * rounds)
         rows += _rows("Sparse product", "spmv", results, edges)
         for label in results.labels:
             time = views.converted(results, label, edges[-1], views.microseconds)
