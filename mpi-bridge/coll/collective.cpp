@@ -103,8 +103,10 @@ void perform_barrier(Comm &comm) {
   state.in_blocking_call = true;
   const bool agreed = board.meet(label_of(Kind::Barrier));
   state.in_blocking_call = false;
-  if (!agreed) [[unlikely]]
+  if (!agreed) [[unlikely]] {
+    state.next_tag(Form::Blocking, false); // as the ranks in the other collective have
     throw disagreement();
+  }
 }
 
 std::unique_ptr<Operation> make_operation(Comm &comm, const Call &call, Form form) {
