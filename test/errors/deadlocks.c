@@ -1,5 +1,5 @@
 // WEFT_CHECK names the rank that a collective waits for in vain, and
-// WEFT_TIMEOUT shows what tasks and inner teams wait for.
+// WEFT_TIMEOUT shows what tasks wait for.
 // RUN: %weftcc %s -o %t
 // RUN: export WEFT_CHECK=1
 // RUN: not %weftrun -n 1 -t 2 %t crossed 2>&1 | FileCheck %s --check-prefix=CROSSED

@@ -25,13 +25,11 @@
 // TRUNCATED: MPI_Recv: message truncated: rank {{[01]}} sent 8 bytes with tag 0, but the buffer holds 4
 // SPAWN: MPI_Comm_spawn: not supported on thread communicators
 // SKIPS: process 0 has reached MPI_Finalize, but process 1 waits to enter a region
-// SKIPS_LATER: process 0 has reached MPI_Finalize, but process 1 waits inside a
-// region
+// SKIPS_LATER: process 0 has reached MPI_Finalize, but process 1 waits inside a region
 // UNEQUAL: the `uniform` promise is broken: the parent's rank 0 has 1 threads, but its rank 1 has 2
-// UNEQUAL_NEW: the `uniform` promise is broken{{.*}} process 0 has 1 threads,
-// but process 1 has 3 UNEQUAL_KNOWN: the `uniform` promise is broken
-// UNEQUAL_SILENT: the `uniform` promise is broken{{.*}} had teams of different
-// sizes
+// UNEQUAL_NEW: the `uniform` promise is broken{{.*}} process 0 has 1 threads, but process 1 has 3
+// UNEQUAL_KNOWN: the `uniform` promise is broken
+// UNEQUAL_SILENT: the `uniform` promise is broken{{.*}} had teams of different sizes
 // SETTING: weft: WEFT_VCIS=many is not valid; allowed: a whole number from 1 to 24
 
 #include "scenarios.h"
