@@ -98,7 +98,7 @@ WEFT_INLINE void BoardUser::merge(const Edge &edge, Note &note) {
   note.value = note.room;
 }
 
-WEFT_INLINE void BoardUser::gather(Note &note) {
+void BoardUser::collect(Note &note) {
   ++round_;
   for (auto edge = below_.rbegin(); edge != below_.rend(); ++edge)
     merge(*edge, note);
@@ -113,8 +113,6 @@ WEFT_INLINE void BoardUser::gather(Note &note) {
   }
 }
 
-void BoardUser::collect(Note &note) { gather(note); }
-
 void BoardUser::spread(const Note &note) {
   for (const Edge &edge : below_)
     give(edge, note);
@@ -123,7 +121,7 @@ void BoardUser::spread(const Note &note) {
 // Inlined, so that all that concerns values drops out.
 [[gnu::flatten]] bool BoardUser::meet(std::uint32_t label) {
   Note note{label};
-  gather(note);
+  collect(note);
   spread(note);
   return note.label != Note::failed;
 }

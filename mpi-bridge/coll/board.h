@@ -83,7 +83,6 @@ private:
   void wait_for(const Cell &cell);
   const std::byte *take(const Edge &edge, Note &note);
   void merge(const Edge &edge, Note &note);
-  void gather(Note &note);
 
   Endpoint &owner_;
   std::uint32_t round_ = 0;
