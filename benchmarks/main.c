@@ -2,7 +2,6 @@
 
 #include "cases/cases.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,23 +74,6 @@ static const Case *choose_case(const char *name, const char *mode_name) {
   fail("there is no case '%s' with the mode '%s'", name, mode_name);
 }
 
-/* A library path could slip Weft under a baseline, or take the fork away. */
-static void check_libraries(void) {
-  void *program = dlopen(NULL, RTLD_NOW);
-  bool bridge = dlsym(program, "ompx_mpi_comm");
-  bool fork = dlsym(program, "kmp_hooks_register");
-  dlclose(program);
-#ifdef BENCH_WEFT
-  if (!bridge || !fork)
-    fail("Weft's bridge or its libomp is not loaded");
-#else
-  if (bridge || fork)
-    fail("a baseline has Weft's bridge or its libomp loaded");
-  if (options.mode & (ModeClause | ModeShared))
-    fail("this mode needs the program that was built with weftcc");
-#endif
-}
-
 static void start_mpi(const char *team_sizes) {
   if (threads_share_rank()) {
     int provided = MPI_THREAD_SINGLE;
@@ -120,6 +102,10 @@ int main(int argc, char **argv) {
   const Case *chosen = choose_case(argv[1], argv[2]);
   options_parse(argc - 5, argv + 5);
   check_libraries();
+#ifndef BENCH_WEFT
+  if (options.mode & (ModeClause | ModeShared))
+    fail("this mode needs the program that was built with weftcc");
+#endif
   start_mpi(argv[3]);
   if (options.probe)
     distance_open();

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from . import contenders, growth, single, targets
+from . import broad, contenders, growth, single, targets
 from .launch import Launcher
 from .layout import Layout, cores
 from .papers import fair_chance, lock_granularity, matching_benchmarks, mpi_x_threads
-from .programs import SOURCE, BuildError, Programs
+from .programs import SOURCE, BuildError, Library, Programs
 from .report import Report, describe_machine
 from .session import Depth, Session
 
@@ -18,6 +18,7 @@ T = TypeVar("T")
 PAGES = [SOURCE / "docs/performance.md", SOURCE / "README.md"]
 
 EXPERIMENTS: dict[str, Callable[[Session, Report], None]] = {
+    "broad": broad.run,
     "targets": targets.run,
     "mpi-x-threads": mpi_x_threads.run,
     "fair-chance": fair_chance.run,
@@ -72,6 +73,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", type=list_of(str), metavar="CONTENDERS", help="such as clause,native")
     add("--studies", type=list_of(str), help="only the parts whose names begin so")
     add("--set", type=list_of(option), default=[], metavar="OPTIONS", help="such as window=64")
+    add("--cases", default="", metavar="PATTERN", help="of broad, such as '^(bcast|reduce)/8K'")
+    add("--reuse", type=Path, metavar="DIRECTORY", help="take broad's peers from these results")
+    add("--against", type=Path, metavar="BUILD", help="also run this other build of Weft")
+    add("--prepare", action="store_true", help="build the programs, and run nothing")
     add("--counters", action="store_true", help="also show a case's counters")
     add("--launcher", metavar="COMMAND", help="such as 'srun -n {processes} -c {threads}'")
     add("--cores", type=positive, help="how many the launcher has (default: this machine's)")
@@ -93,14 +98,19 @@ def parse_arguments() -> argparse.Namespace:
     arguments.names = arguments.names or (list(EXPERIMENTS) if arguments.publish else ["targets"])
     if "targets" in arguments.names and (arguments.layouts or arguments.sizes):
         parser.error("the targets fix their layouts and sizes; name a case or another experiment")
-    if arguments.publish and (arguments.only or arguments.studies):
-        parser.error("--publish needs whole experiments, without --only or --studies")
+    if arguments.publish and (
+        arguments.studies or arguments.only or arguments.cases or arguments.reuse
+    ):
+        parser.error(
+            "--publish needs whole experiments, without --only, --studies, --cases or --reuse"
+        )
     return arguments
 
 
 def start_session(arguments: argparse.Namespace) -> Session:
     build = arguments.build.resolve()
-    programs = Programs(build, arguments.programs or build / "bench", arguments.open_mpi)
+    given = {Library.OPEN_MPI: arguments.open_mpi, Library.OLDER: arguments.against}
+    programs = Programs(build, arguments.programs or build / "bench", given)
     output = (arguments.output or build / "bench/results").resolve()
     output.mkdir(parents=True, exist_ok=True)
     brief = arguments.brief or arguments.publish
@@ -115,12 +125,20 @@ def start_session(arguments: argparse.Namespace) -> Session:
         options=dict(arguments.set),
         only=arguments.only,
         studies=arguments.studies,
+        cases=arguments.cases,
+        reuse=arguments.reuse,
     )
 
 
 def main() -> int:
     arguments = parse_arguments()
     session = start_session(arguments)
+    if arguments.prepare:
+        programs = session.launcher.programs
+        for library in programs.prefixes:
+            for name in arguments.names:
+                programs.program(library, name)
+        return 0
     report = Report(session.output)
     report.text("machine", f"Measured on: {describe_machine(session.cores)}.")
     try:
@@ -134,7 +152,7 @@ def main() -> int:
     finally:
         session.write_samples()
         report.write()
-    if not session.finished:
+    if not session.ran:
         sys.exit("bench: nothing ran: no study or contender matches the arguments")
     print(f"\nTables, CSV files and plots are in {session.output}")
     for failure in session.failures:

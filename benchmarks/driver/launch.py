@@ -17,13 +17,17 @@ LOOPBACK = {
     "FI_TCP_IFACE": "lo",
     "HYDRA_IFACE": "lo",
     "PRTE_MCA_if_include": "lo",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+    "I_MPI_HYDRA_IFACE": "lo",
 }
 BOUND_THREADS = {"OMP_PLACES": "cores", "OMP_PROC_BIND": "close"}
 SLEEPING_THREADS = {"OMP_WAIT_POLICY": "passive"}
 
 
 class JobError(Exception):
-    pass
+    def __init__(self, problem: str, output: str = "") -> None:
+        super().__init__(f"{problem}\n{output[-1500:]}".rstrip())
+        self.output = output
 
 
 @dataclass(frozen=True)
@@ -38,21 +42,31 @@ class Launcher:
             text = self.template.replace("{processes}", str(layout.processes))
             return shlex.split(text.replace("{threads}", str(layout.threads)))
         count = ["-n", str(layout.processes)]
+        prefix = self.programs.prefixes[library]
+        mpiexec = str(prefix / "bin/mpiexec")
         if library is Library.OPEN_MPI:
             placement = ["core"] if fits else ["none", "--oversubscribe"]
             return [
-                f"{self.programs.open_mpi}/bin/mpiexec",
-                *["--allow-run-as-root", "--mca", "pml", "ob1", "--mca", "btl", "self,sm"],
+                *[mpiexec, "--allow-run-as-root", "--mca", "pml", "ob1", "--mca", "btl", "self,sm"],
                 *["--bind-to", *placement, *count],
             ]
-        if library is Library.WEFT and layout.is_even and fits:
-            return [str(self.programs.build / "bin/weftrun"), *count, "-t", str(layout.threads)]
+        if library is Library.INTEL_MPI:
+            pinned = f"PROCESSOR_LIST={','.join(map(str, cores()))}"
+            return [
+                *["env", f"I_MPI_ROOT={prefix}", f"FI_PROVIDER_PATH={prefix}/lib"],
+                *["I_MPI_FABRICS=shm", f"I_MPI_PIN_{pinned}" if fits else "I_MPI_PIN=0"],
+                *[mpiexec, "-launcher", "fork", "-hosts", "localhost", *count],
+            ]
+        if library.is_weft and layout.is_even and fits:
+            return [str(prefix / "bin/weftrun"), *count, "-t", str(layout.threads)]
+        if library is not Library.MVAPICH:
+            mpiexec = self.programs.site["mpiexec"]
         binding = "none"
         if fits and layout.ranks <= len(cores()):
             free = iter(cores())
             sets = ["+".join(str(next(free)) for _ in range(team)) for team in layout.teams]
             binding = "user:" + ",".join(sets)
-        return [self.programs.site["mpiexec"], "-bind-to", binding, *count]
+        return [mpiexec, "-bind-to", binding, *count]
 
     def run(
         self,
@@ -82,12 +96,13 @@ class Launcher:
             raise JobError(f"cannot start {command[0]}: {error.strerror}") from error
         try:
             output = job.communicate(timeout=self.time_limit)[0]
-        except subprocess.TimeoutExpired:
-            raise JobError(f"over {self.time_limit:g} s: {shlex.join(command)}") from None
+        except subprocess.TimeoutExpired as late:
+            problem = f"over {self.time_limit:g} s: {shlex.join(command)}"
+            raise JobError(problem, (late.output or b"").decode(errors="replace")) from None
         finally:
             _stop(job)
         if job.returncode != 0:
-            raise JobError(f"status {job.returncode}: {shlex.join(command)}\n{output[-1500:]}")
+            raise JobError(f"status {job.returncode}: {shlex.join(command)}", output)
         return output
 
 

@@ -1,12 +1,10 @@
-"""Builds the same sources against Weft, stock MPICH and Open MPI, when first needed."""
+"""Builds the same sources against Weft and each other MPI, when first needed."""
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from enum import Enum
-from functools import cached_property
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
@@ -16,9 +14,18 @@ FLAGS = ["-O2", "-g", "-falign-loops=64", "-Wall", "-Wextra", "-Werror"]
 
 
 class Library(Enum):
+    """A peer's value is also its folder in Weft's cache."""
+
     WEFT = "weft"
+    OLDER = "older"  # another build of Weft
     MPICH = "mpich"
     OPEN_MPI = "openmpi"
+    INTEL_MPI = "intel-mpi"
+    MVAPICH = "mvapich"
+
+    @property
+    def is_weft(self) -> bool:
+        return self in (Library.WEFT, Library.OLDER)
 
 
 class BuildError(Exception):
@@ -37,63 +44,78 @@ def run_tool(command: list[str]) -> None:
         raise BuildError(f"{' '.join(command)}\n{done.stdout}")
 
 
+def _sources(case: str) -> tuple[str, list[Path]]:
+    """The name of the program that holds a case, and its files."""
+    if case == "solver":
+        return case, [SOURCE / "examples/cg.c"]
+    if case == "start":
+        return case, [BENCHMARKS / "start.c"]
+    if case == "broad":
+        shared = ("harness.h", "clock.c", "data.c", "libraries.c", "line.c")
+        own = sorted(BENCHMARKS.glob("broad/*.[ch]"))
+        return case, [*own, *(BENCHMARKS / "harness" / name for name in shared)]
+    parts = [*BENCHMARKS.glob("harness/*.[ch]"), *BENCHMARKS.glob("cases/*.[ch]")]
+    return "bench", [BENCHMARKS / "main.c", *sorted(parts)]
+
+
 class Programs:
-    def __init__(self, build: Path, directory: Path, open_mpi: Path | None) -> None:
+    def __init__(self, build: Path, directory: Path, given: dict[Library, Path | None]) -> None:
         self.build = build
         self.directory = directory
         self.site: dict[str, str] = json.loads((build / "test/site.json").read_text())
-        self._open_mpi = open_mpi
+        self.prefixes = {Library.WEFT: build, Library.MPICH: Path(self.site["mpiexec"]).parents[1]}
+        cache = os.environ.get("WEFT_CACHE")
+        for library in (Library.OLDER, Library.OPEN_MPI, Library.INTEL_MPI, Library.MVAPICH):
+            launcher = "bin/weftrun" if library.is_weft else "bin/mpiexec"
+            if prefix := given.get(library):
+                if not (prefix / launcher).exists():
+                    raise BuildError(f"{prefix} has no {launcher}")
+                self.prefixes[library] = prefix.resolve()
+            elif cache and Path(cache, library.value, launcher).exists():
+                self.prefixes[library] = Path(cache, library.value)
         self._substitutes: dict[str, Path] = {}
 
-    @cached_property
-    def open_mpi(self) -> Path | None:
-        """Open MPI's prefix, if it is installed."""
-        if self._open_mpi:
-            if not (self._open_mpi / "bin/ompi_info").exists():
-                raise BuildError(f"{self._open_mpi} holds no Open MPI: bin/ompi_info is missing")
-            return self._open_mpi
-        cache = os.environ.get("WEFT_CACHE")
-        found = shutil.which("ompi_info", path=f"{cache}/openmpi/bin") if cache else None
-        return Path(found).parents[1] if found else None
-
-    def _compiler(self, library: Library) -> list[str]:
-        if library is Library.WEFT:
-            return [str(self.build / "bin/weftcc"), "-DBENCH_WEFT"]
-        stock = ["-fopenmp", f"-Wl,-rpath,{self.site['llvm_prefix']}/lib"]
-        if library is Library.OPEN_MPI:
-            wrapper = ["env", f"OMPI_CC={self.site['cc']}", f"{self.open_mpi}/bin/mpicc"]
-            own = [f"-isystem{self.open_mpi}/include", f"-Wl,-rpath,{self.open_mpi}/lib"]
-            # Without its defaults, the compiler does not put the toolchain's MPICH first.
-            return [*wrapper, "--no-default-config", f"-L{self.open_mpi}/lib", *own, *stock]
-        mpich = Path(self.site["mpich_library"])
+    def compiler(self, library: Library) -> list[str]:
+        prefix = self.prefixes[library]
+        if library.is_weft:
+            return [str(prefix / "bin/weftcc"), "-DBENCH_WEFT"]
+        include, shared_object = prefix / "include", prefix / "lib/libmpi.so"
+        if library in (Library.MPICH, Library.INTEL_MPI):
+            # Intel's package has MPICH's ABI, and no header.
+            include = Path(self.site["mpich_include"])
+        if library is Library.MPICH:
+            shared_object = Path(self.site["mpich_library"])
         return [
-            self.site["cc"],
-            *stock,
-            f"-isystem{self.site['mpich_include']}",
-            f"-Wl,-rpath,{mpich.parent}",
-            f"-Wl,--push-state,--no-as-needed,{mpich},--pop-state",
+            # Without its defaults, the compiler does not put the toolchain's MPICH first.
+            *[self.site["cc"], "--no-default-config", "-fopenmp", f"-isystem{include}"],
+            f"-Wl,-rpath,{shared_object.parent}:{self.site['llvm_prefix']}/lib",
+            f"-L{self.site['llvm_prefix']}/lib",
+            f"-Wl,--push-state,--no-as-needed,{shared_object},--pop-state",
+            "-Wl,--allow-shlib-undefined",
         ]
 
     def program(self, library: Library, case: str) -> Path:
-        name, flags = "bench", ["-ldl"]
-        parts = [*BENCHMARKS.glob("harness/*.[ch]"), *BENCHMARKS.glob("cases/*.[ch]")]
-        sources = [BENCHMARKS / "main.c", *sorted(path for path in parts if path.suffix == ".c")]
-        inputs = [*sources, *parts, Path(__file__)]
-        if case == "solver":
-            name, flags = "solver", ["-lm"]
-            sources = [SOURCE / "examples/cg.c"]
-            inputs = [*sources, Path(__file__)]
-            if library is not Library.WEFT:
-                flags += ["-fno-openmp", "-Wno-unknown-pragmas", "-Wno-source-uses-openmp"]
-        if library is Library.WEFT:
-            inputs += [self.build / "bin/weftcc", *self.build.glob("lib/WeftPlugin.*")]
+        name, files = _sources(case)
+        flags = ["-ldl", "-lm", "-lrt"]
+        if name != "bench" and not library.is_weft:
+            flags += ["-fno-openmp", "-Wno-unknown-pragmas", "-Wno-source-uses-openmp"]
+        sources = [str(path) for path in files if path.suffix == ".c"]
         output = self.directory / f"{name}-{library.value}"
-        newest = max(path.stat().st_mtime for path in inputs)
-        if not output.exists() or output.stat().st_mtime < newest:
+        command = [*self.compiler(library), *FLAGS, *sources, *flags, "-o", str(output)]
+        if library.is_weft:
+            prefix = self.prefixes[library]
+            files += [prefix / "bin/weftcc", *prefix.glob("lib/WeftPlugin.*")]
+        record = output.with_suffix(".command")
+        if not (
+            output.exists()
+            and output.stat().st_mtime >= max(path.stat().st_mtime for path in files)
+            and record.exists()
+            and json.loads(record.read_text()) == command
+        ):
             print(f"building {output.name}", file=sys.stderr)
             self.directory.mkdir(parents=True, exist_ok=True)
-            compiler = self._compiler(library)
-            run_tool([*compiler, *FLAGS, *map(str, sources), *flags, "-o", str(output)])
+            run_tool(command)
+            record.write_text(json.dumps(command))
         return output
 
     def substitute(self, name: str) -> Path:

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from .plots import Panel
 from .results import Results, Spread, duration, number
 
-HEADLINE = ("native", "processes", "Open MPI")
-
 
 @dataclass(frozen=True)
 class Goal:
@@ -42,7 +40,6 @@ class Line:
     size: int
     goals: Sequence[Goal]
     subjects: Sequence[str] = ("clause", "threadcomm")
-    headline: bool = False
 
 
 def verdict(margin: Spread) -> str:
@@ -54,7 +51,6 @@ class Scoreboard:
     def __init__(self) -> None:
         self.ratios: list[list[str]] = []
         self.counts: list[list[str]] = []
-        self.headlines: list[list[str]] = []
         self.panel = Panel("Each ratio as a multiple of its target", "", bar_goal=1)
         self.outcomes: list[bool] = []
 
@@ -67,17 +63,6 @@ class Scoreboard:
             against = f"{goal.baseline}, {baseline_time}"
             self.ratios.append([*lead, against, str(goal), *cells, ""][:7])
             lead = ["", "", ""]
-        if line.headline:
-            ratios = (results.ratio(name, "clause", line.size) for name in HEADLINE)
-            speedups = [f"{ratio.median:.1f}×" if ratio else "" for ratio in ratios]
-            # MPICH's processes count with the better of their two transports.
-            own, ucx = (
-                results.ratio(name, "clause", line.size)
-                for name in ("processes", "processes on UCX")
-            )
-            if own and ucx:
-                speedups[1] = f"{min(own.median, ucx.median):.1f}×"
-            self.headlines.append([line.title, weft_time, *speedups])
 
     def _judge(self, line: Line, goal: Goal, results: Results, subject: str) -> str:
         ratio = goal.ratio(results, subject, line.size)

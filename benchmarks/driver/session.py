@@ -49,8 +49,11 @@ class Session:
     options: dict[str, int]
     only: list[str] | None
     studies: list[str] | None
+    cases: str
+    reuse: Path | None
     failures: list[str] = field(default_factory=list)
     finished: list[tuple[Study, Results]] = field(default_factory=list)
+    ran: bool = False
     started: float = field(default_factory=time.monotonic)
 
     def by_depth(self, smoke: T, brief: T, full: T) -> T:
@@ -63,12 +66,17 @@ class Session:
     def wants(self, study: str) -> bool:
         return not self.studies or any(study.startswith(name) for name in self.studies)
 
+    def has(self, library: Library) -> bool:
+        """A launcher of the user's can start only what runs on Weft's own MPI."""
+        foreign = not library.is_weft and library is not Library.MPICH
+        return library in self.launcher.programs.prefixes and not (
+            foreign and self.launcher.template
+        )
+
     def _takes_part(self, contender: Contender, study: Study, fits: bool) -> bool:
         if not self.wants(study.name) or (self.only and contender.label not in self.only):
             return False
-        if contender.library is Library.OPEN_MPI and (
-            self.launcher.template or not self.launcher.programs.open_mpi
-        ):
+        if not self.has(contender.library):
             return False
         if contender.preload and self.depth is Depth.SMOKE:
             return False
@@ -85,7 +93,7 @@ class Session:
             if contender.preload:
                 self.launcher.programs.substitute(contender.preload)
         rounds = self.rounds or (1 if self.depth is Depth.SMOKE else rounds)
-        self._show(f"{study.name} on {results.describe_layout()} ")
+        self.show(f"{study.name} on {results.describe_layout()} ")
         for index in range(rounds + rounds // 2):
             comparable = results.comparable_rounds()
             if index >= rounds and (comparable is None or comparable > rounds // 3):
@@ -99,7 +107,9 @@ class Session:
         self.finished.append((study, results))
         return results
 
-    def _show(self, text: str) -> None:
+    def show(self, text: str) -> None:
+        """Announces a study."""
+        self.ran = True
         minutes, seconds = divmod(int(time.monotonic() - self.started), 60)
         print(f"[{minutes}:{seconds:02}] {text}", end="", file=sys.stderr, flush=True)
 

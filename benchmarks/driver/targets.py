@@ -66,10 +66,9 @@ GROUPS = [
                 "Latency, 8 B",
                 8,
                 [native(1.7), *ALSO_AHEAD, Goal("floor", time=1.5)],
-                headline=True,
             ),
             Line("Latency, 4 KiB", 4096, [native(1.2), *BESIDE]),
-            Line("Latency, 1 MiB", 1 << 20, [native(1.3), *BESIDE, Goal("floor")], headline=True),
+            Line("Latency, 1 MiB", 1 << 20, [native(1.3), *BESIDE, Goal("floor")]),
         ],
     ),
     Group(
@@ -80,27 +79,26 @@ GROUPS = [
                 "Message rate, 8 B",
                 8,
                 [native(5), AHEAD_OF_MULTIPLE, Goal("processes on UCX", speed=1), *ALSO_AHEAD],
-                headline=True,
             )
         ],
     ),
     Group(
         "matching",
         "matching",
-        [Line("2,072 receives out of order", 2072, [native(20), *BESIDE], headline=True)],
+        [Line("2,072 receives out of order", 2072, [native(20), *BESIDE])],
     ),
     Group(
         "barrier",
         "barrier",
-        [Line("Barrier", 0, [native(0.95), Goal("OpenMP", time=0.5), *BESIDE], headline=True)],
+        [Line("Barrier", 0, [native(0.95), Goal("OpenMP", time=0.5), *BESIDE])],
     ),
     Group(
         "allreduce",
         "allreduce",
         [
-            Line("Allreduce, 1 double", 1, [native(3), *ALSO_AHEAD], headline=True),
+            Line("Allreduce, 1 double", 1, [native(3), *ALSO_AHEAD]),
             Line("Allreduce, 1,024 doubles", 1024, [native(2), *ALSO_AHEAD]),
-            Line("Allreduce, 131,072 doubles", 131072, [native(1.4), *ALSO_AHEAD], headline=True),
+            Line("Allreduce, 131,072 doubles", 131072, [native(1.4), *ALSO_AHEAD]),
         ],
     ),
     Group(
@@ -200,11 +198,3 @@ def run(session: Session, report: Report) -> None:
     if board.outcomes:
         report.text("targets", f"{sum(board.outcomes)} of {len(board.outcomes)} targets are met.")
     report.plot("targets", "Each ratio as a multiple of its target", [board.panel])
-    header = [
-        "Between two cores",
-        "Weft",
-        "Speed-up over MPICH's thread ranks",
-        "Over MPICH's processes",
-    ]
-    header.append("Over Open MPI's")
-    report.table("headline", "Times are for one message or call:", header, board.headlines)

@@ -11,16 +11,6 @@ enum { RoundTrips = 200 };
 static MPI_Win window = MPI_WIN_NULL;
 static Line *line; /* null where there is nothing to probe */
 
-void hand_line_over(Line *shared, uint64_t round, bool leads, long trips) {
-  for (long i = 0; i < trips; i++, round += 2) {
-    uint64_t mine = round + !leads;
-    /* The line holds nothing but the count, so no ordering is needed. */
-    while (atomic_load_explicit(&shared->round, memory_order_relaxed) != mine) {
-    }
-    atomic_store_explicit(&shared->round, mine + 1, memory_order_relaxed);
-  }
-}
-
 /* Between the first two threads of process 0, or else between processes 0 and
    1 if they share a node. */
 void distance_open(void) {

@@ -94,7 +94,7 @@ void measure(const Rank *self, long size, Kernel *kernel, void *state,
 double now_nanoseconds(void);
 void report(long size, const char *metric, double value);
 
-/* distance.c */
+/* line.c */
 
 /* Two lines wide, because the prefetcher fetches lines in pairs. */
 typedef struct {
@@ -103,6 +103,9 @@ typedef struct {
 
 /* Two threads count up in turn from `round`, by two for each trip. */
 void hand_line_over(Line *shared, uint64_t round, bool leads, long trips);
+
+/* distance.c */
+
 void distance_open(void);
 void distance_close(void);
 /* Collective, and to be followed by a synchronization. Gives the first thread
@@ -151,6 +154,11 @@ static inline void check_stamp(const void *buffer, size_t bytes,
     fail("wrong data: stamps are %lu and %lu, expected %lu", words[0], last,
          value);
 }
+
+/* libraries.c */
+
+/* A library path could slip Weft under a baseline, or take the fork away. */
+void check_libraries(void);
 
 /* options.c */
 

@@ -33,33 +33,33 @@ own_mpich_has_streams() {
   [[ $(mpichversion --version 2>/dev/null) =~ ([0-9]+)\.[0-9] ]] && ((BASH_REMATCH[1] >= 5))
 }
 
-# Succeeds if the environment at $1 holds every package of environment.yml.
-environment_is_current() {
-  [[ ! -e $1.incomplete ]] || return 1
-  local line
-  while read -r line; do
-    if [[ $line =~ ^-\ (.+)=(.+)$ ]]; then
-      compgen -G "$1/conda-meta/${BASH_REMATCH[1]}-${BASH_REMATCH[2]}[.-]*" >/dev/null || return 1
-    fi
-  done <"$WEFT_SOURCE/environment.yml"
+# environment_holds PREFIX NAME=VERSION...
+environment_holds() {
+  local prefix=$1 package
+  shift
+  [[ ! -e $prefix.incomplete ]] || return 1
+  for package; do
+    compgen -G "$prefix/conda-meta/${package/=/-}[.-]*" >/dev/null || return 1
+  done
 }
 
+# conda_environment PREFIX NAME=VERSION... installs what PREFIX lacks, from conda-forge.
 # The marker outlives an interrupted installation, and the next run then starts afresh.
-make_environment() (
-  local installer=$1 prefix=$2
-  mkdir -p "$WEFT_CACHE"
+conda_environment() (
+  local prefix=$1 installer action=create
+  shift
+  mkdir -p "${prefix%/*}"
   exec {lock}>"$prefix.lock"
   flock "$lock"
-  environment_is_current "$prefix" && return
+  environment_holds "$prefix" "$@" && return
+  installer=$(find_installer) || die "installing $* takes micromamba, mamba or conda"
   [[ ! -e $prefix.incomplete ]] || rm -rf "$prefix"
-  local action=create packages
   [[ ! -d $prefix/conda-meta ]] || action=install
-  mapfile -t packages < <(sed -n 's/^ *- \(.*=.*\)$/\1/p' "$WEFT_SOURCE/environment.yml")
-  say "installing the toolchain (3.5 GB) in $prefix with $installer"
+  say "installing $* in $prefix with $installer"
   touch "$prefix.incomplete"
   "$installer" "$action" --yes --quiet --prefix "$prefix" --override-channels \
-    --channel conda-forge "${packages[@]}" >&2 ||
-    die "$installer could not install the toolchain; run the same command to try again"
+    --channel conda-forge "$@" >&2 ||
+    die "$installer could not install them; run the same command to try again"
   rm "$prefix.incomplete"
 )
 
@@ -72,17 +72,19 @@ find_installer() {
 
 # Prints the directories to put before PATH.
 choose_toolchain() {
-  local gaps prefix=$WEFT_CACHE/toolchain installer
+  local gaps prefix=$WEFT_CACHE/toolchain packages
   gaps=$(own_toolchain_gaps)
   if [[ -z $gaps ]]; then
     echo "$(dirname "$(command -v mpichversion)"):$(own_llvm_bin)"
     return
   fi
-  if ! environment_is_current "$prefix"; then
-    installer=$(find_installer) ||
+  mapfile -t packages < <(sed -n 's/^ *- \(.*=.*\)$/\1/p' "$WEFT_SOURCE/environment.yml")
+  if ! environment_holds "$prefix" "${packages[@]}"; then
+    find_installer >/dev/null ||
       die "this machine lacks: ${gaps//$'\n'/, }. Install micromamba, mamba or conda, and" \
         "./dev makes a toolchain of its own; or install what is lacking (see docs/install.md)."
-    make_environment "$installer" "$prefix" || exit
+    say "the toolchain takes 3.5 GB"
+    conda_environment "$prefix" "${packages[@]}" || exit
   fi
   echo "$prefix/bin"
 }

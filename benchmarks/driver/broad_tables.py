@@ -1,0 +1,114 @@
+"""What the broad experiment found: each case, the means, and where Weft is behind."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .broad_samples import BEHIND, Comparison, Samples, behind, mean_speed
+from .report import Report
+from .results import duration
+
+HEADLINES = {
+    "pingpong/8": "Latency, 8 B",
+    "pingpong/32K": "Latency, 32 KiB",
+    "pingpong/1M": "Latency, 1 MiB",
+    "rate/8": "Message rate, 8 B",
+    "barrier": "Barrier",
+    "allreduce/8": "Allreduce, 8 B",
+    "allreduce/1M": "Allreduce, 1 MiB",
+}
+MOST_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Outcome:
+    title: str
+    cases: Sequence[str]
+    peers: Sequence[str]
+    samples: Samples
+    failed: set[tuple[str, str]]  # contender, case
+
+    def compare(self, case: str, distance: str, subject: str = "Weft") -> Comparison | None:
+        return self.samples.compare(subject, self.peers, case, distance)
+
+    def comparisons(self, distance: str, subject: str = "Weft") -> list[Comparison]:
+        return [each for case in self.cases if (each := self.compare(case, distance, subject))]
+
+
+def _cells(outcome: Outcome, case: str, distance: str) -> list[str]:
+    if ("Weft", case) in outcome.failed:
+        return ["failed", "", "", ""]
+    time = outcome.samples.time("Weft", case, distance)
+    older = outcome.samples.time("older", case, distance)
+    gain = f"{older / time:.2f}" if older and time else ""
+    if not (found := outcome.compare(case, distance)):
+        return [duration(time) if time else "", "", "", gain]
+    speed = f"**{found.speed:.2f}**" if found.speed < BEHIND else f"{found.speed:.2f}"
+    return [duration(found.time), f"{found.peer}, {duration(found.peer_time)}", speed, gain]
+
+
+def each_case(report: Report, section: str, outcome: Outcome) -> None:
+    distances = outcome.samples.distances()
+    header = ["Case"]
+    for distance in distances:
+        header += [f"Weft, {distance}", "Fastest peer", "Speed", "Over older"]
+    rows = [
+        [case, *(cell for distance in distances for cell in _cells(outcome, case, distance))]
+        for case in outcome.cases
+    ]
+    report.table(section, f"{outcome.title}:", header, rows)
+
+
+def _name_laggards(comparisons: Sequence[Comparison]) -> str:
+    late = behind(comparisons)
+    names = [f"`{each.case}` {each.speed:.2f}×" for each in late[:MOST_NAMED]]
+    more = f", and {len(late) - MOST_NAMED} more" if len(late) > MOST_NAMED else ""
+    return ", ".join(names) + more if names else "none"
+
+
+def _means(report: Report, outcomes: Sequence[Outcome]) -> None:
+    rows = []
+    for outcome in outcomes:
+        for distance in outcome.samples.distances():
+            if not (found := outcome.comparisons(distance)):
+                continue
+            older = outcome.comparisons(distance, "older")
+            line = outcome.samples.line(distance)
+            rows.append(
+                [
+                    outcome.title,
+                    f"{distance}, {duration(line)}" if line else distance,
+                    f"**{mean_speed(found):.2f}×**",
+                    f"{mean_speed(older):.2f}×" if older else "",
+                    f"{len(behind(found))} of {len(found)}",
+                    _name_laggards(found),
+                ]
+            )
+    peers = ", ".join(dict.fromkeys(peer for outcome in outcomes for peer in outcome.peers))
+    caption = f"Weft's speed against the fastest peer of each case ({peers}):"
+    header = ["Between", "Cores", "Geometric mean", "Older build", f"Under {BEHIND}×", "Behind in"]
+    report.table("broad", caption, header, rows)
+
+
+def _headlines(report: Report, outcome: Outcome) -> None:
+    distances = outcome.samples.distances()
+    rows = []
+    for case, title in HEADLINES.items():
+        cells = [
+            f"{found.speed:.2f}× {found.peer} ({duration(found.time)})" if found else ""
+            for found in (outcome.compare(case, distance) for distance in distances)
+        ]
+        if any(cells):
+            rows.append([title, *cells])
+    header = [outcome.title, *(f"{distance.capitalize()} cores" for distance in distances)]
+    report.table("headline", "Some of the cases, with Weft's time for each:", header, rows)
+
+
+def summary(report: Report, outcomes: Sequence[Outcome]) -> None:
+    if outcomes and HEADLINES.keys() <= set(outcomes[0].cases):
+        _headlines(report, outcomes[0])
+    _means(report, outcomes)
+    for outcome in outcomes:
+        for contender in sorted({contender for contender, _ in outcome.failed}):
+            lost = [f"`{case}`" for case in outcome.cases if (contender, case) in outcome.failed]
+            what = "every case" if len(lost) == len(outcome.cases) else ", ".join(lost)
+            report.text("broad", f"{outcome.title}: {contender} failed in {what}.")
