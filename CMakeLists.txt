@@ -12,6 +12,7 @@ add_subdirectory(clang-plugin)
 add_subdirectory(wrappers)
 include(WeftSanitizers)
 add_subdirectory(mpi-bridge)
+add_subdirectory(tools/info)
 add_subdirectory(ranks-as-threads)
 add_subdirectory(test)
 

@@ -19,8 +19,10 @@ add_custom_command(
   COMMENT "Generating the MPI entry points")
 
 set(sources "${generated}/entry_points.cpp")
-foreach(layer base transport p2p comm coll derive rma team api)
-  file(GLOB layer_sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+foreach(layer base host datatype shm net progress p2p comm coll derive rma io runtime openmp
+              diagnostics api)
+  file(GLOB_RECURSE layer_sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  set_source_files_properties(${layer_sources} PROPERTIES UNITY_GROUP ${layer})
   list(APPEND sources ${layer_sources})
 endforeach()
 
@@ -28,8 +30,8 @@ add_library(weft SHARED ${sources})
 target_include_directories(weft PRIVATE . "${generated}" "${PROJECT_SOURCE_DIR}/openmp/include")
 target_compile_definitions(weft PRIVATE WEFT_LOCKING=${locking_enumerator} MPICH_SKIP_MPICXX)
 set_target_properties(weft PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-option(WEFT_UNITY "Compiles the bridge in a few large pieces, for a quick build from scratch" OFF)
-set_target_properties(weft PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_BATCH_SIZE 45)
+# Each layer is one translation unit: quicker to compile and to lint, and open to inlining.
+set_target_properties(weft PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 find_package(Threads REQUIRED)
 # MPICH is reached through dlsym alone, so the linker must be told to keep it.
 target_link_options(weft PRIVATE LINKER:--no-as-needed)
@@ -42,5 +44,3 @@ target_link_libraries(weft PUBLIC Weft::mpich
 configure_file(include/ompx_mpi.h "${PROJECT_BINARY_DIR}/include/ompx_mpi.h" COPYONLY)
 install(TARGETS weft LIBRARY DESTINATION lib)
 install(FILES include/ompx_mpi.h DESTINATION include)
-
-add_subdirectory(info)

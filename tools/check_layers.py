@@ -7,7 +7,24 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = ("base", "transport", "p2p", "comm", "coll", "derive", "rma", "team", "api")
+LAYERS = (
+    "base",
+    "host",
+    "datatype",
+    "shm",
+    "net",
+    "progress",
+    "p2p",
+    "comm",
+    "coll",
+    "derive",
+    "rma",
+    "io",
+    "runtime",
+    "openmp",
+    "diagnostics",
+    "api",
+)
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 

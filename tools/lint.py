@@ -37,16 +37,26 @@ def language_of(file: Path) -> str | None:
 
 
 def tidy_commands(files: list[Path], build: Path) -> Iterator[Command]:
-    """Headers are checked through the files that include them."""
+    """Headers, and the sources of a unity build, are checked through what includes them."""
     database = json.loads((build / "compile_commands.json").read_text())
     built = {Path(entry["file"]).resolve() for entry in database}
+    unit_of = {
+        Path(included).resolve(): unit
+        for unit in built
+        if unit.parent.name == "Unity"
+        for included in re.findall(r'#include "(.*)"', unit.read_text())
+    }
     show = subprocess.check_output([build / "bin/weftcc", "-compile-info"], text=True)
     flags = [flag for flag in shlex.split(show)[1:] if not flag.startswith("-fplugin")]
     flags += ["-Itest/support", "-Impi-bridge", f"-I{build}/mpi-bridge/generated"]
     tidy: Command = ["clang-tidy", "--quiet"]
     with_plugin: Command = [*tidy, f"--load={build}/lib/WeftPlugin.so"]
 
+    for unit in {unit_of[file.resolve()] for file in files if file.resolve() in unit_of}:
+        yield [*tidy, f"--config-file={SOURCE / '.clang-tidy'}", "-p", build, unit]
     for file in sorted(files, key=lambda file: -file.stat().st_size):
+        if file.resolve() in unit_of:
+            continue
         text = file.read_text()
         # The tests of diagnostics are wrong on purpose.
         if file.suffix not in (".c", ".cpp") or re.search(r"expected-(error|warning)", text):

@@ -127,7 +127,7 @@ class Programs:
                 build, arguments, library = self.build, ["weft"], "lib/libweft.so"
             else:
                 build, library = self.directory / f"locking-{name}", "lib/libweft.so"
-                arguments = [f"-DWEFT_LOCKING={name}", "-DWEFT_UNITY=ON", "weft"]
+                arguments = [f"-DWEFT_LOCKING={name}", "weft"]
             print(f"building {Path(library).name}, {name}", file=sys.stderr)
             run_tool(["env", f"WEFT_BUILD={build}", str(SOURCE / "dev"), "build", *arguments])
             self._substitutes[name] = build / library

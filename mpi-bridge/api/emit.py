@@ -30,7 +30,7 @@ def mpich_header(functions: Functions) -> str:
     )
     listed = "".join(f" \\\n  X({each.member}, P{each.name})" for each in functions.values())
     return (
-        f'{NOTICE}#pragma once\n#include "base/mpich_function.h"\n'
+        f'{NOTICE}#pragma once\n#include "host/mpich_function.h"\n'
         "#include <mpi.h>\nnamespace weft {\n"
         f"struct MpichFunctions {{\n{members}}};\n}}\n#define WEFT_MPICH_FUNCTIONS(X){listed}\n"
     )
@@ -158,7 +158,7 @@ def exported(function: Function, body: str) -> str:
 
 
 def entry_points(functions: Functions, table: Table) -> str:
-    parts = [f'{NOTICE}#include "api/entry.h"\n#include "api/outside.h"\nusing namespace weft;\n']
+    parts = [f'{NOTICE}#include "api/entry.h"\n#include "host/outside.h"\nusing namespace weft;\n']
     for function in functions.values():
         treatment = table.get(function.family, Treatment.FORWARDED)
         if treatment is not Treatment.FORWARDED:

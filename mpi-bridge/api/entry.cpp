@@ -1,6 +1,6 @@
 #include "api/entry.h"
 
-#include "p2p/caretaker.h"
+#include "p2p/progress_thread.h"
 
 namespace weft {
 
@@ -8,7 +8,7 @@ ProcessLevelCall::ProcessLevelCall() {
   for (Rank *rank = current_rank(); rank != nullptr; rank = rank->outer_rank())
     if (!rank->lock.is_kept() || rank->has_unfinished_work()) {
       rank->share();
-      start_caretaker();
+      start_progress_thread();
     }
 }
 

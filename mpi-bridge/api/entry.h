@@ -2,8 +2,8 @@
 #pragma once
 
 #include "api_functions.h"
-#include "base/mpich.h"
 #include "comm/lookup.h"
+#include "host/mpich.h"
 #include "p2p/wait.h"
 
 #define WEFT_EXPORT extern "C" __attribute__((visibility("default")))
@@ -42,7 +42,7 @@ WEFT_INLINE bool has_weft_request(int count, const MPI_Request *requests) {
 }
 
 // Spans a call that a rank makes on a process-level communicator. It may block in MPICH, so the
-// caretaker drives the rank's unfinished work meanwhile.
+// progress thread drives the rank's unfinished work meanwhile.
 class ProcessLevelCall {
 public:
   ProcessLevelCall();

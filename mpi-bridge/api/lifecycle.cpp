@@ -1,10 +1,10 @@
 // Starting and ending MPI, and thread communicators made by explicit calls.
 
-#include "team/lifecycle.h"
+#include "runtime/lifecycle.h"
 
 #include "api/entry.h"
-#include "team/parent.h"
-#include "team/threadcomm.h"
+#include "runtime/parent.h"
+#include "runtime/threadcomm.h"
 
 #include <unistd.h>
 

@@ -3,11 +3,11 @@
 #include "api/entry.h"
 #include "api/request_completion.h"
 #include "coll/basic.h"
-#include "p2p/caretaker.h"
+#include "diagnostics/stats.h"
+#include "openmp/hooks.h"
+#include "openmp/on_demand.h"
+#include "p2p/progress_thread.h"
 #include "p2p/service.h"
-#include "team/on_demand.h"
-#include "team/openmp.h"
-#include "team/stats.h"
 
 namespace weft {
 namespace {
@@ -27,7 +27,7 @@ class Detached : public Operation {
 public:
   Detached(std::span<const MPI_Request> requests, std::uintptr_t event)
       : requests_(requests.rbegin(), requests.rend()), event_(event) {
-    // Outside a rank, no thread but the caretaker will look.
+    // Outside a rank, no thread but the progress thread will look.
     if (current_rank() == nullptr)
       alert_.emplace();
   }
@@ -59,7 +59,7 @@ private:
 
   std::vector<MPI_Request> requests_;
   std::uintptr_t event_;
-  std::optional<CaretakerAlert> alert_;
+  std::optional<ProgressAlert> alert_;
 };
 
 void detach(int count, MPI_Request *requests, std::uintptr_t event) {
@@ -74,7 +74,7 @@ void detach(int count, MPI_Request *requests, std::uintptr_t event) {
     if (const UserRequest *own = api::own_request(handle); own == nullptr || !own->persistent)
       handle = MPI_REQUEST_NULL;
   // It drives the requests while all of the rank's threads compute.
-  start_caretaker();
+  start_progress_thread();
   submit_detached(current_rank() != nullptr ? *current_endpoint : start_service(),
                   std::move(operation));
 }

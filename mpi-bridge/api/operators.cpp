@@ -1,7 +1,7 @@
 // User-defined operators. MPICH makes the handle, and Weft notes the function behind it.
 #include "api_functions.h"
-#include "base/mpich.h"
-#include "coll/user_operator.h"
+#include "datatype/user_operator.h"
+#include "host/mpich.h"
 
 namespace weft::api {
 namespace {

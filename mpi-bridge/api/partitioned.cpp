@@ -66,7 +66,7 @@ void Pready(int partition, MPI_Request request) {
       fail(MPI_ERR_REQUEST, "the request is not active; call MPI_Start first");
     send.mark_ready(partition);
     // Another thread of the rank may be waiting for this one.
-    own.owner->inbox.bell().ring();
+    own.owner->wake();
   });
 }
 

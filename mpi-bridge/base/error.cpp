@@ -1,7 +1,7 @@
 #include "base/error.h"
 
-#include "base/mpich.h"
 #include "base/process.h"
+#include "host/mpich.h"
 
 #include <array>
 #include <atomic>

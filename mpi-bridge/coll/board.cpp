@@ -2,7 +2,7 @@
 
 #include "coll/links.h"
 #include "p2p/wait.h"
-#include "transport/mailboxes.h"
+#include "shm/mailboxes.h"
 
 #include <map>
 
@@ -40,7 +40,7 @@ BoardUser::BoardUser(Comm &comm, const Layout &layout, int me) : owner_(comm.own
 
   const auto edge_to = [&](int other) {
     return Edge{&members_[std::max(me, other) - first_], me > other ? 1 : 0,
-                &inbox_of(layout.address_at(other).mailbox).bell()};
+                &inbox_of(layout.address_at(other).mailbox).doorbell()};
   };
   const Links links = Links::inside_node(layout, node, me, first_);
   for (const Range &child : links.children())

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "coll/layout.h"
-#include "coll/reduction.h"
 #include "comm/comm.h"
+#include "datatype/reduction.h"
 
 namespace weft::coll {
 
@@ -73,7 +73,7 @@ private:
   struct Edge {
     Member *child = nullptr;
     int side = 0; // the caller's; 1 is the child's
-    Bell *bell = nullptr;
+    Doorbell *bell = nullptr;
   };
 
   static std::shared_ptr<Member[]> attach(Context context, std::uint32_t mailbox, int members);

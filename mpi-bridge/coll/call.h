@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/integers.h"
-#include "coll/reduction.h"
+#include "datatype/reduction.h"
 
 namespace weft::coll {
 

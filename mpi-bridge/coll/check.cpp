@@ -1,8 +1,8 @@
 #include "coll/check.h"
 
 #include "coll/plan.h"
-#include "coll/signature.h"
 #include "coll/traffic.h"
+#include "datatype/signature.h"
 
 #include <cstdio>
 

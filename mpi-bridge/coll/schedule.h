@@ -5,8 +5,8 @@
 // and sends messages of a wrong length, which pass the failure on. The error is thrown at the end.
 #pragma once
 
-#include "coll/reduction.h"
 #include "comm/comm.h"
+#include "datatype/reduction.h"
 #include "p2p/operation.h"
 #include "p2p/wait.h"
 

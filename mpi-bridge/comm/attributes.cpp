@@ -1,8 +1,8 @@
 #include "comm/attributes.h"
 
 #include "base/error.h"
-#include "base/mpich.h"
 #include "base/process.h"
+#include "host/mpich.h"
 
 #include <algorithm>
 #include <ranges>

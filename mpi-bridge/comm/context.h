@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/process.h"
-#include "transport/packet.h"
+#include "shm/packet.h"
 
 #include <atomic>
 

@@ -1,7 +1,7 @@
 #include "comm/error_handler.h"
 
-#include "base/mpich.h"
 #include "comm/comm.h"
+#include "host/mpich.h"
 
 #include <algorithm>
 #include <deque>

@@ -1,7 +1,7 @@
 // An ordered set of ranks. Immutable, and shared by all ranks of a process that have an equal one.
 #pragma once
 
-#include "transport/packet.h"
+#include "shm/packet.h"
 
 #include <memory>
 #include <span>

@@ -1,8 +1,8 @@
 #include "comm/info.h"
 
 #include "base/handles.h"
-#include "base/mpich.h"
 #include "comm/error_handler.h"
+#include "host/mpich.h"
 
 #include <mutex>
 

@@ -2,9 +2,9 @@
 
 #include "base/machine.h"
 #include "comm/info.h"
-#include "comm/node.h"
 #include "derive/exchange.h"
 #include "derive/split.h"
+#include "host/node.h"
 
 #include <algorithm>
 #include <array>

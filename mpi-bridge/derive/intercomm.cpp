@@ -1,7 +1,7 @@
 #include "derive/intercomm.h"
 
-#include "base/mpich.h"
 #include "comm/group_algebra.h"
+#include "host/mpich.h"
 
 #include <algorithm>
 

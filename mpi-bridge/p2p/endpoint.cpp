@@ -1,8 +1,8 @@
 #include "p2p/endpoint.h"
 
 #include "base/process.h"
-#include "transport/mailboxes.h"
-#include "transport/network.h"
+#include "net/network.h"
+#include "shm/mailboxes.h"
 
 namespace weft {
 namespace {

@@ -5,12 +5,12 @@
 // it for the whole region, until a task or an inner team comes to share the rank.
 #pragma once
 
+#include "net/channel.h"
 #include "p2p/sequencer.h"
 #include "p2p/shared_copy.h"
-#include "p2p/stored_message.h"
+#include "p2p/unexpected.h"
 #include "p2p/user_request.h"
-#include "transport/channel.h"
-#include "transport/inbox.h"
+#include "shm/inbox.h"
 
 namespace weft {
 
@@ -21,12 +21,15 @@ public:
   Endpoint(const Endpoint &) = delete;
   Endpoint &operator=(const Endpoint &) = delete;
 
-  // Lets tasks, inner teams and the caretaker in, for the rest of the region.
+  // Lets tasks, inner teams and the progress thread in, for the rest of the region.
   void share() {
     if (!shared.load(std::memory_order_relaxed))
       shared.store(true, std::memory_order_relaxed);
     lock.stop_keeping();
   }
+
+  // Any thread, after it has made true what a thread of the rank may be waiting for.
+  WEFT_INLINE void wake() { inbox.doorbell().ring(); }
 
   // Whether another rank could come to wait for this endpoint's progress. Under the lock.
   bool has_unfinished_work() const { return matcher.posted_count() != 0 || !operations.empty(); }
@@ -46,7 +49,7 @@ public:
   std::atomic<Endpoint *> outer = nullptr;
   Counters *counters = nullptr; // null unless WEFT_STATS is set
   Matcher matcher;
-  MessageStore store;
+  UnexpectedPool store;
   RequestPool requests;
   std::size_t abandoned_limit = 16384;   // see hold_back_sender()
   std::vector<UserRequest *> operations; // running

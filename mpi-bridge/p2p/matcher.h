@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/counters.h"
-#include "transport/packet.h"
+#include "shm/packet.h"
 
 #include <memory>
 #include <mpi.h>

@@ -1,7 +1,7 @@
 #include "p2p/operation.h"
 
 #include "p2p/wait.h"
-#include "transport/mailboxes.h"
+#include "shm/mailboxes.h"
 
 #include <bit>
 
@@ -68,7 +68,7 @@ void start_operation(UserRequest &request) {
   endpoint.has_operations.store(true, std::memory_order_relaxed);
   // The rank's own thread may sleep while a task of it runs elsewhere.
   if (endpoint.shared.load(std::memory_order_relaxed))
-    endpoint.inbox.bell().ring();
+    endpoint.wake();
 }
 
 MPI_Request submit(Endpoint &endpoint, std::unique_ptr<Operation> operation, int scope) {

@@ -1,9 +1,10 @@
 #include "p2p/progress.h"
 
+#include "net/network.h"
 #include "p2p/operation.h"
 #include "p2p/receive.h"
+#include "p2p/remote.h"
 #include "p2p/service.h"
-#include "transport/network.h"
 
 namespace weft {
 namespace {
@@ -14,26 +15,6 @@ constexpr unsigned packets_per_turn = 2 * Ring::slot_count;
 // No call can answer for it: the message may belong to any later receive.
 [[noreturn]] WEFT_COLD void end_for_failed_progress() {
   fatal("cannot take in a message: %s", current_error().what());
-}
-
-void take_directly(void *endpoint, const Header &header, const std::byte *payload) {
-  accept_packet(*static_cast<Endpoint *>(endpoint), header, payload);
-}
-
-bool poll_channel(Channel &channel, Endpoint &endpoint) {
-  const Reader reader{endpoint.address.mailbox, &endpoint.inbox, &endpoint, take_directly};
-  const ObjectSection section(channel.lock, std::try_to_lock);
-  return section && channel.poll(&reader);
-}
-
-// WEFT_PROGRESS=serial: one thread at a time polls every VCI.
-bool poll_serially(Endpoint &endpoint) {
-  static constinit ObjectLock engine;
-  bool worked = false;
-  if (const ObjectSection section{engine, std::try_to_lock})
-    for (Channel *channel : channels())
-      worked |= poll_channel(*channel, endpoint);
-  return worked;
 }
 
 // Looking at the slot after the awaited packet would cost a cache miss.
@@ -64,8 +45,7 @@ WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until
   try {
     worked = drain_inbox(endpoint, until);
     if (channel != nullptr && (until == nullptr || !until->is_complete()))
-      worked |=
-          settings.serial_progress ? poll_serially(endpoint) : poll_channel(*channel, endpoint);
+      worked |= poll_remote(endpoint);
     if (!endpoint.operations.empty())
       worked |= advance_operations(endpoint);
   } catch (const std::exception &) {
@@ -74,7 +54,7 @@ WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until
   endpoint.progressing = false;
   // Another thread of the rank may sleep on what has just completed.
   if (worked && endpoint.shared.load(std::memory_order_relaxed))
-    endpoint.inbox.bell().ring();
+    endpoint.wake();
   return worked;
 }
 

@@ -1,6 +1,7 @@
 #include "p2p/receive.h"
 
 #include "base/process.h"
+#include "p2p/remote.h"
 #include "p2p/service.h"
 #include "p2p/wait.h"
 
@@ -41,7 +42,7 @@ struct Invitation {
   SharedCopy *copy;
 };
 
-void copy_offered(Request &request, const Offer &offer) {
+void copy_offered(Request &request, const Rts &offer) {
   Endpoint &endpoint = *request.owner;
   if (request.size >= SharedCopy::smallest && request.buffer.is_contiguous() &&
       offer.reply_to != endpoint.address.mailbox && !core_is_crowded()) {
@@ -66,7 +67,7 @@ void finish_fetch(Transfer &transfer, bool /*withdrawn*/) {
   request.complete();
 }
 
-void fetch_offered(Request &request, const Offer &offer) {
+void fetch_offered(Request &request, const Rts &offer) {
   request.data = request.buffer.data();
   if (!request.buffer.is_contiguous()) {
     request.staging.reset(new (std::nothrow) std::byte[request.size]);
@@ -77,12 +78,10 @@ void fetch_offered(Request &request, const Offer &offer) {
     }
   }
   request.on_done = finish_fetch;
-  Channel &channel = *request.owner->channel.load(std::memory_order_relaxed);
-  const ObjectSection section(channel.lock);
-  channel.fetch(offer, request);
+  fetch_remote(*request.owner, offer, request);
 }
 
-[[gnu::noinline]] void deliver_offer(Request &request, const Header &header, const Offer &offer) {
+[[gnu::noinline]] void deliver_offer(Request &request, const Header &header, const Rts &offer) {
   bind(request, header, offer.size);
   if (offer.process == process.rank)
     copy_offered(request, offer);
@@ -91,8 +90,8 @@ void fetch_offered(Request &request, const Offer &offer) {
 }
 
 WEFT_INLINE void deliver(Request &request, const Header &header, const std::byte *payload) {
-  if (header.kind == PacketKind::Offer) {
-    deliver_offer(request, header, load_as<Offer>(payload));
+  if (header.kind == PacketKind::Rts) {
+    deliver_offer(request, header, load_as<Rts>(payload));
     return;
   }
   bind(request, header, header.size);
@@ -100,7 +99,7 @@ WEFT_INLINE void deliver(Request &request, const Header &header, const std::byte
   request.mark_complete();
 }
 
-WEFT_INLINE void release(Endpoint &endpoint, StoredMessage &message) {
+WEFT_INLINE void release(Endpoint &endpoint, UnexpectedMessage &message) {
   endpoint.store.release(message);
   endpoint.inbox.report_stored(endpoint.store.bytes());
 }
@@ -116,13 +115,13 @@ WEFT_INLINE void prepare(Request &request, const Envelope &pattern, const Buffer
   request.done.store(false, std::memory_order_relaxed);
 }
 
-WEFT_COLD void withdraw(Endpoint &endpoint, const Offer &wanted) {
+WEFT_COLD void withdraw(Endpoint &endpoint, const Rts &wanted) {
   for (MatchEntry *entry = endpoint.matcher.oldest_message(); entry != nullptr;
        entry = entry->next) {
-    auto &message = static_cast<StoredMessage &>(*entry);
-    if (message.header.kind != PacketKind::Offer)
+    auto &message = static_cast<UnexpectedMessage &>(*entry);
+    if (message.header.kind != PacketKind::Rts)
       continue;
-    const auto offer = load_as<Offer>(message.payload());
+    const auto offer = load_as<Rts>(message.payload());
     if (offer.sender != wanted.sender || offer.process != wanted.process)
       continue;
     endpoint.matcher.remove_message(message);
@@ -130,9 +129,7 @@ WEFT_COLD void withdraw(Endpoint &endpoint, const Offer &wanted) {
     if (offer.process == process.rank) {
       offer.sender->on_done(*offer.sender, true);
     } else {
-      Channel &channel = *endpoint.channel.load(std::memory_order_relaxed);
-      const ObjectSection section(channel.lock);
-      channel.confirm_withdrawal(offer);
+      confirm_remote_cancel(endpoint, offer);
     }
     return;
   }
@@ -146,8 +143,8 @@ WEFT_COLD void withdraw(Endpoint &endpoint, const Offer &wanted) {
     });
   else if (header.kind == PacketKind::CopyHelp)
     load_as<Invitation>(payload).copy->help();
-  else if (header.kind == PacketKind::Withdraw)
-    withdraw(endpoint, load_as<Offer>(payload));
+  else if (header.kind == PacketKind::Cancel)
+    withdraw(endpoint, load_as<Rts>(payload));
   else
     service_handler.load()(header.envelope, {payload, header.size});
 }
@@ -155,7 +152,7 @@ WEFT_COLD void withdraw(Endpoint &endpoint, const Offer &wanted) {
 } // namespace
 
 void accept_packet(Endpoint &endpoint, const Header &header, const std::byte *payload) {
-  if (header.kind > PacketKind::Offer || header.sequenced != 0) [[unlikely]] {
+  if (header.kind > PacketKind::Rts || header.sequenced != 0) [[unlikely]] {
     accept_other(endpoint, header, payload);
   } else if (MatchEntry *receive = endpoint.matcher.take_receive(header.envelope)) {
     deliver(static_cast<Request &>(*receive), header, payload);
@@ -171,7 +168,7 @@ void start_receive(Request &request, const Envelope &pattern, const Buffer &buff
   const ObjectSection section(endpoint.lock);
   prepare(request, pattern, buffer);
   if (MatchEntry *entry = endpoint.matcher.find_message(pattern)) {
-    auto &message = static_cast<StoredMessage &>(*entry);
+    auto &message = static_cast<UnexpectedMessage &>(*entry);
     endpoint.matcher.remove_message(message);
     deliver(request, message.header, message.payload());
     release(endpoint, message);
@@ -229,7 +226,7 @@ void cancel_receive(Request &request) {
 
 std::optional<ProbedMessage> probe(Endpoint &endpoint, const Envelope &pattern, bool claim) {
   const ObjectSection section(endpoint.lock);
-  auto *message = static_cast<StoredMessage *>(endpoint.matcher.find_message(pattern));
+  auto *message = static_cast<UnexpectedMessage *>(endpoint.matcher.find_message(pattern));
   if (message == nullptr)
     return std::nullopt;
   if (claim)
@@ -237,7 +234,7 @@ std::optional<ProbedMessage> probe(Endpoint &endpoint, const Envelope &pattern, 
   return ProbedMessage{message->envelope, message->message_size(), claim ? message : nullptr};
 }
 
-void receive_claimed(Request &request, StoredMessage &message, const Buffer &buffer) {
+void receive_claimed(Request &request, UnexpectedMessage &message, const Buffer &buffer) {
   Endpoint &endpoint = *request.owner;
   const ObjectSection section(endpoint.lock);
   prepare(request, message.envelope, buffer);
@@ -248,7 +245,7 @@ void receive_claimed(Request &request, StoredMessage &message, const Buffer &buf
 void discard_messages(Endpoint &endpoint) {
   const ObjectSection section(endpoint.lock);
   progress_alone(endpoint);
-  while (auto *message = static_cast<StoredMessage *>(endpoint.matcher.oldest_message())) {
+  while (auto *message = static_cast<UnexpectedMessage *>(endpoint.matcher.oldest_message())) {
     endpoint.matcher.remove_message(*message);
     release(endpoint, *message);
   }

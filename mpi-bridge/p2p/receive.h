@@ -25,14 +25,14 @@ void cancel_receive(Request &request);
 struct ProbedMessage {
   Envelope envelope;
   std::size_t size;
-  StoredMessage *claimed; // for receive_claimed, if `claim` was set
+  UnexpectedMessage *claimed; // for receive_claimed, if `claim` was set
 };
 
 // Looks among the messages that have arrived; makes no progress. `claim` takes the message out of
 // matching.
 std::optional<ProbedMessage> probe(Endpoint &endpoint, const Envelope &pattern, bool claim);
 
-void receive_claimed(Request &request, StoredMessage &message, const Buffer &buffer);
+void receive_claimed(Request &request, UnexpectedMessage &message, const Buffer &buffer);
 
 // Drops what has arrived and was never received.
 void discard_messages(Endpoint &endpoint);

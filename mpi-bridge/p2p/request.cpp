@@ -7,7 +7,7 @@ namespace weft {
 void Request::complete() {
   Endpoint &waiting = *owner;
   mark_complete();
-  waiting.inbox.bell().ring();
+  waiting.wake();
 }
 
 void Request::throw_error() const {

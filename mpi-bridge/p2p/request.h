@@ -5,7 +5,7 @@
 // and must not touch it afterwards.
 #pragma once
 
-#include "base/buffer.h"
+#include "datatype/buffer.h"
 #include "p2p/matcher.h"
 
 #include <atomic>
@@ -14,7 +14,7 @@ namespace weft {
 
 class Endpoint;
 class Operation;
-struct StoredMessage;
+struct UnexpectedMessage;
 
 // Where a message goes, and what its receive must match.
 struct Route {

@@ -7,7 +7,7 @@
 
 #include "base/process.h"
 #include "p2p/request.h"
-#include "transport/mailboxes.h"
+#include "shm/mailboxes.h"
 
 namespace weft {
 

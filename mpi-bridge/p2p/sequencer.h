@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/counters.h"
-#include "transport/packet.h"
+#include "shm/packet.h"
 
 #include <map>
 #include <unordered_map>

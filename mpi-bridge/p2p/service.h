@@ -1,9 +1,10 @@
 // Each process has one endpoint that belongs to no rank. Any thread that waits drives it, and so
-// does the caretaker, so it answers while every rank computes. One-sided targets are served here.
+// does the progress thread, so it answers while every rank computes. One-sided targets are served
+// here.
 #pragma once
 
 #include "p2p/endpoint.h"
-#include "transport/mailboxes.h"
+#include "shm/mailboxes.h"
 
 #include <span>
 
@@ -11,7 +12,7 @@ namespace weft {
 
 // Null until start_service, which the first region in a job of several processes calls.
 inline constinit std::atomic<Endpoint *> service_endpoint = nullptr;
-// Starts the caretaker too. Any thread, any number of times.
+// Starts the progress thread too. Any thread, any number of times.
 Endpoint &start_service();
 
 // Runs under the service endpoint's lock, on any thread, one packet at a time. It must not wait or

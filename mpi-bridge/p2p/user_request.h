@@ -27,8 +27,8 @@ struct UserRequest : Request {
   DatatypeHold persistent_hold;
   UserRequest *next_in_list = nullptr;
   std::unique_ptr<Operation> operation;
-  std::unique_ptr<Error> failure;   // what the operation threw
-  StoredMessage *message = nullptr; // from a matching probe
+  std::unique_ptr<Error> failure;       // what the operation threw
+  UnexpectedMessage *message = nullptr; // from a matching probe
 };
 
 // Under the rank's lock. It grows by chunks, which a process-wide table finds from a handle.

@@ -57,7 +57,7 @@ void Waiter::give_way() {
 }
 
 void Waiter::sleep(Nanoseconds idle) {
-  Bell &bell = endpoint_.inbox.bell();
+  Doorbell &bell = endpoint_.inbox.doorbell();
   if (!std::exchange(armed_, !armed_)) {
     bell.arm(); // the caller looks at its condition once more
     return;

@@ -37,7 +37,7 @@ struct WaitHooks {
 inline constinit WaitHooks wait_hooks;
 
 // Call turn() until the condition holds, and never under a lock. Whoever makes the condition true
-// from another thread should then ring the endpoint's bell: endpoint.inbox.bell().ring().
+// from another thread should then ring the endpoint's bell: endpoint.wake().
 class Waiter {
 public:
   WEFT_INLINE explicit Waiter(Endpoint &endpoint, const Awaited &awaited = {})

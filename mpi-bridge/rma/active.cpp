@@ -1,10 +1,10 @@
 #include "rma/active.h"
 
 #include "coll/basic.h"
+#include "net/causality.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
 #include "rma/completion.h"
-#include "transport/causality.h"
 
 namespace weft::rma {
 namespace {

@@ -1,7 +1,7 @@
 #include "rma/blocks.h"
 
 #include "base/error.h"
-#include "base/mpich.h"
+#include "host/mpich.h"
 
 namespace weft::rma {
 

@@ -2,7 +2,7 @@
 // addresses, so the buffer may lie in another process.
 #pragma once
 
-#include "base/buffer.h"
+#include "datatype/buffer.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "rma/element.h"
 
-#include "coll/kernels.h"
+#include "datatype/kernels.h"
 
 namespace weft::rma {
 

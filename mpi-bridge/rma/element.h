@@ -1,8 +1,8 @@
 // The predefined datatype that another one consists of, to which accumulates apply.
 #pragma once
 
-#include "base/datatype.h"
 #include "base/error.h"
+#include "datatype/datatype.h"
 
 namespace weft::rma {
 

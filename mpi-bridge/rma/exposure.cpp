@@ -32,7 +32,7 @@ void Exposure::unlock(Endpoint &caller) {
   for (const LockClaim &claim : holders) {
     if (claim.waiter != nullptr) {
       claim.granted->store(true, std::memory_order_release);
-      claim.waiter->inbox.bell().ring();
+      claim.waiter->wake();
     } else {
       notify(caller, claim.reply);
     }

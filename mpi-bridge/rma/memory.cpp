@@ -1,7 +1,7 @@
 #include "rma/memory.h"
 
 #include "coll/basic.h"
-#include "comm/node.h"
+#include "host/node.h"
 
 #include <cerrno>
 #include <cinttypes>

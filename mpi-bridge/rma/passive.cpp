@@ -1,8 +1,8 @@
 #include "rma/passive.h"
 
+#include "net/causality.h"
 #include "p2p/wait.h"
 #include "rma/completion.h"
-#include "transport/causality.h"
 
 namespace weft::rma {
 namespace {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "rma/blocks.h"
-#include "transport/packet.h"
+#include "shm/packet.h"
 
 namespace weft::rma {
 

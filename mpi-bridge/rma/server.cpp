@@ -1,18 +1,19 @@
 #include "rma/server.h"
 
+#include "net/causality.h"
 #include "p2p/receive.h"
 #include "p2p/service.h"
 #include "rma/errand.h"
 #include "rma/exposure.h"
 #include "rma/protocol.h"
-#include "transport/causality.h"
 
 #include <map>
 
 namespace weft::rma {
 namespace {
 
-// Guarded by the service endpoint's lock. Never destroyed, since the caretaker may outlive main.
+// Guarded by the service endpoint's lock. Never destroyed, since the progress thread may outlive
+// main.
 struct ServerState {
   std::unique_ptr<Errand> spare;
   std::map<std::pair<Context, int>, Miss> misses; // by window and origin

@@ -1,7 +1,7 @@
 // What an accumulate does to the elements of its target. It takes no lock; see atomics.h.
 #pragma once
 
-#include "coll/reduction.h"
+#include "datatype/reduction.h"
 #include "rma/element.h"
 
 namespace weft::rma {

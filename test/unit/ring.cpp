@@ -1,8 +1,8 @@
-// RUN: %unitxx -O1 %s %{source}/mpi-bridge/base/bell.cpp -o %t
+// RUN: %unitxx -O1 %s %{source}/mpi-bridge/shm/doorbell.cpp -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: all hold
 
-#include "transport/ring.h"
+#include "shm/ring.h"
 
 #include "expect.h"
 

@@ -8,8 +8,8 @@
 #include "base/settings.h"
 
 #include "base/error.h"
-#include "base/mpich.h"
 #include "expect.h"
+#include "host/mpich.h"
 
 #include <array>
 #include <sstream>

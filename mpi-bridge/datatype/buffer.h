@@ -1,0 +1,74 @@
+// An MPI buffer: address, count and datatype. Messages travel as its packed bytes.
+#pragma once
+
+#include "datatype/datatype.h"
+
+#include <memory>
+
+namespace weft {
+
+using Bytes = std::unique_ptr<std::byte[]>;
+
+inline Bytes allocate_bytes(std::size_t size) {
+  return std::make_unique_for_overwrite<std::byte[]>(size);
+}
+
+// Address arithmetic that is defined for MPI_BOTTOM too.
+WEFT_INLINE std::byte *offset_address(const void *address, MPI_Count offset) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<std::byte *>(reinterpret_cast<std::uintptr_t>(address) + offset);
+}
+
+// A view: it neither owns the memory nor holds the datatype.
+struct Buffer {
+  void *address = nullptr;
+  MPI_Count count = 0;
+  const Datatype *type = nullptr;
+
+  // A user's arguments. Throws for a negative count, a bad type or a null address.
+  WEFT_INLINE static Buffer checked(const void *address, MPI_Count count, MPI_Datatype handle) {
+    const Buffer buffer{const_cast<void *>(address), count, &Datatype::of(handle)};
+    if (count < 0 || count > INT32_MAX || address == nullptr || address == MPI_IN_PLACE)
+        [[unlikely]]
+      buffer.check_closely();
+    return buffer;
+  }
+  static Buffer of_bytes(const void *address, std::size_t size) {
+    return {const_cast<void *>(address), static_cast<MPI_Count>(size), &Datatype::byte()};
+  }
+
+  std::size_t bytes() const { return static_cast<std::size_t>(count * type->size); }
+  bool is_contiguous() const {
+    return type->dense || count == 0 || (count == 1 && type->one_block);
+  }
+  // The first byte of a contiguous buffer.
+  std::byte *data() const { return offset_address(address, type->true_lower_bound); }
+  Buffer slice(MPI_Count first, MPI_Count items) const {
+    return {offset_address(address, first * type->extent), items, type};
+  }
+
+  // Writes bytes() bytes.
+  WEFT_INLINE void pack(void *destination) const {
+    if (is_contiguous()) [[likely]]
+      copy_bytes(destination, data(), bytes());
+    else
+      gather(destination);
+  }
+  // Reads size <= bytes() bytes, which may end inside an item.
+  WEFT_INLINE void unpack(const void *source, std::size_t size) const {
+    if (is_contiguous()) [[likely]]
+      copy_bytes(data(), source, size);
+    else
+      scatter(source, size);
+  }
+
+private:
+  void check_closely() const;
+  void gather(void *destination) const;
+  void scatter(const void *source, std::size_t size) const;
+};
+
+// Copies as a message would. Throws MPI_ERR_TRUNCATE if `from` is the larger.
+void copy_buffer(const Buffer &to, const Buffer &from);
+
+} // namespace weft

@@ -1,0 +1,40 @@
+// An operator applied to a datatype. Collectives combine items in their packed form.
+#pragma once
+
+#include "datatype/buffer.h"
+#include "datatype/kernels.h"
+#include "datatype/user_operator.h"
+
+namespace weft::coll {
+
+class Reduction {
+public:
+  Reduction() = default;
+  // Throws MPI_ERR_OP for a bad operator, or one that is not defined for the type.
+  Reduction(MPI_Op op, const Datatype &type);
+
+  // out = left op right. `out` may equal either input.
+  WEFT_INLINE void combine(std::byte *out, const std::byte *left, const std::byte *right,
+                           std::size_t items) const {
+    if (kernel_ != nullptr) [[likely]]
+      kernel_(out, left, right, items);
+    else
+      combine_in_pieces(out, left, right, items);
+  }
+
+  bool commutes() const { return user_ == nullptr || user_->commutes; }
+  MPI_Op handle() const { return op_; }
+  std::size_t item_size() const { return type_->size; }
+
+private:
+  void combine_in_pieces(std::byte *out, const std::byte *left, const std::byte *right,
+                         std::size_t items) const;
+  void apply(const void *left, void *right, MPI_Count items) const;
+
+  Kernel kernel_ = nullptr;
+  const Datatype *type_ = nullptr;
+  MPI_Op op_ = MPI_OP_NULL;
+  std::shared_ptr<const UserOperator> user_;
+};
+
+} // namespace weft::coll

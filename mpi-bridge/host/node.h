@@ -1,0 +1,14 @@
+// Which processes can share memory, as MPICH sees it.
+#pragma once
+
+#include "host/node_collectives.h"
+
+namespace weft {
+
+// Collective over MPICH's MPI_COMM_WORLD; for MPI_Init.
+void discover_node(const NodeCollectives &collectives);
+
+// The same for all processes of one node: the lowest rank among them.
+int node_identity();
+
+} // namespace weft

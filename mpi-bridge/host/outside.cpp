@@ -1,0 +1,47 @@
+#include "host/outside.h"
+
+#include "base/backoff.h"
+#include "base/handles.h"
+#include "base/process.h"
+#include "host/mpich.h"
+
+namespace weft::outside {
+namespace {
+
+// Leaves every mistake for MPICH's wait to report.
+void poll_briefly(int count, const MPI_Request *requests) {
+  if (requests == nullptr || process.stage != Stage::Running)
+    return;
+  for (int index = 0; index < count; ++index) {
+    if (!is_mpich_handle(requests[index], MPI_REQUEST_NULL))
+      continue;
+    for (unsigned turns = spin_limit / 16; mpich.X_Request_is_complete(requests[index]) == 0;) {
+      if (turns-- == 0)
+        return yield_core(); // which finds out whether polling keeps others from the core
+      mpich.X_Stream_progress(MPIX_STREAM_NULL);
+    }
+  }
+}
+
+} // namespace
+
+int Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+         MPI_Status *status) {
+  if (status == nullptr || process.stage != Stage::Running)
+    return mpich.Recv(buf, count, datatype, source, tag, comm, status);
+  MPI_Request request = MPI_REQUEST_NULL;
+  const int code = mpich.Irecv(buf, count, datatype, source, tag, comm, &request);
+  return code != MPI_SUCCESS || request == MPI_REQUEST_NULL ? code : Wait(&request, status);
+}
+
+int Wait(MPI_Request *request, MPI_Status *status) {
+  poll_briefly(1, request);
+  return mpich.Wait(request, status);
+}
+
+int Waitall(int count, MPI_Request *requests, MPI_Status *statuses) {
+  poll_briefly(count, requests);
+  return mpich.Waitall(count, requests, statuses);
+}
+
+} // namespace weft::outside

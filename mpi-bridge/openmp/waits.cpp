@@ -1,0 +1,64 @@
+#include "openmp/waits.h"
+
+#include "diagnostics/watchdog.h"
+#include "p2p/progress.h"
+#include "runtime/region.h"
+
+namespace weft {
+namespace {
+
+constexpr int64_t unbounded = -1;
+// For what rings no bell: a VCI, MPICH's requests, the thread's other ranks.
+constexpr Nanoseconds short_sleep = 250 * microsecond;
+constexpr Nanoseconds long_sleep = 50 * millisecond;
+
+WEFT_THREAD_LOCAL bool has_slept = false;
+
+bool is_idle_after_leaving(const Member &member) {
+  return lingering.member == &member && !lingering.has_work &&
+         !member.shared.load(std::memory_order_relaxed);
+}
+
+bool needs_polling(Member &member) {
+  if (member.has_operations.load(std::memory_order_relaxed) || member.outer_member() != nullptr)
+    return true;
+  if (process.size == 1)
+    return false;
+  const ObjectSection section(member.lock, std::try_to_lock);
+  return !section || member.requests.taken() != 0;
+}
+
+} // namespace
+
+int poll_in_openmp(kmp_hooks_wait_t construct, uint64_t turn) {
+  Member *member = current_member();
+  if (member == nullptr)
+    return 0;
+  const bool looks_around = turn % 512 == 511 || std::exchange(has_slept, false);
+  if (is_watchdog_on() && (turn == 0 || looks_around)) [[unlikely]]
+    watch_openmp_wait(*member, construct, turn == 0);
+  if (is_idle_after_leaving(*member) || !settings.openmp_integration ||
+      process.stage != Stage::Running)
+    return 0;
+  const bool worked = progress(*member);
+  if (looks_around && lingering.member == member && !member->home.is_claimed())
+    lingering.has_work = false; // the progress thread has taken over
+  return worked || (looks_around && lingering.member != member && progress_elsewhere()) ? 1 : 0;
+}
+
+int64_t begin_omp_sleep(void *sleeper) {
+  Member *member = current_member();
+  if (member == nullptr || !member->home.is_claimed())
+    return unbounded;
+  has_slept = true;
+  if (is_idle_after_leaving(*member) || !settings.openmp_integration)
+    return is_watchdog_on() ? long_sleep : unbounded;
+  // The bell may stay armed after the sleep; that costs one needless wake at most.
+  member->inbox.doorbell().arm_for(sleeper);
+  if (!member->inbox.is_drained() || needs_polling(*member))
+    return short_sleep;
+  // The bell remembers one sleeper, and a shared rank may have several.
+  return member->shared.load(std::memory_order_relaxed) ? 8 * short_sleep : long_sleep;
+}
+
+} // namespace weft

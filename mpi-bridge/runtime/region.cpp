@@ -1,0 +1,104 @@
+#include "runtime/region.h"
+
+#include "net/network.h"
+#include "p2p/progress.h"
+#include "p2p/progress_thread.h"
+#include "runtime/layout.h"
+
+namespace weft {
+namespace {
+
+// A request that nobody waited for may still be about to complete.
+constexpr Nanoseconds grace = 100 * millisecond;
+
+// A store would take the line from every thread that reads it.
+template <class Field, class Value> void store_if_changed(Field &field, Value value) {
+  if (field != value)
+    field = value;
+}
+
+// Empty if there is none.
+std::string find_incomplete_request(Member &member) {
+  const ObjectSection section(member.lock);
+  member.requests.collect_abandoned();
+  const UserRequest *request =
+      member.requests.taken() != 0 ? member.requests.find_incomplete() : nullptr;
+  if (request == nullptr && member.has_unfinished_work())
+    start_progress_thread();
+  return request != nullptr ? describe(*request) : "";
+}
+
+[[gnu::noinline]] void check_requests(const Parent &parent) {
+  const auto team = std::span(parent.members).first(parent.team_size);
+  Nanoseconds deadline = 0;
+  for (Member *member : team)
+    for (std::string request; !(request = find_incomplete_request(*member)).empty(); yield_core()) {
+      if (deadline == 0)
+        deadline = now() + grace;
+      if (now() > deadline)
+        fatal("rank %d: the region at %s ends, but a request is still incomplete: %s; wait for it "
+              "or cancel it inside the region",
+              member->team->rank, parent.where, request.c_str());
+      for (Member *other : team)
+        progress(*other);
+    }
+}
+
+} // namespace
+
+void open_region(Parent &parent, int team_size, const RegionRequest &request) {
+  store_if_changed(parent.where, request.where);
+  store_if_changed(parent.activation, request.activation);
+  store_if_changed(parent.alias, request.alias);
+  store_if_changed(parent.opener,
+                   request.activation == Activation::Clause ? current_member() : nullptr);
+  store_if_changed(parent.layout, &agree_on_layout(parent, team_size, request.uniform));
+}
+
+Member &enter_region(Parent &parent, int thread_num, Member *outer, bool shared) {
+  Member &member = *parent.members[thread_num];
+  Comm &team = *parent.layout->comms[thread_num];
+  if (!shared)
+    member.lock.keep();
+  const ObjectSection section(member.lock);
+  member.shared.store(shared, std::memory_order_relaxed);
+  member.team = &team;
+  member.alias = parent.alias;
+  member.outer.store(outer, std::memory_order_relaxed);
+  member.self_owner = parent.activation == Activation::Clause ? &member
+                      : outer != nullptr                      ? outer->self_owner
+                                                              : nullptr;
+  member.is_stacked = false;
+  member.seat = nullptr;
+  store_if_changed(team.handle, parent.alias != MPI_COMM_NULL ? parent.alias : parent.team_handle);
+  const Address &address = team.peers[team.rank];
+  store_if_changed(member.address.channel, address.channel);
+  store_if_changed(member.address.place, address.place);
+  if (process.size > 1)
+    member.channel.store(channels()[address.channel], std::memory_order_relaxed);
+  if (!std::exchange(member.has_moved_memory, true))
+    member.inbox.move_here();
+  lingering = {};
+  return member;
+}
+
+void leave_region(Member &member) {
+  {
+    const ObjectSection section(member.lock);
+    // Its tasks may yet start requests.
+    if (member.requests.taken() != 0 || member.shared.load(std::memory_order_relaxed)) {
+      store_if_changed(member.home.may_have_requests, true);
+      lingering.has_work = true;
+    }
+  }
+  member.lock.stop_keeping();
+}
+
+void close_region(Parent &parent) {
+  if (parent.may_have_requests.load(std::memory_order_relaxed)) {
+    check_requests(parent);
+    parent.may_have_requests.store(false, std::memory_order_relaxed);
+  }
+}
+
+} // namespace weft

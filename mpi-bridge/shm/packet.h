@@ -1,0 +1,78 @@
+// What travels between ranks, and where it goes.
+#pragma once
+
+#include "base/compiler.h"
+
+namespace weft {
+
+// Separates the traffic of communicators, and of the lanes of one. Unique in the job.
+using Context = std::uint64_t;
+
+// What a receive is matched on.
+struct Envelope {
+  Context context;
+  std::int32_t source; // a rank in the communicator
+  std::int32_t tag;
+
+  bool operator==(const Envelope &) const = default;
+};
+
+// Where a rank is. `process` and `mailbox` identify it; the rest depends on the team's layout.
+struct Address {
+  std::int32_t process; // a rank in MPICH's MPI_COMM_WORLD
+  std::uint32_t mailbox;
+  std::uint16_t channel; // the VCI that the rank polls
+  std::uint16_t place;   // its processing unit in hwloc's order; known for this process only
+
+  std::uint64_t identity() const { return static_cast<std::uint64_t>(process) << 32 | mailbox; }
+  bool operator==(const Address &other) const { return identity() == other.identity(); }
+};
+
+enum class PacketKind : std::uint8_t {
+  Eager,     // the payload is the message
+  Rts,       // the payload is an Rts: the message waits in the sender's buffer
+  Cancel,    // the sender cancels the Rts in the payload
+  CopyHelp,  // the receiver of a large message invites its sender to share the copy
+  Service,   // for the service of the receiving process; see p2p/service.h
+  Cts,       // between VCIs: the receiver is ready for an offered message
+  Cancelled, // between VCIs: an offered message will not be received
+  Credit,    // between VCIs: more eager bytes may be sent
+};
+
+struct Header {
+  Envelope envelope;
+  std::uint16_t size; // of the payload
+  PacketKind kind;
+  std::uint8_t element : 7;   // Datatype::element, for WEFT_CHECK
+  std::uint8_t sequenced : 1; // the payload starts with a sequence number
+  // The carrier's own: the ready stamp in a ring, the mailbox on a VCI.
+  std::uint32_t carrier;
+};
+static_assert(sizeof(Header) == 24);
+
+// The longest payload that shares a cache line with its header.
+inline constexpr std::size_t inline_limit = cache_line - sizeof(Header);
+// The longest message that is sent without waiting for its receive.
+inline constexpr std::size_t eager_limit = 8192;
+// With room for a sequence number or a service's own header.
+inline constexpr std::size_t payload_limit = eager_limit + 128;
+
+// One side of a message that moves straight between two contiguous buffers.
+struct Transfer {
+  std::byte *data = nullptr;
+  std::size_t size = 0;
+  // Called once, on any thread, which may hold a VCI's lock.
+  void (*on_done)(Transfer &, bool withdrawn) = nullptr;
+  Transfer *next_in_frame = nullptr;
+};
+
+struct Rts {
+  Transfer *sender; // in the sender's process, as is `data`
+  const std::byte *data;
+  std::uint64_t size;
+  std::int32_t process;
+  std::uint32_t reply_to; // the sender's mailbox within a process, else its channel
+};
+static_assert(sizeof(Rts) <= inline_limit);
+
+} // namespace weft

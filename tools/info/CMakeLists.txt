@@ -1,0 +1,24 @@
+# weft-info is built from the very sources that place threads and choose VCIs in a job.
+execute_process(
+  COMMAND "${Python3_EXECUTABLE}" -B -c
+          "from fetch_source import SOURCES; print(SOURCES['libomp'].version, end='')"
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tools"
+  OUTPUT_VARIABLE libomp_version COMMAND_ERROR_IS_FATAL ANY)
+
+set(bridge "${PROJECT_SOURCE_DIR}/mpi-bridge")
+set(shared_sources base/error.cpp base/machine.cpp base/places.cpp base/settings.cpp host/mpich.cpp
+                   net/launcher.cpp net/vci_plan.cpp)
+list(TRANSFORM shared_sources PREPEND "${bridge}/")
+add_executable(weft-info main.cpp job_map.cpp ${shared_sources})
+set_target_properties(weft-info PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+add_dependencies(weft-info weft) # for the generated headers
+target_include_directories(weft-info PRIVATE .. "${bridge}"
+  "${PROJECT_BINARY_DIR}/mpi-bridge/generated" "${PROJECT_SOURCE_DIR}/wrappers")
+target_compile_definitions(weft-info PRIVATE MPICH_SKIP_MPICXX
+  "WEFT_VERSION=\"${PROJECT_VERSION}\""
+  "WEFT_CLANG_VERSION=\"${CMAKE_C_COMPILER_VERSION}\""
+  "WEFT_LIBOMP_VERSION=\"${libomp_version}\""
+  "WEFT_LOCKING_NAME=\"${WEFT_LOCKING}\"")
+target_link_options(weft-info PRIVATE LINKER:--no-as-needed)
+target_link_libraries(weft-info PRIVATE Weft::mpich Weft::hwloc weft_warnings ${CMAKE_DL_LIBS})
+install(TARGETS weft-info RUNTIME DESTINATION bin)

@@ -1,0 +1,128 @@
+// weft-info: versions, settings, and where the ranks of a job would run.
+
+#include "base/error.h"
+#include "base/settings.h"
+#include "host/mpich.h"
+#include "info/job_map.h"
+
+#include <array>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <hwloc.h>
+#include <span>
+#include <string_view>
+#include <unistd.h>
+
+namespace weft {
+namespace {
+
+constexpr const char *usage = R"(usage: weft-info [-n P] [-t T]
+
+Prints Weft's versions and settings, and the core and VCI that each rank of
+'weftrun -n P -t T' would get on this machine. It starts nothing.
+
+  -n P       processes (default: 1)
+  -t T       threads in each (default: OMP_NUM_THREADS, or an equal share of the cores)
+  --version  print only the versions
+  --help     print this text
+
+To ask about another machine, describe it to hwloc:
+  HWLOC_SYNTHETIC='package:2 numa:1 l3:4 core:16 pu:2' weft-info -n 2 -t 64
+)";
+
+struct Options {
+  int processes = 1;
+  int threads = 0;
+  bool help = false;
+  bool version = false;
+};
+
+int parse_count(const std::string &name, std::string_view text) {
+  constexpr int largest = 9999999;
+  int count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || end != text.end() || count < 1 || count > largest)
+    fail(MPI_ERR_ARG, "%s must be a whole number from 1 to %d, not '%s'", name.c_str(), largest,
+         std::string(text).c_str());
+  return count;
+}
+
+// As for weftrun, an option has one dash or two, and its value may follow an
+// equals sign.
+Options parse_options(std::span<char *const> arguments) {
+  Options options;
+  for (auto next = arguments.begin(); next != arguments.end();) {
+    const std::string argument = *next++;
+    const std::size_t equals = argument.find('=');
+    const std::string name = argument.substr(0, equals).substr(argument.starts_with("--") ? 1 : 0);
+    if (name == "-h" || name == "-help") {
+      options.help = true;
+    } else if (name == "-version") {
+      options.version = true;
+    } else if (name != "-n" && name != "-np" && name != "-t") {
+      fail(MPI_ERR_ARG, "unknown argument '%s' (see weft-info --help)", argument.c_str());
+    } else if (equals == std::string::npos && next == arguments.end()) {
+      fail(MPI_ERR_ARG, "%s needs a value", name.c_str());
+    } else {
+      (name == "-t" ? options.threads : options.processes) =
+          parse_count(name, equals != std::string::npos ? argument.substr(equals + 1) : *next++);
+    }
+  }
+  return options;
+}
+
+int threads_from_environment() {
+  const char *value = std::getenv("OMP_NUM_THREADS");
+  const std::string_view list = value != nullptr ? value : "";
+  return list.empty() ? 0 : parse_count("OMP_NUM_THREADS", list.substr(0, list.find(',')));
+}
+
+// From the "Label: value" lines of the library that is loaded, which may not be
+// the one built with.
+std::string mpich_detail(std::string_view label) {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> buffer{};
+  int length = 0;
+  mpich.Get_library_version(buffer.data(), &length);
+  const std::string_view text = buffer.data();
+  const std::size_t line = text.find(label);
+  if (line == std::string_view::npos)
+    return "unknown";
+  const std::size_t start = text.find_first_not_of(" \t", line + label.size());
+  return std::string(text.substr(start, text.find('\n', start) - start));
+}
+
+void print_versions() {
+  std::printf("Weft " WEFT_VERSION " (" WEFT_LOCKING_NAME ")\n"
+              "clang " WEFT_CLANG_VERSION "\n"
+              "libomp " WEFT_LIBOMP_VERSION " with Weft's hooks\n"
+              "MPICH %s (%s)\n"
+              "hwloc " HWLOC_VERSION "\n",
+              mpich_detail("MPICH Version:").c_str(), mpich_detail("MPICH Device:").c_str());
+}
+
+void print_report(const Options &options) {
+  settings = parse_settings(environ);
+  const int threads = options.threads != 0 ? options.threads : threads_from_environment();
+  print_versions();
+  std::printf("\n%s\n", describe(settings).c_str());
+  print_machine();
+  print_job_map(options.processes, threads);
+}
+
+} // namespace
+} // namespace weft
+
+int main(int argc, char **argv) try {
+  const weft::Options options = weft::parse_options({argv + 1, argv + argc});
+  if (options.help)
+    std::fputs(weft::usage, stdout);
+  else if (options.version)
+    weft::print_versions();
+  else
+    weft::print_report(options);
+  return 0;
+} catch (const std::exception &error) {
+  std::fprintf(stderr, "weft-info: %s\n", error.what());
+  return 2;
+}
