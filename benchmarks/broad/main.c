@@ -7,6 +7,7 @@
 #include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { MostBatches = 12, FewestBatches = 3, NameBytes = 64 };
 
@@ -18,14 +19,38 @@ static const Case *const families[] = {message_cases, datatype_cases,
 static struct {
   double milliseconds;
   long iterations;
+  double nearest, farthest; /* times of a line that are worth a sample */
+  double patience;          /* seconds */
   bool lists;
   regex_t pattern;
-} chosen = {.milliseconds = 30};
+} chosen = {.milliseconds = 30, .farthest = 1e9};
 
 typedef struct {
   Line *line;
   uint64_t round;
+  double waited; /* seconds */
 } Probe;
+
+/* A virtual machine's host moves its cores now and then, mostly while they
+   sleep. False once the job has waited too long for the chosen distance. */
+static bool await_distance(Probe *probe, int rank) {
+  enum { Reached, NotYet, GivenUp } state = NotYet;
+  while (state == NotYet) {
+    const double start = now_nanoseconds();
+    const double line =
+        time_line(probe->line, &probe->round, MPI_COMM_WORLD, rank == 0);
+    if (line >= chosen.nearest && line < chosen.farthest)
+      state = Reached;
+    else if (probe->waited >= chosen.patience)
+      state = GivenUp;
+    MPI_Bcast(&state, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    if (state == NotYet) {
+      usleep(2000);
+      probe->waited += 1e-9 * (now_nanoseconds() - start);
+    }
+  }
+  return state == Reached;
+}
 
 /* The slowest rank's time, which every rank gets. */
 static double run_batch(const Case *test, Run *run, long steps) {
@@ -101,6 +126,8 @@ static void run_case(const Case *test, int bytes, const char *name,
              .window = MPI_WIN_NULL};
   MPI_Comm_rank(run.comm, &run.rank);
   MPI_Comm_size(run.comm, &run.size);
+  if (chosen.patience > 0 && !await_distance(probe, run.rank))
+    return;
   run.peer = (run.rank + run.size / 2) % run.size;
   run.leads = run.rank < run.peer;
   const size_t blocks = test->blocks ? test->blocks : run.size;
@@ -151,7 +178,7 @@ static void run_rank(void) {
   if (size % 2 != 0)
     fail("the broad experiment needs an even number of ranks, not %d", size);
   /* A fixed count is for ranks that may share a core, which must not spin. */
-  Probe probe = {chosen.iterations ? NULL : share_line(MPI_COMM_WORLD), 0};
+  Probe probe = {.line = chosen.iterations ? NULL : share_line(MPI_COMM_WORLD)};
   if (rank == 0)
     puts("started");
   visit_cases(&probe);
@@ -161,7 +188,7 @@ static void run_rank(void) {
 }
 
 static void parse_arguments(int argc, char **argv) {
-  for (int letter = 0; (letter = getopt(argc, argv, "lcm:i:")) != -1;) {
+  for (int letter = 0; (letter = getopt(argc, argv, "lcm:i:a:b:w:")) != -1;) {
     if (letter == 'l')
       chosen.lists = true;
     else if (letter == 'c')
@@ -170,12 +197,21 @@ static void parse_arguments(int argc, char **argv) {
       chosen.milliseconds = strtod(optarg, NULL);
     else if (letter == 'i')
       chosen.iterations = strtol(optarg, NULL, 10);
+    else if (letter == 'a')
+      chosen.nearest = strtod(optarg, NULL);
+    else if (letter == 'b')
+      chosen.farthest = strtod(optarg, NULL);
+    else if (letter == 'w')
+      chosen.patience = strtod(optarg, NULL);
     else
-      fail("usage: broad [-l] [-c] [-m MILLISECONDS] [-i STEPS] [PATTERN]\n"
-           "  -l  list the cases\n"
-           "  -c  run without cross-memory attach\n"
-           "  -m  the time for each case\n"
-           "  -i  run one batch of so many steps instead");
+      fail("usage: broad [OPTION...] [PATTERN]\n"
+           "  -l          list the cases\n"
+           "  -c          run without cross-memory attach\n"
+           "  -m MS       the time for each case\n"
+           "  -i STEPS    run one batch of so many steps instead\n"
+           "  -w SECONDS  wait so long in all for a cache line's time to be\n"
+           "  -a NS       above this\n"
+           "  -b NS       and below this, and skip a case where it is not");
   }
   const char *pattern = optind < argc ? argv[optind] : "";
   if (regcomp(&chosen.pattern, pattern, REG_EXTENDED | REG_NOSUB) != 0)

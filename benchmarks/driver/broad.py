@@ -3,11 +3,11 @@
 import re
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from . import broad_samples, broad_tables
-from .broad_samples import Sample, Samples
+from .broad_samples import FAR_FROM, Sample, Samples
 from .contenders import CLAUSE, INTEL_MPI, MVAPICH, OLDER, OPEN_MPI, PROCESSES, Contender
 from .launch import JobError
 from .layout import Layout
@@ -19,7 +19,8 @@ MPICH = replace(PROCESSES, label="MPICH")
 # Weft stands in the middle, so that it runs close in time to every peer.
 ON_A_NODE = [MPICH, INTEL_MPI, WEFT, OLDER, OPEN_MPI, MVAPICH]
 SAMPLES_FILE = "broad-samples.csv"
-ENOUGH_SAMPLES = 3
+ENOUGH_SAMPLES = 4
+AWAIT = {"near": ["-b", str(FAR_FROM)], "far": ["-a", str(FAR_FROM)]}
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Setting:
     layout: Layout
     contenders: Sequence[Contender]
     arguments: Sequence[str] = ()
+
+    @property
+    def peers_key(self) -> object:
+        """Equal for settings in which the peers run the very same jobs."""
+        return self.layout.ranks, self.contenders, self.arguments
 
 
 def with_settings(contenders: Sequence[Contender], **settings: str) -> list[Contender]:
@@ -78,13 +84,16 @@ class Experiment:
         self.peers = [each.label for each in self.field if not each.library.is_weft]
         self.failed: set[tuple[str, str]] = set()
 
-    def reuse(self, earlier: Sequence[Sample]) -> None:
-        for sample in earlier:
-            if sample.setting == self.setting.name and sample.contender in self.peers:
-                self.samples.add(sample)
+    def adopt_peers(self, samples: Iterable[Sample]) -> None:
+        for sample in samples:
+            if sample.contender in self.peers:
+                self.samples.add(replace(sample, setting=self.setting.name))
+
+    def reuse(self, earlier: Iterable[Sample]) -> None:
+        self.adopt_peers(each for each in earlier if each.setting == self.setting.name)
         self.field = [each for each in self.field if each.library.is_weft]
 
-    def _launch(self, contender: Contender, cases: list[str]) -> str:
+    def _launch(self, contender: Contender, cases: list[str], arguments: list[str]) -> str:
         session, layout = self.session, contender.layout_for(self.setting.layout)
         fits = layout.ranks <= session.cores
         timed = fits and session.depth is not Depth.SMOKE
@@ -92,6 +101,7 @@ class Experiment:
         command = [
             str(session.launcher.programs.program(contender.library, "broad")),
             *self.setting.arguments,
+            *arguments,
             *(["-m", str(milliseconds)] if timed else ["-i", "3"]),
             f"^({'|'.join(cases)})$",
         ]
@@ -101,12 +111,12 @@ class Experiment:
             raise JobError("the program did not reach its end", output)
         return output
 
-    def _run(self, contender: Contender, cases: list[str]) -> None:
+    def _run(self, contender: Contender, cases: list[str], arguments: list[str]) -> None:
         """A case that ends a job is left out, and the others go on in a new job."""
         while cases := [case for case in cases if (contender.label, case) not in self.failed]:
             problem = None
             try:
-                output = self._launch(contender, cases)
+                output = self._launch(contender, cases, arguments)
             except JobError as error:
                 problem, output = error, error.output
             passed = re.findall(r"^passed (\S+)$", output, re.MULTILINE)
@@ -116,7 +126,7 @@ class Experiment:
                     self.samples.add(Sample(*where, *map(float, values)))
             if not problem:
                 return
-            cases = [case for case in cases if case not in passed]
+            cases = cases[cases.index(passed[-1]) + 1 :] if passed else cases
             started = "started" in output.splitlines()
             lost = cases[:1] if started else cases
             self.failed |= {(contender.label, case) for case in lost}
@@ -127,24 +137,27 @@ class Experiment:
             if contender.library.is_weft:
                 self.session.failures.append(f"broad on {what}")
 
-    def _lacking(self, contender: Contender) -> list[str]:
-        """The cases in which it has not yet met every distance that anyone has."""
-        return [
-            case
-            for case in self.cases
-            if any(
-                self.samples.count(contender.label, case, distance) < ENOUGH_SAMPLES
-                for distance in self.samples.distances()
-            )
-        ]
+    def _fill_gaps(self, contender: Contender) -> None:
+        """Waits for each distance that others have met, in the cases where this one has not."""
+        patience = self.session.options.get("patience", self.session.by_depth(1, 3, 10))
+        for distance in (each for each in self.samples.distances() if each in AWAIT):
+            lacking = [
+                case
+                for case in self.cases
+                if self.samples.count(contender.label, case, distance) < ENOUGH_SAMPLES
+            ]
+            self._run(contender, lacking, ["-w", str(patience), *AWAIT[distance]])
 
     def run(self) -> None:
-        """The first half of the rounds run every case, and the rest fill the gaps."""
+        """The first third of the rounds run every case, and the rest fill the gaps."""
         self.session.show(f"broad, {self.setting.name} on {self.setting.layout} ")
-        rounds = self.session.rounds or self.session.by_depth(1, 4, 6)
+        rounds = self.session.rounds or self.session.by_depth(1, 4, 9)
         for index in range(rounds):
             for contender in self.field[:: -1 if index % 2 else 1]:
-                self._run(contender, self.cases if 2 * index < rounds else self._lacking(contender))
+                if 3 * index < rounds:
+                    self._run(contender, self.cases, [])
+                else:
+                    self._fill_gaps(contender)
             print(".", end="", file=sys.stderr, flush=True)
         print(file=sys.stderr)
 
@@ -177,14 +190,17 @@ def _chosen_settings(session: Session) -> list[Setting]:
 def run(session: Session, report: Report) -> None:
     cases = _chosen_cases(session)
     earlier = broad_samples.read(session.reuse / SAMPLES_FILE) if session.reuse else None
-    kept: list[Sample] = []
+    done: list[Experiment] = []
     outcomes = []
     for setting in _chosen_settings(session):
         experiment = Experiment(session, setting, cases)
         if earlier is not None:
             experiment.reuse(earlier)
+        elif twins := [each for each in done if each.setting.peers_key == setting.peers_key]:
+            experiment.adopt_peers(twins[-1].samples.all)
         experiment.run()
-        kept += experiment.samples.all
+        done.append(experiment)
+        kept = (sample for each in done for sample in each.samples.all)
         broad_samples.write(session.output / SAMPLES_FILE, kept)
         title = f"{setting.title}, {setting.layout}"
         if setting.layout.ranks > session.cores:
