@@ -6,9 +6,9 @@
 namespace weft::api {
 namespace {
 
-int remember(int code, const MPI_Op *op, const coll::UserOperator &definition) {
+int remember(int code, const MPI_Op *op, const UserOperator &definition) {
   if (code == MPI_SUCCESS)
-    coll::remember_operator(*op, definition);
+    remember_operator(*op, definition);
   return code;
 }
 
@@ -31,6 +31,6 @@ int X_Op_create_x(MPIX_User_function_x *user_fn_x, MPIX_Destructor_function *des
       {.extended_function = user_fn_x, .extra_state = extra_state, .commutes = commute != 0});
 }
 
-int Op_free(MPI_Op *op) { return coll::free_operator(op); }
+int Op_free(MPI_Op *op) { return free_operator(op); }
 
 } // namespace weft::api

@@ -5,7 +5,7 @@
 
 #include <type_traits>
 
-namespace weft::coll {
+namespace weft {
 namespace {
 
 constexpr int operator_count = MPI_MAXLOC - MPI_MAX + 1;
@@ -213,4 +213,4 @@ const char *operator_name(MPI_Op op) {
   return names[op - MPI_MAX];
 }
 
-} // namespace weft::coll
+} // namespace weft

@@ -3,7 +3,7 @@
 
 #include "datatype/datatype.h"
 
-namespace weft::coll {
+namespace weft {
 
 // out[i] = left[i] op right[i], on packed items of any alignment. `out` may equal either input.
 using Kernel = void (*)(std::byte *out, const std::byte *left, const std::byte *right,
@@ -20,4 +20,4 @@ constexpr bool is_predefined_reduction(MPI_Op op) { return op >= MPI_MAX && op <
 Arithmetic arithmetic_of(MPI_Op op, const Datatype &type);
 const char *operator_name(MPI_Op op);
 
-} // namespace weft::coll
+} // namespace weft

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace weft::coll {
+namespace weft {
 namespace {
 
 // Keeps the temporary copies in the cache.
@@ -98,4 +98,4 @@ void Reduction::combine_in_pieces(std::byte *out, const std::byte *left, const s
   });
 }
 
-} // namespace weft::coll
+} // namespace weft

@@ -5,7 +5,7 @@
 #include "datatype/kernels.h"
 #include "datatype/user_operator.h"
 
-namespace weft::coll {
+namespace weft {
 
 class Reduction {
 public:
@@ -37,4 +37,4 @@ private:
   std::shared_ptr<const UserOperator> user_;
 };
 
-} // namespace weft::coll
+} // namespace weft

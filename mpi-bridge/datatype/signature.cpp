@@ -5,7 +5,7 @@
 
 #include <vector>
 
-namespace weft::coll {
+namespace weft {
 namespace {
 
 // The digest is a polynomial in the types, so that it follows from those of a sequence's parts.
@@ -112,4 +112,4 @@ std::string Signature::describe() const {
   return format("%lu × %s (%lu bytes)", elements, Datatype::of(element).name().c_str(), bytes);
 }
 
-} // namespace weft::coll
+} // namespace weft

@@ -3,7 +3,7 @@
 
 #include "datatype/buffer.h"
 
-namespace weft::coll {
+namespace weft {
 
 struct Signature {
   static Signature of(const Buffer &buffer);
@@ -22,4 +22,4 @@ struct Signature {
   bool untyped = false;
 };
 
-} // namespace weft::coll
+} // namespace weft

@@ -3,7 +3,7 @@
 #include "base/handles.h"
 #include "host/mpich.h"
 
-namespace weft::coll {
+namespace weft {
 namespace {
 
 // Made once for each handle value, and never deallocated.
@@ -13,13 +13,13 @@ constinit SparseArray<Entry, 2 * handle_index_limit> entries;
 std::mutex adding;
 
 // MPICH's directly and indirectly allocated handles differ in bit 30, and each count from 0.
-std::uint32_t slot_of(MPI_Op handle) {
+std::uint32_t operator_slot(MPI_Op handle) {
   return (handle & (handle_index_limit - 1)) * 2 + (handle >> 30 & 1);
 }
 
 Entry *entry_of(MPI_Op handle) {
   const bool allocated = handle < 0 && (handle & 0x3c000000) == MPI_OP_NULL;
-  return allocated ? entries.get(slot_of(handle)) : nullptr;
+  return allocated ? entries.get(operator_slot(handle)) : nullptr;
 }
 
 } // namespace
@@ -38,7 +38,7 @@ void UserOperator::apply(const void *left, void *right, MPI_Count items, MPI_Dat
 void remember_operator(MPI_Op handle, const UserOperator &definition) {
   const std::lock_guard guard(adding);
   if (entry_of(handle) == nullptr)
-    entries.set(slot_of(handle), new Entry);
+    entries.set(operator_slot(handle), new Entry);
   // NOLINTNEXTLINE(modernize-make-shared): it takes no deleter
   entry_of(handle)->reset(new UserOperator(definition), [handle](const UserOperator *unused) {
     delete unused;
@@ -64,4 +64,4 @@ int free_operator(MPI_Op *handle) {
   return MPI_SUCCESS;
 }
 
-} // namespace weft::coll
+} // namespace weft

@@ -5,7 +5,7 @@
 #include <memory>
 #include <mpi.h>
 
-namespace weft::coll {
+namespace weft {
 
 // Exactly one of the functions is set.
 struct UserOperator {
@@ -27,4 +27,4 @@ std::shared_ptr<const UserOperator> find_operator(MPI_Op handle);
 // MPI_Op_free. The handle goes back to MPICH when the last collective that uses it is done.
 int free_operator(MPI_Op *handle);
 
-} // namespace weft::coll
+} // namespace weft

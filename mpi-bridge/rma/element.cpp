@@ -9,14 +9,14 @@ void check_same_element(const Datatype &element, const Datatype &other, const ch
   if (&its == &element || its.handle == MPI_PACKED)
     return;
   // Programs mix the likes of MPI_LONG and MPI_INT64_T, and no harm comes of it.
-  const coll::Kernel sum = coll::arithmetic_of(MPI_SUM, element).kernel;
-  if (sum == nullptr || sum != coll::arithmetic_of(MPI_SUM, its).kernel)
+  const Kernel sum = arithmetic_of(MPI_SUM, element).kernel;
+  if (sum == nullptr || sum != arithmetic_of(MPI_SUM, its).kernel)
     fail(MPI_ERR_TYPE, "the %s consists of %s, but the target of %s", role, its.name().c_str(),
          element.name().c_str());
 }
 
 void check_comparable(const Datatype &type) {
-  if (!coll::arithmetic_of(MPI_BAND, type).defined && !coll::arithmetic_of(MPI_LAND, type).defined)
+  if (!arithmetic_of(MPI_BAND, type).defined && !arithmetic_of(MPI_LAND, type).defined)
     fail(MPI_ERR_TYPE, "the datatype is %s, but must be an integer, a logical or MPI_BYTE",
          type.name().c_str());
 }

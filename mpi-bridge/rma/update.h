@@ -10,15 +10,15 @@ class Update {
 public:
   // Throws MPI_ERR_OP unless an accumulate may have the operator.
   WEFT_INLINE static void check_operator(MPI_Op op, bool fetches) {
-    if (!coll::is_predefined_reduction(op) && op != MPI_REPLACE && (op != MPI_NO_OP || !fetches))
+    if (!is_predefined_reduction(op) && op != MPI_REPLACE && (op != MPI_NO_OP || !fetches))
       fail_operator(op);
   }
 
   // Takes a checked operator. Throws MPI_ERR_OP if it is not defined for the element.
   Update(MPI_Op checked_op, const Datatype &its_element)
       : op(checked_op), element(its_element),
-        reduction_(coll::is_predefined_reduction(op) ? coll::Reduction(op, element)
-                                                     : coll::Reduction()) {}
+        reduction_(is_predefined_reduction(op) ? Reduction(op, element)
+                                                     : Reduction()) {}
 
   // Both take a block as a BlockCursor gives it for this element; the other side is packed.
   WEFT_INLINE void read(const std::byte *block, std::byte *to, std::size_t size) const {
@@ -51,7 +51,7 @@ private:
   void combine_across_gap(std::byte *block, const std::byte *operand, std::size_t size) const;
   [[noreturn]] WEFT_COLD static void fail_operator(MPI_Op op);
 
-  coll::Reduction reduction_;
+  Reduction reduction_;
 };
 
 } // namespace weft::rma
