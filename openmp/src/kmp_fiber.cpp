@@ -1,7 +1,7 @@
 #include "kmp_fiber.h"
 
+#include <algorithm>
 #include <cstdint>
-#include <sys/mman.h>
 #include <utility>
 
 // Null unless the program brings the runtime that defines them.
@@ -16,13 +16,6 @@ extern "C" {
 [[gnu::weak]] void __tsan_destroy_fiber(void *);
 [[gnu::weak]] void __tsan_switch_to_fiber(void *, unsigned);
 }
-
-namespace {
-
-// More than a page, so that a function with a large frame does not jump it.
-constexpr size_t guard_size = size_t{64} * 1024;
-
-} // namespace
 
 #if defined(__x86_64__)
 
@@ -44,8 +37,9 @@ constexpr size_t guard_size = size_t{64} * 1024;
 }
 
 void kmp_fiber::prepare_registers() {
-  // What switch_registers pops. The new mapping supplies the zeros.
-  void **frame = reinterpret_cast<void **>(stack + stack_size) - 9;
+  // What switch_registers pops.
+  void **frame = reinterpret_cast<void **>(stack.bottom + stack.size) - 9;
+  std::fill_n(frame, 9, nullptr);
   frame[0] = this;
   frame[1] = reinterpret_cast<void *>(start);
   frame[6] = reinterpret_cast<void *>(first_frame);
@@ -60,8 +54,8 @@ static void switch_registers(ucontext_t *from, ucontext_t *to) {
 
 void kmp_fiber::prepare_registers() {
   getcontext(&own);
-  own.uc_stack.ss_sp = stack;
-  own.uc_stack.ss_size = stack_size;
+  own.uc_stack.ss_sp = stack.bottom;
+  own.uc_stack.ss_size = stack.size;
   own.uc_link = nullptr;
   // makecontext passes only ints.
   void (*entry)(unsigned, unsigned) = [](unsigned high, unsigned low) {
@@ -75,32 +69,25 @@ void kmp_fiber::prepare_registers() {
 
 #endif
 
-bool kmp_fiber::create(size_t size, body_t new_body, void *new_argument) {
-  stack_size = (size + guard_size - 1) / guard_size * guard_size;
-  void *mapping =
-      mmap(nullptr, guard_size + stack_size, PROT_NONE,
-           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (mapping == MAP_FAILED)
-    return false;
-  stack = static_cast<char *>(mapping) + guard_size;
-  if (mprotect(stack, stack_size, PROT_READ | PROT_WRITE) != 0) {
-    munmap(mapping, guard_size + stack_size);
-    return false;
-  }
-  // Most tasks touch a page or two.
-  madvise(stack, stack_size, MADV_NOHUGEPAGE);
+bool kmp_fiber::create(size_t size) {
+  tsan_fiber = nullptr;
+  return stack.map(size);
+}
+
+void kmp_fiber::restart(body_t new_body, void *new_argument) {
+  if (tsan_fiber)
+    __tsan_destroy_fiber(tsan_fiber);
   body = new_body;
   argument = new_argument;
   exceptions = {};
   tsan_fiber = __tsan_create_fiber ? __tsan_create_fiber(0) : nullptr;
   prepare_registers();
-  return true;
 }
 
 void kmp_fiber::destroy() {
   if (tsan_fiber)
     __tsan_destroy_fiber(tsan_fiber);
-  munmap(stack - guard_size, guard_size + stack_size);
+  stack.unmap();
 }
 
 void kmp_fiber::start(kmp_fiber *fiber) {
@@ -120,12 +107,14 @@ void kmp_fiber::resume() {
   void *fake_stack = nullptr;
   swap_exceptions();
   if (__sanitizer_start_switch_fiber)
-    __sanitizer_start_switch_fiber(&fake_stack, stack, stack_size);
+    __sanitizer_start_switch_fiber(&fake_stack, stack.bottom, stack.size);
   if (tsan_fiber) {
     tsan_resumer = __tsan_get_current_fiber();
     __tsan_switch_to_fiber(tsan_fiber, 0);
   }
+  const kmp_stack *outer = std::exchange(__kmp_current_stack, &stack);
   switch_registers(&resumer, &own);
+  __kmp_current_stack = outer;
   if (__sanitizer_finish_switch_fiber)
     __sanitizer_finish_switch_fiber(fake_stack, nullptr, nullptr);
   swap_exceptions();

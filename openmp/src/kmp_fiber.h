@@ -3,7 +3,7 @@
 #ifndef KMP_FIBER_H
 #define KMP_FIBER_H
 
-#include <cstddef>
+#include "kmp_stack.h"
 
 #if !defined(__x86_64__)
 #include <ucontext.h>
@@ -11,14 +11,17 @@
 
 #pragma GCC visibility push(hidden)
 
-// Only the thread that first resumed a fiber may resume it again. Fibers nest:
-// one may resume another, which then suspends to it.
+// Only the thread that first resumed a fiber may resume it again, until it is
+// restarted. Fibers nest: one may resume another, which then suspends to it.
 class kmp_fiber {
 public:
   using body_t = void (*)(void *argument);
 
-  // Maps the stack. Returns false if that fails. `body` must never return.
-  bool create(size_t size, body_t body, void *argument);
+  // Maps the stack. Returns false if that fails.
+  bool create(size_t size);
+  // Drops what is on the stack. The next resume calls `body`, which must never
+  // return.
+  void restart(body_t body, void *argument);
   // Not on the fiber itself.
   void destroy();
 
@@ -45,8 +48,7 @@ private:
   void swap_exceptions();
 
   registers_t own, resumer;
-  char *stack;
-  size_t stack_size;
+  kmp_stack stack;
   body_t body;
   void *argument;
   exceptions_t exceptions;

@@ -5,6 +5,7 @@
 #define KMP_HOOKS_CALLS_H
 
 #include "kmp.h"
+#include "kmp_stack.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -114,7 +115,7 @@ inline bool __kmp_hooks_tasks_remain(const kmp_info_t *thread) {
 // Tasks on their own stacks: kmp_hooks_schedule.cpp
 
 // Returns false if the caller has to run the task after all.
-bool __kmp_hooks_run_on_strand(kmp_info_t *thread, kmp_taskdata_t *task);
+bool __kmp_hooks_run_on_fiber(kmp_info_t *thread, kmp_taskdata_t *task);
 // Returns the task that goes on once `task` has finished.
 kmp_taskdata_t *__kmp_hooks_end_of_body(kmp_info_t *thread,
                                         const kmp_taskdata_t *task,
@@ -125,7 +126,7 @@ void __kmp_hooks_taskyield(kmp_info_t *thread);
 inline bool __kmp_hooks_run_task(kmp_info_t *thread, kmp_task_t *task) {
   kmp_taskdata_t *taskdata = KMP_TASK_TO_TASKDATA(task);
   return __kmp_hooks_may_block(taskdata) &&
-         __kmp_hooks_run_on_strand(thread, taskdata);
+         __kmp_hooks_run_on_fiber(thread, taskdata);
 }
 
 inline void __kmp_hooks_task_returned(int gtid, const kmp_taskdata_t *task,
@@ -208,6 +209,12 @@ public:
 // Waits once on the thread's condition variable, whose mutex the caller holds.
 // Returns false, without waiting, unless a kmp_hooks_sleep_scope has begun.
 bool __kmp_hooks_sleep(kmp_info_t *thread);
+
+// The heaps of root threads: kmp_root_heap.cpp
+
+// All zero, but for a heap that it may have inherited.
+kmp_info_t *__kmp_allocate_root_thread();
+void __kmp_free_reaped_thread(kmp_info_t *thread, bool is_root);
 
 // Static upstream; the patches share them.
 

@@ -1,12 +1,12 @@
 // Decides when a thread switches between tasks that have a context.
 //
-// Each deferred one runs on a strand. When it blocks, it is parked, and the
+// Each deferred one runs on a fiber. When it blocks, it is parked, and the
 // code that gave it the turn goes on. The stack that entered the region starts
-// and resumes strands whenever it waits itself. Code that is pinned, as by a
+// and resumes fibers whenever it waits itself. Code that is pinned, as by a
 // lock, is never parked, and its thread follows libomp's own rules.
 
 #include "kmp_hooks_internal.h"
-#include "kmp_strand.h"
+#include "kmp_task_fiber.h"
 
 namespace {
 
@@ -36,13 +36,14 @@ bool has_body(const kmp_taskdata_t *task) {
 }
 
 bool start_ready_task(kmp_info_t *thread) {
-  if (!__kmp_hooks_may_have_ready_task(thread) || !__kmp_strand_reserve(thread))
+  if (!__kmp_hooks_may_have_ready_task(thread) ||
+      !__kmp_task_fiber_reserve(thread))
     return false;
   kmp_taskdata_t *task = __kmp_hooks_take_ready_task(thread);
   if (!task)
     return false;
   if (has_body(task) && may_switch(thread))
-    __kmp_strand_start(thread, task);
+    __kmp_task_fiber_start(thread, task);
   else
     __kmp_invoke_task(thread->th.th_info.ds.ds_gtid, KMP_TASKDATA_TO_TASK(task),
                       thread->th.th_current_task);
@@ -54,7 +55,7 @@ bool resume_each(kmp_info_t *thread, const kmp_taskdata_t *ancestor) {
   const kmp_seat *seat = thread->th.th_hooks.own_seat;
   bool finished = false;
   for (int left = seat->parked; left > 0 && seat->parked > 0; --left)
-    finished |= __kmp_strand_resume_next(thread, ancestor);
+    finished |= __kmp_task_fiber_resume_next(thread, ancestor);
   // Wait loops count turns before they yield, and this one was long.
   if (!finished && seat->parked >= long_round)
     KMP_YIELD(TRUE);
@@ -68,16 +69,17 @@ bool start_or_resume(kmp_info_t *thread) {
     return resume_each(thread, nullptr);
   // A whole round after each start would take quadratic time.
   if (has_older && seat->parked > 0)
-    __kmp_strand_resume_next(thread, nullptr);
+    __kmp_task_fiber_resume_next(thread, nullptr);
   return true;
 }
 
 } // namespace
 
-bool __kmp_hooks_run_on_strand(kmp_info_t *thread, kmp_taskdata_t *task) {
-  if (!may_switch(thread) || !has_body(task) || !__kmp_strand_reserve(thread))
+bool __kmp_hooks_run_on_fiber(kmp_info_t *thread, kmp_taskdata_t *task) {
+  if (!may_switch(thread) || !has_body(task) ||
+      !__kmp_task_fiber_reserve(thread))
     return false;
-  __kmp_strand_start(thread, task);
+  __kmp_task_fiber_start(thread, task);
   // Keeps messages moving while there are tasks to compute.
   __kmp_hooks_poll(thread, kmp_hooks_wait_other, 0);
   return true;
@@ -100,8 +102,8 @@ int __kmp_hooks_run_tasks(kmp_info_t *thread, const void *done) {
   kmp_seat *seat = thread->th.th_hooks.own_seat;
   if (!seat->running)
     return start_or_resume(thread);
-  __kmp_strand_suspend(seat->running, done);
-  return 1; // a sleep on the strand would stall the thread's other tasks
+  __kmp_task_fiber_suspend(seat->running, done);
+  return 1; // a sleep on the fiber would stall the thread's other tasks
 }
 
 bool __kmp_hooks_switch_in_wait(kmp_info_t *thread, kmp_hooks_wait_t construct,
@@ -119,7 +121,7 @@ bool __kmp_hooks_switch_in_wait(kmp_info_t *thread, kmp_hooks_wait_t construct,
   if (!seat->running)
     return start_or_resume(thread);
   if (turn >= turns_before_parking)
-    __kmp_strand_suspend(seat->running, nullptr);
+    __kmp_task_fiber_suspend(seat->running, nullptr);
   return false;
 }
 

@@ -10,7 +10,7 @@
 
 struct kmp_taskdata;
 struct kmp_hooks_sleeper;
-struct kmp_strand;
+struct kmp_task_fiber;
 
 // The place of one thread in one parallel region. The thread owns its seats,
 // one for each level of nesting, and uses them again in later regions.
@@ -39,8 +39,8 @@ struct kmp_seat {
   bool joining;
   bool frees_dependences;
   bool frees_serial_team;
-  kmp_strand *running; // null on the stack that entered the region
-  kmp_strand *first_parked, *last_parked;
+  kmp_task_fiber *running; // null on the stack that entered the region
+  kmp_task_fiber *first_parked, *last_parked;
   int parked;
   uint64_t next_foreign_search; // on the clock of KMP_NOW
 };
@@ -51,12 +51,13 @@ struct kmp_hooks_thread {
   int parked;    // over all its seats
   bool claims_next_team;
   bool polling;
+  bool uses_fibers;
   kmp_seat *own_seat;  // in its innermost region
   kmp_seat *task_seat; // of the task it runs
   kmp_seat *outermost_seat;
   kmp_hooks_sleeper *sleeper;
-  kmp_strand *idle_strands;
-  int idle_strand_count;
+  kmp_task_fiber *idle_fibers;
+  int idle_fiber_count;
 };
 
 // Written only when a value changes, so that workers keep the line in cache.

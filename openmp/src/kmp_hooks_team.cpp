@@ -2,7 +2,7 @@
 
 #include "kmp_hooks_internal.h"
 #include "kmp_itt.h" // for kmp_taskdeps.h
-#include "kmp_strand.h"
+#include "kmp_task_fiber.h"
 #include "kmp_taskdeps.h"
 
 #include <utility>
@@ -170,6 +170,6 @@ void __kmp_hooks_reap(kmp_info_t *thread) {
     __kmp_free(seat);
     seat = inner;
   }
-  __kmp_strand_free_idle(thread);
+  __kmp_task_fiber_free_idle(thread);
   __kmp_hooks_retire_sleeper(thread);
 }
