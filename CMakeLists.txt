@@ -18,7 +18,8 @@ add_subdirectory(test)
 
 # What weftcc and weftrun need. A target that runs weftcc depends on this one.
 add_custom_target(product ALL)
-add_dependencies(product weft_omp WeftPlugin weft weft-ranks weft-info weft-bind)
+add_dependencies(product weft_omp WeftPlugin weft weft-ranks weft-info weft-bind
+  weft-suppressions weft-manual-pages)
 
 install(FILES environment.yml DESTINATION share/weft)
 install(DIRECTORY examples DESTINATION share/weft)

@@ -113,7 +113,8 @@ if (build / "toolchain-path").exists():
     config.available_features.add("dev")
 if (source / ".git").exists():
     config.available_features.add("git")
-if shutil.which("gcc"):
-    config.available_features.add("gcc")
+for tool in ("gcc", "ld.lld", "meson", "automake", "man", "perf"):
+    if shutil.which(tool, path=config.environment["PATH"]):
+        config.available_features.add(tool)
 if len(os.sched_getaffinity(0)) >= 2:
     config.available_features.add("two-cpus")

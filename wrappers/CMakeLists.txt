@@ -17,15 +17,75 @@ endfunction()
 list(TRANSFORM WEFT_DEPENDENCY_DIRS PREPEND ":" OUTPUT_VARIABLE dependency_path)
 list(JOIN dependency_path "" dependency_path)
 
-set(name weftcc)
-set(driver clang)
-set(compiler "${CMAKE_C_COMPILER}")
-weft_configure(weftcc.in bin/weftcc)
-set(name weft++)
-set(driver clang++)
-set(compiler "${CMAKE_CXX_COMPILER}")
-weft_configure(weftcc.in bin/weft++)
+# Makes a command's manual page from its --help. The other arguments are what that depends on.
+add_custom_target(weft-manual-pages ALL)
+function(weft_manual_page name)
+  set(page "${PROJECT_BINARY_DIR}/share/man/man1/${name}.1")
+  add_custom_command(OUTPUT "${page}"
+    COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/manual_page.py" ${PROJECT_VERSION}
+            "${page}" "${PROJECT_BINARY_DIR}/bin/${name}"
+    DEPENDS manual_page.py ${ARGN} VERBATIM)
+  target_sources(weft-manual-pages PRIVATE "${page}")
+  install(FILES "${page}" DESTINATION share/man/man1)
+endfunction()
+
+# Sets KEY of the JSON object in the variable `object` to a string.
+function(weft_json_set object key value)
+  string(REGEX REPLACE "([\"\\])" "\\\\\\1" value "${value}")
+  string(JSON result SET "${${object}}" ${key} "\"${value}\"")
+  set(${object} "${result}" PARENT_SCOPE)
+endfunction()
+
+set(site "{\"wrappers\": {}}")
+weft_json_set(site version "${PROJECT_VERSION}")
+weft_json_set(site sanitizer "${WEFT_SANITIZE}")
+weft_json_set(site mpi_include "${WEFT_MPICH_INCLUDE_DIR}")
+weft_json_set(site mpi_lib "${WEFT_MPICH_LIBRARY_DIR}")
+weft_json_set(site mpi_name "${WEFT_MPICH_LINK_NAME}")
+weft_json_set(site dependency_path "${dependency_path}")
+
+# Adds a compiler wrapper. `driver` is the compiler's name in a toolchain that a tree brings along.
+function(weft_compiler_wrapper name language driver compiler id version)
+  set(wrapper "{}")
+  foreach(key language driver compiler id version)
+    weft_json_set(wrapper ${key} "${${key}}")
+  endforeach()
+  string(JSON site SET "${site}" wrappers ${name} "${wrapper}")
+  set(site "${site}" PARENT_SCOPE)
+  weft_configure(compiler.in bin/${name})
+  weft_manual_page(${name} compiler/queries.py)
+endfunction()
+
+if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
+  set(c_driver clang)
+  set(cxx_driver clang++)
+else()
+  set(c_driver gcc)
+  set(cxx_driver g++)
+endif()
+weft_compiler_wrapper(weftcc C ${c_driver} "${CMAKE_C_COMPILER}"
+  ${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION})
+weft_compiler_wrapper(weft++ C++ ${cxx_driver} "${CMAKE_CXX_COMPILER}"
+  ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION})
+
+set(package "${PROJECT_BINARY_DIR}/libexec/weft-compiler")
+file(MAKE_DIRECTORY "${package}")
+file(GLOB modules CONFIGURE_DEPENDS compiler/*.py)
+foreach(module IN LISTS modules)
+  configure_file("${module}" "${package}/" COPYONLY)
+endforeach()
+file(WRITE "${package}/site.json" "${site}\n")
+install(DIRECTORY "${package}" DESTINATION libexec)
+
+add_library(weft-suppressions STATIC suppressions.c)
+target_link_libraries(weft-suppressions PRIVATE weft_warnings)
+set_target_properties(weft-suppressions PROPERTIES
+  ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+install(TARGETS weft-suppressions DESTINATION lib)
+
 weft_configure(weftrun.in bin/weftrun)
+weft_manual_page(weftrun weftrun.in)
+weft_manual_page(weft-info weft-info)
 
 weft_configure(weft.pc.in lib/pkgconfig/weft.pc)
 weft_configure(weft-runtime.pc.in lib/pkgconfig/weft-runtime.pc)
