@@ -1,11 +1,9 @@
 // Far more ranks than cores, and many short-lived communicators.
 // RUN: %weftcc -O1 %s -o %t
-// RUN: %weftrun -n 1 -t 256 %t | FileCheck %s -DRANKS=256
-// RUN: %weftrun -n 2 -t 70 %t | FileCheck %s -DRANKS=140
-// RUN: env OMP_NUM_THREADS=8 %run taskset -c "$(taskset -cp $$ | grep -o '[0-9]*$')" %t | FileCheck %s -DRANKS=8
-// CHECK: {{^}}[[RANKS]] ranks passed
+// RUN: %in_layouts "1x256 2x70" %t
+// RUN: env OMP_NUM_THREADS=8 %run taskset -c "$(taskset -cp $$ | grep -o '[0-9]*$')" %t | grep -x "done on 8 ranks"
 
-#include "Inputs/harness.h"
+#include "Inputs/forms.h"
 
 #include <stdatomic.h>
 
@@ -34,7 +32,7 @@ static void round_on(MPI_Comm comm, int round) {
   VERIFY(in[root], root);
 }
 
-static void body(void) {
+static void body(Place me) {
   for (int round = 0; round < 10; round++) {
     MPI_Comm comm = MPI_COMM_NULL;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
@@ -43,4 +41,4 @@ static void body(void) {
   }
 }
 
-int main(void) { return run_ranks(body); }
+SCENARIOS(body, verified_something)

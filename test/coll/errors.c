@@ -2,13 +2,9 @@
 // length get an error too, also when they choose different algorithms, and none
 // hangs.
 // RUN: %weftcc -O1 %s -o %t
-// RUN: %weftrun -n 1 -t 2 %t | FileCheck %s -DRANKS=2
-// RUN: %weftrun -n 1 -t 5 %t | FileCheck %s -DRANKS=5
-// RUN: %weftrun -n 4 -t 2 %t | FileCheck %s -DRANKS=8
-// RUN: %weftrun -n 5 -t 1 %t | FileCheck %s -DRANKS=5
-// CHECK: {{^}}[[RANKS]] ranks passed
+// RUN: %in_layouts "1x2 1x5 4x2 5x1" %t
 
-#include "Inputs/harness.h"
+#include "Inputs/forms.h"
 
 enum { Most = 10000, MostRanks = 8 };
 
@@ -76,7 +72,7 @@ static void mismatched_lengths(MPI_Comm comm, int count) {
   free(in);
 }
 
-static void body(void) {
+static void body(Place me) {
   MPI_Comm comm = MPI_COMM_NULL;
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
@@ -97,4 +93,4 @@ static void body(void) {
   MPI_Comm_free(&comm);
 }
 
-int main(void) { return run_ranks(body); }
+SCENARIOS(body, verified_something)

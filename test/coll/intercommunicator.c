@@ -1,13 +1,10 @@
 // Collectives between two groups of different sizes, whose ranks share
 // processes.
 // RUN: %weftcc -O1 %s -o %t
-// RUN: %weftrun -n 1 -t 2 %t | FileCheck %s -DRANKS=2
-// RUN: %weftrun -n 1 -t 8 %t | FileCheck %s -DRANKS=8
-// RUN: %weftrun -n 3 -t 3 %t | FileCheck %s -DRANKS=9
-// RUN: env WEFT_CHECK=1 %weftrun -n 2 -t 3 %t | FileCheck %s -DRANKS=6
-// CHECK: {{^}}[[RANKS]] ranks passed
+// RUN: %in_layouts "1x2 1x8 3x3" %t
+// RUN: env WEFT_CHECK=1 %in_layouts "2x3" %t
 
-#include "Inputs/harness.h"
+#include "Inputs/forms.h"
 
 enum { MostRanks = 8 };
 
@@ -90,8 +87,8 @@ static void among_all(const Case *c) {
     VERIFY(c->in[i], remote_sum(c, c->rank * block + i));
 }
 
-static void body(void) {
-  Case c = {.side = rank_in(MPI_COMM_WORLD) % 3 == 1};
+static void body(Place me) {
+  Case c = {.side = me.rank % 3 == 1};
   MPI_Comm local = MPI_COMM_NULL;
   MPI_Comm_split(MPI_COMM_WORLD, c.side, 0, &local);
   MPI_Intercomm_create(local, 0, MPI_COMM_WORLD, !c.side, 0, &c.comm);
@@ -115,4 +112,4 @@ static void body(void) {
   MPI_Comm_free(&local);
 }
 
-int main(void) { return run_ranks(body); }
+SCENARIOS(body, verified_something)

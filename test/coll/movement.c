@@ -1,14 +1,10 @@
 // The collectives that move data, with plain and strided buffers on different
 // ranks, in place and not, from empty blocks to large ones.
 // RUN: %weftcc -O1 %s -o %t
-// RUN: %weftrun -n 1 -t 2 %t | FileCheck %s -DRANKS=2
-// RUN: %weftrun -n 1 -t 11 %t | FileCheck %s -DRANKS=11
-// RUN: %weftrun -n 3 -t 3 %t | FileCheck %s -DRANKS=9
-// RUN: %weftrun -n 5 -t 1 %t | FileCheck %s -DRANKS=5
-// RUN: env WEFT_CHECK=1 %weftrun -n 2 -t 3 %t | FileCheck %s -DRANKS=6
-// CHECK: {{^}}[[RANKS]] ranks passed
+// RUN: %in_layouts "1x2 1x11 3x3 5x1" %t
+// RUN: env WEFT_CHECK=1 %in_layouts "2x3" %t
 
-#include "Inputs/harness.h"
+#include "Inputs/forms.h"
 
 enum { Gap = -1, MostRanks = 16 };
 
@@ -188,5 +184,6 @@ static void test(MPI_Comm comm) {
   }
 }
 
-static void body(void) { on_each_shape(test); }
-int main(void) { return run_ranks(body); }
+static void body(Place me) { on_each_shape(test); }
+
+SCENARIOS(body, verified_something)

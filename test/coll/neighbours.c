@@ -2,12 +2,10 @@
 // periodic dimensions of size 1 and 2, open edges, and a graph with duplicate
 // edges.
 // RUN: %weftcc -O1 %s -o %t
-// RUN: %weftrun -n 1 -t 2 %t | FileCheck %s -DRANKS=2
-// RUN: %weftrun -n 2 -t 3 %t | FileCheck %s -DRANKS=6
-// RUN: env WEFT_CHECK=1 %weftrun -n 2 -t 2 %t | FileCheck %s -DRANKS=4
-// CHECK: {{^}}[[RANKS]] ranks passed
+// RUN: %in_layouts "1x2 2x3" %t
+// RUN: env WEFT_CHECK=1 %in_layouts "2x2" %t
 
-#include "Inputs/harness.h"
+#include "Inputs/forms.h"
 
 enum { Most = 6, Untouched = -1 };
 
@@ -42,8 +40,8 @@ static void exchange(MPI_Comm comm, int degree, const int *sources,
                               : 10 * sources[i] + (call < 2 ? 0 : origins[i]));
 }
 
-static void body(void) {
-  int rank = rank_in(MPI_COMM_WORLD), size = size_of(MPI_COMM_WORLD);
+static void body(Place me) {
+  int rank = me.rank, size = me.size;
   MPI_Comm grid = MPI_COMM_NULL, graph = MPI_COMM_NULL;
   MPI_Cart_create(MPI_COMM_WORLD, 3, (int[]){1, 2, size / 2}, (int[]){1, 1, 0},
                   0, &grid);
@@ -65,4 +63,4 @@ static void body(void) {
   MPI_Comm_free(&graph);
 }
 
-int main(void) { return run_ranks(body); }
+SCENARIOS(body, verified_something)

@@ -1,11 +1,9 @@
 // Each predefined operator accepts the types that MPICH accepts, and computes
 // what MPICH's MPI_Reduce_local does.
 // RUN: %weftcc -O1 %s -o %t
-// RUN: %weftrun -n 1 -t 2 %t | FileCheck %s -DRANKS=2
-// RUN: %weftrun -n 2 -t 2 %t | FileCheck %s -DRANKS=4
-// CHECK: {{^}}[[RANKS]] ranks passed
+// RUN: %in_layouts "1x2 2x2" %t
 
-#include "Inputs/harness.h"
+#include "Inputs/forms.h"
 
 static const MPI_Datatype types[] = {MPI_CHAR,
                                      MPI_SIGNED_CHAR,
@@ -95,8 +93,8 @@ static int differ(const void *one, const void *other, int count,
   return memcmp(packed[0], packed[1], sizes[0]) != 0;
 }
 
-static void body(void) {
-  int rank = rank_in(MPI_COMM_WORLD), half = size_of(MPI_COMM_WORLD) / 2;
+static void body(Place me) {
+  int rank = me.rank, half = me.size / 2;
   MPI_Comm pair = MPI_COMM_NULL;
   MPI_Comm_split(MPI_COMM_WORLD, rank % half, rank, &pair);
   MPI_Comm_set_errhandler(pair, MPI_ERRORS_RETURN);
@@ -121,5 +119,5 @@ static void body(void) {
 int main(void) {
   MPI_Init(NULL, NULL);
   ask_mpich();
-  return run_ranks(body);
+  return run_scenarios((Scenario *[]){body, verified_something}, 2);
 }

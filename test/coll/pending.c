@@ -1,11 +1,9 @@
 // Collectives that are pending: many at once, started in different orders,
 // beside messages and tasks, and after all their handles have been freed.
 // RUN: %weftcc -O1 %s -o %t
-// RUN: %weftrun -n 1 -t 2 %t | FileCheck %s -DRANKS=2
-// RUN: %weftrun -n 2 -t 3 %t | FileCheck %s -DRANKS=6
-// CHECK: {{^}}[[RANKS]] ranks passed
+// RUN: %in_layouts "1x2 2x3" %t
 
-#include "Inputs/harness.h"
+#include "Inputs/forms.h"
 
 static void many_outstanding(int rank, int size) {
   enum { Many = 500 };
@@ -109,8 +107,8 @@ static void task_blocked_meanwhile(int rank, int size) {
   VERIFY(value, (rank + 1) % size);
 }
 
-static void body(void) {
-  int rank = rank_in(MPI_COMM_WORLD), size = size_of(MPI_COMM_WORLD);
+static void body(Place me) {
+  int rank = me.rank, size = me.size;
   many_outstanding(rank, size);
   started_in_any_order(rank, size);
   handles_freed(size);
@@ -118,4 +116,4 @@ static void body(void) {
   task_blocked_meanwhile(rank, size);
 }
 
-int main(void) { return run_ranks(body); }
+SCENARIOS(body, verified_something)

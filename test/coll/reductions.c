@@ -1,14 +1,10 @@
 // Every reduction, with a predefined operator, a non-commutative one, and that
 // one on a type with gaps and a negative lower bound.
 // RUN: %weftcc -O1 %s -o %t
-// RUN: %weftrun -n 1 -t 2 %t | FileCheck %s -DRANKS=2
-// RUN: %weftrun -n 1 -t 7 %t | FileCheck %s -DRANKS=7
-// RUN: %weftrun -n 3 -t 3 %t | FileCheck %s -DRANKS=9
-// RUN: %weftrun -n 5 -t 2 %t | FileCheck %s -DRANKS=10
-// RUN: env WEFT_CHECK=1 %weftrun -n 2 -t 2 %t | FileCheck %s -DRANKS=4
-// CHECK: {{^}}[[RANKS]] ranks passed
+// RUN: %in_layouts "1x2 1x7 3x3 5x2" %t
+// RUN: env WEFT_CHECK=1 %in_layouts "2x2" %t
 
-#include "Inputs/harness.h"
+#include "Inputs/forms.h"
 
 #include <stdint.h>
 
@@ -132,5 +128,6 @@ static void test(MPI_Comm comm) {
   MPI_Type_free(&shifted);
 }
 
-static void body(void) { on_each_shape(test); }
-int main(void) { return run_ranks(body); }
+static void body(Place me) { on_each_shape(test); }
+
+SCENARIOS(body, verified_something)

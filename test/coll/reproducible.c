@@ -1,11 +1,9 @@
 // A floating-point sum has the same bits on every rank, in every form and at
 // every length, whichever rank comes last.
 // RUN: %weftcc -O1 %s -o %t
-// RUN: %weftrun -n 1 -t 7 %t | FileCheck %s -DRANKS=7
-// RUN: %weftrun -n 5 -t 3 %t | FileCheck %s -DRANKS=15
-// CHECK: {{^}}[[RANKS]] ranks passed
+// RUN: %in_layouts "1x7 5x3" %t
 
-#include "Inputs/harness.h"
+#include "Inputs/forms.h"
 
 #include <unistd.h>
 
@@ -33,5 +31,6 @@ static void test(MPI_Comm comm) {
   free(terms);
 }
 
-static void body(void) { on_each_shape(test); }
-int main(void) { return run_ranks(body); }
+static void body(Place me) { on_each_shape(test); }
+
+SCENARIOS(body, verified_something)

@@ -1,12 +1,12 @@
 // Attributes belong to one rank, and their callbacks run at the right moments.
 //
 // RUN: %weftcc %s -o %t
-// RUN: %weftrun -n 1 -t 6 %t | FileCheck %s
+// RUN: %in_layouts "1x6" %t
 // RUN: %weftrun -n 1 -t 1 %t : -n 1 -t 3 %t : -n 1 -t 2 %t | FileCheck %s
 // RUN: %mpicc %s -o %t.processes && %mpiexec -n 6 %t.processes | FileCheck %s
-// CHECK: 6 ranks passed
+// CHECK: done on 6 ranks
 
-#include "Inputs/harness.h"
+#include "Inputs/members.h"
 
 struct journal {
   int copies;
@@ -91,12 +91,12 @@ static void failing_callbacks(void) {
   MPI_Comm_free(&comm);
 }
 
-static void test(int rank) {
+static void test(Place me) {
   int keyval, found = 0, *limit = NULL;
   MPI_Keyval_create(MPI_NULL_COPY_FN, MPI_NULL_DELETE_FN, &keyval, NULL);
-  MPI_Attr_put(MPI_COMM_WORLD, keyval, &rank);
+  MPI_Attr_put(MPI_COMM_WORLD, keyval, &me.rank);
   MPI_Barrier(MPI_COMM_WORLD);
-  EXPECT_EQUAL(value_of(MPI_COMM_WORLD, keyval), &rank);
+  EXPECT_EQUAL(value_of(MPI_COMM_WORLD, keyval), &me.rank);
   EXPECT_EQUAL(value_of(MPI_COMM_SELF, keyval), -1);
   MPI_Attr_delete(MPI_COMM_WORLD, keyval);
   EXPECT_EQUAL(value_of(MPI_COMM_WORLD, keyval), -1);
@@ -104,10 +104,10 @@ static void test(int rank) {
 
   MPI_Attr_get(MPI_COMM_WORLD, MPI_TAG_UB, (void *)&limit, &found);
   EXPECT_EQUAL(found && *limit >= 32767, 1);
-  MPI_Sendrecv_replace(&found, 1, MPI_INT, rank, *limit, rank, *limit,
+  MPI_Sendrecv_replace(&found, 1, MPI_INT, me.rank, *limit, me.rank, *limit,
                        MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   life_cycle();
   failing_callbacks();
 }
 
-int main(void) { return run_on_ranks(test); }
+SCENARIOS(test)

@@ -1,12 +1,12 @@
 // Duplicates, blocking and not, with their names and hints.
 //
 // RUN: %weftcc %s -o %t
-// RUN: %weftrun -n 1 -t 6 %t | FileCheck %s
+// RUN: %in_layouts "1x6" %t
 // RUN: %weftrun -n 1 -t 1 %t : -n 1 -t 3 %t : -n 1 -t 2 %t | FileCheck %s
 // RUN: %mpicc %s -o %t.processes && %mpiexec -n 6 %t.processes | FileCheck %s
-// CHECK: 6 ranks passed
+// CHECK: done on 6 ranks
 
-#include "Inputs/harness.h"
+#include "Inputs/members.h"
 
 static int relation(MPI_Comm first, MPI_Comm second) {
   int result = -1;
@@ -102,16 +102,16 @@ static void names_and_hints(void) {
   EXPECT_EQUAL(second, MPI_COMM_NULL);
 }
 
-static void test(int rank) {
-  messages_stay_apart(rank);
-  several_outstanding(rank);
+static void test(Place me) {
+  messages_stay_apart(me.rank);
+  several_outstanding(me.rank);
   names_and_hints();
   MPI_Comm alone;
   MPI_Comm_dup(MPI_COMM_SELF, &alone);
-  EXPECT_MEMBERS(alone, rank);
+  EXPECT_MEMBERS(alone, me.rank);
   EXPECT_EQUAL(MPI_Comm_f2c(MPI_Comm_c2f(alone)), alone);
   EXPECT_EQUAL(MPI_Comm_fromint(MPI_Comm_toint(alone)), alone);
   MPI_Comm_free(&alone);
 }
 
-int main(void) { return run_on_ranks(test); }
+SCENARIOS(test)

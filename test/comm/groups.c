@@ -1,12 +1,12 @@
 // Every operation on groups.
 //
 // RUN: %weftcc %s -o %t
-// RUN: %weftrun -n 1 -t 6 %t | FileCheck %s
+// RUN: %in_layouts "1x6" %t
 // RUN: %weftrun -n 1 -t 1 %t : -n 1 -t 3 %t : -n 1 -t 2 %t | FileCheck %s
 // RUN: %mpicc %s -o %t.processes && %mpiexec -n 6 %t.processes | FileCheck %s
-// CHECK: 6 ranks passed
+// CHECK: done on 6 ranks
 
-#include "Inputs/harness.h"
+#include "Inputs/members.h"
 
 static void expect_group_at(int line, MPI_Group group, int count,
                             const int *members) {
@@ -53,7 +53,7 @@ static void bad_arguments(MPI_Group world) {
   EXPECT_ERROR(MPI_Group_union(world, MPI_GROUP_NULL, &made), MPI_ERR_GROUP);
 }
 
-static void test(int rank) {
+static void test(Place me) {
   MPI_Group world, some, rest, made;
   MPI_Comm_group(MPI_COMM_WORLD, &world);
   MPI_Group_incl(world, 3, (int[]){4, 1, 3}, &some);
@@ -71,7 +71,7 @@ static void test(int rank) {
   MPI_Group_range_excl(world, 1, (int[][3]){{1, 4, 3}}, &made);
   EXPECT_GROUP(made, 0, 2, 3, 5);
   MPI_Comm_group(MPI_COMM_SELF, &made);
-  EXPECT_GROUP(made, rank);
+  EXPECT_GROUP(made, me.rank);
 
   MPI_Group_difference(some, world, &made);
   EXPECT_EQUAL(made, MPI_GROUP_EMPTY);
@@ -91,4 +91,4 @@ static void test(int rank) {
   bad_arguments(world);
 }
 
-int main(void) { return run_on_ranks(test); }
+SCENARIOS(test)

@@ -2,10 +2,9 @@
 // raises it.
 //
 // RUN: %weftcc %s -o %t
-// RUN: %weftrun -n 2 -t 2 %t | FileCheck %s
-// CHECK: passed
+// RUN: %in_layouts "2x2" %t
 
-#include "Inputs/harness.h"
+#include "Inputs/members.h"
 
 #include <ompx_mpi.h>
 
@@ -112,7 +111,10 @@ int main(void) {
   MPI_Comm_create_errhandler(record, &recorder);
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
 #pragma omp parallel mpi
-  in_a_rank(recorder);
+  {
+    in_a_rank(recorder);
+    report_rank_done();
+  }
 
   /* The ranks' handlers outlive the user's handle, and have left the process's
    * alone. */
@@ -132,7 +134,5 @@ int main(void) {
   EXPECT_HEARD(bad_send(alone), MPI_ERR_RANK, alone);
   MPI_Comm_free(&alone);
 
-  MPI_Barrier(MPI_COMM_WORLD);
-  puts("passed");
-  return MPI_Finalize();
+  return finish_job();
 }

@@ -1,11 +1,11 @@
 // Intercommunicators between groups that each span processes.
 //
 // RUN: %weftcc %s -o %t
-// RUN: %weftrun -n 1 -t 6 %t | FileCheck %s
+// RUN: %in_layouts "1x6" %t
 // RUN: %weftrun -n 1 -t 1 %t : -n 1 -t 3 %t : -n 1 -t 2 %t | FileCheck %s
-// CHECK: 6 ranks passed
+// CHECK: done on 6 ranks
 
-#include "Inputs/harness.h"
+#include "Inputs/members.h"
 
 /* One side is ranks 1 and 4. */
 static int is_small_side(int rank) { return rank % 3 == 1; }
@@ -72,28 +72,28 @@ static void merges(MPI_Comm inter, int rank) {
   MPI_Comm_free(&merged);
 }
 
-static void test(int rank) {
+static void test(Place me) {
   MPI_Comm side, inter, again;
-  MPI_Comm_split(MPI_COMM_WORLD, is_small_side(rank), 0, &side);
+  MPI_Comm_split(MPI_COMM_WORLD, is_small_side(me.rank), 0, &side);
   /* Only the leaders' peer communicator counts. */
   MPI_Intercomm_create(side, 1,
                        rank_in(side) == 1 ? MPI_COMM_WORLD : MPI_COMM_NULL,
-                       is_small_side(rank) ? 2 : 4, 5, &inter);
+                       is_small_side(me.rank) ? 2 : 4, 5, &inter);
   EXPECT_EQUAL(rank_in(inter), rank_in(side));
-  expect_other_side_at(__LINE__, inter, rank);
-  duplicates(inter, rank);
-  parts(inter, rank);
-  merges(inter, rank);
+  expect_other_side_at(__LINE__, inter, me.rank);
+  duplicates(inter, me.rank);
+  parts(inter, me.rank);
+  merges(inter, me.rank);
 
   MPI_Group local, remote;
   MPI_Comm_group(inter, &local);
   MPI_Comm_remote_group(inter, &remote);
   MPI_Intercomm_create_from_groups(local, 0, remote, 0, "intercomm.c",
                                    MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &again);
-  expect_other_side_at(__LINE__, again, rank);
+  expect_other_side_at(__LINE__, again, me.rank);
   MPI_Comm_disconnect(&again);
   MPI_Comm_free(&inter);
   MPI_Comm_free(&side);
 }
 
-int main(void) { return run_on_ranks(test); }
+SCENARIOS(test)

@@ -2,11 +2,11 @@
 // once.
 //
 // RUN: %weftcc %s -o %t
-// RUN: %weftrun -n 1 -t 2 %t | FileCheck %s
+// RUN: %in_layouts "1x2" %t
 // RUN: %weftrun -n 1 -t 2 %t : -n 1 -t 1 %t | FileCheck %s
-// CHECK: ranks passed
+// CHECK: done on 3 ranks
 
-#include "Inputs/harness.h"
+#include "Inputs/members.h"
 
 #include <malloc.h>
 
@@ -54,13 +54,13 @@ static void at_once(int rank) {
 #pragma omp taskwait
 }
 
-static void test(int rank) {
+static void test(Place me) {
   rounds(5000);
   const long before = bytes_in_use();
   rounds(100000);
   /* The smallest allocation, lost in each round, would come to 3 MB. */
   EXPECT_EQUAL((bytes_in_use() - before) / 500000, 0);
-  at_once(rank);
+  at_once(me.rank);
 }
 
-int main(void) { return run_on_ranks(test); }
+SCENARIOS(test)

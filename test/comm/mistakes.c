@@ -26,7 +26,7 @@
 // RUN: not %weftrun -t 3 %t file 2>&1 | FileCheck %s --check-prefix=FILE
 // FILE: weft: rank 2: MPI_File_open: not supported on thread communicators: MPI-IO works between
 
-#include "Inputs/harness.h"
+#include "Inputs/members.h"
 
 #include <ompx_mpi.h>
 

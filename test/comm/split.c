@@ -1,12 +1,12 @@
 // Communicators for some of the ranks: by color, by type and by group.
 //
 // RUN: %weftcc %s -o %t
-// RUN: %weftrun -n 1 -t 6 %t | FileCheck %s
+// RUN: %in_layouts "1x6" %t
 // RUN: %weftrun -n 1 -t 1 %t : -n 1 -t 3 %t : -n 1 -t 2 %t | FileCheck %s
 // RUN: %mpicc %s -o %t.processes && %mpiexec -n 6 %t.processes | FileCheck %s
-// CHECK: 6 ranks passed
+// CHECK: done on 6 ranks
 
-#include "Inputs/harness.h"
+#include "Inputs/members.h"
 
 static MPI_Group group_of(int count, const int *ranks) {
   MPI_Group world, group;
@@ -93,11 +93,11 @@ static void by_members_alone(int rank) {
   }
 }
 
-static void test(int rank) {
-  by_color(rank);
-  by_type(rank);
-  by_disjoint_groups(rank);
-  by_members_alone(rank);
+static void test(Place me) {
+  by_color(me.rank);
+  by_type(me.rank);
+  by_disjoint_groups(me.rank);
+  by_members_alone(me.rank);
 }
 
-int main(void) { return run_on_ranks(test); }
+SCENARIOS(test)

@@ -1,12 +1,12 @@
 // Cartesian, graph and distributed-graph topologies.
 //
 // RUN: %weftcc %s -o %t
-// RUN: %weftrun -n 1 -t 6 %t | FileCheck %s
+// RUN: %in_layouts "1x6" %t
 // RUN: %weftrun -n 1 -t 1 %t : -n 1 -t 3 %t : -n 1 -t 2 %t | FileCheck %s
 // RUN: %mpicc %s -o %t.processes && %mpiexec -n 6 %t.processes | FileCheck %s
-// CHECK: 6 ranks passed
+// CHECK: done on 6 ranks
 
-#include "Inputs/harness.h"
+#include "Inputs/members.h"
 
 static int kind_of(MPI_Comm comm) {
   int kind = -1;
@@ -125,11 +125,11 @@ static void distributed_graphs(int rank) {
   expect_chords(graph, rank, 1);
 }
 
-static void test(int rank) {
+static void test(Place me) {
   EXPECT_EQUAL(kind_of(MPI_COMM_WORLD), MPI_UNDEFINED);
-  grids(rank);
-  graphs(rank);
-  distributed_graphs(rank);
+  grids(me.rank);
+  graphs(me.rank);
+  distributed_graphs(me.rank);
 }
 
-int main(void) { return run_on_ranks(test); }
+SCENARIOS(test)

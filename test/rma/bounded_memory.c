@@ -2,7 +2,7 @@
 // Its quarantine counts as resident memory.
 // UNSUPPORTED: sanitize-address
 // RUN: %weftcc -O2 %s -o %t
-// RUN: %weftrun -n 2 -t 2 %t | %all_passed
+// RUN: %in_layouts "2x2" %t
 
 #include "Inputs/windows.h"
 
@@ -41,7 +41,7 @@ int main(void) {
     EXPECT(w.rank != 3 || *(long *)w.base == OPERATIONS + OPERATIONS / 20);
     MPI_Win_unlock_all(w.win);
     close_window(&w);
-    report_passed();
+    report_rank_done();
   }
-  return finish();
+  return finish_job();
 }

@@ -29,5 +29,5 @@ int main(int argc, char **argv) {
     MPI_Win_fence(0, strcmp(argv[1], "other") == 0 ? windows[0] : win);
   }
   MPI_Win_free(&windows[0]);
-  return finish();
+  return finish_job();
 }

@@ -1,7 +1,6 @@
 // Misuse gets its class and a text that names the cause, and does no harm.
 // RUN: %weftcc %s -o %t
-// RUN: %weftrun -n 1 -t 4 %t | %all_passed
-// RUN: %weftrun -n 2 -t 2 %t | %all_passed
+// RUN: %in_layouts "1x4 2x2" %t
 
 #include "Inputs/windows.h"
 

@@ -1,8 +1,6 @@
 // Locks exclude, do not starve, and need no help from the target.
 // RUN: %weftcc %s -o %t
-// RUN: %weftrun -n 1 -t 4 %t | %all_passed
-// RUN: %weftrun -n 2 -t 2 %t | %all_passed
-// RUN: %weftrun -n 4 -t 1 %t | %all_passed
+// RUN: %in_layouts "1x4 2x2 4x1" %t
 
 #include "Inputs/windows.h"
 

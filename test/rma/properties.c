@@ -1,7 +1,6 @@
 // A window has a name, hints, a group, attributes and a handler of its own.
 // RUN: %weftcc %s -o %t
-// RUN: %weftrun -n 1 -t 4 %t | %all_passed
-// RUN: %weftrun -n 2 -t 2 %t | %all_passed
+// RUN: %in_layouts "1x4 2x2" %t
 
 #include "Inputs/windows.h"
 

@@ -1,8 +1,7 @@
 // Put and get move any size with any datatype on either side.
 // RUN: %weftcc %s -o %t
-// RUN: %weftrun -n 1 -t 4 %t | %all_passed
-// RUN: %weftrun -n 2 -t 2 %t | %all_passed
-// RUN: env MPIR_CVAR_NOLOCAL=1 %weftrun -n 2 -t 2 %t | %all_passed
+// RUN: %in_layouts "1x4 2x2" %t
+// RUN: env MPIR_CVAR_NOLOCAL=1 %in_layouts "2x2" %t
 
 #include "Inputs/windows.h"
 

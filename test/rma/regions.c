@@ -1,8 +1,7 @@
 // A window, its open epoch and its operations carry over to the next region,
 // also with teams of unequal size.
 // RUN: %weftcc %s -o %t
-// RUN: %weftrun -n 1 -t 4 %t | %all_passed
-// RUN: %weftrun -n 2 -t 2 %t | %all_passed
+// RUN: %in_layouts "1x4 2x2" %t
 
 #include "Inputs/windows.h"
 
@@ -43,7 +42,7 @@ int main(void) {
     MPI_Win_fence(0, w->win);
     EXPECT(*(int *)w->base == w->left && fetched[w->rank] == 10 + w->left);
     close_window(w);
-    report_passed();
+    report_rank_done();
   }
-  return finish();
+  return finish_job();
 }

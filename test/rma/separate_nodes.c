@@ -1,7 +1,7 @@
 // Processes that cannot share memory get an error from MPI_Win_allocate_shared,
 // and a window that works from MPI_Win_allocate.
 // RUN: %weftcc %s -o %t -Wl,--export-dynamic-symbol=shm_open
-// RUN: %weftrun -n 2 -t 2 %t | %all_passed
+// RUN: %in_layouts "2x2" %t
 
 #define _GNU_SOURCE
 #include "Inputs/windows.h"
@@ -40,7 +40,7 @@ int main(void) {
     MPI_Win_fence(0, w.win);
     EXPECT(*(int *)w.base == w.left);
     close_window(&w);
-    report_passed();
+    report_rank_done();
   }
-  return finish();
+  return finish_job();
 }

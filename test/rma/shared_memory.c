@@ -1,8 +1,6 @@
 // Ranks load and store the memory of the others in a shared window.
 // RUN: %weftcc %s -o %t
-// RUN: %weftrun -n 1 -t 4 %t | %all_passed
-// RUN: %weftrun -n 2 -t 2 %t | %all_passed
-// RUN: %weftrun -n 4 -t 1 %t | %all_passed
+// RUN: %in_layouts "1x4 2x2 4x1" %t
 
 #include "Inputs/windows.h"
 
@@ -88,7 +86,7 @@ int main(void) {
     shared(world_rank(), "true");
     created(world_rank(), process);
     allocated(world_rank());
-    report_passed();
+    report_rank_done();
   }
-  return finish();
+  return finish_job();
 }

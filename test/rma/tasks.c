@@ -1,7 +1,6 @@
 // The tasks and inner teams of a rank use one window at once.
 // RUN: %weftcc %s -o %t
-// RUN: %weftrun -n 1 -t 4 %t | %all_passed
-// RUN: %weftrun -n 2 -t 2 %t | %all_passed
+// RUN: %in_layouts "1x4 2x2" %t
 
 #include "Inputs/windows.h"
 

@@ -1,13 +1,21 @@
-/* The frame of a test whose scenarios run on every rank of one region. The last
-   line, "done on N ranks", appears only if all ranks got through all of them.
- */
+/* The frame of a test. Its last line, "done on N ranks", appears only if all
+   ranks got through all scenarios. Built without OpenMP, SCENARIOS runs them on
+   MPICH's processes, which shows that the expectations are not Weft's alone.
+
+     SCENARIOS(a, b)                          one region for all
+     SCENARIOS_APART({"a", a, THREADS}, ...)  a region for each
+     report_rank_done(), finish_job()         for a test with its own main */
 #pragma once
 
 #include "queries.h"
 
-#include <ompx_mpi.h>
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
+
+#ifdef _OPENMP
+#include <ompx_mpi.h>
+#endif
 
 #define WORLD MPI_COMM_WORLD
 #define NO_STATUS MPI_STATUS_IGNORE
@@ -49,28 +57,84 @@ static inline int are_ints(const int *values, long count, int seed) {
   return 1;
 }
 
+// NOLINTBEGIN(modernize-use-nullptr): C includes this too
+
+static int ranks_done;
+
+static inline void report_rank_done(void) {
+  __atomic_fetch_add(&ranks_done, 1, __ATOMIC_RELAXED);
+}
+
+static inline int finish_job(void) {
+  MPI_Allreduce(MPI_IN_PLACE, &ranks_done, 1, MPI_INT, MPI_SUM, WORLD);
+  const int speaks = rank_in(WORLD) == 0;
+  MPI_Finalize();
+  if (speaks)
+    printf("done on %d ranks\n", ranks_done);
+  return 0;
+}
+
 static inline int run_scenarios(Scenario *const *scenarios, size_t count) {
-  MPI_Init(NULL, NULL); // NOLINT(modernize-use-nullptr): C includes this too
-  int finished = 0;
+  int started = 0;
+  MPI_Initialized(&started);
+  if (!started)
+    MPI_Init(NULL, NULL);
 #pragma omp parallel mpi
   {
     for (size_t i = 0; i < count; ++i) {
       scenarios[i](place_in(WORLD));
       MPI_Barrier(WORLD);
     }
-#pragma omp atomic
-    ++finished;
+    report_rank_done();
   }
-  MPI_Allreduce(MPI_IN_PLACE, &finished, 1, MPI_INT, MPI_SUM, WORLD);
-  const int speaks = place_in(WORLD).rank == 0;
-  MPI_Finalize();
-  if (speaks)
-    printf("done on %d ranks\n", finished);
-  return 0;
+  return finish_job();
 }
+
+typedef struct {
+  const char *name;
+  Scenario *run;
+  int threads;
+} ScenarioApart;
+
+static inline void *end_as_stuck(void *unused) {
+  (void)unused;
+  usleep(300000);
+  puts("stuck");
+  fflush(stdout);
+  _exit(3);
+}
+
+/* No MPI call follows a scenario, so none can drive its messages. One that is
+   `named` runs alone and is expected to hang. The largest team is counted. */
+static inline int run_scenarios_apart(const ScenarioApart *scenarios,
+                                      size_t count, const char *named) {
+  MPI_Init(NULL, NULL);
+  for (const ScenarioApart *it = scenarios; it < scenarios + count; ++it) {
+    if (named && strcmp(named, it->name) != 0)
+      continue;
+#pragma omp parallel mpi num_threads(it->threads)
+    {
+      MPI_Barrier(WORLD);
+      pthread_t timer;
+      if (named && rank_in(WORLD) % it->threads == 0)
+        pthread_create(&timer, NULL, end_as_stuck, NULL);
+      it->run(place_in(WORLD));
+    }
+    ranks_done = it->threads > ranks_done ? it->threads : ranks_done;
+  }
+  return finish_job();
+}
+
+// NOLINTEND(modernize-use-nullptr)
 
 #define SCENARIOS(...)                                                         \
   int main(void) {                                                             \
     Scenario *const scenarios[] = {__VA_ARGS__};                               \
     return run_scenarios(scenarios, sizeof scenarios / sizeof *scenarios);     \
+  }
+
+#define SCENARIOS_APART(...)                                                   \
+  int main(int argc, char **argv) {                                            \
+    const ScenarioApart all[] = {__VA_ARGS__};                                 \
+    return run_scenarios_apart(all, sizeof all / sizeof *all, argv[1]);        \
   }

@@ -4,7 +4,7 @@
 // RUN: %weftrun -n 2 -t 2 %t | FileCheck %s -DFIRST=4 -DSECOND=6
 // CHECK: [[FIRST]] and [[SECOND]] ranks in each of 20 rounds
 
-#include "Inputs/job.h"
+#include "scenarios.h"
 
 #include <pthread.h>
 
@@ -52,7 +52,7 @@ int main(int argc, char **argv) {
   }
   for (int i = 0; i < 2; ++i)
     MPI_Comm_free(&jobs[i].parent);
-  if (my_rank() == 0)
+  if (rank_in(WORLD) == 0)
     printf("%g and %g ranks in each of %d rounds\n",
            (double)jobs[0].total / rounds, (double)jobs[1].total / rounds,
            rounds);

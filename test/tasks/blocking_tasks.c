@@ -1,9 +1,7 @@
 // A task that blocks in MPI lets the other tasks of its rank run.
 // RUN: %weftcc %s -o %t
-// RUN: for n in 1 2; do for policy in active passive; do \
-// RUN:   env OMP_WAIT_POLICY=$policy %weftrun -n $n -t 2 %t \
-// RUN:   | FileCheck %s || exit; done; done
-// CHECK: 8 scenarios finished
+// RUN: for policy in active passive; do \
+// RUN:   env OMP_WAIT_POLICY=$policy %in_layouts "1x2 2x2" %t || exit; done
 
 // RUN: for n in 1 2; do for scenario in either_order team_of_one implicit \
 // RUN:     stolen dialogue hundreds collective test_loop; do \
@@ -11,21 +9,21 @@
 // RUN:   | FileCheck %s --check-prefix=OFF || exit; done; done
 // OFF: stuck
 
-#include "Inputs/job.h"
+#include "scenarios.h"
 
 static void send_on(int tag) {
-  int value = 1000 * my_rank() + tag;
-  MPI_Ssend(&value, 1, MPI_INT, neighbour(1), tag, MPI_COMM_WORLD);
+  int value = 1000 * rank_in(WORLD) + tag;
+  MPI_Ssend(&value, 1, MPI_INT, place_in(WORLD).next, tag, MPI_COMM_WORLD);
 }
 
 static void receive(int tag) {
   int value;
-  MPI_Recv(&value, 1, MPI_INT, neighbour(-1), tag, MPI_COMM_WORLD,
+  MPI_Recv(&value, 1, MPI_INT, place_in(WORLD).previous, tag, MPI_COMM_WORLD,
            MPI_STATUS_IGNORE);
-  EXPECT(value == 1000 * neighbour(-1) + tag);
+  EXPECT(value == 1000 * place_in(WORLD).previous + tag);
 }
 
-static void either_order(void) {
+static void either_order(Place me) {
 #pragma omp task
   receive(0);
 #pragma omp task
@@ -38,14 +36,14 @@ static void either_order(void) {
 #pragma omp taskwait
 }
 
-static void implicit(void) {
+static void implicit(Place me) {
 #pragma omp task
   send_on(0);
   receive(0);
 }
 
 // Thread 1 takes thread 0's task, which then sends to thread 1's own rank.
-static void stolen(void) {
+static void stolen(Place me) {
   static _Atomic int started;
   int value = 0;
   MPI_Request request = MPI_REQUEST_NULL;
@@ -59,15 +57,15 @@ static void stolen(void) {
     while (!started)
       usleep(100);
   } else {
-    MPI_Irecv(&value, 1, MPI_INT, neighbour(-1), 0, MPI_COMM_WORLD, &request);
+    MPI_Irecv(&value, 1, MPI_INT, me.previous, 0, MPI_COMM_WORLD, &request);
   }
 #pragma omp barrier
   MPI_Wait(&request, MPI_STATUS_IGNORE);
-  EXPECT(omp_get_thread_num() == 0 || value == 1000 * neighbour(-1));
+  EXPECT(omp_get_thread_num() == 0 || value == 1000 * me.previous);
 }
 
 // Neither task could run to its end on top of the other.
-static void dialogue(void) {
+static void dialogue(Place me) {
 #pragma omp task
   {
     receive(0);
@@ -83,7 +81,7 @@ static void dialogue(void) {
 #pragma omp taskwait
 }
 
-static void hundreds(void) {
+static void hundreds(Place me) {
 #pragma omp taskgroup
   {
 #pragma omp taskloop nogroup grainsize(1)
@@ -96,35 +94,28 @@ static void hundreds(void) {
 }
 
 // Rank 0 comes to the collective only when another rank's task has sent.
-static void collective(void) {
-  if (my_rank() == 0)
+static void collective(Place me) {
+  if (rank_in(WORLD) == 0)
     receive(0);
-  if (neighbour(1) == 0) {
+  if (me.next == 0) {
 #pragma omp task
     send_on(0);
   }
-  int last = my_rank();
+  int last = rank_in(WORLD);
   MPI_Allreduce(MPI_IN_PLACE, &last, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
-  EXPECT(neighbour(1) == (my_rank() == last ? 0 : my_rank() + 1));
+  EXPECT(me.next == (rank_in(WORLD) == last ? 0 : rank_in(WORLD) + 1));
 }
 
-static void test_loop(void) {
+static void test_loop(Place me) {
 #pragma omp task
   send_on(0);
   for (int found = 0; !found;)
-    MPI_Iprobe(neighbour(-1), 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    MPI_Iprobe(me.previous, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
   receive(0);
 }
 
-int main(int argc, char **argv) {
-  const struct scenario scenarios[] = {{"either_order", either_order, 2},
-                                       {"team_of_one", either_order, 1},
-                                       {"implicit", implicit, 2},
-                                       {"stolen", stolen, 2},
-                                       {"dialogue", dialogue, 2},
-                                       {"hundreds", hundreds, 2},
-                                       {"collective", collective, 2},
-                                       {"test_loop", test_loop, 2},
-                                       {0}};
-  return run_scenarios(argc, argv, scenarios);
-}
+SCENARIOS_APART({"either_order", either_order, 2},
+                {"team_of_one", either_order, 1}, {"implicit", implicit, 2},
+                {"stolen", stolen, 2}, {"dialogue", dialogue, 2},
+                {"hundreds", hundreds, 2}, {"collective", collective, 2},
+                {"test_loop", test_loop, 2})

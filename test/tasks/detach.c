@@ -1,30 +1,28 @@
 // ompx_mpi_detach lets dependences order communication and computation.
 // RUN: %weftcc %s -o %t
-// RUN: for n in 1 2; do for policy in active passive; do \
-// RUN:   env OMP_WAIT_POLICY=$policy %weftrun -n $n -t 2 %t \
-// RUN:   | FileCheck %s || exit; done; done
-// CHECK: 6 scenarios finished
+// RUN: for policy in active passive; do \
+// RUN:   env OMP_WAIT_POLICY=$policy %in_layouts "1x2 2x2" %t || exit; done
 
 // RUN: for n in 1 2; do \
 // RUN:   env WEFT_OPENMP_INTEGRATION=off not %weftrun -n $n -t 2 %t relay \
 // RUN:   | FileCheck %s --check-prefix=OFF || exit; done
 // OFF: stuck
 
-#include "Inputs/job.h"
+#include "scenarios.h"
 
 enum { rounds = 50, count = 1 << 14 };
 
 // Each round passes on what the previous one received.
-static void relay(void) {
+static void relay(Place me) {
   int(*buffers)[count] = calloc(2, sizeof *buffers);
   for (int round = 0; round < rounds; ++round) {
     omp_event_handle_t event = 0;
 #pragma omp task detach(event) depend(inout : buffers[0])
     {
       MPI_Request requests[2];
-      MPI_Irecv(buffers[1], count, MPI_INT, neighbour(-1), 0, MPI_COMM_WORLD,
+      MPI_Irecv(buffers[1], count, MPI_INT, me.previous, 0, MPI_COMM_WORLD,
                 &requests[0]);
-      MPI_Issend(buffers[0], count, MPI_INT, neighbour(1), 0, MPI_COMM_WORLD,
+      MPI_Issend(buffers[0], count, MPI_INT, me.next, 0, MPI_COMM_WORLD,
                  &requests[1]);
       ompx_mpi_detach(2, requests, event);
     }
@@ -36,7 +34,7 @@ static void relay(void) {
   free(buffers);
 }
 
-static void nothing_to_wait_for(void) {
+static void nothing_to_wait_for(Place me) {
   omp_event_handle_t event = 0;
 #pragma omp task detach(event)
   ompx_mpi_detach(0, NULL, event);
@@ -50,26 +48,26 @@ static void nothing_to_wait_for(void) {
 }
 
 // A barrier waits for a detached task whose parent has long finished.
-static void grandchild(void) {
-  int value = -1, rank = my_rank();
+static void grandchild(Place me) {
+  int value = -1, rank = rank_in(WORLD);
 #pragma omp task shared(value)
   {
     omp_event_handle_t event = 0;
 #pragma omp task detach(event) shared(value)
     {
       MPI_Request request;
-      MPI_Irecv(&value, 1, MPI_INT, neighbour(-1), 0, MPI_COMM_WORLD, &request);
+      MPI_Irecv(&value, 1, MPI_INT, me.previous, 0, MPI_COMM_WORLD, &request);
       ompx_mpi_detach(1, &request, event);
     }
   }
   if (rank == 1)
     usleep(30000);
-  MPI_Send(&rank, 1, MPI_INT, neighbour(1), 0, MPI_COMM_WORLD);
+  MPI_Send(&rank, 1, MPI_INT, me.next, 0, MPI_COMM_WORLD);
 #pragma omp barrier
-  EXPECT(value == neighbour(-1));
+  EXPECT(value == me.previous);
 }
 
-static void reduction(void) {
+static void reduction(Place me) {
   int ranks = 1, seen = 0, size;
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   omp_event_handle_t event = 0;
@@ -86,13 +84,8 @@ static void reduction(void) {
   EXPECT(seen == size);
 }
 
-int main(int argc, char **argv) {
-  const struct scenario scenarios[] = {{"relay", relay, 2},
-                                       {"relay_alone", relay, 1},
-                                       {"nothing", nothing_to_wait_for, 2},
-                                       {"grandchild", grandchild, 2},
-                                       {"grandchild_alone", grandchild, 1},
-                                       {"reduction", reduction, 2},
-                                       {0}};
-  return run_scenarios(argc, argv, scenarios);
-}
+SCENARIOS_APART({"relay", relay, 2}, {"relay_alone", relay, 1},
+                {"nothing", nothing_to_wait_for, 2},
+                {"grandchild", grandchild, 2},
+                {"grandchild_alone", grandchild, 1},
+                {"reduction", reduction, 2})

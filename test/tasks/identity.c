@@ -6,7 +6,7 @@
 // TWO-NEXT: rank 4: 40 tasks ran on other threads
 // CHECK-NEXT: ~end
 
-#include "Inputs/job.h"
+#include "scenarios.h"
 
 enum { tasks = 40 };
 
@@ -15,11 +15,11 @@ int main(int argc, char **argv) {
   _Atomic int stolen = 0;
 #pragma omp parallel mpi
   {
-    int rank = my_rank();
+    int rank = rank_in(WORLD);
     if (omp_get_thread_num() == 1) {
 #pragma omp taskloop nogroup grainsize(1) shared(stolen)
       for (int tag = 0; tag < tasks; ++tag) {
-        EXPECT(my_rank() == rank);
+        EXPECT(rank_in(WORLD) == rank);
         MPI_Send(&rank, 1, MPI_INT, 0, tag, MPI_COMM_SELF);
         stolen += omp_get_thread_num() != 1;
       }
@@ -33,9 +33,9 @@ int main(int argc, char **argv) {
       printf("rank %d: %d tasks ran on other threads\n", rank, stolen);
     }
 #pragma omp barrier
-    EXPECT(my_rank() == rank);
+    EXPECT(rank_in(WORLD) == rank);
   }
-  if (my_rank() == 0)
+  if (rank_in(WORLD) == 0)
     puts("~end");
   MPI_Finalize();
 }

@@ -1,9 +1,8 @@
 // A rank that waits in OpenMP lets a synchronous send to it finish.
 // RUN: %weftcc %s -o %t
-// RUN: for n in 1 2; do for setting in OMP_WAIT_POLICY={active,passive} \
+// RUN: for setting in OMP_WAIT_POLICY={active,passive} \
 // RUN:     KMP_BLOCKTIME={0,infinite}; do \
-// RUN:   env $setting %weftrun -n $n -t 2 %t | FileCheck %s || exit; done; done
-// CHECK: 5 scenarios finished
+// RUN:   env $setting %in_layouts "1x2 2x2" %t || exit; done
 
 // RUN: for n in 1 2; do \
 // RUN:   for wait in barrier taskwait taskgroup critical join; do \
@@ -11,7 +10,7 @@
 // RUN:     | FileCheck %s --check-prefix=OFF || exit; done; done
 // OFF: stuck
 
-#include "Inputs/job.h"
+#include "scenarios.h"
 
 // Thread 0 receives from a thread 1, in the other process if there is one.
 enum { count = 1 << 18 };
@@ -20,23 +19,23 @@ static int outgoing[count], incoming[count];
 static MPI_Request post_receive(void) {
   MPI_Request request;
   incoming[count - 1] = -1;
-  MPI_Irecv(incoming, count, MPI_INT, neighbour(-1), 0, MPI_COMM_WORLD,
-            &request);
+  MPI_Irecv(incoming, count, MPI_INT, place_in(WORLD).previous, 0,
+            MPI_COMM_WORLD, &request);
   return request;
 }
 
 static void send_late(void) {
   usleep(30000); // the receiver has had time to fall asleep
-  outgoing[count - 1] = my_rank();
-  MPI_Ssend(outgoing, count, MPI_INT, neighbour(1), 0, MPI_COMM_WORLD);
+  outgoing[count - 1] = rank_in(WORLD);
+  MPI_Ssend(outgoing, count, MPI_INT, place_in(WORLD).next, 0, MPI_COMM_WORLD);
 }
 
 static void finish_receive(MPI_Request request) {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
-  EXPECT(incoming[count - 1] == neighbour(-1));
+  EXPECT(incoming[count - 1] == place_in(WORLD).previous);
 }
 
-static void barrier(void) {
+static void barrier(Place me) {
   MPI_Request request = MPI_REQUEST_NULL;
   if (omp_get_thread_num() == 0)
     request = post_receive();
@@ -66,7 +65,7 @@ static void send_and_end_task(void) {
   omp_fulfill_event(event);
 }
 
-static void taskwait(void) {
+static void taskwait(Place me) {
   if (omp_get_thread_num() == 0) {
     MPI_Request request = post_receive();
     make_task_that_ends_once_sent();
@@ -77,7 +76,7 @@ static void taskwait(void) {
   }
 }
 
-static void taskgroup(void) {
+static void taskgroup(Place me) {
   if (omp_get_thread_num() == 0) {
     MPI_Request request = post_receive();
 #pragma omp taskgroup
@@ -88,7 +87,7 @@ static void taskgroup(void) {
   }
 }
 
-static void critical(void) {
+static void critical(Place me) {
   static _Atomic int occupied;
   if (omp_get_thread_num() == 0) {
     MPI_Request request = post_receive();
@@ -106,23 +105,19 @@ static void critical(void) {
   }
 }
 
-static void join(void) {
+static void join(Place me) {
   if (omp_get_thread_num() == 0) {
     omp_event_handle_t event = 0;
     MPI_Request request = post_receive();
 #pragma omp task detach(event) depend(out : incoming)
     ompx_mpi_detach(1, &request, event);
 #pragma omp task depend(in : incoming)
-    EXPECT(incoming[count - 1] == neighbour(-1));
+    EXPECT(incoming[count - 1] == me.previous);
   } else {
     send_late();
   }
 }
 
-int main(int argc, char **argv) {
-  const struct scenario scenarios[] = {
-      {"barrier", barrier, 2},     {"taskwait", taskwait, 2},
-      {"taskgroup", taskgroup, 2}, {"critical", critical, 2},
-      {"join", join, 2},           {0}};
-  return run_scenarios(argc, argv, scenarios);
-}
+SCENARIOS_APART({"barrier", barrier, 2}, {"taskwait", taskwait, 2},
+                {"taskgroup", taskgroup, 2}, {"critical", critical, 2},
+                {"join", join, 2})

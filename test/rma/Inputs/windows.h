@@ -1,9 +1,7 @@
 /* What the one-sided tests share. */
 #pragma once
 
-#include "queries.h"
-
-#include <string.h>
+#include "scenarios.h"
 
 enum Flavor { CREATE, ALLOCATE, SHARED, DYNAMIC, FLAVORS };
 enum { RANKS = 4 };
@@ -59,19 +57,6 @@ static inline void settle(const Window *w) {
 
 static inline int world_rank(void) { return rank_in(MPI_COMM_WORLD); }
 
-static inline void report_passed(void) {
-  printf("rank %d: passed\n", world_rank());
-  fflush(stdout);
-}
-
-static inline int finish(void) {
-  const int process = world_rank();
-  MPI_Finalize();
-  if (process == 0)
-    puts("~end");
-  return 0;
-}
-
 /* Runs the test on a window of each flavor. World rank 1 comes last in it, so
    the ranks of a process need not be consecutive. */
 static inline int run_on_each_flavor(void (*test)(Window *), MPI_Aint size) {
@@ -87,7 +72,7 @@ static inline int run_on_each_flavor(void (*test)(Window *), MPI_Aint size) {
       close_window(&w);
     }
     MPI_Comm_free(&comm);
-    report_passed();
+    report_rank_done();
   }
-  return finish();
+  return finish_job();
 }

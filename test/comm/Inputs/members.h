@@ -1,9 +1,7 @@
 /* What the tests of communicators share. */
 #pragma once
 
-#include "queries.h"
-
-#include <string.h>
+#include "scenarios.h"
 
 /* Shows that rank i of the communicator, or of its remote group, is members[i]
  * in the world. */
@@ -31,19 +29,3 @@ static inline void expect_members_at(int line, MPI_Comm comm, int count,
 #define COUNT(...) (int)(sizeof((int[]){__VA_ARGS__}) / sizeof(int))
 #define EXPECT_MEMBERS(comm, ...)                                              \
   expect_members_at(__LINE__, comm, COUNT(__VA_ARGS__), (int[]){__VA_ARGS__})
-
-/* Runs `test` on every rank. Built without Weft, it runs on MPICH's processes,
-   which shows that the expectations are not Weft's alone. */
-static inline int run_on_ranks(void (*test)(int rank)) {
-  MPI_Init(NULL, NULL);
-#ifdef _OPENMP
-#pragma omp parallel mpi
-#endif
-  {
-    test(rank_in(MPI_COMM_WORLD));
-    MPI_Barrier(MPI_COMM_WORLD);
-    if (rank_in(MPI_COMM_WORLD) == 0)
-      printf("%d ranks passed\n", size_of(MPI_COMM_WORLD));
-  }
-  return MPI_Finalize();
-}

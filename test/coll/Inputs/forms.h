@@ -1,10 +1,8 @@
-// What the tests of collectives share: a team of ranks, communicators of
-// several shapes, and the three forms of a call.
+// What the tests of collectives share: communicators of several shapes,
+// and the three forms of a call.
 #pragma once
 
-#include "queries.h"
-
-#include <string.h>
+#include "scenarios.h"
 
 enum { Blocking, Nonblocking, Persistent, Forms };
 
@@ -59,20 +57,8 @@ static inline void on_each_shape(void (*test)(MPI_Comm)) {
   MPI_Comm_free(&shapes[2]);
 }
 
-// Prints how many ranks got through `body` and checked something on the way.
-static inline int run_ranks(void (*body)(void)) {
-  int started = 0;
-  MPI_Initialized(&started);
-  if (!started)
-    MPI_Init(NULL, NULL);
-  int passed = 0;
-#pragma omp parallel mpi reduction(+ : passed)
-  {
-    body();
-    passed += mine.checks > 0;
-  }
-  MPI_Allreduce(MPI_IN_PLACE, &passed, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-  if (rank_in(MPI_COMM_WORLD) == 0)
-    printf("%d ranks passed\n", passed);
-  return MPI_Finalize();
+// A last scenario, which fails a rank that has verified nothing.
+static inline void verified_something(Place me) {
+  (void)me;
+  EXPECT(mine.checks > 0);
 }
