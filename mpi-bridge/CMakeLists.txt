@@ -9,13 +9,14 @@ endif()
 list(GET locking_enumerators ${locking_index} locking_enumerator)
 
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
-file(GLOB generator CONFIGURE_DEPENDS api/*.py)
+file(GLOB generator CONFIGURE_DEPENDS generator/*.py)
 add_custom_command(
   OUTPUT "${generated}/mpich_functions.h" "${generated}/api_functions.h"
-         "${generated}/entry_points.cpp"
-  COMMAND "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/api/generate.py"
+         "${generated}/forwarding.h" "${generated}/entry_points.cpp"
+  COMMAND "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/generator/generate.py"
           "${WEFT_MPICH_INCLUDE_DIR}" --sources "${generated}"
-  DEPENDS ${generator} api/functions.txt "${WEFT_MPICH_INCLUDE_DIR}/mpi_proto.h"
+  DEPENDS ${generator} api/functions.txt host/forwarding.txt
+          "${WEFT_MPICH_INCLUDE_DIR}/mpi_proto.h"
   COMMENT "Generating the MPI entry points")
 
 set(sources "${generated}/entry_points.cpp")

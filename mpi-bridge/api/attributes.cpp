@@ -9,36 +9,27 @@ namespace weft::api {
 namespace {
 
 int create_keyval(ObjectKind kind, KeyvalCallbacks callbacks, int *keyval) {
-  const auto create =
-      kind == ObjectKind::Window ? mpich.Win_create_keyval : mpich.Comm_create_keyval;
+  int &result = required(keyval, "keyval");
   // The user's variable may be shared, and written by another rank before it is read back.
-  int made = MPI_KEYVAL_INVALID;
-  const int code = create(callbacks.copy, callbacks.remove, keyval != nullptr ? &made : nullptr,
-                          callbacks.state);
-  if (code == MPI_SUCCESS) {
-    remember_keyval(kind, made, callbacks);
-    required(keyval, "keyval") = made;
-  }
-  return code;
+  const int made = host::create_keyval(kind, callbacks);
+  remember_keyval(kind, made, callbacks);
+  result = made;
+  return MPI_SUCCESS;
 }
 
 int free_keyval(ObjectKind kind, int *keyval) {
   if (keyval == nullptr || !release_keyval(kind, *keyval))
-    return (kind == ObjectKind::Window ? mpich.Win_free_keyval : mpich.Comm_free_keyval)(keyval);
+    return pass_to_host;
   *keyval = MPI_KEYVAL_INVALID;
   return MPI_SUCCESS;
 }
 
 // They are the process's, except that the universe is never smaller than the team.
 std::optional<void *> predefined_attribute(const Comm &comm, int keyval) {
-  static constinit std::mutex mutex; // MPICH rewrites its copy of the values at every call
-  const std::lock_guard guard(mutex);
-  const MpichErrorsReturn quietly;
-  int *value = nullptr;
-  int found = 0;
-  check(mpich.Comm_get_attr(process.self, keyval, static_cast<void *>(&value), &found));
-  if (found == 0)
+  const std::optional<int> value = host::predefined_attribute(keyval);
+  if (!value)
     return std::nullopt;
+  const ObjectSection section(comm.owner.lock);
   int &copy = comm.owner.predefined_attributes[keyval];
   copy = *value;
   if (keyval == MPI_UNIVERSE_SIZE && comm.owner.team != nullptr)

@@ -8,17 +8,6 @@
 
 namespace weft::api {
 
-// For a custom entry point: `for_threads` takes a Comm, and `for_processes` MPICH's handle.
-template <class ForThreads, class ForProcesses>
-int route_by_comm(MPI_Comm handle, ForThreads for_threads, ForProcesses for_processes) {
-  if (Comm *comm = find_comm(handle)) {
-    for_threads(*comm);
-    return MPI_SUCCESS;
-  }
-  const ProcessLevelCall call;
-  return for_processes(handle);
-}
-
 // Where a new communicator goes. It is MPI_COMM_NULL if the call fails.
 inline MPI_Comm &comm_result(MPI_Comm *result) {
   return required(result, "the new communicator's address") = MPI_COMM_NULL;

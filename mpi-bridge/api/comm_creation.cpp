@@ -11,13 +11,6 @@
 namespace weft::api {
 namespace {
 
-MPI_Group process_group(MPI_Group group) {
-  if (is_weft_handle(group, MPI_GROUP_NULL))
-    fail(MPI_ERR_GROUP, "the group holds thread ranks, but the communicator holds processes; use "
-                        "the thread communicator that the group came from");
-  return group;
-}
-
 // Calls that start from a group raise their errors through the handler that they were given.
 template <class Make> MPI_Comm with_handler(MPI_Errhandler errhandler, MPI_Info info, Make make) {
   const MPI_Errhandler handler = errhandler == MPI_ERRHANDLER_NULL
@@ -51,17 +44,15 @@ void destroy(Comm &comm) {
   retire_comm(comm);
 }
 
-int release(MPI_Comm *comm, void (*for_threads)(Comm &), decltype(mpich.Comm_free) for_processes) {
+int release(MPI_Comm *comm, void (*for_threads)(Comm &)) {
   if (comm == nullptr)
-    return for_processes(comm);
+    return pass_to_host;
   MPI_Comm meant = *comm;
   Comm *found = find_comm(meant);
   if (meant != *comm)
     fail(MPI_ERR_COMM, "a team's parent cannot be freed inside the region");
-  if (found == nullptr) {
-    const ProcessLevelCall call;
-    return for_processes(comm);
-  }
+  if (found == nullptr)
+    return pass_to_host;
   require_freeable(*found);
   for_threads(*found);
   *comm = MPI_COMM_NULL;
@@ -103,28 +94,16 @@ void Comm_split_type(Comm &comm, int split_type, int key, MPI_Info info, MPI_Com
   result = handle_for(part);
 }
 
-int Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm *newcomm) {
-  return route_by_comm(
-      comm,
-      [&](Comm &parent) {
-        MPI_Comm &result = comm_result(newcomm);
-        result = handle_for(split_by_group(parent, *group_of(group)));
-      },
-      [&](MPI_Comm parent) { return mpich.Comm_create(parent, process_group(group), newcomm); });
+void Comm_create(Comm &comm, MPI_Group group, MPI_Comm *newcomm) {
+  MPI_Comm &result = comm_result(newcomm);
+  result = handle_for(split_by_group(comm, *group_of(group)));
 }
 
-int Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *newcomm) {
-  return route_by_comm(
-      comm,
-      [&](Comm &parent) {
-        MPI_Comm &result = comm_result(newcomm);
-        require_intracomm(parent);
-        check_tag(tag);
-        result = handle_for(create_within(parent, *group_of(group), tag));
-      },
-      [&](MPI_Comm parent) {
-        return mpich.Comm_create_group(parent, process_group(group), tag, newcomm);
-      });
+void Comm_create_group(Comm &comm, MPI_Group group, int tag, MPI_Comm *newcomm) {
+  MPI_Comm &result = comm_result(newcomm);
+  require_intracomm(comm);
+  check_tag(tag);
+  result = handle_for(create_within(comm, *group_of(group), tag));
 }
 
 void Comm_create_from_group(MPI_Group group, const char *stringtag, MPI_Info info,
@@ -178,14 +157,14 @@ void Intercomm_merge(Comm &intercomm, int high, MPI_Comm *newintracomm) {
   result = handle_for(merge(intercomm, high != 0));
 }
 
-int Comm_free(MPI_Comm *comm) { return release(comm, destroy, mpich.Comm_free); }
+int Comm_free(MPI_Comm *comm) { return release(comm, destroy); }
 
 int Comm_disconnect(MPI_Comm *comm) {
   const auto disconnect = [](Comm &found) {
     gather_everyone(found, char{}); // no rank leaves before all have come
     destroy(found);
   };
-  return release(comm, disconnect, mpich.Comm_disconnect);
+  return release(comm, disconnect);
 }
 
 } // namespace weft::api

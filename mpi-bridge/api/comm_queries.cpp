@@ -3,19 +3,13 @@
 #include "api/comm_arguments.h"
 #include "comm/group_algebra.h"
 #include "comm/group_handle.h"
+#include "host/communicators.h"
 
 #include <algorithm>
 #include <cstring>
 
 namespace weft::api {
 namespace {
-
-std::string process_comm_name(MPI_Comm comm) {
-  std::array<char, MPI_MAX_OBJECT_NAME> name{};
-  int length = 0;
-  check(mpich.Comm_get_name(comm, name.data(), &length));
-  return name.data();
-}
 
 // A communicator that goes by another's handle has that one's name until it gets its own.
 std::string name_of(const Comm &comm) {
@@ -26,11 +20,11 @@ std::string name_of(const Comm &comm) {
       return *comm.name;
   }
   if (&comm == owner.self.get())
-    return process_comm_name(MPI_COMM_SELF);
+    return host::name_of(MPI_COMM_SELF);
   if (&comm != owner.team || owner.alias == MPI_COMM_NULL)
     return {};
   return owner.outer_parent != nullptr ? name_of(*owner.outer_parent)
-                                       : process_comm_name(owner.parent);
+                                       : host::name_of(owner.parent);
 }
 
 int compare_comms(const Comm &first, const Comm &second) {
@@ -46,8 +40,7 @@ int compare_comms(const Comm &first, const Comm &second) {
 }
 
 void check_process_comm(MPI_Comm comm) {
-  const MpichErrorsReturn quietly;
-  if (int size = 0; mpich.Comm_size(comm, &size) != MPI_SUCCESS)
+  if (host::kind_of(comm) == host::CommKind::Invalid)
     fail(MPI_ERR_COMM, "%#x is MPI_COMM_NULL or no communicator", comm);
 }
 
@@ -78,12 +71,15 @@ void Comm_remote_group(Comm &comm, MPI_Group *group) {
 int Comm_compare(MPI_Comm comm1, MPI_Comm comm2, int *result) {
   const Comm *first = find_comm(comm1);
   const Comm *second = find_comm(comm2);
-  if (first == nullptr && second == nullptr)
-    return mpich.Comm_compare(comm1, comm2, result);
-  const bool mixed = first == nullptr || second == nullptr;
-  if (mixed)
+  int &verdict = required(result, "result");
+  if (first != nullptr && second != nullptr) {
+    verdict = compare_comms(*first, *second);
+  } else if (first == nullptr && second == nullptr) {
+    verdict = host::compare(comm1, comm2);
+  } else {
     check_process_comm(first == nullptr ? comm1 : comm2);
-  required(result, "result") = mixed ? MPI_UNEQUAL : compare_comms(*first, *second);
+    verdict = MPI_UNEQUAL;
+  }
   return MPI_SUCCESS;
 }
 

@@ -2,6 +2,7 @@
 
 #include "api/entry.h"
 #include "base/process.h"
+#include "host/mpich.h"
 
 namespace weft::api {
 

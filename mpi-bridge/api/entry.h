@@ -3,7 +3,8 @@
 
 #include "api_functions.h"
 #include "comm/lookup.h"
-#include "host/mpich.h"
+#include "host/deferred.h"
+#include "host/errors.h"
 #include "p2p/wait.h"
 
 #define WEFT_EXPORT extern "C" __attribute__((visibility("default")))
@@ -15,11 +16,8 @@ namespace weft {
 // 0 for neither. Returns the error code for the user.
 WEFT_COLD int raise_current_error(const char *call, int scope);
 
-// An error that has been through its handler, and only has to be returned.
-class HandledError : public Error {
-public:
-  explicit HandledError(int code) : Error(code, error_text(code)) {}
-};
+using host::HandledError;
+using host::pass_on;
 
 template <class Body> WEFT_INLINE int enter(const char *call, int scope, Body body) {
   const CallSection section;
@@ -57,5 +55,19 @@ private:
   ProcessLevelCall call_;
   ActingAs nobody_{nullptr};
 };
+
+// Passes a rank's call on to the library, within a ProcessLevelCall or a HiddenRank.
+template <class Scope, class... Arguments>
+[[gnu::noinline]] int forward_for_rank(int (*forward)(Arguments...),
+                                       std::type_identity_t<Arguments>... arguments) {
+  const auto call = [&] {
+    const Scope scope;
+    return forward(arguments...);
+  };
+  return host::after_call(call());
+}
+
+// For a group that is used with a process-level communicator.
+void require_process_group(MPI_Group group);
 
 } // namespace weft

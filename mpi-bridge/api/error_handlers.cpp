@@ -1,54 +1,55 @@
 // Making, setting and calling error handlers.
 
-#include "api/comm_arguments.h"
+#include "api/entry.h"
+#include "comm/error_handler.h"
 
 namespace weft::api {
+namespace {
+
+int create_handler(const host::UserHandler &handler, MPI_Errhandler *errhandler) {
+  MPI_Errhandler &result = required(errhandler, "errhandler");
+  result = host::handle_for(handler);
+  return MPI_SUCCESS;
+}
+
+} // namespace
 
 int Comm_create_errhandler(MPI_Comm_errhandler_function *comm_errhandler_fn,
                            MPI_Errhandler *errhandler) {
-  required(errhandler, "errhandler") = handler_for(ObjectKind::Communicator, comm_errhandler_fn);
-  return MPI_SUCCESS;
+  return create_handler({ObjectKind::Communicator, comm_errhandler_fn}, errhandler);
 }
 
 int Win_create_errhandler(MPI_Win_errhandler_function *win_errhandler_fn,
                           MPI_Errhandler *errhandler) {
-  required(errhandler, "errhandler") = handler_for(ObjectKind::Window, win_errhandler_fn);
-  return MPI_SUCCESS;
+  return create_handler({ObjectKind::Window, win_errhandler_fn}, errhandler);
 }
 
-int Errhandler_free(MPI_Errhandler *errhandler) {
-  if (errhandler == nullptr || !is_lasting_handler(*errhandler))
-    return mpich.Errhandler_free(errhandler);
-  *errhandler = MPI_ERRHANDLER_NULL;
-  return MPI_SUCCESS;
+// A handler lasts as long as the process, so the state in these forms is never destroyed.
+
+int X_Comm_create_errhandler_x(void (*comm_errhandler_fn_x)(MPI_Comm, int, void *),
+                               void (* /*destructor_fn*/)(void *), void *extra_state,
+                               MPI_Errhandler *errhandler) {
+  return create_handler({ObjectKind::Communicator, nullptr, comm_errhandler_fn_x, extra_state},
+                        errhandler);
 }
 
-int Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler errhandler) {
-  return route_by_comm(
-      comm,
-      [&](Comm &found) {
-        found.error_handler = checked_handler(ObjectKind::Communicator, errhandler);
-      },
-      [&](MPI_Comm meant) { return set_process_handler(meant, errhandler); });
+int X_Win_create_errhandler_x(void (*comm_errhandler_fn_x)(MPI_Win, int, void *),
+                              void (* /*destructor_fn*/)(void *), void *extra_state,
+                              MPI_Errhandler *errhandler) {
+  return create_handler({ObjectKind::Window, nullptr, comm_errhandler_fn_x, extra_state},
+                        errhandler);
 }
 
-int Comm_get_errhandler(MPI_Comm comm, MPI_Errhandler *errhandler) {
-  return route_by_comm(
-      comm, [&](const Comm &found) { required(errhandler, "errhandler") = handler_of(found); },
-      [&](MPI_Comm meant) { return get_process_handler(meant, errhandler); });
+void Comm_set_errhandler(Comm &comm, MPI_Errhandler errhandler) {
+  comm.error_handler = checked_handler(ObjectKind::Communicator, errhandler);
 }
 
-int Comm_call_errhandler(MPI_Comm comm, int errorcode) {
-  return route_by_comm(
-      comm,
-      [&](const Comm &found) {
-        call_handler({handler_of(found), found.handle}, current_call, errorcode);
-      },
-      [&](MPI_Comm meant) {
-        // A relay hands the code back, but it is no failure of this call.
-        const int code = mpich.Comm_call_errhandler(meant, errorcode);
-        return code == errorcode ? MPI_SUCCESS : code;
-      });
+void Comm_get_errhandler(Comm &comm, MPI_Errhandler *errhandler) {
+  required(errhandler, "errhandler") = handler_of(comm);
+}
+
+void Comm_call_errhandler(Comm &comm, int errorcode) {
+  call_handler({handler_of(comm), comm.handle}, current_call, errorcode);
 }
 
 // The names of MPI-1.
@@ -58,12 +59,10 @@ int Errhandler_create(MPI_Comm_errhandler_function *comm_errhandler_fn,
   return Comm_create_errhandler(comm_errhandler_fn, errhandler);
 }
 
-int Errhandler_set(MPI_Comm comm, MPI_Errhandler errhandler) {
-  return Comm_set_errhandler(comm, errhandler);
-}
+void Errhandler_set(Comm &comm, MPI_Errhandler errhandler) { Comm_set_errhandler(comm, errhandler); }
 
-int Errhandler_get(MPI_Comm comm, MPI_Errhandler *errhandler) {
-  return Comm_get_errhandler(comm, errhandler);
+void Errhandler_get(Comm &comm, MPI_Errhandler *errhandler) {
+  Comm_get_errhandler(comm, errhandler);
 }
 
 } // namespace weft::api

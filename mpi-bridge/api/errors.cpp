@@ -19,17 +19,13 @@ std::optional<ErrorScope> window_scope(MPI_Win handle) {
 std::optional<ErrorScope> communicator_scope(MPI_Comm handle) {
   if (const Comm *comm = peek_comm(handle))
     return scope_of(*comm);
-  if (!is_mpich_handle(handle, MPI_COMM_NULL) || process.stage != Stage::Running)
-    return std::nullopt;
-  const MpichErrorsReturn quietly;
-  ErrorScope scope{MPI_ERRHANDLER_NULL, handle};
-  return get_process_handler(handle, &scope.handler) == MPI_SUCCESS ? std::optional(scope)
-                                                                    : std::nullopt;
+  const std::optional<MPI_Errhandler> handler = host::handler_of(handle);
+  return handler ? std::optional(ErrorScope{*handler, handle}) : std::nullopt;
 }
 
 std::optional<ErrorScope> scope_named(int handle) {
   // Calls that make a communicator from a group name the handler itself.
-  if (is_mpich_handle(handle, MPI_ERRHANDLER_NULL))
+  if (is_host_handle(handle, MPI_ERRHANDLER_NULL))
     return ErrorScope{handle, MPI_COMM_NULL};
   return is_weft_handle(handle, MPI_WIN_NULL) ? window_scope(handle) : communicator_scope(handle);
 }
@@ -61,6 +57,12 @@ int raise_current_error(const char *call, int scope) {
   const int handle = error.scope != 0 ? error.scope : scope;
   const std::optional<ErrorScope> found = scope_named(handle);
   return invoke_handler(found ? *found : default_scope(), call, error);
+}
+
+void require_process_group(MPI_Group group) {
+  if (is_weft_handle(group, MPI_GROUP_NULL))
+    fail(MPI_ERR_GROUP, "the group holds thread ranks, but the communicator holds processes; use "
+                        "the thread communicator that the group came from");
 }
 
 int refuse() {

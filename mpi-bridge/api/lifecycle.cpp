@@ -1,34 +1,36 @@
 // Starting and ending MPI, and thread communicators made by explicit calls.
 
-#include "runtime/lifecycle.h"
-
 #include "api/entry.h"
+#include "comm/error_handler.h"
+#include "diagnostics/diagnostics.h"
+#include "openmp/subsystem.h"
+#include "openmp/threadcomm.h"
 #include "runtime/parent.h"
-#include "runtime/threadcomm.h"
-
-#include <unistd.h>
+#include "runtime/runtime.h"
 
 namespace weft::api {
 
 int Init(int *argc, char ***argv) {
   int provided = 0;
-  return initialize(argc, argv, MPI_THREAD_SINGLE, &provided);
+  return Init_thread(argc, argv, MPI_THREAD_SINGLE, &provided);
 }
 
 int Init_thread(int *argc, char ***argv, int required, int *provided) {
-  if (provided == nullptr)
-    return mpich.Init_thread(argc, argv, required, provided); // MPICH reports it
-  return initialize(argc, argv, required, provided);
+  if (provided == nullptr || process.stage != Stage::BeforeInit)
+    return pass_to_host; // which reports the mistake
+  runtime.start(argc, argv, required, {&diagnostics_subsystem(), &openmp_subsystem()});
+  *provided = MPI_THREAD_MULTIPLE;
+  return MPI_SUCCESS;
 }
 
-int Finalize() { return finalize(); }
+int Finalize() { return process.stage == Stage::Running ? runtime.finalize() : pass_to_host; }
 
 int Abort(MPI_Comm comm, int errorcode) {
   if (current_rank() == nullptr && !is_weft_handle(comm, MPI_COMM_NULL))
-    return mpich.Abort(comm, errorcode);
+    return pass_to_host;
   // A thread cannot end alone.
-  mpich.Abort(MPI_COMM_WORLD, errorcode);
-  _exit(errorcode); // MPICH may return once it has told the launcher
+  print_message(format("%s: MPI_Abort is called with code %d", caller_name().c_str(), errorcode));
+  end_job(errorcode);
 }
 
 int X_Threadcomm_init(MPI_Comm comm, int num_threads, MPI_Comm *newthreadcomm) {

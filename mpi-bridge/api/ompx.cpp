@@ -44,7 +44,7 @@ public:
 private:
   static bool try_finish(MPI_Request &handle) {
     if (!is_weft_handle(handle, MPI_REQUEST_NULL))
-      return api::test_in_mpich(mpich.Test, &handle, MPI_STATUS_IGNORE);
+      return host::test(handle, MPI_STATUS_IGNORE);
     UserRequest &own = *RequestPool::find(handle);
     if (!own.is_complete())
       return false;

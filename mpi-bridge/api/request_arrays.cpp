@@ -12,7 +12,7 @@ namespace {
 class RequestArray {
 public:
   // With `keeps`, as for MPI_Request_get_status_*, complete requests stay as they are.
-  RequestArray(int count, const MPI_Request *handles, bool keeps = false) : keeps_(keeps) {
+  RequestArray(int count, const MPI_Request *handles, bool keeps = false) : keeps_(keeps), foreign_(const_cast<MPI_Request *>(handles), keeps) {
     if (count < 0)
       fail(MPI_ERR_COUNT, "count %d is negative", count);
     if (count != 0)
@@ -22,8 +22,7 @@ public:
       if (const UserRequest *own = own_request(handles_[index])) {
         endpoint_ = own->owner;
       } else if (handles_[index] != MPI_REQUEST_NULL) [[unlikely]] {
-        foreign_.push_back(handles_[index]);
-        foreign_indices_.push_back(static_cast<int>(index));
+        foreign_.add(static_cast<int>(index));
       }
   }
 
@@ -46,7 +45,7 @@ public:
     for (std::size_t index = 0, foreign = 0; index < handles_.size(); ++index)
       if (UserRequest *own = active_at(index))
         finish_in_array(*own, index, statuses, index);
-      else if (foreign < foreign_.size() && std::cmp_equal(foreign_indices_[foreign], index))
+      else if (foreign < foreign_.indices().size() && std::cmp_equal(foreign_.indices()[foreign], index))
         ++foreign;
       else
         set_empty_status(status_at(statuses, index));
@@ -70,19 +69,10 @@ public:
         finish(*own, handles_[index], status);
       return true;
     }
-    int done = 1;
-    if (!foreign_.empty()) {
-      const int code = keeps_
-                           ? mpich.Request_get_status_any(foreign_count(), foreign_.data(), &found,
-                                                          &done, status)
-                           : mpich.Testany(foreign_count(), foreign_.data(), &found, &done, status);
-      return_foreign_handles();
-      found = found != MPI_UNDEFINED ? foreign_indices_[found] : found;
-      pass_on(code);
-    }
-    if (found == MPI_UNDEFINED && !any_active && done != 0)
+    const bool done = foreign_.empty() || foreign_.test_any(found, status);
+    if (found == MPI_UNDEFINED && !any_active && done)
       set_empty_status(status);
-    return found != MPI_UNDEFINED || (!any_active && done != 0);
+    return found != MPI_UNDEFINED || (!any_active && done);
   }
 
   // Also true, with MPI_UNDEFINED, if none is active.
@@ -104,7 +94,6 @@ private:
   static MPI_Status *status_at(MPI_Status *statuses, std::size_t index) {
     return statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses + index;
   }
-  int foreign_count() const { return static_cast<int>(foreign_.size()); }
 
   // The same request may stand in the array twice, and be gone at its second place.
   WEFT_INLINE UserRequest *active_at(std::size_t index) const {
@@ -128,51 +117,31 @@ private:
       retire(own, handles_[index]);
   }
 
-  void return_foreign_handles() {
-    for (std::size_t index = 0; !keeps_ && index < foreign_.size(); ++index)
-      handles_[foreign_indices_[index]] = foreign_[index];
-  }
-
   // Their errors are then reported together with Weft's.
-  void note_foreign_result(int code, const std::vector<MPI_Status> &theirs, std::size_t count,
-                           const int *positions, MPI_Status *statuses) {
-    return_foreign_handles();
-    int error_class = MPI_SUCCESS;
-    mpich.Error_class(code, &error_class);
-    if (error_class != MPI_ERR_IN_STATUS)
-      pass_on(code);
-    foreign_code_ = code;
-    for (std::size_t index = 0; index < count; ++index) {
-      const std::size_t position = positions != nullptr ? positions[index] : index;
-      if (statuses != MPI_STATUSES_IGNORE)
-        statuses[position] = theirs[index];
-      if (code != MPI_SUCCESS && theirs[index].MPI_ERROR != MPI_SUCCESS)
-        failures_.emplace_back(position, HandledError(theirs[index].MPI_ERROR));
-    }
+  void report_foreign(const MPI_Status &theirs, MPI_Status *statuses, std::size_t position) {
+    if (statuses != MPI_STATUSES_IGNORE)
+      statuses[position] = theirs;
+    if (theirs.MPI_ERROR != MPI_SUCCESS)
+      failures_.emplace_back(position, HandledError(theirs.MPI_ERROR));
   }
 
   bool finish_all_foreign(MPI_Status *statuses) {
-    std::vector<MPI_Status> theirs(foreign_.size());
-    int done = 0;
-    const int code = keeps_ ? mpich.Request_get_status_all(foreign_count(), foreign_.data(), &done,
-                                                           theirs.data())
-                            : mpich.Testall(foreign_count(), foreign_.data(), &done, theirs.data());
-    if (done == 0 && code == MPI_SUCCESS)
-      return false;
-    note_foreign_result(code, theirs, theirs.size(), foreign_indices_.data(), statuses);
-    return true;
+    const auto completions = foreign_.test_all();
+    if (completions)
+      for (const auto &[index, status] : *completions)
+        report_foreign(status, statuses, index);
+    return completions.has_value();
   }
 
   int finish_some_foreign(int *indices, MPI_Status *statuses) {
-    std::vector<MPI_Status> theirs(foreign_.size());
+    const auto completions = foreign_.test_some();
+    if (!completions)
+      return MPI_UNDEFINED;
     int count = 0;
-    const int code =
-        keeps_ ? mpich.Request_get_status_some(foreign_count(), foreign_.data(), &count, indices,
-                                               theirs.data())
-               : mpich.Testsome(foreign_count(), foreign_.data(), &count, indices, theirs.data());
-    note_foreign_result(code, theirs, std::max(count, 0), nullptr, statuses);
-    for (int position = 0; position < count; ++position)
-      indices[position] = foreign_indices_[indices[position]];
+    for (const auto &[index, status] : *completions) {
+      indices[count] = index;
+      report_foreign(status, statuses, count++);
+    }
     return count;
   }
 
@@ -188,7 +157,7 @@ private:
       for (const auto &[position, error] : failures_)
         statuses[position].MPI_ERROR = error.code();
     }
-    pass_on(foreign_code_);
+    foreign_.throw_if_any_failed();
     const Error &first = failures_.front().second;
     Error error(MPI_ERR_IN_STATUS, first.what());
     error.scope = first.scope;
@@ -199,9 +168,7 @@ private:
   bool keeps_;
   Endpoint *endpoint_ = current_endpoint;
   std::size_t known_complete_ = 0;
-  std::vector<MPI_Request> foreign_;
-  std::vector<int> foreign_indices_;
-  int foreign_code_ = MPI_SUCCESS;
+  host::RequestSet foreign_;
   int ignored_flag_ = 0;
   std::vector<std::pair<std::size_t, Error>> failures_; // with the position of the status
 };

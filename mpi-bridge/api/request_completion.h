@@ -2,11 +2,12 @@
 #pragma once
 
 #include "api/entry.h"
+#include "host/requests.h"
 #include "p2p/operation.h"
 
 namespace weft::api {
 
-// Null for MPI_REQUEST_NULL and MPICH's requests.
+// Null for MPI_REQUEST_NULL and the library's requests.
 WEFT_INLINE UserRequest *own_request(MPI_Request handle) {
   return is_weft_handle(handle, MPI_REQUEST_NULL) ? &UserRequest::of(handle) : nullptr;
 }
@@ -60,19 +61,6 @@ WEFT_INLINE void finish(UserRequest &request, MPI_Request &handle, MPI_Status *s
   if (request.error != MPI_SUCCESS) [[unlikely]]
     retire_and_throw(request, handle);
   retire(request, handle);
-}
-
-// For what MPICH returns about one of its own requests. It has called the error handler itself.
-inline void pass_on(int code) {
-  if (code != MPI_SUCCESS)
-    throw HandledError(code);
-}
-
-template <class Test, class Handle>
-bool test_in_mpich(Test test, Handle handle, MPI_Status *status) {
-  int done = 0;
-  pass_on(test(handle, &done, status));
-  return done != 0;
 }
 
 // The frame of a call like MPI_Test: whether the condition holds, now or after some progress.

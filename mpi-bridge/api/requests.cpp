@@ -35,7 +35,7 @@ void Wait(MPI_Request *request, MPI_Status *status) {
   check_status(status);
   UserRequest *own = own_request(handle);
   if (own == nullptr) [[unlikely]] {
-    wait_until(*current_endpoint, [&] { return test_in_mpich(mpich.Test, &handle, status); },
+    wait_until(*current_endpoint, [&] { return host::test(handle, status); },
                {.rings_no_bell = true});
   } else if (!own->active) {
     set_empty_status(status);
@@ -51,7 +51,7 @@ void Test(MPI_Request *request, int *flag, MPI_Status *status) {
   check_status(status);
   UserRequest *own = own_request(handle);
   if (own == nullptr) [[unlikely]]
-    *flag = test_once(current_endpoint, [&] { return test_in_mpich(mpich.Test, &handle, status); });
+    *flag = test_once(current_endpoint, [&] { return host::test(handle, status); });
   else if (!own->active)
     set_empty_status(status);
   else if (test_once(own->owner, [&] { return own->is_complete(); }))
@@ -66,7 +66,7 @@ void Request_get_status(MPI_Request request, int *flag, MPI_Status *status) {
   const UserRequest *own = own_request(request);
   if (own == nullptr) {
     *flag = test_once(current_endpoint,
-                      [&] { return test_in_mpich(mpich.Request_get_status, request, status); });
+                      [&] { return host::peek(request, status); });
   } else if (!own->active) {
     set_empty_status(status);
   } else if (test_once(own->owner, [&] { return own->is_complete(); })) {
@@ -80,7 +80,7 @@ void Request_get_status(MPI_Request request, int *flag, MPI_Status *status) {
 
 int X_Request_is_complete(MPI_Request request) {
   const UserRequest *own = own_request(request);
-  return own != nullptr ? own->is_complete() : mpich.X_Request_is_complete(request);
+  return own != nullptr ? own->is_complete() : pass_to_host;
 }
 
 void Start(MPI_Request *request) {
@@ -98,7 +98,7 @@ void Startall(int count, MPI_Request array_of_requests[]) {
     if (is_weft_handle(handle, MPI_REQUEST_NULL))
       Start(&handle);
     else
-      pass_on(mpich.Start(&handle));
+      host::start(handle);
 }
 
 void Cancel(MPI_Request *request) {

@@ -1,14 +1,11 @@
 #include "base/error.h"
 
-#include "base/process.h"
-#include "host/mpich.h"
-
-#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <mpi.h>
 #include <new>
 #include <stdexcept>
 #include <sys/ioctl.h>
@@ -17,6 +14,8 @@
 
 namespace weft {
 namespace {
+
+constinit std::atomic<JobControl *> job_control = nullptr;
 
 std::string format_list(const char *pattern, va_list arguments) {
   va_list again;
@@ -69,14 +68,20 @@ void warn(const char *pattern, ...) {
 void fatal(const char *pattern, ...) {
   WEFT_FORMAT_ARGUMENTS(text, pattern);
   print_message(text);
+  end_job(EXIT_FAILURE);
+}
+
+void end_jobs_through(JobControl &control) { job_control = &control; }
+
+void end_job(int status) {
   static std::atomic_flag ending;
   while (ending.test_and_set())
     pause(); // another thread is ending the job
   std::fflush(stdout);
   let_launcher_read_messages();
-  if (process.stage == Stage::Running && process.size > 1)
-    mpich.Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-  _exit(EXIT_FAILURE);
+  if (JobControl *control = job_control)
+    control->end_job(status);
+  _exit(status);
 }
 
 Error current_error() {
@@ -90,15 +95,6 @@ Error current_error() {
     return {MPI_ERR_NO_MEM, "out of memory"};
   }
 }
-
-std::string error_text(int code) {
-  std::array<char, MPI_MAX_ERROR_STRING> text{};
-  int length = 0;
-  mpich.Error_string(code, text.data(), &length);
-  return text.data();
-}
-
-void fail_as_mpich(int code) { throw Error(code, error_text(code)); }
 
 void fail_null(const char *name) { fail(MPI_ERR_ARG, "%s is a null pointer", name); }
 

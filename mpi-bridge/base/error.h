@@ -12,7 +12,7 @@ namespace weft {
 
 class Error : public std::exception {
 public:
-  // `code` is an MPI error class, or a code that MPICH or a user's callback returned.
+  // `code` is an MPI error class, or a code that the library or a user's callback returned.
   Error(int code, std::string text) : code_(code), text_(std::move(text)) {}
 
   int code() const { return code_; }
@@ -34,6 +34,20 @@ WEFT_PRINTF(1) std::string format(const char *pattern, ...);
 // Writes "weft: " and the message to standard error.
 void print_message(const std::string &message);
 
+// How the processes of the job are ended, once there are others.
+class JobControl {
+public:
+  // Returns if this process has to end alone.
+  virtual void end_job(int status) = 0;
+
+protected:
+  ~JobControl() = default;
+};
+void end_jobs_through(JobControl &control);
+
+// Ends the whole job. The caller has said why.
+[[noreturn]] WEFT_COLD void end_job(int status);
+
 // Prints the message, then ends the whole job.
 [[noreturn]] WEFT_COLD WEFT_PRINTF(1) void fatal(const char *pattern, ...);
 
@@ -41,17 +55,6 @@ WEFT_COLD WEFT_PRINTF(1) void warn(const char *pattern, ...);
 
 // The exception being handled, as an Error. Passes on what is not Weft's, such as a cancellation.
 WEFT_COLD Error current_error();
-
-// MPICH's text for an error code.
-std::string error_text(int code);
-
-[[noreturn]] WEFT_COLD void fail_as_mpich(int code);
-
-// Throws what a call into MPICH returned, unless it succeeded.
-WEFT_INLINE void check(int code) {
-  if (code != 0) [[unlikely]]
-    fail_as_mpich(code);
-}
 
 [[noreturn]] WEFT_COLD void fail_null(const char *name);
 

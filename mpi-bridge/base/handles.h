@@ -1,5 +1,4 @@
-// Weft's handles. MPICH's null handle of each kind is followed by 2^26 - 1 values that MPICH never
-// hands out and rejects as invalid; Weft numbers its objects there.
+// Tables that map handles to Weft's objects.
 #pragma once
 
 #include "base/error.h"
@@ -12,19 +11,8 @@
 
 namespace weft {
 
-inline constexpr std::uint32_t handle_index_limit = 1U << 26;
-
 WEFT_INLINE std::uint32_t handle_index(int handle, int null_handle) {
   return static_cast<std::uint32_t>(handle) - static_cast<std::uint32_t>(null_handle);
-}
-
-WEFT_INLINE bool is_weft_handle(int handle, int null_handle) {
-  return handle_index(handle, null_handle) - 1 < handle_index_limit - 1;
-}
-
-// Whether it looks like one of MPICH's objects of that kind; the top two bits say how it is stored.
-constexpr bool is_mpich_handle(int handle, int null_handle) {
-  return (handle & 0x3c000000) == null_handle && static_cast<std::uint32_t>(handle) >> 30 != 0;
 }
 
 // An array of `size` pointers that takes memory only where it is used. Any thread may read it

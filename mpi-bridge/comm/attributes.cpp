@@ -1,8 +1,7 @@
 #include "comm/attributes.h"
 
 #include "base/error.h"
-#include "base/process.h"
-#include "host/mpich.h"
+#include "host/handles.h"
 
 #include <algorithm>
 #include <ranges>
@@ -36,15 +35,14 @@ Registry &registry() {
   return *instance;
 }
 
-// Only now may MPICH hand the number out again.
+// Only now may the library hand the number out again.
 void destroy(const Keyval *key) {
-  int number = key->number;
+  const int number = key->number;
   {
     const std::lock_guard guard(registry().mutex);
     registry().records.erase(number);
   }
-  if (process.stage != Stage::Finalized)
-    (key->kind == ObjectKind::Window ? mpich.Win_free_keyval : mpich.Comm_free_keyval)(&number);
+  host::free_keyval(key->kind, number);
   delete key;
 }
 

@@ -1,9 +1,9 @@
-// Attributes of thread communicators and their windows. Keyvals are MPICH's, so that one serves
+// Attributes of thread communicators and their windows. Keyvals are the library's, so that one serves
 // process-level objects too; Weft remembers their callbacks.
 #pragma once
 
 #include "base/locking.h"
-#include "comm/object_kind.h"
+#include "host/keyvals.h"
 
 #include <memory>
 #include <mpi.h>
@@ -12,21 +12,12 @@
 
 namespace weft {
 
-struct KeyvalCallbacks {
-  MPI_Comm_copy_attr_function *copy;
-  MPI_Comm_delete_attr_function *remove;
-  void *state;
-};
+using host::KeyvalCallbacks;
 
-// Records a keyval that MPICH has just made. Any thread.
+// Records a keyval that the library has just made. Any thread.
 void remember_keyval(ObjectKind kind, int keyval, KeyvalCallbacks callbacks);
-// The user frees it; MPICH's is freed with the last attribute. False if it is not a recorded one.
+// The user frees it; the library's is freed with the last attribute. False if it is not a recorded one.
 bool release_keyval(ObjectKind kind, int keyval);
-
-// Such as MPI_TAG_UB and MPI_WIN_BASE. Their values are the caller's business.
-constexpr bool is_predefined_keyval(int keyval) {
-  return (keyval & ~0x03ffffff) == (MPI_TAG_UB & ~0x03ffffff);
-}
 
 struct Keyval;
 

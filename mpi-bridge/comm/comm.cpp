@@ -9,7 +9,7 @@ Comm::Comm(Rank &owner, Context context, GroupRef group, GroupRef remote_group)
       remote_group(std::move(remote_group)),
       peers((is_inter() ? this->remote_group : this->group)->members()),
       rank(this->group->rank_of(owner.address)), size(this->group->size()) {
-  route_mpich_errors_to_ranks();
+  route_host_errors_to_ranks();
 }
 
 Comm::~Comm() = default;

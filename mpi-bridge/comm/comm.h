@@ -14,6 +14,15 @@
 
 namespace weft {
 
+// What a layer above keeps for a communicator.
+class CommExtension {
+public:
+  CommExtension() = default;
+  CommExtension(const CommExtension &) = delete;
+  CommExtension &operator=(const CommExtension &) = delete;
+  virtual ~CommExtension() = default;
+};
+
 class Comm : public std::enable_shared_from_this<Comm> {
 public:
   // The owner is a member of `group`. With `remote_group` it is an intercommunicator. All members
@@ -67,7 +76,7 @@ public:
 
   // State of the layers above, made by them on first use.
   std::shared_ptr<void> collectives;
-  std::shared_ptr<void> inner_teams;
+  std::unique_ptr<CommExtension> inner_teams;
 
 private:
   [[noreturn]] WEFT_COLD void fail_peer(int peer, const char *role, int error_class) const;
@@ -75,7 +84,7 @@ private:
   unsigned derivations_ = 0;
 };
 
-// The largest tag, as MPICH reports it. Set by MPI_Init.
+// The largest tag, as the library reports it. Set by MPI_Init.
 inline constinit int tag_upper_bound = 32767;
 
 [[noreturn]] WEFT_COLD void fail_tag(int tag);

@@ -1,6 +1,6 @@
 #include "comm/group_handle.h"
 
-#include "base/handles.h"
+#include "host/handles.h"
 
 namespace weft {
 namespace {
@@ -12,7 +12,7 @@ GroupRef &entry_of(MPI_Group handle) {
     return *entry;
   if (handle == MPI_GROUP_NULL)
     fail(MPI_ERR_GROUP, "the group is MPI_GROUP_NULL");
-  if (!is_mpich_handle(handle, MPI_GROUP_NULL))
+  if (!is_host_handle(handle, MPI_GROUP_NULL))
     fail(MPI_ERR_GROUP, "%#x is not a group, or has been freed", handle);
   fail(MPI_ERR_GROUP,
        "group %#x holds processes, and cannot be mixed with thread ranks; take the group from a "

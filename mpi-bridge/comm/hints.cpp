@@ -1,6 +1,6 @@
 #include "comm/hints.h"
 
-#include "comm/info.h"
+#include "host/info.h"
 
 #include <array>
 

@@ -4,6 +4,7 @@ namespace weft {
 namespace {
 
 constinit HandleTable<std::shared_ptr<Comm>, MPI_COMM_NULL> derived_comms;
+constinit TeamJoiner *team_joiner = nullptr;
 
 bool acts_as(const Rank &owner) {
   for (const Rank *rank = current_rank(); rank != nullptr; rank = rank->outer_rank())
@@ -47,13 +48,14 @@ WEFT_INLINE Comm *find_in_regions(MPI_Comm &handle) {
 
 } // namespace
 
+void join_teams_through(TeamJoiner &joiner) { team_joiner = &joiner; }
+
 bool may_act_as(const Rank &owner) {
   for (const Rank *rank = current_rank(); rank != nullptr; rank = rank->outer_rank())
     if (rank->team_handle == owner.team_handle)
       return rank == &owner;
   // In a region without the clause, this thread may not have made its first call yet.
-  const Comm *team = enter_by_handle(owner.team_handle);
-  return team != nullptr && &team->owner == &owner;
+  return &team_joiner->join(owner.team_handle).owner == &owner;
 }
 
 Comm *peek_comm(MPI_Comm &handle) {
@@ -72,7 +74,7 @@ Comm *find_comm_slowly(MPI_Comm &handle) {
     return nullptr;
   if (!is_team_handle(handle))
     fail(MPI_ERR_COMM, "a handle from ompx_mpi_parent is valid only inside its region");
-  return enter_by_handle(handle);
+  return &team_joiner->join(handle);
 }
 
 bool is_derived_handle(MPI_Comm handle) {

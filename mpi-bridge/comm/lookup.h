@@ -15,13 +15,22 @@ inline constexpr MPI_Comm parent_handles = MPI_COMM_NULL + (2 << 24);
 constexpr bool is_team_handle(MPI_Comm handle) { return handle >> 24 == team_handles >> 24; }
 constexpr MPI_Comm parent_handle_for(MPI_Comm team) { return team - team_handles + parent_handles; }
 
-// Called for a team handle that the thread has not entered. May enter it, or throw a better error.
-inline constinit Comm *(*enter_by_handle)(MPI_Comm team_handle) = nullptr;
+// Lets a thread join a team's communicator at its first call, in a region without the clause.
+class TeamJoiner {
+public:
+  // For a team handle that the thread has not entered. Enters it, or throws why it may not.
+  virtual Comm &join(MPI_Comm team_handle) = 0;
+
+protected:
+  ~TeamJoiner() = default;
+};
+// Before the first team handle is made.
+void join_teams_through(TeamJoiner &joiner);
 
 Comm *find_comm_slowly(MPI_Comm &handle);
 
-// The thread communicator, or null if the handle is MPICH's business; `handle` is then the one to
-// pass to MPICH. Throws MPI_ERR_COMM for a handle of Weft's that the caller may not use.
+// The thread communicator, or null if the handle is the library's business; `handle` is then the one to
+// pass on. Throws MPI_ERR_COMM for a handle of Weft's that the caller may not use.
 WEFT_INLINE Comm *find_comm(MPI_Comm &handle) {
   const Rank *rank = current_rank();
   if (rank != nullptr && handle != MPI_COMM_NULL &&

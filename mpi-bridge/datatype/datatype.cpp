@@ -1,6 +1,6 @@
 #include "datatype/datatype.h"
 
-#include "base/handles.h"
+#include "host/handles.h"
 #include "base/process.h"
 #include "host/mpich.h"
 

@@ -1,6 +1,6 @@
 #include "datatype/user_operator.h"
 
-#include "base/handles.h"
+#include "host/handles.h"
 #include "host/mpich.h"
 
 namespace weft {

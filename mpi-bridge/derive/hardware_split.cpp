@@ -1,7 +1,7 @@
 #include "derive/hardware_split.h"
 
 #include "base/machine.h"
-#include "comm/info.h"
+#include "host/info.h"
 #include "derive/exchange.h"
 #include "derive/split.h"
 #include "host/node.h"

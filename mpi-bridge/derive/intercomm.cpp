@@ -1,7 +1,7 @@
 #include "derive/intercomm.h"
 
 #include "comm/group_algebra.h"
-#include "host/mpich.h"
+#include "host/errors.h"
 
 #include <algorithm>
 
@@ -31,7 +31,7 @@ CommRef connect_groups(Comm &local, int leader,
       remote = swap_lists(link, members);
       outcome.remote_size = static_cast<int>(remote.size());
     } catch (const Error &error) {
-      mpich.Error_class(error.code(), &outcome.error);
+      outcome.error = host::error_class_of(error.code());
       coll::broadcast_bytes(local, &outcome, sizeof outcome, leader);
       throw;
     }

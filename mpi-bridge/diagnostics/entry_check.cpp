@@ -2,8 +2,6 @@
 
 #include "net/control.h"
 
-#include <unordered_map>
-
 namespace weft {
 namespace {
 
@@ -25,7 +23,6 @@ struct Summary {
 
 struct Checks {
   std::mutex mutex;
-  std::unordered_map<int, Context> newest_nonce; // by process
   std::vector<std::pair<int, Summary>> early_summaries;
   bool finalizing = false;
   Nanoseconds last_query = 0;
@@ -54,7 +51,7 @@ void answer_query(int sender, const ControlPayload &payload) {
   // Read first: an entry is counted only after its exchange has been noted.
   const std::uint64_t entries = parent != nullptr ? parent->log.entries.load() : 0;
   const std::lock_guard guard(checks.mutex);
-  if (query.nonce != 0 && checks.newest_nonce[sender] >= query.nonce)
+  if (query.nonce != 0 && newest_exchange_with(sender) >= query.nonce)
     return; // the wait has ended since
   if (entries < query.entry) {
     if (checks.finalizing && (parent != nullptr || query.nonce != 0))
@@ -106,25 +103,6 @@ int process_after(const Parent &parent, std::size_t steps) {
 void start_entry_checks() {
   on_control(ControlKind::EntryQuery, answer_query);
   on_control(ControlKind::EntrySummary, take_summary);
-}
-
-void log_entry(Parent &parent, bool promised) {
-  EntryLog &log = parent.log;
-  const std::uint64_t entry = log.entries.load(std::memory_order_relaxed) + 1;
-  log.team_sizes[entry % EntryLog::depth].store(parent.team_size, std::memory_order_relaxed);
-  log.is_promised.store(promised, std::memory_order_relaxed);
-  if (promised)
-    log.promised_digest.store(log.promised_digest.load(std::memory_order_relaxed) * 0x100000001b3 +
-                                  parent.team_size,
-                              std::memory_order_relaxed);
-  // Pairs with the load in answer_query().
-  log.entries.store(entry, std::memory_order_release);
-}
-
-void note_exchange_with(int process, Context nonce) {
-  const std::lock_guard guard(checks.mutex);
-  Context &newest = checks.newest_nonce[process];
-  newest = std::max(newest, nonce);
 }
 
 void question_entry(Parent &parent) {

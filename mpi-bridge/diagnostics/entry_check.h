@@ -10,10 +10,6 @@ namespace weft {
 // Before the first message can arrive.
 void start_entry_checks();
 
-// The parent's current entry is made; `promised` if without an exchange.
-void log_entry(Parent &parent, bool promised);
-void note_exchange_with(int process, Context nonce);
-
 // Called now and then while a rank over this parent waits.
 void question_entry(Parent &parent);
 

@@ -1,14 +1,10 @@
 #include "host/mpich.h"
 
-#include "base/error.h"
-
 #include <dlfcn.h>
 
 namespace weft {
 
 MpichFunctions mpich;
-
-namespace {
 
 // MPICH may also stand before Weft in the search order, as under a profiler that links it.
 void *find_in_mpich(const char *name) {
@@ -22,32 +18,25 @@ void *find_in_mpich(const char *name) {
   return dlsym(library != nullptr ? library : RTLD_NEXT, name);
 }
 
-template <class Function> void bind_function(Function &pointer, const char *name) {
-  pointer = reinterpret_cast<Function>(find_in_mpich(name));
-  if (pointer == nullptr)
-    fatal("the MPI library in use lacks %s; Weft needs MPICH %s or a later one of the same ABI "
-          "(check LD_LIBRARY_PATH and LD_PRELOAD)",
-          name, MPICH_VERSION);
+namespace {
+
+template <class Pointer> void bind_function(MpichFunction<Pointer> &function, const char *symbol) {
+  function = {reinterpret_cast<Pointer>(find_in_mpich(symbol)), symbol + 1};
 }
 
 [[gnu::constructor(101)]] void bind_functions() {
-  // First the one whose absence says most.
-  bind_function(mpich.X_Stream_create.pointer, "PMPIX_Stream_create");
-#define WEFT_BIND(member, symbol) bind_function(mpich.member.pointer, #symbol);
+  if (dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") != nullptr)
+    fatal("Open MPI is loaded, but Weft needs a library with MPICH's ABI, such as MPICH, MVAPICH or "
+          "Intel MPI; check LD_LIBRARY_PATH, LD_PRELOAD and what the program was linked with");
+#define WEFT_BIND(member, symbol) bind_function(mpich.member, #symbol);
   WEFT_MPICH_FUNCTIONS(WEFT_BIND)
 #undef WEFT_BIND
 }
 
 } // namespace
 
-int make_error_code(int error_class, const char *call, const char *text) {
-  // Exported for MPICH's I/O layer. Unlike MPI_Add_error_code, it uses up nothing.
-  using Create = int (*)(int, int, const char *, int, int, const char *, const char *, ...);
-  static const auto create = reinterpret_cast<Create>(find_in_mpich("MPIR_Err_create_code"));
-  if (create == nullptr || error_class > MPICH_ERR_LAST_CLASS || error_class < 0 ||
-      error_class == MPI_ERR_IN_STATUS)
-    return error_class;
-  return create(MPI_SUCCESS, 0, call, 0, error_class, "**other", "%s", text);
+void end_for_missing_function(const char *name) {
+  fatal("the MPI library in use lacks %s; check LD_LIBRARY_PATH and LD_PRELOAD", name);
 }
 
 } // namespace weft

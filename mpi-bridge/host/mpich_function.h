@@ -1,29 +1,37 @@
 // One of MPICH's functions.
 #pragma once
 
-#include "base/compiler.h"
+#include "host/deferred.h"
 
 #include <type_traits>
-#include <utility>
 
 namespace weft {
 
-// MPICH returns MPI_SUCCESS once it has called an error handler. Weft's own handler therefore only
-// sets this function, which deals with the error after the call and gives its code.
-inline WEFT_THREAD_LOCAL int (*deferred_error)() = nullptr;
+// Ends the job, as the dynamic linker would without Weft.
+[[noreturn]] WEFT_COLD void end_for_missing_function(const char *name);
 
 template <class Pointer> struct MpichFunction;
 
 template <class Result, class... Arguments> struct MpichFunction<Result (*)(Arguments...)> {
+  // Whether the library in use has it.
+  explicit operator bool() const { return pointer != nullptr; }
+
   WEFT_INLINE Result operator()(Arguments... arguments) const {
-    const Result result = pointer(arguments...);
     if constexpr (std::is_same_v<Result, int>)
-      if (deferred_error != nullptr) [[unlikely]]
-        return std::exchange(deferred_error, nullptr)();
-    return result;
+      return host::after_call(bare(arguments...));
+    else
+      return bare(arguments...);
+  }
+
+  // Leaves the deferred calls to the caller.
+  WEFT_INLINE Result bare(Arguments... arguments) const {
+    if (pointer == nullptr) [[unlikely]]
+      end_for_missing_function(name);
+    return pointer(arguments...);
   }
 
   Result (*pointer)(Arguments...);
+  const char *name;
 };
 
 } // namespace weft

@@ -1,25 +1,27 @@
 #include "host/mpich_settings.h"
 
+#include "host/mpich.h"
+
 #include <cstdlib>
-#include <mpi.h>
 
 namespace weft {
 namespace {
 
 template <class Use> bool use_setting(const char *name, Use use) {
+  const std::lock_guard guard(mpich_tables);
   // Never finalized: starting MPI_T anew would undo what MPI_Init and Weft have set.
   static const bool is_open = [] {
     int provided = 0;
-    return PMPI_T_init_thread(MPI_THREAD_MULTIPLE, &provided) == MPI_SUCCESS;
+    return mpich.T_init_thread(MPI_THREAD_MULTIPLE, &provided) == MPI_SUCCESS;
   }();
   int index = 0;
   int count = 0;
   MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
-  if (!is_open || PMPI_T_cvar_get_index(name, &index) != MPI_SUCCESS ||
-      PMPI_T_cvar_handle_alloc(index, nullptr, &handle, &count) != MPI_SUCCESS)
+  if (!is_open || mpich.T_cvar_get_index(name, &index) != MPI_SUCCESS ||
+      mpich.T_cvar_handle_alloc(index, nullptr, &handle, &count) != MPI_SUCCESS)
     return false;
   const bool used = use(handle) == MPI_SUCCESS;
-  PMPI_T_cvar_handle_free(&handle);
+  mpich.T_cvar_handle_free(&handle);
   return used;
 }
 
@@ -40,13 +42,13 @@ TemporaryVariable::~TemporaryVariable() {
 
 int mpich_setting(const char *name) {
   int value = 0;
-  use_setting(name, [&](MPI_T_cvar_handle handle) { return PMPI_T_cvar_read(handle, &value); });
+  use_setting(name, [&](MPI_T_cvar_handle handle) { return mpich.T_cvar_read(handle, &value); });
   return value;
 }
 
 bool change_mpich_setting(const char *name, int value) {
   return use_setting(name,
-                     [&](MPI_T_cvar_handle handle) { return PMPI_T_cvar_write(handle, &value); });
+                     [&](MPI_T_cvar_handle handle) { return mpich.T_cvar_write(handle, &value); });
 }
 
 } // namespace weft

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "host/library.h"
 #include "host/mpich.h"
 
 #include <climits>
@@ -23,23 +24,11 @@ std::string rule_for(const char *collective, bool reduces) {
   return format(R"("collective=%s":{"comm_type=intra":%s})", collective, choice.c_str());
 }
 
-// The file's format and the algorithms' names are MPICH's internals.
-bool is_known_release() {
-  std::string version(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
-  int length = 0;
-  int major = 0;
-  int minor = 0;
-  mpich.Get_library_version(version.data(), &length);
-  // NOLINTNEXTLINE(cert-err34-c)
-  return std::sscanf(version.c_str(), "MPICH Version: %d.%d", &major, &minor) == 2 && major == 5 &&
-         minor == 0;
-}
-
 } // namespace
 
 NodeCollectives::NodeCollectives(int required_level) {
   if (required_level == MPI_THREAD_MULTIPLE || std::getenv(tuning_variable) != nullptr ||
-      !is_known_release())
+      !host::library().is_mpich("5.0")) // the format and the names in the file are its internals
     return;
   const std::string rules = "{" + rule_for("barrier", false) + "," + rule_for("bcast", false) +
                             "," + rule_for("reduce", true) + "," + rule_for("allreduce", true) +

@@ -1,19 +1,22 @@
-#include "host/outside.h"
+// Blocking calls outside regions poll for a moment before they wait in MPICH.
+//
+// MPICH yields the core on each turn of a wait. Sparing a short wait those system calls more than
+// pays for the locks that MPICH takes at Weft's thread level.
 
 #include "base/backoff.h"
-#include "base/handles.h"
+#include "host/handles.h"
 #include "base/process.h"
-#include "host/mpich.h"
+#include "forwarding.h"
 
-namespace weft::outside {
+namespace weft::host {
 namespace {
 
 // Leaves every mistake for MPICH's wait to report.
 void poll_briefly(int count, const MPI_Request *requests) {
-  if (requests == nullptr || process.stage != Stage::Running)
+  if (requests == nullptr || !mpich.X_Request_is_complete || process.stage != Stage::Running)
     return;
   for (int index = 0; index < count; ++index) {
-    if (!is_mpich_handle(requests[index], MPI_REQUEST_NULL))
+    if (!is_host_handle(requests[index], MPI_REQUEST_NULL))
       continue;
     for (unsigned turns = spin_limit / 16; mpich.X_Request_is_complete(requests[index]) == 0;) {
       if (turns-- == 0)
@@ -25,7 +28,7 @@ void poll_briefly(int count, const MPI_Request *requests) {
 
 } // namespace
 
-int Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+int forward::Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
          MPI_Status *status) {
   if (status == nullptr || process.stage != Stage::Running)
     return mpich.Recv(buf, count, datatype, source, tag, comm, status);
@@ -34,14 +37,14 @@ int Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_C
   return code != MPI_SUCCESS || request == MPI_REQUEST_NULL ? code : Wait(&request, status);
 }
 
-int Wait(MPI_Request *request, MPI_Status *status) {
+int forward::Wait(MPI_Request *request, MPI_Status *status) {
   poll_briefly(1, request);
   return mpich.Wait(request, status);
 }
 
-int Waitall(int count, MPI_Request *requests, MPI_Status *statuses) {
+int forward::Waitall(int count, MPI_Request *requests, MPI_Status *statuses) {
   poll_briefly(count, requests);
   return mpich.Waitall(count, requests, statuses);
 }
 
-} // namespace weft::outside
+} // namespace weft::host

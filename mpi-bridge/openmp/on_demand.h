@@ -11,7 +11,7 @@ namespace weft {
 MPI_Comm team_comm();
 MPI_Comm team_comm_over(MPI_Comm handle);
 
-// See enter_by_handle in comm/lookup.h.
+// See TeamJoiner in comm/lookup.h.
 Comm *enter_team_by_handle(MPI_Comm team_handle);
 
 // Makes an entered member the calling task's rank, above the one that its seat holds.

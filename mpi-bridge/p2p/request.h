@@ -6,6 +6,7 @@
 #pragma once
 
 #include "datatype/buffer.h"
+#include "host/status.h"
 #include "p2p/matcher.h"
 
 #include <atomic>
@@ -65,17 +66,6 @@ struct Request : MatchEntry, Transfer {
 private:
   [[noreturn]] WEFT_COLD void throw_error() const;
 };
-
-// MPICH keeps the byte count and the cancelled flag in a status's two hidden fields.
-WEFT_INLINE void set_status(MPI_Status *status, int source, int tag, std::uint64_t bytes,
-                            bool cancelled = false) {
-  if (status == MPI_STATUS_IGNORE)
-    return;
-  status->MPI_SOURCE = source;
-  status->MPI_TAG = tag;
-  status->count_lo = static_cast<int>(bytes);
-  status->count_hi_and_cancelled = static_cast<int>(bytes >> 32 << 1 | (cancelled ? 1 : 0));
-}
 
 inline void Request::fill_status(MPI_Status *status) const {
   set_status(status, envelope.source, envelope.tag, size, cancelled);

@@ -1,7 +1,7 @@
 // Requests that the user has a handle for, and the pool from which a rank takes them.
 #pragma once
 
-#include "base/handles.h"
+#include "host/handles.h"
 #include "p2p/request.h"
 
 #include <optional>

@@ -1,6 +1,6 @@
 #include "rma/hints.h"
 
-#include "comm/info.h"
+#include "host/info.h"
 
 #include <charconv>
 

@@ -2,8 +2,7 @@
 
 #include "base/machine.h"
 #include "coll/basic.h"
-#include "diagnostics/entry_check.h"
-#include "host/mpich.h"
+#include "host/communicators.h"
 #include "net/network.h"
 #include "net/vci_plan.h"
 #include "p2p/service.h"
@@ -25,14 +24,9 @@ struct Proposal {
 void gather_between_processes(Parent &parent, const Proposal &mine, Proposal *all) {
   // In a region without the clause, other threads may be in a collective on MPI_COMM_WORLD.
   const MPI_Comm comm = parent.comm == MPI_COMM_WORLD ? world_for_entries() : parent.comm;
-  MPI_Request request = MPI_REQUEST_NULL;
   parent.log.open_exchange = mine.nonce;
-  check(mpich.Iallgather(&mine, sizeof mine, MPI_BYTE, all, sizeof mine, MPI_BYTE, comm, &request));
-  const auto has_finished = [&] {
-    int done = 0;
-    check(mpich.Test(&request, &done, MPI_STATUS_IGNORE));
-    return done != 0;
-  };
+  host::Allgather gathering(comm, &mine, sizeof mine, all);
+  const auto has_finished = [&] { return gathering.has_finished(); };
   current_call = "the entry of its region";
   wait_until(*parent.members.front(), has_finished, {.rings_no_bell = true});
   parent.log.open_exchange = 0;

@@ -1,13 +1,12 @@
 #include "runtime/parent.h"
 
-#include "comm/error_handler.h"
-#include "diagnostics/stats.h"
-#include "host/mpich.h"
+#include "host/communicators.h"
+#include "host/lifecycle.h"
 #include "p2p/receive.h"
+#include "runtime/runtime.h"
 #include "shm/mailboxes.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace weft {
 namespace {
@@ -16,7 +15,6 @@ struct ParentRegistry {
   std::recursive_mutex mutex;
   std::vector<Parent *> all;
   std::vector<Parent *> spare;
-  std::atomic<int> keyval = MPI_KEYVAL_INVALID;
 };
 
 // Never destroyed: the progress thread may look while the program exits.
@@ -24,29 +22,26 @@ ParentRegistry &parents = *new ParentRegistry;
 constinit HandleTable<Parent, team_handles> by_team_handle;
 constinit std::atomic<Parent *> world_parent = nullptr;
 
-int on_comm_freed(MPI_Comm /*comm*/, int /*keyval*/, void *value, void * /*state*/) {
+void on_comm_freed(void *value) {
   auto &parent = *static_cast<Parent *>(value);
   if (parent.is_claimed())
     fatal("the parent communicator of the region at %s is freed while the region runs",
           parent.where);
   if (process.stage == Stage::Running)
     parent.dissolve();
-  return MPI_SUCCESS;
 }
 
+// Ties a parent to the thread communicator that it is made over.
+class InnerTeams final : public CommExtension {
+public:
+  explicit InnerTeams(Parent &parent) : parent(parent) {}
+  ~InnerTeams() override { parent.dissolve(); }
+
+  Parent &parent;
+};
+
 std::vector<int> processes_of(MPI_Comm comm) {
-  int size = 0;
-  MPI_Group group = MPI_GROUP_NULL;
-  MPI_Group world = MPI_GROUP_NULL;
-  check(mpich.Comm_size(comm, &size));
-  std::vector<int> ranks(size);
-  std::vector<int> processes(size);
-  std::iota(ranks.begin(), ranks.end(), 0);
-  check(mpich.Comm_group(comm, &group));
-  check(mpich.Comm_group(MPI_COMM_WORLD, &world));
-  check(mpich.Group_translate_ranks(group, size, ranks.data(), world, processes.data()));
-  mpich.Group_free(&group);
-  mpich.Group_free(&world);
+  std::vector<int> processes = host::world_ranks_of(comm);
   if (std::ranges::count(processes, MPI_UNDEFINED) != 0)
     fail(MPI_ERR_COMM, "the parent communicator has processes outside MPI_COMM_WORLD");
   return processes;
@@ -60,21 +55,11 @@ void check_process_level_parent(MPI_Comm comm) {
   if (comm == MPI_COMM_NULL)
     fail(MPI_ERR_COMM, "the parent communicator is MPI_COMM_NULL; processes outside the parent "
                        "must not enter the region");
-  const MpichErrorsReturn quietly;
-  int is_inter = 0;
-  if (!is_mpich_handle(comm, MPI_COMM_NULL) ||
-      mpich.Comm_test_inter(comm, &is_inter) != MPI_SUCCESS)
+  const host::CommKind kind = host::kind_of(comm);
+  if (kind == host::CommKind::Invalid)
     fail(MPI_ERR_COMM, "the parent, %#x, is not a communicator or has been freed", comm);
-  if (is_inter != 0)
+  if (kind == host::CommKind::Inter)
     reject_intercommunicator();
-}
-
-Parent *find_attached(MPI_Comm comm) {
-  void *value = nullptr;
-  int found = 0;
-  if (const int keyval = parents.keyval.load(); keyval != MPI_KEYVAL_INVALID)
-    check(mpich.Comm_get_attr(comm, keyval, static_cast<void *>(&value), &found));
-  return found != 0 ? static_cast<Parent *>(value) : nullptr;
 }
 
 } // namespace
@@ -84,9 +69,7 @@ void require_running_mpi(const char *what) {
     return;
   if (process.stage == Stage::Finalized)
     fatal("%s: MPI_Finalize has been called; thread ranks exist only before it", what);
-  int initialized = 0;
-  mpich.Initialized(&initialized);
-  if (initialized != 0)
+  if (host::is_library_initialized())
     fatal("%s: MPI was started without Weft; link with weftcc, or put -lweft before -lmpi", what);
   fatal("%s: MPI_Init has not been called; call it before the first region", what);
 }
@@ -103,7 +86,7 @@ Parent &Parent::make(MPI_Comm comm, Comm *outer_comm) {
       processes.push_back(member.process);
   } else {
     processes = processes_of(comm);
-    check(mpich.Comm_rank(comm, &rank));
+    rank = host::rank_in(comm);
   }
   const std::lock_guard guard(parents.mutex);
   if (parents.spare.empty()) {
@@ -127,14 +110,11 @@ Parent &Parent::attached_to(MPI_Comm comm) {
     return *world;
   check_process_level_parent(comm);
   const std::lock_guard guard(parents.mutex);
-  if (Parent *known = find_attached(comm))
-    return *known;
-  if (int keyval = parents.keyval; keyval == MPI_KEYVAL_INVALID) {
-    check(mpich.Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_comm_freed, &keyval, nullptr));
-    parents.keyval = keyval;
-  }
+  static const host::CommTag tag(on_comm_freed);
+  if (void *known = tag.get(comm))
+    return *static_cast<Parent *>(known);
   Parent &parent = make(comm, nullptr);
-  check(mpich.Comm_set_attr(comm, parents.keyval, &parent));
+  tag.set(comm, &parent);
   if (comm == MPI_COMM_WORLD)
     world_parent = &parent;
   return parent;
@@ -145,9 +125,8 @@ Parent &Parent::attached_to(Comm &comm) {
     reject_intercommunicator();
   const ObjectSection section(comm.owner.lock);
   if (comm.inner_teams == nullptr)
-    comm.inner_teams = std::shared_ptr<Parent>(&make(MPI_COMM_NULL, &comm),
-                                               [](Parent *parent) { parent->dissolve(); });
-  return *static_cast<Parent *>(comm.inner_teams.get());
+    comm.inner_teams = std::make_unique<InnerTeams>(make(MPI_COMM_NULL, &comm));
+  return dynamic_cast<InnerTeams &>(*comm.inner_teams).parent;
 }
 
 Parent &Parent::claim(MPI_Comm handle) {
@@ -177,9 +156,7 @@ Parent &Parent::claim_duplicate(MPI_Comm handle) {
   if (find_comm(handle) != nullptr)
     fail(MPI_ERR_COMM, "the parent is a thread communicator; call it outside the region");
   check_process_level_parent(handle);
-  MPI_Comm duplicate = MPI_COMM_NULL;
-  check(mpich.Comm_dup(handle, &duplicate));
-  Parent &parent = make(duplicate, nullptr);
+  Parent &parent = make(host::duplicate(handle), nullptr);
   parent.claimed_ = true;
   return parent;
 }
@@ -219,7 +196,7 @@ void Parent::dissolve() {
   } catch (const Error &error) {
     fatal("an attribute's delete callback failed as its parent was freed: %s", error.what());
   }
-  set_aside_stats(*this);
+  runtime.announce_dissolution(*this);
   for (Member *member : members) {
     discard_messages(*member);
     const ObjectSection section(member->lock);

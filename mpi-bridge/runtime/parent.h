@@ -5,7 +5,7 @@
 #pragma once
 
 #include "comm/lookup.h"
-#include "diagnostics/wait_notes.h"
+#include "runtime/wait_notes.h"
 
 #include <map>
 #include <vector>
@@ -41,7 +41,7 @@ struct Layout {
   std::vector<std::shared_ptr<Comm>> comms; // by thread number
 };
 
-// What other processes may ask about; see entry_check.h.
+// What other processes may ask about; see diagnostics/entry_check.h.
 struct EntryLog {
   static constexpr std::size_t depth = 64;
 
@@ -52,6 +52,12 @@ struct EntryLog {
   std::atomic<std::uint64_t> promised_digest = 0;
   std::array<std::atomic<std::uint16_t>, depth> team_sizes{};
 };
+
+// The parent's current entry is made; `promised` if without an exchange.
+void log_entry(Parent &parent, bool promised);
+// The newest exchange that another process has taken part in with this one. Any thread.
+void note_exchange_with(int process, Context nonce);
+Context newest_exchange_with(int process);
 
 class Parent {
 public:

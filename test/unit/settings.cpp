@@ -9,15 +9,12 @@
 
 #include "base/error.h"
 #include "expect.h"
-#include "host/mpich.h"
 
 #include <array>
 #include <sstream>
 #include <vector>
 
 using namespace weft;
-
-MpichFunctions weft::mpich; // parsing never calls it
 
 static Settings parse(const std::string &lines, char separator = '\0') {
   std::vector<std::string> entries;

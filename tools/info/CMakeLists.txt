@@ -6,7 +6,8 @@ execute_process(
   OUTPUT_VARIABLE libomp_version COMMAND_ERROR_IS_FATAL ANY)
 
 set(bridge "${PROJECT_SOURCE_DIR}/mpi-bridge")
-set(shared_sources base/error.cpp base/machine.cpp base/places.cpp base/settings.cpp host/mpich.cpp
+set(shared_sources base/error.cpp base/machine.cpp base/places.cpp base/settings.cpp host/errors.cpp
+                   host/library.cpp host/mpich.cpp
                    net/launcher.cpp net/vci_plan.cpp)
 list(TRANSFORM shared_sources PREPEND "${bridge}/")
 add_executable(weft-info main.cpp job_map.cpp ${shared_sources})

@@ -2,12 +2,13 @@
 
 #include "base/error.h"
 #include "base/settings.h"
-#include "host/mpich.h"
+#include "host/library.h"
 #include "info/job_map.h"
 
 #include <array>
 #include <charconv>
 #include <cstdio>
+#include <mpi.h>
 #include <cstdlib>
 #include <hwloc.h>
 #include <span>
@@ -78,27 +79,15 @@ int threads_from_environment() {
   return list.empty() ? 0 : parse_count("OMP_NUM_THREADS", list.substr(0, list.find(',')));
 }
 
-// From the "Label: value" lines of the library that is loaded, which may not be
-// the one built with.
-std::string mpich_detail(std::string_view label) {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> buffer{};
-  int length = 0;
-  mpich.Get_library_version(buffer.data(), &length);
-  const std::string_view text = buffer.data();
-  const std::size_t line = text.find(label);
-  if (line == std::string_view::npos)
-    return "unknown";
-  const std::size_t start = text.find_first_not_of(" \t", line + label.size());
-  return std::string(text.substr(start, text.find('\n', start) - start));
-}
-
 void print_versions() {
+  const host::Library &library = host::library();
   std::printf("Weft " WEFT_VERSION " (" WEFT_LOCKING_NAME ")\n"
               "clang " WEFT_CLANG_VERSION "\n"
               "libomp " WEFT_LIBOMP_VERSION " with Weft's hooks\n"
-              "MPICH %s (%s)\n"
+              "%s %s%s\n"
               "hwloc " HWLOC_VERSION "\n",
-              mpich_detail("MPICH Version:").c_str(), mpich_detail("MPICH Device:").c_str());
+              library.name.c_str(), library.version.c_str(),
+ library.device.empty() ? "" : (" (" + library.device + ")").c_str());
 }
 
 void print_report(const Options &options) {

@@ -1,4 +1,4 @@
-// MPICH's info objects, which the ranks of a process may share. Any thread may call anything.
+// Info objects, which the ranks of a process may share. Any thread may call anything.
 #pragma once
 
 #include <mpi.h>

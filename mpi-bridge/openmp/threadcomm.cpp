@@ -1,6 +1,6 @@
-#include "runtime/threadcomm.h"
+#include "openmp/threadcomm.h"
 
-#include "host/mpich.h"
+#include "host/communicators.h"
 #include "openmp/hooks.h"
 #include "openmp/on_demand.h"
 #include "p2p/wait.h"
@@ -119,9 +119,9 @@ void free_threadcomm(MPI_Comm handle) {
   for (const Member *member : std::span(parent.members).first(parent.team_size))
     if (member->joined_entry != 0)
       fail(MPI_ERR_COMM, "rank %d has not called MPIX_Threadcomm_finish", member->team->rank);
-  MPI_Comm duplicate = parent.comm;
+  const MPI_Comm duplicate = parent.comm;
   parent.dissolve();
-  check(mpich.Comm_free(&duplicate));
+  host::free_duplicate(duplicate);
 }
 
 } // namespace weft

@@ -1,18 +1,10 @@
-#include "comm/info.h"
+#include "host/info.h"
 
-#include "base/handles.h"
-#include "comm/error_handler.h"
 #include "host/mpich.h"
 
-#include <mutex>
+#include <array>
 
 namespace weft {
-namespace {
-
-// MPICH does not guard an info object, and MPI_Comm_split_type writes to the user's.
-constinit std::mutex info_mutex;
-
-} // namespace
 
 std::optional<std::string> info_value(MPI_Info info, const char *key) {
   if (info == MPI_INFO_NULL)
@@ -21,7 +13,7 @@ std::optional<std::string> info_value(MPI_Info info, const char *key) {
   int length = value.size();
   int found = 0;
   const MpichErrorsReturn quietly;
-  const std::lock_guard guard(info_mutex);
+  const std::lock_guard guard(mpich_tables);
   if (mpich.Info_get_string(info, key, &length, value.data(), &found) != MPI_SUCCESS)
     fail(MPI_ERR_INFO, "%#x is not an info object, or has been freed; pass MPI_INFO_NULL for none",
          info);
@@ -41,12 +33,13 @@ void set_info_value(MPI_Info info, const char *key, const std::string &value) {
   if (info == MPI_INFO_NULL || info_value(info, key) == value)
     return;
   const MpichErrorsReturn quietly;
-  const std::lock_guard guard(info_mutex);
+  const std::lock_guard guard(mpich_tables);
   check(mpich.Info_set(info, key, value.c_str()));
 }
 
 MPI_Info make_info(const InfoEntries &entries) {
   const MpichErrorsReturn quietly;
+  const std::lock_guard guard(mpich_tables);
   MPI_Info info = MPI_INFO_NULL;
   check(mpich.Info_create(&info));
   for (const auto &[key, value] : entries)

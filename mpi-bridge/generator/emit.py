@@ -1,39 +1,16 @@
-"""The text of the generated files."""
+"""The generated part of the api layer: the entry points, and what they call."""
 
-from prototypes import Function, Parameter
+from forwarding import Forwarding, Trait
+from prototypes import NOTICE, Function, Functions, Parameter
 from treatments import Treatment
 
-Functions = dict[str, Function]
 Table = dict[str, Treatment]
 
-NOTICE = "// Generated from mpi.h and functions.txt. Do not edit.\n"
 IN_REGION = (Treatment.IMPLEMENTED_IN_REGION, Treatment.REFUSED_IN_REGION)
 REFUSED = (Treatment.REFUSED, Treatment.REFUSED_IN_REGION)
 IMPLEMENTED = (Treatment.IMPLEMENTED, Treatment.IMPLEMENTED_IN_REGION)
 # Their only handle is a result, so its value on entry means nothing.
 ONLY_RESULTS = ("MPI_Buffer_iflush",)
-# Declared in outside.h.
-POLL_FIRST = ("MPI_Recv", "MPI_Wait", "MPI_Waitall")
-
-
-def declarations(function: Function) -> str:
-    return ", ".join(each.declaration for each in function.parameters)
-
-
-def arguments(function: Function) -> str:
-    return ", ".join(each.name for each in function.parameters)
-
-
-def mpich_header(functions: Functions) -> str:
-    members = "".join(
-        f"  MpichFunction<decltype(&P{each.name})> {each.member};\n" for each in functions.values()
-    )
-    listed = "".join(f" \\\n  X({each.member}, P{each.name})" for each in functions.values())
-    return (
-        f'{NOTICE}#pragma once\n#include "host/mpich_function.h"\n'
-        "#include <mpi.h>\nnamespace weft {\n"
-        f"struct MpichFunctions {{\n{members}}};\n}}\n#define WEFT_MPICH_FUNCTIONS(X){listed}\n"
-    )
 
 
 def communicator(function: Function) -> Parameter | None:
@@ -65,12 +42,14 @@ def dispatch_header(functions: Functions, table: Table) -> str:
     for function in functions.values():
         treatment = table.get(function.family)
         if treatment is Treatment.CUSTOM:
-            lines.append(f"int {function.member}({declarations(function)});\n")
+            lines.append(f"int {function.member}({function.declarations});\n")
         elif treatment in IMPLEMENTED and function.name == function.family:
             lines.append(implementation(functions, function))
     return (
-        f'{NOTICE}#pragma once\n#include "base/integers.h"\n#include <mpi.h>\n'
+        f'{NOTICE}#pragma once\n#include "base/integers.h"\n#include <climits>\n#include <mpi.h>\n'
         f"namespace weft {{\nclass Comm;\nnamespace api {{\n"
+        "// From a custom function: the library is to do the call.\n"
+        "inline constexpr int pass_to_host = INT_MIN;\n"
         f"// NOLINTBEGIN\n{''.join(lines)}// NOLINTEND\n}}\n}}\n"
     )
 
@@ -104,17 +83,34 @@ def error_scope(function: Function) -> str:
     return "0"
 
 
-def routed_body(functions: Functions, function: Function, treatment: Treatment) -> str:
+def forwarded(function: Function, traits: set[Trait]) -> str:
+    """The expression that passes the call on to the library."""
+    callee = f"host::forward::{function.member}"
+    plain = f"host::after_call({callee}({function.arguments}))"
+    if Trait.LOCAL in traits:
+        return plain
+    scope = "HiddenRank" if Trait.REENTERS in traits else "ProcessLevelCall"
+    passed = ", ".join([callee, *(each.name for each in function.parameters)])
+    return f"current_endpoint != nullptr ? forward_for_rank<{scope}>({passed}) : {plain}"
+
+
+def routed_body(
+    functions: Functions, function: Function, treatment: Treatment, forward: str
+) -> str:
     """What happens once the call may be Weft's."""
-    forward = f"return mpich.{function.member}({arguments(function)});"
     if treatment is Treatment.CUSTOM:
-        return f"return api::{function.member}({arguments(function)});"
+        return (
+            f"const int result_code = api::{function.member}({function.arguments});\n"
+            f"    return result_code != api::pass_to_host ? result_code : {forward};"
+        )
     comm = communicator(function)
     body = ""
     if comm and treatment not in IN_REGION:
+        groups = [p.name for p in function.handles if p.type == "MPI_Group" and p.is_value]
+        checks = "".join(f"require_process_group({name}); " for name in groups)
         body = (
             f"[[maybe_unused]] Comm *found = find_comm({comm.name});\n"
-            f"    if (found == nullptr) {{ const ProcessLevelCall call; {forward} }}\n    "
+            f"    if (found == nullptr) {{ {checks}return {forward}; }}\n    "
         )
     if treatment in REFUSED:
         unused = "".join(f"(void){each.name}; " for each in function.parameters)
@@ -123,48 +119,39 @@ def routed_body(functions: Functions, function: Function, treatment: Treatment) 
     return body + f"api::{functions[function.family].member}({passed});\n    return MPI_SUCCESS;"
 
 
-def entry_point(functions: Functions, function: Function, treatment: Treatment) -> str:
-    name, signature, passed = function.name, declarations(function), arguments(function)
+def entry_point(
+    functions: Functions, function: Function, treatment: Treatment, forward: str
+) -> str:
+    name = function.name
     routed = (
-        f"[[gnu::noinline]] static int routed_{name}({signature}) {{\n"
+        f"[[gnu::noinline]] static int routed_{name}({function.declarations}) {{\n"
         f'  return enter("{name}", {error_scope(function)}, [&]() -> int {{\n'
-        f"    {routed_body(functions, function, treatment)}\n  }});\n}}\n"
+        f"    {routed_body(functions, function, treatment, forward)}\n  }});\n}}\n"
     )
-    body = f"  return routed_{name}({passed});\n"
+    body = f"  return routed_{name}({function.arguments});\n"
     if treatment is not Treatment.CUSTOM:
-        otherwise = "outside::" if name in POLL_FIRST else "mpich."
-        body = (
-            f"  if ({concerns_weft(function, treatment)})\n  {body}"
-            f"  return {otherwise}{function.member}({passed});\n"
-        )
+        body = f"  if ({concerns_weft(function, treatment)})\n  {body}  return {forward};\n"
     return routed + exported(function, body)
 
 
-def forwarding_entry_point(function: Function) -> str:
-    """Even these need one, so that their errors reach the calling rank's handler."""
-    body = f"  return mpich.{function.member}({arguments(function)});\n"
-    if function.name.startswith("MPI_File_"):
-        # MPICH's I/O layer calls MPI itself, and means the process's communicators.
-        body = "  const HiddenRank hidden;\n" + body
-    return exported(function, body)
-
-
 def exported(function: Function, body: str) -> str:
-    signature = declarations(function)
+    signature = function.declarations
     return (
         f"WEFT_EXPORT int P{function.name}({signature}) {{\n{body}}}\n"
         f'WEFT_EXPORT int {function.name}({signature}) WEFT_WEAK_ALIAS("P{function.name}");\n'
     )
 
 
-def entry_points(functions: Functions, table: Table) -> str:
-    parts = [f'{NOTICE}#include "api/entry.h"\n#include "host/outside.h"\nusing namespace weft;\n']
+def entry_points(functions: Functions, table: Table, forwarding: Forwarding) -> str:
+    parts = [f'{NOTICE}#include "api/entry.h"\n#include "forwarding.h"\nusing namespace weft;\n']
     for function in functions.values():
         treatment = table.get(function.family, Treatment.FORWARDED)
+        forward = forwarded(function, forwarding.traits(function))
         if treatment is not Treatment.FORWARDED:
-            parts.append(entry_point(functions, function, treatment))
+            parts.append(entry_point(functions, function, treatment, forward))
         elif function.result == "int":
-            parts.append(forwarding_entry_point(function))
+            # Even these need one, so that their errors reach the calling rank's handler.
+            parts.append(exported(function, f"  return {forward};\n"))
     return "".join(parts)
 
 

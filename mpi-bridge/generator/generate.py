@@ -1,12 +1,15 @@
-"""Writes the bridge's entry points from mpi.h and the table in functions.txt."""
+"""Writes the bridge's entry points from mpi.h, api/functions.txt and host/forwarding.txt."""
 
 import argparse
 import sys
 from pathlib import Path
 
-from emit import dispatch_header, entry_points, mpich_header, support_table
+from emit import dispatch_header, entry_points, support_table
+from forwarding import Forwarding, forwarding_header, mpich_header
 from prototypes import Function, read_prototypes
 from treatments import Treatment, read_table, unlisted
+
+BRIDGE = Path(__file__).resolve().parents[1]
 
 
 def write_if_changed(path: Path, text: str) -> None:
@@ -26,7 +29,7 @@ def with_defaults(
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("include_dir", type=Path, help="the directory of MPICH's mpi.h")
-    parser.add_argument("--table", type=Path, default=Path(__file__).with_name("functions.txt"))
+    parser.add_argument("--table", type=Path, default=BRIDGE / "api/functions.txt")
     parser.add_argument("--sources", type=Path, help="write the C++ files into this directory")
     parser.add_argument("--docs", action="store_true", help="print the support table")
     parser.add_argument("--check", action="store_true", help="fail if the table lacks a function")
@@ -41,9 +44,14 @@ def main() -> int:
     if arguments.docs:
         print(support_table(functions, table), end="")
     if arguments.sources:
-        write_if_changed(arguments.sources / "mpich_functions.h", mpich_header(functions))
-        write_if_changed(arguments.sources / "api_functions.h", dispatch_header(functions, table))
-        write_if_changed(arguments.sources / "entry_points.cpp", entry_points(functions, table))
+        forwarding = Forwarding(BRIDGE / "host/forwarding.txt")
+        for name, text in {
+            "mpich_functions.h": mpich_header(functions),
+            "forwarding.h": forwarding_header(functions, forwarding),
+            "api_functions.h": dispatch_header(functions, table),
+            "entry_points.cpp": entry_points(functions, table, forwarding),
+        }.items():
+            write_if_changed(arguments.sources / name, text)
     return 0
 
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+NOTICE = "// Generated from mpi.h, functions.txt and forwarding.txt. Do not edit.\n"
 HANDLE_TYPES = ("MPI_Comm", "MPI_Win", "MPI_Group", "MPI_Message", "MPI_Request")
 
 PROTOTYPE = re.compile(r"^(\w+ (?:\* )?)P(MPIX?_\w+)\(([^()]*)\)", re.MULTILINE)
@@ -46,8 +47,19 @@ class Function:
         return self.name.removeprefix("MPI").removeprefix("_")
 
     @property
+    def declarations(self) -> str:
+        return ", ".join(each.declaration for each in self.parameters)
+
+    @property
+    def arguments(self) -> str:
+        return ", ".join(each.name for each in self.parameters)
+
+    @property
     def handles(self) -> list[Parameter]:
         return [each for each in self.parameters if each.base_type in HANDLE_TYPES]
+
+
+Functions = dict[str, Function]
 
 
 def parse_parameter(text: str) -> Parameter:
@@ -61,7 +73,7 @@ def read_prototypes(include_dir: Path) -> dict[str, Function]:
     text = "".join((include_dir / name).read_text() for name in ("mpi.h", "mpi_proto.h"))
     functions = {}
     for result, name, listed in PROTOTYPE.findall(text):
-        if "..." not in listed and not name.startswith(("MPI_T_", "MPI_DUP_FN")):
+        if "..." not in listed and name != "MPI_DUP_FN":
             texts = [] if listed.strip() == "void" else listed.split(",")
             functions[name] = Function(name, result.strip(), tuple(map(parse_parameter, texts)))
     return functions

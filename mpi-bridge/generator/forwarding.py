@@ -1,0 +1,64 @@
+"""The generated part of the host layer: MPICH's functions, and how calls are passed on to them."""
+
+from enum import Enum
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from prototypes import NOTICE, Function, Functions
+
+
+class Trait(Enum):
+    LOCAL = "local"
+    REENTERS = "reenters"
+    SERIALIZED = "serialized"
+    OWN = "own"
+
+
+class Forwarding:
+    """What host/forwarding.txt says."""
+
+    def __init__(self, path: Path) -> None:
+        lines = (line.partition("#")[0].split() for line in path.read_text().splitlines())
+        self.rules = [(words[0], set(map(Trait, words[1:]))) for words in lines if words]
+
+    def traits(self, function: Function) -> set[Trait]:
+        found: set[Trait] = set()
+        for pattern, traits in self.rules:
+            if fnmatchcase(function.family, pattern):
+                found |= traits
+        if function.name != function.family:
+            found.discard(Trait.OWN)
+        return found
+
+
+def mpich_header(functions: Functions) -> str:
+    members = "".join(
+        f"  MpichFunction<decltype(&P{each.name})> {each.member};\n" for each in functions.values()
+    )
+    listed = "".join(f" \\\n  X({each.member}, P{each.name})" for each in functions.values())
+    return (
+        f'{NOTICE}#pragma once\n#include "host/mpich_function.h"\n'
+        "#include <mpi.h>\nnamespace weft {\n"
+        f"struct MpichFunctions {{\n{members}}};\n}}\n#define WEFT_MPICH_FUNCTIONS(X){listed}\n"
+    )
+
+
+def forwarder(function: Function, traits: set[Trait]) -> str:
+    head = f"int {function.member}({function.declarations})"
+    if Trait.OWN in traits:
+        return f"{head};\n"
+    lock = "const std::lock_guard guard(mpich_tables); " if Trait.SERIALIZED in traits else ""
+    return f"inline {head} {{ {lock}return mpich.{function.member}.bare({function.arguments}); }}\n"
+
+
+def forwarding_header(functions: Functions, forwarding: Forwarding) -> str:
+    """Each function leaves it to its caller to run the deferred calls."""
+    body = "".join(
+        forwarder(each, forwarding.traits(each))
+        for each in functions.values()
+        if each.result == "int"
+    )
+    return (
+        f'{NOTICE}#pragma once\n#include "host/mpich.h"\n'
+        f"namespace weft::host::forward {{\n// NOLINTBEGIN\n{body}// NOLINTEND\n}}\n"
+    )

@@ -1,0 +1,94 @@
+#include "host/keyvals.h"
+
+#include "base/process.h"
+#include "forwarding.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace weft::host {
+namespace {
+
+// The keyvals that are set on a predefined communicator, the oldest first. Under mpich_tables.
+std::vector<int> *keyvals_on(MPI_Comm comm) {
+  // Never destroyed: MPI_Finalize may be called while the program exits.
+  static auto *const on_self = new std::vector<int>;
+  static auto *const on_world = new std::vector<int>;
+  return comm == MPI_COMM_SELF ? on_self : comm == MPI_COMM_WORLD ? on_world : nullptr;
+}
+
+std::optional<int> take_newest_keyval(MPI_Comm comm) {
+  const std::lock_guard guard(mpich_tables);
+  std::vector<int> &keyvals = *keyvals_on(comm);
+  if (keyvals.empty())
+    return std::nullopt;
+  const int newest = keyvals.back();
+  keyvals.pop_back();
+  return newest;
+}
+
+bool has_succeeded(int code) { return code == MPI_SUCCESS && deferred_calls == nullptr; }
+
+} // namespace
+
+int create_keyval(ObjectKind kind, KeyvalCallbacks callbacks) {
+  const auto &create = kind == ObjectKind::Window     ? mpich.Win_create_keyval
+                       : kind == ObjectKind::Datatype ? mpich.Type_create_keyval
+                                                      : mpich.Comm_create_keyval;
+  const MpichErrorsReturn quietly;
+  int keyval = MPI_KEYVAL_INVALID;
+  check(after_call(
+      call_serialized(create, callbacks.copy, callbacks.remove, &keyval, callbacks.state)));
+  return keyval;
+}
+
+void free_keyval(ObjectKind kind, int keyval) {
+  if (process.stage == Stage::Finalized)
+    return;
+  const auto &free = kind == ObjectKind::Window     ? mpich.Win_free_keyval
+                     : kind == ObjectKind::Datatype ? mpich.Type_free_keyval
+                                                    : mpich.Comm_free_keyval;
+  free(&keyval);
+}
+
+std::optional<int> predefined_attribute(int keyval) {
+  const MpichErrorsReturn quietly;
+  const std::lock_guard guard(mpich_tables); // MPICH rewrites its copy of the values at every call
+  int *value = nullptr;
+  int found = 0;
+  check(mpich.Comm_get_attr(process.self, keyval, static_cast<void *>(&value), &found));
+  return found != 0 ? std::optional(*value) : std::nullopt;
+}
+
+void delete_final_attributes() {
+  for (const MPI_Comm comm : {MPI_COMM_SELF, MPI_COMM_WORLD})
+    while (const std::optional<int> keyval = take_newest_keyval(comm))
+      pass_on(mpich.Comm_delete_attr(comm, *keyval));
+}
+
+int forward::Comm_set_attr(MPI_Comm comm, int comm_keyval, void *attribute_val) {
+  const int code = mpich.Comm_set_attr.bare(comm, comm_keyval, attribute_val);
+  if (std::vector<int> *keyvals = keyvals_on(comm); keyvals != nullptr && has_succeeded(code)) {
+    const std::lock_guard guard(mpich_tables);
+    if (std::ranges::count(*keyvals, comm_keyval) == 0)
+      keyvals->push_back(comm_keyval);
+  }
+  return code;
+}
+
+int forward::Comm_delete_attr(MPI_Comm comm, int comm_keyval) {
+  const int code = mpich.Comm_delete_attr.bare(comm, comm_keyval);
+  if (std::vector<int> *keyvals = keyvals_on(comm); keyvals != nullptr && has_succeeded(code)) {
+    const std::lock_guard guard(mpich_tables);
+    std::erase(*keyvals, comm_keyval);
+  }
+  return code;
+}
+
+int forward::Attr_put(MPI_Comm comm, int keyval, void *attribute_val) {
+  return Comm_set_attr(comm, keyval, attribute_val);
+}
+
+int forward::Attr_delete(MPI_Comm comm, int keyval) { return Comm_delete_attr(comm, keyval); }
+
+} // namespace weft::host

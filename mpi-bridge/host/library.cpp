@@ -1,0 +1,37 @@
+#include "host/library.h"
+
+#include "host/mpich.h"
+
+#include <string_view>
+
+namespace weft::host {
+namespace {
+
+// The word after `label`, or nothing.
+std::string word_after(std::string_view text, std::string_view label) {
+  const std::size_t found = text.find(label);
+  if (found == std::string_view::npos)
+    return {};
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t:", found + label.size())));
+  return std::string(text.substr(0, text.find_first_of(" \t\n")));
+}
+
+Library identify_library() {
+  std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+  int length = 0;
+  mpich.Get_library_version(text.data(), &length);
+  text.resize(text.find('\0'));
+  if (text.starts_with("Intel"))
+    return {"Intel MPI", word_after(text, "MPI Library"), ""};
+  // The others start with "NAME Version:", and have a line "NAME Device:".
+  return {text.substr(0, text.find(' ')), word_after(text, " Version"), word_after(text, " Device")};
+}
+
+} // namespace
+
+const Library &library() {
+  static const Library &loaded = *new Library(identify_library());
+  return loaded;
+}
+
+} // namespace weft::host

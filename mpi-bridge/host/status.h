@@ -1,0 +1,21 @@
+// The hidden part of MPI_Status.
+#pragma once
+
+#include "base/compiler.h"
+
+#include <mpi.h>
+
+namespace weft {
+
+// MPICH keeps the byte count and the cancelled flag in two fields. Leaves MPI_ERROR as it is.
+WEFT_INLINE void set_status(MPI_Status *status, int source, int tag, std::uint64_t bytes,
+                            bool cancelled = false) {
+  if (status == MPI_STATUS_IGNORE)
+    return;
+  status->MPI_SOURCE = source;
+  status->MPI_TAG = tag;
+  status->count_lo = static_cast<int>(bytes);
+  status->count_hi_and_cancelled = static_cast<int>(bytes >> 32 << 1 | (cancelled ? 1 : 0));
+}
+
+} // namespace weft
