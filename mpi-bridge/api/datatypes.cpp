@@ -1,31 +1,49 @@
-// The datatype functions that concern thread ranks. The packed form is MPICH's.
+// The datatype functions that concern thread ranks. Packed data is the same as MPICH's.
 
 #include "api/entry.h"
-#include "base/process.h"
-#include "host/mpich.h"
+#include "datatype/buffer.h"
 
 namespace weft::api {
+namespace {
+
+// Moves `position` over the packed bytes of `items`, and returns where they lie.
+std::byte *take_packed(const Buffer &items, const void *packed, const char *name, MPI_Count size,
+                       IntegerResult position) {
+  const MPI_Count at = position.get("position");
+  const auto bytes = static_cast<MPI_Count>(items.bytes());
+  if (size < 0)
+    fail(MPI_ERR_ARG, "the size of %s is %lld, but must not be negative", name, size);
+  if (bytes == 0)
+    return nullptr;
+  if (packed == nullptr)
+    fail_null(name);
+  if (at < 0)
+    fail(MPI_ERR_ARG, "position %lld is negative", at);
+  if (bytes > size - at)
+    fail(MPI_ERR_TRUNCATE, "%lld bytes from position %lld on exceed the %lld bytes of %s", bytes,
+         at, size, name);
+  position.set(at + bytes, "position");
+  return offset_address(packed, at);
+}
+
+} // namespace
 
 int Type_free(MPI_Datatype *datatype) { return Datatype::free(datatype); }
 
 void Pack(const void *inbuf, MPI_Count incount, MPI_Datatype datatype, void *outbuf,
           MPI_Count outsize, IntegerResult position, Comm & /*comm*/) {
-  MPI_Count wide = position.get("position");
-  check(mpich.Pack_c(inbuf, incount, datatype, outbuf, outsize, &wide, process.self));
-  position.set(wide, "position");
+  const Buffer items = Buffer::checked(inbuf, incount, datatype);
+  items.pack(take_packed(items, outbuf, "outbuf", outsize, position));
 }
 
 void Unpack(const void *inbuf, MPI_Count insize, IntegerResult position, void *outbuf,
             MPI_Count outcount, MPI_Datatype datatype, Comm & /*comm*/) {
-  MPI_Count wide = position.get("position");
-  check(mpich.Unpack_c(inbuf, insize, &wide, outbuf, outcount, datatype, process.self));
-  position.set(wide, "position");
+  const Buffer items = Buffer::checked(outbuf, outcount, datatype);
+  items.unpack(take_packed(items, inbuf, "inbuf", insize, position), items.bytes());
 }
 
 void Pack_size(MPI_Count incount, MPI_Datatype datatype, Comm & /*comm*/, IntegerResult size) {
-  MPI_Count wide = 0;
-  check(mpich.Pack_size_c(incount, datatype, process.self, &wide));
-  size.set(wide, "size");
+  size.set(static_cast<MPI_Count>(Buffer::without_address(incount, datatype).bytes()), "size");
 }
 
 } // namespace weft::api

@@ -33,6 +33,13 @@ struct Buffer {
       buffer.check_closely();
     return buffer;
   }
+  // The same for memory whose address is not known yet.
+  WEFT_INLINE static Buffer without_address(MPI_Count count, MPI_Datatype handle) {
+    const Buffer buffer{nullptr, count, &Datatype::of(handle)};
+    if (count < 0 || count > INT32_MAX) [[unlikely]]
+      buffer.check_count();
+    return buffer;
+  }
   static Buffer of_bytes(const void *address, std::size_t size) {
     return {const_cast<void *>(address), static_cast<MPI_Count>(size), &Datatype::byte()};
   }
@@ -47,26 +54,40 @@ struct Buffer {
     return {offset_address(address, first * type->extent), items, type};
   }
 
+  // Of all items together. It may point to the type's description.
+  Shape shape() const { return repeated(type->shape(), count, type->extent); }
+
   // Writes bytes() bytes.
-  WEFT_INLINE void pack(void *destination) const {
-    if (is_contiguous()) [[likely]]
-      copy_bytes(destination, data(), bytes());
-    else
-      gather(destination);
-  }
+  WEFT_INLINE void pack(void *destination) const { pack_range(destination, 0, bytes()); }
   // Reads size <= bytes() bytes, which may end inside an item.
   WEFT_INLINE void unpack(const void *source, std::size_t size) const {
+    unpack_range(source, 0, size);
+  }
+
+  // These move the packed bytes from `offset` on, which must exist. The range may begin and end
+  // inside an item, and its start is found without a walk over what lies before it.
+  WEFT_INLINE void pack_range(void *destination, std::size_t offset, std::size_t size) const {
     if (is_contiguous()) [[likely]]
-      copy_bytes(data(), source, size);
+      copy_bytes(destination, offset_address(data(), static_cast<MPI_Count>(offset)), size);
     else
-      scatter(source, size);
+      gather(destination, offset, size);
+  }
+  WEFT_INLINE void unpack_range(const void *source, std::size_t offset, std::size_t size) const {
+    if (is_contiguous()) [[likely]]
+      copy_bytes(offset_address(data(), static_cast<MPI_Count>(offset)), source, size);
+    else
+      scatter(source, offset, size);
   }
 
 private:
+  void check_count() const;
   void check_closely() const;
-  void gather(void *destination) const;
-  void scatter(const void *source, std::size_t size) const;
+  void gather(void *destination, std::size_t offset, std::size_t size) const;
+  void scatter(const void *source, std::size_t offset, std::size_t size) const;
 };
+
+// Copies a range of packed bytes, which both must have, from one layout to the other.
+void copy_range(const Buffer &to, const Buffer &from, std::size_t offset, std::size_t size);
 
 // Copies as a message would. Throws MPI_ERR_TRUNCATE if `from` is the larger.
 void copy_buffer(const Buffer &to, const Buffer &from);

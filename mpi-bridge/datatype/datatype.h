@@ -1,69 +1,87 @@
-// What Weft needs to know about MPICH's datatypes, asked once per type.
+// Weft's description of a datatype, made when an operation first uses the type.
 #pragma once
 
-#include "base/compiler.h"
+#include "datatype/kernels.h"
+#include "datatype/shape.h"
 
-#include <array>
-#include <atomic>
-#include <mpi.h>
-#include <string>
 #include <utility>
 
 namespace weft {
 
-// One for each handle value, never deallocated. Any thread may call anything.
+// Never changes. It lasts while the user has the type's handle, or a DatatypeHold on it exists.
+// Any thread may call anything.
 class Datatype {
 public:
   // Throws MPI_ERR_TYPE unless the handle is a committed datatype.
   WEFT_INLINE static const Datatype &of(MPI_Datatype handle) {
-    // The acquire pairs with the release in look_up().
-    const Datatype *type = builtin_[handle & 0xff].load(std::memory_order_acquire);
+    // The acquire pairs with the release in describe().
+    const Datatype *type =
+        builtin_[host::builtin_type_number(handle)].load(std::memory_order_acquire);
     return type != nullptr && type->handle == handle ? *type : look_up(handle);
   }
   static const Datatype &byte() { return of(MPI_BYTE); }
 
-  // MPI_Type_free, put off while a DatatypeHold on the type exists.
+  // MPI_Type_free.
   static int free(MPI_Datatype *handle);
 
+  // Both need the handle to be alive.
   std::string name() const;
   // The name of a value of `element`.
   static std::string element_name(std::uint8_t element);
 
-  MPI_Datatype handle = MPI_DATATYPE_NULL;
+  const host::TypeDefinition &definition() const { return *definition_; }
+  // Of one item.
+  const Shape &shape() const { return shapes_.root(); }
+
+  // May have been freed and given to another type, unless a HandlePin exists.
+  MPI_Datatype handle;
   // The predefined type of all its data, with the same handle in every process; null for a mixture.
-  MPI_Datatype basic = MPI_DATATYPE_NULL;
-  bool predefined = false;
+  MPI_Datatype basic;
+  bool predefined;
   bool one_block = false; // the bytes of one item are adjacent and in order
   bool dense = false;     // and so are those of any number of items
   // Below 128. Identifies the basic type that the whole type consists of; 0 if there are several,
   // and for MPI_BYTE and MPI_PACKED, which match anything.
   std::uint8_t element = 0;
-  MPI_Count size = 0;
-  MPI_Count extent = 0;
+  MPI_Count size;
+  MPI_Count extent;
   MPI_Count true_lower_bound = 0;
   MPI_Count true_extent = 0;
+  const Operators &operators;
 
 private:
   friend class DatatypeHold;
+  friend class HandlePin;
+
+  Datatype(MPI_Datatype its_handle, host::TypeDefinition::Ref definition);
 
   static const Datatype &look_up(MPI_Datatype handle);
-  void describe(MPI_Datatype new_handle);
-  void release() const;
+  [[gnu::noinline]] static const Datatype &describe(MPI_Datatype handle);
+  void release() const {
+    // Whoever deletes it has seen all uses.
+    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1)
+      delete this;
+  }
+  void unpin() const;
 
-  static inline constinit std::array<std::atomic<const Datatype *>, 256> builtin_{};
+  static inline constinit std::array<std::atomic<const Datatype *>, host::builtin_type_limit>
+      builtin_{};
 
-  std::atomic<bool> described_ = false; // until the handle is freed
-  mutable std::atomic<int> holds_ = 0;
+  host::TypeDefinition::Ref definition_;
+  ShapeTree shapes_;
+
+  alignas(cache_line) mutable std::atomic<std::int64_t> references_ = 1; // with the table's
+  mutable std::atomic<int> pins_ = 0;
   mutable std::atomic<int> postponed_frees_ = 0;
 };
 
-// Keeps a datatype usable although the user frees it. Needed by whatever outlasts the call.
+// Keeps a description although the user frees its type. Needed by whatever outlasts the call.
 class DatatypeHold {
 public:
   DatatypeHold() = default;
   explicit DatatypeHold(const Datatype &type) : type_(type.predefined ? nullptr : &type) {
     if (type_ != nullptr)
-      type_->holds_.fetch_add(1);
+      type_->references_.fetch_add(1, std::memory_order_relaxed);
   }
   DatatypeHold(DatatypeHold &&other) noexcept : type_(std::exchange(other.type_, nullptr)) {}
   DatatypeHold &operator=(DatatypeHold &&other) noexcept {
@@ -76,6 +94,33 @@ public:
   }
 
 private:
+  const Datatype *type_ = nullptr;
+};
+
+// Keeps the handle valid too, for a user's operator that will be shown it.
+class HandlePin {
+public:
+  HandlePin() = default;
+  explicit HandlePin(const Datatype &type) : type_(type.predefined ? nullptr : &type) { pin(); }
+  HandlePin(const HandlePin &other) : type_(other.type_) { pin(); }
+  HandlePin(HandlePin &&other) noexcept : type_(std::exchange(other.type_, nullptr)) {}
+  HandlePin &operator=(HandlePin other) noexcept {
+    std::swap(type_, other.type_);
+    return *this;
+  }
+  ~HandlePin() {
+    if (type_ != nullptr)
+      type_->unpin();
+  }
+
+private:
+  void pin() const {
+    if (type_ != nullptr) {
+      type_->references_.fetch_add(1, std::memory_order_relaxed);
+      type_->pins_.fetch_add(1);
+    }
+  }
+
   const Datatype *type_ = nullptr;
 };
 

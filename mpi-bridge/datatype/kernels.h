@@ -1,7 +1,9 @@
 // Vectorized loops for MPI's predefined operators.
 #pragma once
 
-#include "datatype/datatype.h"
+#include <array>
+#include <cstddef>
+#include <mpi.h>
 
 namespace weft {
 
@@ -11,13 +13,22 @@ using Kernel = void (*)(std::byte *out, const std::byte *left, const std::byte *
 
 struct Arithmetic {
   bool defined = false;    // whether the operator applies to the type
-  Kernel kernel = nullptr; // null for the rare types that are left to MPICH
+  Kernel kernel = nullptr; // null for floating point of 16 bits, which is left to the host
 };
 
 constexpr bool is_predefined_reduction(MPI_Op op) { return op >= MPI_MAX && op <= MPI_MAXLOC; }
 
-// Both take a predefined reduction.
-Arithmetic arithmetic_of(MPI_Op op, const Datatype &type);
+// What each predefined reduction does with one type.
+struct Operators {
+  const Arithmetic &operator[](MPI_Op op) const { return entries[op - MPI_MAX]; }
+
+  std::array<Arithmetic, MPI_MAXLOC - MPI_MAX + 1> entries{};
+};
+
+// None is defined unless the type is a named one.
+const Operators &operators_for(MPI_Datatype type);
+
+// Takes a predefined reduction.
 const char *operator_name(MPI_Op op);
 
 } // namespace weft

@@ -1,7 +1,6 @@
 #include "datatype/reduction.h"
 
 #include "base/error.h"
-#include "host/mpich.h"
 
 #include <algorithm>
 
@@ -41,7 +40,7 @@ private:
 
 Reduction::Reduction(MPI_Op op, const Datatype &type) : type_(&type), op_(op) {
   if (is_predefined_reduction(op)) [[likely]] {
-    const Arithmetic arithmetic = arithmetic_of(op, type);
+    const Arithmetic arithmetic = type.operators[op];
     if (!arithmetic.defined)
       fail(MPI_ERR_OP, "%s is not defined for %s", operator_name(op),
            type.predefined ? type.name().c_str() : "derived datatypes; use MPI_Op_create");
@@ -52,16 +51,17 @@ Reduction::Reduction(MPI_Op op, const Datatype &type) : type_(&type), op_(op) {
     fail(MPI_ERR_OP, "the operator is MPI_OP_NULL");
   if (op == MPI_REPLACE || op == MPI_NO_OP)
     fail(MPI_ERR_OP, "MPI_REPLACE and MPI_NO_OP serve one-sided calls only");
-  user_ = find_operator(op);
+  user_ = host::find_operator(op);
   if (user_ == nullptr)
     fail(MPI_ERR_OP, "%#x is not an operator, or has been freed", op);
+  pin_ = HandlePin(type);
 }
 
 void Reduction::apply(const void *left, void *right, MPI_Count items) const {
   if (user_ != nullptr)
     user_->apply(left, right, items, type_->handle);
   else
-    check(mpich.Reduce_local_c(left, right, items, type_->handle, op_));
+    host::reduce_local(left, right, items, type_->handle, op_);
 }
 
 void Reduction::combine_in_pieces(std::byte *out, const std::byte *left, const std::byte *right,

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "datatype/buffer.h"
-#include "datatype/kernels.h"
-#include "datatype/user_operator.h"
+#include "host/operators.h"
 
 namespace weft {
 
+// It keeps a user's operator and the type's handle usable although the user frees them.
 class Reduction {
 public:
   Reduction() = default;
@@ -34,7 +34,8 @@ private:
   Kernel kernel_ = nullptr;
   const Datatype *type_ = nullptr;
   MPI_Op op_ = MPI_OP_NULL;
-  std::shared_ptr<const UserOperator> user_;
+  std::shared_ptr<const host::UserOperator> user_;
+  HandlePin pin_;
 };
 
 } // namespace weft

@@ -1,9 +1,6 @@
 #include "datatype/signature.h"
 
 #include "base/error.h"
-#include "host/mpich.h"
-
-#include <vector>
 
 namespace weft {
 namespace {
@@ -40,67 +37,46 @@ Signature repeated(Signature part, MPI_Count count) {
   return whole;
 }
 
-Signature of_type(MPI_Datatype type, bool *is_derived = nullptr);
-
-Signature of_named(MPI_Datatype type, MPI_Count size) {
-  static constexpr std::array<std::array<MPI_Datatype, 3>, 9> pairs{{
-      {MPI_FLOAT_INT, MPI_FLOAT, MPI_INT},
-      {MPI_DOUBLE_INT, MPI_DOUBLE, MPI_INT},
-      {MPI_LONG_INT, MPI_LONG, MPI_INT},
-      {MPI_SHORT_INT, MPI_SHORT, MPI_INT},
-      {MPI_LONG_DOUBLE_INT, MPI_LONG_DOUBLE, MPI_INT},
-      {MPI_2INT, MPI_INT, MPI_INT},
-      {MPI_2INTEGER, MPI_INTEGER, MPI_INTEGER},
-      {MPI_2REAL, MPI_REAL, MPI_REAL},
-      {MPI_2DOUBLE_PRECISION, MPI_DOUBLE_PRECISION, MPI_DOUBLE_PRECISION},
-  }};
-  for (const auto &[pair, value, index] : pairs)
-    if (type == pair)
-      return joined(of_type(value), of_type(index));
-  return {static_cast<std::uint64_t>(size), size != 0 ? 1U : 0U, static_cast<std::uint32_t>(type),
-          type, type == MPI_BYTE || type == MPI_PACKED};
+// How often a part of a type occurs in it.
+MPI_Count occurrences(const host::TypeDefinition &type, std::size_t index) {
+  if (type.parts[index]->size == 0)
+    return 0;
+  return type.combiner == MPI_COMBINER_STRUCT ? type.arguments[1 + index]
+                                              : type.size / type.parts[index]->size;
 }
 
-Signature of_type(MPI_Datatype type, bool *is_derived) {
-  std::array<MPI_Count, 4> lengths{};
-  int combiner = 0;
-  MPI_Count size = 0;
-  check(mpich.Type_get_envelope_c(type, lengths.data(), &lengths[1], &lengths[2], &lengths[3],
-                                  &combiner));
-  check(mpich.Type_size_c(type, &size));
-  if (combiner == MPI_COMBINER_NAMED)
-    return of_named(type, size);
-  // Predefined but unnamed, so that its handle differs between processes.
-  if ((lengths[3] == 0 && combiner != MPI_COMBINER_STRUCT) || combiner == MPI_COMBINER_VALUE_INDEX)
-    return of_named(MPI_BYTE, size);
-  if (is_derived != nullptr)
-    *is_derived = true;
-
-  std::vector<int> integers(lengths[0]);
-  std::vector<MPI_Aint> addresses(lengths[1]);
-  std::vector<MPI_Count> counts(lengths[2]);
-  std::vector<MPI_Datatype> parts(lengths[3]);
-  check(mpich.Type_get_contents_c(type, lengths[0], lengths[1], lengths[2], lengths[3],
-                                  integers.data(), addresses.data(), counts.data(), parts.data()));
+Signature signature_of(const host::TypeDefinition &type) {
+  if (type.size == 0)
+    return {};
+  if (type.parts.empty())
+    return {static_cast<std::uint64_t>(type.size), 1, static_cast<std::uint32_t>(type.basic),
+            type.basic, type.basic == MPI_BYTE || type.basic == MPI_PACKED};
   Signature whole;
-  for (std::size_t index = 0; index < parts.size(); ++index) {
-    bool must_free = false;
-    const Signature part = of_type(parts[index], &must_free);
-    if (must_free)
-      mpich.Type_free(&parts[index]);
-    if (combiner == MPI_COMBINER_STRUCT)
-      whole =
-          joined(whole, repeated(part, counts.empty() ? integers[1 + index] : counts[1 + index]));
-    else if (part.bytes != 0)
-      whole = repeated(part, size / static_cast<MPI_Count>(part.bytes));
-  }
+  for (std::size_t index = 0; index < type.parts.size(); ++index)
+    whole = joined(whole, repeated(signature_of(*type.parts[index]), occurrences(type, index)));
   return whole;
+}
+
+void visit_values(const host::TypeDefinition &type, MPI_Count count, const ValueVisitor &visit) {
+  if (type.size == 0 || count == 0)
+    return;
+  if (type.parts.empty())
+    return visit(type.basic, count);
+  if (type.parts.size() == 1)
+    return visit_values(*type.parts[0], count * occurrences(type, 0), visit);
+  for (; count != 0; --count)
+    for (std::size_t index = 0; index < type.parts.size(); ++index)
+      visit_values(*type.parts[index], occurrences(type, index), visit);
 }
 
 } // namespace
 
+void for_each_basic_run(const Datatype &type, MPI_Count count, const ValueVisitor &visit) {
+  visit_values(type.definition(), count, visit);
+}
+
 Signature Signature::of(const Buffer &buffer) {
-  return repeated(of_type(buffer.type->handle), buffer.count);
+  return repeated(signature_of(buffer.type->definition()), buffer.count);
 }
 
 std::string Signature::describe() const {

@@ -1,10 +1,18 @@
-// A digest of a buffer's sequence of basic types, which ranks can compare.
+// A buffer's sequence of basic types.
 #pragma once
 
 #include "datatype/buffer.h"
 
+#include <functional>
+
 namespace weft {
 
+// Calls visit(named type, number of values) for `count` items, in the order of their packed bytes.
+// A pair such as MPI_DOUBLE_INT comes as its two members.
+using ValueVisitor = std::function<void(MPI_Datatype, MPI_Count)>;
+void for_each_basic_run(const Datatype &type, MPI_Count count, const ValueVisitor &visit);
+
+// A digest of the sequence, which ranks can compare.
 struct Signature {
   static Signature of(const Buffer &buffer);
 

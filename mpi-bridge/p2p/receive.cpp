@@ -110,7 +110,7 @@ WEFT_INLINE void prepare(Request &request, const Envelope &pattern, const Buffer
   request.buffer = buffer;
   request.error = MPI_SUCCESS;
   request.cancelled = false;
-  if (!buffer.is_contiguous()) [[unlikely]]
+  if (!buffer.type->predefined) [[unlikely]]
     request.hold = DatatypeHold(*buffer.type);
   request.done.store(false, std::memory_order_relaxed);
 }

@@ -23,7 +23,7 @@ WEFT_INLINE Buffer shape_of(const Place &place) {
 }
 
 void check_attached(const Target &target, const Buffer &buffer) {
-  for (BlockCursor blocks(buffer, buffer.bytes()); !blocks.done();)
+  for (ElementCursor blocks(buffer, buffer.bytes()); !blocks.done();)
     if (const Block block = blocks.next(); !target.exposure->has_attached(block))
       fail_miss({block, target.rank});
 }
@@ -70,14 +70,14 @@ WEFT_INLINE void copy(const Buffer &to, const Buffer &from) {
     link.put_small(target, {to.data(), size}, source.data());
     return {};
   }
-  BlockCursor blocks(to, size);
+  ElementCursor blocks(to, size);
   return {&link, link.put(target, blocks, Packed::source(source))};
 }
 
 [[gnu::noinline]] Remainder get_remotely(Window &window, const Target &target, const Buffer &from,
                                          const Buffer &result) {
   Link &link = window.link_to(target);
-  BlockCursor blocks(from, from.bytes());
+  ElementCursor blocks(from, from.bytes());
   return {&link, link.get(target, blocks, Packed::result(result, from.bytes()))};
 }
 
@@ -88,7 +88,7 @@ WEFT_INLINE void copy(const Buffer &to, const Buffer &from) {
   const Packed packed = Packed::source(operand);
   const Packed results = result != nullptr ? Packed::result(*result, size) : Packed();
   std::span<const std::byte> operands(packed.data, operand.bytes());
-  BlockCursor blocks(at, size, &update.element);
+  ElementCursor blocks(at, size, &update.element);
   if (!target.is_mapped()) {
     Link &link = window.link_to(target);
     return {&link, link.accumulate(target, blocks, update, operands, results)};

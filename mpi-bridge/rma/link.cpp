@@ -44,7 +44,7 @@ Packed Packed::result(const Buffer &buffer, std::size_t size) {
 class Link::Batch {
 public:
   // Without `element`, stops before a large block.
-  Batch(Order order, BlockCursor &cursor, const Datatype *element = nullptr) {
+  Batch(Order order, ElementCursor &cursor, const Datatype *element = nullptr) {
     const std::size_t unit = element != nullptr ? element->size : 1;
     std::size_t room = order_capacity;
     while (!cursor.done() && room >= sizeof(Block) + unit &&
@@ -78,7 +78,7 @@ void Link::put_small(const Target &target, Block block, const std::byte *data) {
        {data, block.size});
 }
 
-Ticket Link::put(const Target &target, BlockCursor &blocks, const Packed &source) {
+Ticket Link::put(const Target &target, ElementCursor &blocks, const Packed &source) {
   Ticket ticket = 0;
   for (const std::byte *data = source.data; !blocks.done();) {
     hold_back();
@@ -101,7 +101,7 @@ Ticket Link::put(const Target &target, BlockCursor &blocks, const Packed &source
   return ticket;
 }
 
-Ticket Link::get(const Target &target, BlockCursor &blocks, const Packed &result) {
+Ticket Link::get(const Target &target, ElementCursor &blocks, const Packed &result) {
   for (std::byte *data = result.data; !blocks.done();) {
     hold_back();
     const ObjectSection section(owner.lock);
@@ -122,7 +122,7 @@ Ticket Link::get(const Target &target, BlockCursor &blocks, const Packed &result
   return deliver_later(result);
 }
 
-Ticket Link::accumulate(const Target &target, BlockCursor &blocks, const Update &update,
+Ticket Link::accumulate(const Target &target, ElementCursor &blocks, const Update &update,
                         std::span<const std::byte> operands, const Packed &result) {
   const bool fetches = result.data != nullptr;
   const Order order{.target = target.exposure,

@@ -46,10 +46,10 @@ public:
   Link(const Comm &comm, const Target &contact, bool dynamic, Link *older_link);
 
   // Each returns the ticket after which the origin's buffers are the user's again.
-  Ticket put(const Target &target, BlockCursor &blocks, const Packed &source);
-  Ticket get(const Target &target, BlockCursor &blocks, const Packed &result);
+  Ticket put(const Target &target, ElementCursor &blocks, const Packed &source);
+  Ticket get(const Target &target, ElementCursor &blocks, const Packed &result);
   // As AtomicSection::apply; `result` may be absent.
-  Ticket accumulate(const Target &target, BlockCursor &blocks, const Update &update,
+  Ticket accumulate(const Target &target, ElementCursor &blocks, const Update &update,
                     std::span<const std::byte> operands, const Packed &result);
   void compare_and_swap(const Target &target, Block block, const std::byte *operands, void *result);
 

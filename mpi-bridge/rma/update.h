@@ -17,10 +17,9 @@ public:
   // Takes a checked operator. Throws MPI_ERR_OP if it is not defined for the element.
   Update(MPI_Op checked_op, const Datatype &its_element)
       : op(checked_op), element(its_element),
-        reduction_(is_predefined_reduction(op) ? Reduction(op, element)
-                                                     : Reduction()) {}
+        reduction_(is_predefined_reduction(op) ? Reduction(op, element) : Reduction()) {}
 
-  // Both take a block as a BlockCursor gives it for this element; the other side is packed.
+  // Both take a block as a ElementCursor gives it for this element; the other side is packed.
   WEFT_INLINE void read(const std::byte *block, std::byte *to, std::size_t size) const {
     if (element.one_block) [[likely]]
       copy_bytes(to, block, size);
