@@ -6,6 +6,7 @@ set(WEFT_SANITIZE "" CACHE STRING "Instruments the bridge: address, undefined or
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(WeftBuildSettings)
 include(WeftDependencies)
+include(WeftFortran)
 
 add_subdirectory(openmp)
 add_subdirectory(clang-plugin)
@@ -20,6 +21,11 @@ add_subdirectory(test)
 add_custom_target(product ALL)
 add_dependencies(product weft_omp WeftPlugin weft weft-ranks weft-info weft-bind
   weft-suppressions weft-manual-pages)
+
+if(WEFT_FORTRAN_ID)
+  add_subdirectory(fortran)
+  add_dependencies(product weft-fortran)
+endif()
 
 install(FILES environment.yml DESTINATION share/weft)
 install(DIRECTORY examples DESTINATION share/weft)

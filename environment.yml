@@ -13,6 +13,7 @@ dependencies:
   - llvm-openmp=19.1.7
   - llvmdev=19.1.7
   - gxx_linux-64=16.2
+  - gfortran=16.2
   - libhwloc=2.15
   - cmake=4.4
   - ninja=1.13

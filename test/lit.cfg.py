@@ -90,6 +90,7 @@ confine = tests / "support/confine"
 substitutions: dict[str, list[Any]] = {
     "%weftcc": [build / "bin/weftcc", *quietly(support)],
     "%weftxx": [build / "bin/weft++", *quietly(support)],
+    "%weftfort": [build / "bin/weftfort"],
     "%mpicc": [site["cc"], *quietly(support), *mpich],
     "%mpicxx": [site["cxx"], *quietly(support), *mpich],
     "%unitxx": [site["cxx"], support, *bridge, *mpich],

@@ -42,6 +42,7 @@ weft_json_set(site sanitizer "${WEFT_SANITIZE}")
 weft_json_set(site mpi_include "${WEFT_MPICH_INCLUDE_DIR}")
 weft_json_set(site mpi_lib "${WEFT_MPICH_LIBRARY_DIR}")
 weft_json_set(site mpi_name "${WEFT_MPICH_LINK_NAME}")
+weft_json_set(site mpi_fortran_name "${WEFT_MPICH_FORTRAN_LINK_NAME}")
 weft_json_set(site dependency_path "${dependency_path}")
 
 # Adds a compiler wrapper. `driver` is the compiler's name in a toolchain that a tree brings along.
@@ -67,6 +68,11 @@ weft_compiler_wrapper(weftcc C ${c_driver} "${CMAKE_C_COMPILER}"
   ${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION})
 weft_compiler_wrapper(weft++ C++ ${cxx_driver} "${CMAKE_CXX_COMPILER}"
   ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION})
+if(WEFT_FORTRAN_ID)
+  cmake_path(GET WEFT_FORTRAN_COMPILER FILENAME fortran_driver)
+  weft_compiler_wrapper(weftfort Fortran ${fortran_driver} "${WEFT_FORTRAN_COMPILER}"
+    ${WEFT_FORTRAN_ID} ${WEFT_FORTRAN_VERSION})
+endif()
 
 set(package "${PROJECT_BINARY_DIR}/libexec/weft-compiler")
 file(MAKE_DIRECTORY "${package}")

@@ -35,7 +35,8 @@ def main(wrapper: str, words: list[str]) -> int:
         return 0
     if command.makes_ranks:
         return _link_ranks(command)
-    return os.execv(site.compiler, command.words())
+    words = command.words()
+    return os.execv(words[0], words)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 TAKES_VALUE = re.compile(
     r"-([oxBDIJLTUeluz]|M[FJQT]|X(linker|clang|assembler|preprocessor)|mllvm|target|-param|-sysroot"
-    r"|i(nclude(-pch)?|macros|system|quote|dirafter|sysroot))"
+    r"|i(nclude(-pch)?|macros|system|quote|dirafter|sysroot)|fintrinsic-modules-path|module-dir)"
 )
 STOPS_BEFORE_LINKING = {"-c", "-S", "-E", "-M", "-MM", "-r", "-fsyntax-only"}
 STOPS_BEFORE_LINKING |= {"--analyze", "--precompile"}

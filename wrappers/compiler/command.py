@@ -61,7 +61,28 @@ class Command:
     def weft_libraries(self) -> list[str]:
         return [*(["weft-ranks"] if self.makes_ranks else []), "weft", "omp"]
 
+    def binding_libraries(self) -> list[str]:
+        """They call Weft's, and so stand before them."""
+        is_fortran = self.site.language == "Fortran"
+        return ["weft-fortran", self.site.mpi_fortran_name] if is_fortran else []
+
+    def _compiler(self) -> list[str]:
+        """No Fortran compiler takes a plugin that adds a clause, so weft-lower stands before it."""
+        lower = f"{self.site.prefix}/libexec/weft-lower"
+        if self.site.language != "Fortran" or not self.given.openmp:
+            return [self.site.compiler]
+        if self.site.is_flang:
+            return [lower, self.site.compiler]
+        return [self.site.compiler, "-wrapper", lower]
+
+    def _module_flags(self) -> list[str]:
+        """After the user's, whose modules may have the names of others in MPI's directory."""
+        directories = [f"{self.site.prefix}/include", self.site.mpi_include]
+        return [f"-I{path}" for path in directories] if self.site.language == "Fortran" else []
+
     def _compile_flags(self) -> list[str]:
+        if self.site.language == "Fortran":
+            return self.language_flags(with_plugin=False)
         includes = [word for path in self.include_directories() for word in ("-isystem", path)]
         return [*self.language_flags(self.site.is_clang), *includes]
 
@@ -92,6 +113,7 @@ class Command:
         """After the user's libraries, so that a PMPI profiler sees the calls, but before any MPI
         or OpenMP library among them."""
         libraries = _kept(*(f"-l{name}" for name in self.weft_libraries()))
+        libraries[:0] = [f"-l{name}" for name in self.binding_libraries()]
         return ["-pie", *libraries] if self.makes_ranks else libraries
 
     def _trailing_link_flags(self) -> list[str]:
@@ -114,9 +136,9 @@ class Command:
         return [replaced.get(word, word) for word in words]
 
     def words(self) -> list[str]:
-        start = [self.site.compiler, *self._own(self._compile_flags())]
+        start = [*self._compiler(), *self._own(self._compile_flags())]
         before = self._users(self.given.before_runtimes)
-        after = self._users(self.given.from_runtimes)
+        after = self._users(self.given.from_runtimes) + self._module_flags()
         if not self.given.links:
             return [*start, *before, *after]
         if self.given.static:

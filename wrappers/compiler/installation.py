@@ -20,11 +20,13 @@ class Installation:
         self.language: str = own["language"]
         self.compiler: str = own["compiler"]
         self.is_clang: bool = own["id"] == "Clang"
+        self.is_flang: bool = own["id"] == "LLVMFlang"
         self.compiler_major: str = own["version"].partition(".")[0]
         self.sanitizer: str = site["sanitizer"]
         self.mpi_include: str = site["mpi_include"]
         self.mpi_lib: str = site["mpi_lib"]
         self.mpi_name: str = site["mpi_name"]
+        self.mpi_fortran_name: str = site["mpi_fortran_name"]
         self.run_path: str = self.lib + site["dependency_path"]
         if os.path.isdir(toolchain := f"{self.prefix}/toolchain"):
             self.compiler = f"{toolchain}/bin/{own['driver']}"

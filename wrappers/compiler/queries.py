@@ -65,6 +65,7 @@ def _link_flags(command: Command) -> str:
             *(_flag("-Wl,", f"{kind},{site.run_path}") for kind in ("-rpath", "-rpath-link")),
             "-Wl,--disable-new-dtags",
             _flag("-Wl,", f"--push-state,--no-as-needed,{','.join(files)},--pop-state"),
+            *(f"-l{name}" for name in command.binding_libraries()),
             *(f"-l{name}" for name in (*command.weft_libraries(), site.mpi_name)),
         ]
     )

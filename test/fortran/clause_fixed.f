@@ -1,0 +1,49 @@
+! The clause in fixed source form, where blanks mean nothing and columns do.
+! RUN: %weftfort -O2 %s -o %t && %weftrun -n 2 -t 3 %t | FileCheck %s
+! CHECK: done
+      PROGRAM FORMS
+      IMPLICIT NONE
+      INCLUDE 'mpif.h'
+      INTEGER E, I, J, WORLD, PROC, SIZES(1)
+      INTEGER A COMMUNICATOR WITH A NAME THAT FILLS MOST OF A LINE
+      CALL MPI_INIT(E)
+      CALL MPI_COMM_RANK(MPI_COMM_WORLD, PROC, E)
+      CALL MPI_COMM_DUP(MPI_COMM_WORLD, WORLD, E)
+      A COMMUNICATOR WITH A NAME THAT FILLS MOST OF A LINE = WORLD
+      SIZES(1) = 2
+C$OMP PARALLEL MPI
+      CALL RANKS(MPI_COMM_WORLD, 6)
+C$OMP END PARALLEL
+*$omp0parallelmpi(world)num_threads(2)                                  MPI00010
+      CALL RANKS(WORLD, 4)
+*$omp endparallel
+!$OMP PARALLEL M P
+C     A COMMENT IN BETWEEN
+!$OMP+I(UNIFORM:
+!$OMP1 A COMMUNICATOR WITH A NAME THAT FILLS MOST OF A LINE) ! A COMMENT
+!$OMP& DEFAULT(NONE) SHARED(WORLD)
+      CALL RANKS(WORLD, 6)
+!$OMP END PARALLEL
+c$omp	mpi
+	CALL RANKS(MPI_COMM_WORLD, 6)
+c$omp	end parallel
+C$OMP PARALLEL DO MPI NUM_THREADS(SIZES(1))
+      DO 10 I = 1, 2
+      DO 20, J = 1, 2
+      CALL RANKS(MPI_COMM_WORLD, 4)
+   20 CONTINUE
+   10 CONTINUE
+C$OMP PARALLEL
+C$OMP MASKED
+      CALL RANKS(MPI_COMM_WORLD, 2)
+C$OMP END MASKED
+C$OMP END PARALLEL
+      CALL MPI_FINALIZE(E)
+      IF (PROC .EQ. 0) PRINT '(A)', 'done'
+      END
+
+      SUBROUTINE RANKS(COMM, N)
+      INTEGER COMM, N, SIZE, E
+      CALL MPI_COMM_SIZE(COMM, SIZE, E)
+      IF (SIZE .NE. N) STOP 1
+      END
