@@ -1,4 +1,4 @@
-# Finds MPICH (Weft::mpich), hwloc (Weft::hwloc) and Python.
+# Finds MPICH (Weft::mpich), hwloc (Weft::hwloc), UCX (Weft::ucp) and Python.
 
 include(CheckSymbolExists)
 include(CMakePushCheckState)
@@ -64,6 +64,22 @@ if(NOT WEFT_HWLOC_INCLUDE_DIR OR NOT WEFT_HWLOC_LIBRARY)
   message(FATAL_ERROR "Found no hwloc. Add its directory to CMAKE_PREFIX_PATH, or use ./dev.")
 endif()
 weft_import(hwloc "${WEFT_HWLOC_LIBRARY}" "${WEFT_HWLOC_INCLUDE_DIR}")
+
+# Only the UCX that MPICH itself loads will do, since a process can hold one.
+file(STRINGS "${WEFT_MPICH_LIBRARY}" mpich_needs_ucx REGEX "^libucp\\.so" LIMIT_COUNT 1)
+if(mpich_needs_ucx)
+  find_path(WEFT_UCX_INCLUDE_DIR ucp/api/ucp.h HINTS "${mpich_prefix}/include")
+  find_library(WEFT_UCP_LIBRARY ucp HINTS "${WEFT_MPICH_LIBRARY_DIR}")
+  find_library(WEFT_UCS_LIBRARY ucs HINTS "${WEFT_MPICH_LIBRARY_DIR}")
+  if(WEFT_UCX_INCLUDE_DIR AND WEFT_UCP_LIBRARY AND WEFT_UCS_LIBRARY)
+    weft_import(ucp "${WEFT_UCP_LIBRARY}" "${WEFT_UCX_INCLUDE_DIR}")
+    weft_import(ucs "${WEFT_UCS_LIBRARY}" "${WEFT_UCX_INCLUDE_DIR}")
+    target_compile_definitions(Weft::mpich INTERFACE WEFT_HAS_UCX)
+  else()
+    message(WARNING "MPICH runs on UCX, but UCX's headers were not found, so Weft will use MPICH's "
+                    "streams between nodes. Add UCX's directory to CMAKE_PREFIX_PATH.")
+  endif()
+endif()
 
 # Where programs find what Weft needs, outside the system's own directories.
 cmake_path(GET WEFT_HWLOC_LIBRARY PARENT_PATH hwloc_directory)

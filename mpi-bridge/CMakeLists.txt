@@ -42,6 +42,10 @@ endif()
 target_link_libraries(weft PUBLIC Weft::mpich
                            PRIVATE Weft::hwloc weft_warnings Threads::Threads ${CMAKE_DL_LIBS})
 
+if(TARGET Weft::ucp)
+  target_link_libraries(weft PRIVATE Weft::ucp Weft::ucs)
+endif()
+
 configure_file(include/ompx_mpi.h "${PROJECT_BINARY_DIR}/include/ompx_mpi.h" COPYONLY)
 install(TARGETS weft LIBRARY DESTINATION lib)
 install(FILES include/ompx_mpi.h DESTINATION include)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -71,6 +72,37 @@ int parse_vcis(const Variable &variable) {
   return *count;
 }
 
+constexpr std::array<std::string_view, 5> network_names{"auto", "ucx", "streams", "mpi",
+                                                        "simulated"};
+
+void parse_network(const Variable &variable, Settings &values) {
+  std::string_view rest = variable.word;
+  const auto next_field = [&] {
+    const std::string_view field = rest.substr(0, rest.find(':'));
+    rest.remove_prefix(std::min(field.size() + 1, rest.size()));
+    return field;
+  };
+  const auto *name = std::ranges::find(network_names, next_field());
+  values.network = static_cast<NetworkKind>(name - network_names.begin());
+  bool is_valid = name != network_names.end();
+  if (values.network == NetworkKind::Simulated)
+    for (std::uint32_t *number : {&values.network_seed, &values.network_failure_period})
+      if (!rest.empty()) {
+        const auto parsed = parse_number<std::uint32_t>(next_field());
+        is_valid &= parsed.has_value();
+        *number = parsed.value_or(0);
+      }
+  if (!is_valid || !rest.empty())
+    variable.reject("auto, ucx, streams, mpi, or simulated[:SEED[:SENDS_PER_FAILURE]]");
+}
+
+std::string describe_network(const Settings &values) {
+  const std::string name(network_names.at(static_cast<std::size_t>(values.network)));
+  return values.network != NetworkKind::Simulated
+             ? name
+             : name + format(":%u:%u", values.network_seed, values.network_failure_period);
+}
+
 double parse_timeout(const Variable &variable) {
   std::string_view number = variable.word;
   if (number.ends_with('s'))
@@ -103,6 +135,8 @@ void apply(const Variable &variable, Settings &values) {
   else if (name == "WEFT_VCI_POLICY")
     values.vci_policy = variable.is_second_of("dedicated", "round-robin") ? VciPolicy::RoundRobin
                                                                           : VciPolicy::Dedicated;
+  else if (name == "WEFT_NETWORK")
+    parse_network(variable, values);
   else if (name == "WEFT_PROGRESS")
     values.serial_progress = variable.is_second_of("concurrent", "serial");
   else if (name == "WEFT_MATCHER")
@@ -140,13 +174,13 @@ std::string describe(const Settings &values) {
   if (values.stats != StatsFormat::Off)
     stats = (values.stats == StatsFormat::Json ? "json" : "table") +
             (values.stats_file.empty() ? "" : ":" + values.stats_file);
-  return format("WEFT_VCIS=%s\nWEFT_VCI_POLICY=%s\nWEFT_PROGRESS=%s\nWEFT_MATCHER=%s\n"
-                "WEFT_OPENMP_INTEGRATION=%d\nWEFT_STATS=%s\nWEFT_CHECK=%d\nWEFT_TIMEOUT=%g\n",
-                values.vcis ? std::to_string(*values.vcis).c_str() : "",
-                values.vci_policy == VciPolicy::RoundRobin ? "round-robin" : "dedicated",
-                values.serial_progress ? "serial" : "concurrent",
-                values.list_matcher ? "list" : "hash", values.openmp_integration ? 1 : 0,
-                stats.c_str(), values.check ? 1 : 0, values.timeout);
+  return format(
+      "WEFT_NETWORK=%s\nWEFT_VCIS=%s\nWEFT_VCI_POLICY=%s\nWEFT_PROGRESS=%s\nWEFT_MATCHER=%s\n"
+      "WEFT_OPENMP_INTEGRATION=%d\nWEFT_STATS=%s\nWEFT_CHECK=%d\nWEFT_TIMEOUT=%g\n",
+      describe_network(values).c_str(), values.vcis ? std::to_string(*values.vcis).c_str() : "",
+      values.vci_policy == VciPolicy::RoundRobin ? "round-robin" : "dedicated",
+      values.serial_progress ? "serial" : "concurrent", values.list_matcher ? "list" : "hash",
+      values.openmp_integration ? 1 : 0, stats.c_str(), values.check ? 1 : 0, values.timeout);
 }
 
 } // namespace weft

@@ -8,16 +8,20 @@
 namespace weft {
 
 enum class VciPolicy : std::uint8_t { Dedicated, RoundRobin };
+enum class NetworkKind : std::uint8_t { Automatic, Ucx, Streams, Mpi, Simulated };
 enum class StatsFormat : std::uint8_t { Off, Table, Json };
 
-// MPI_Init fails from about 32 on, at the limit on System V segments.
-inline constexpr int max_vcis = 24;
+// One for each thread of the largest team.
+inline constexpr int max_vcis = 4096;
 
 struct Settings {
   std::optional<int> vcis; // WEFT_VCIS
   VciPolicy vci_policy = VciPolicy::Dedicated;
-  bool serial_progress = false; // WEFT_PROGRESS
-  bool list_matcher = false;    // WEFT_MATCHER
+  NetworkKind network = NetworkKind::Automatic;
+  std::uint32_t network_seed = 0;           // of the simulated network
+  std::uint32_t network_failure_period = 0; // 0 if no send fails
+  bool serial_progress = false;             // WEFT_PROGRESS
+  bool list_matcher = false;                // WEFT_MATCHER
   bool openmp_integration = true;
   bool check = false;
   double timeout = 0; // seconds; 0 is none

@@ -12,7 +12,7 @@
 namespace weft {
 namespace {
 
-// Compares channel and place too, which Address's own equality leaves out.
+// Compares the place too, which Address's own equality leaves out.
 std::string_view bytes_of(std::span<const Address> members) {
   static_assert(std::has_unique_object_representations_v<Address>);
   return {reinterpret_cast<const char *>(members.data()), members.size_bytes()};

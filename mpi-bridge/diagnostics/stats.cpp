@@ -3,6 +3,7 @@
 #include "net/network.h"
 
 #include <cerrno>
+#include <charconv>
 #include <cstdio>
 #include <fcntl.h>
 #include <unistd.h>
@@ -39,7 +40,7 @@ void for_each_counter(const Counters &counters, std::size_t vcis, Visit visit) {
 
 Values values_of(const Counters &counters) {
   Values values;
-  for_each_counter(counters, channels().size(), [&](const char *name, std::uint64_t value) {
+  for_each_counter(counters, channel_count(), [&](const char *name, std::uint64_t value) {
     values.emplace_back(name, value);
   });
   return values;
@@ -102,8 +103,14 @@ void report_stats() {
 }
 
 long long read_counter(const Counters &counters, std::string_view name) {
+  if (name.starts_with("vci.")) {
+    std::size_t index = 0;
+    const auto [end, error] = std::from_chars(name.begin() + 4, name.end(), index);
+    const bool exists = error == std::errc() && end == name.end() && index < max_vcis;
+    return exists ? static_cast<long long>(counters.packets_on_vci[index]) : -1;
+  }
   long long found = -1;
-  for_each_counter(counters, max_vcis, [&](std::string_view known, std::uint64_t value) {
+  for_each_counter(counters, 0, [&](std::string_view known, std::uint64_t value) {
     if (known == name)
       found = static_cast<long long>(value);
   });

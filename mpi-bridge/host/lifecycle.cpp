@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "host/mpich.h"
 #include "host/node.h"
+#include "host/roll_call.h"
 
 #include <unistd.h>
 
@@ -35,6 +36,7 @@ void start_library(int *argc, char ***argv, int required) {
   end_jobs_through(job_control);
   if (provided != MPI_THREAD_MULTIPLE)
     fatal("the MPI library in use does not provide MPI_THREAD_MULTIPLE, which Weft needs");
+  call_roll();
   discover_node(node_collectives);
 }
 

@@ -1,258 +1,252 @@
+// A channel's frames: gathering, sending, polling, and putting what arrives in order.
 #include "net/channel.h"
 
-#include "host/mpich.h"
 #include "net/causality.h"
-#include "shm/mailboxes.h"
 
-namespace weft {
+namespace weft::net {
 namespace {
 
 // So many sends go out one by one before the rest of a burst is gathered.
 constexpr unsigned burst_length = 8;
-// A frame of gathered packets leaves at this size, so that the receiver works meanwhile.
-constexpr std::size_t gathered_size = 2048;
-constexpr unsigned frames_in_flight_limit = 8;
-constexpr std::size_t spare_frame_limit = 16;
-// An idle poll looks at no more unfinished operations than this.
-constexpr std::size_t in_flight_per_poll = 32;
+constexpr std::size_t open_frame_limit = 16;
+constexpr std::size_t spare_frame_limit = 4;
+// A rank that has polled this often since the channel was armed is not about to sleep.
+constexpr unsigned polls_while_armed = 64;
 
 } // namespace
 
-Channel::Link &Channel::find_link(int process, int channel, bool announce) {
-  Link *&known = links_by_peer_[static_cast<std::int64_t>(process) * max_vcis + channel];
-  if (known != nullptr)
-    return *known;
-  auto link = std::make_unique<Link>();
-  link->process_ = process;
-  link->channel_ = channel;
-  link->receive_frames_ = std::make_unique_for_overwrite<Frame[]>(Link::depth);
-  open_links_.reserve(2 * links_.size() + 1);
-  known = links_.emplace_back(std::move(link)).get();
-  for (unsigned slot = 0; slot < Link::depth; ++slot)
-    post_receive(*known, slot);
-  if (announce)
-    send_control(process, ControlKind::FirstContact, FirstContact{index_, channel});
-  return *known;
+void SendFrame::complete() {
+  channel->note_finished();
+  channel->recycle(this);
 }
 
-void Channel::post_receive(Link &link, unsigned slot) {
-  check_transport(mpich.X_Stream_irecv(link.receive_frames_[slot].data(), Frame::capacity, MPI_BYTE,
-                                       link.process_, link.channel_, comm_, link.channel_, index_,
-                                       &link.receives_[slot]));
+void Channel::open_transport() {
+  transport_ = owner_.backend().open(index_, *this);
+  attachment_limit_ = owner_.backend().limits.attachment;
+  watch_.store(Watch::ByClock);
+  owner_.watch_by_clock(*this, -1);
 }
 
-std::byte *Channel::append(Link &link, const Header &header, std::uint32_t mailbox) {
-  if (link.open_frame_ != nullptr &&
-      link.open_frame_->size() + Frame::space_for(header.size) > Frame::capacity)
-    flush(link);
-  if (link.open_frame_ == nullptr) {
-    if (spare_frames_.empty())
-      spare_frames_.push_back(std::make_unique_for_overwrite<Frame>());
-    link.open_frame_ = std::move(spare_frames_.back());
-    spare_frames_.pop_back();
-    link.open_frame_->clear();
+std::byte *Channel::append(Connection &connection, const Header &header) {
+  std::unique_ptr<SendFrame> &open = connection.open_frame;
+  if (open != nullptr && !open->frame.has_room_for(header.size))
+    flush(connection);
+  if (open == nullptr) {
+    if (spare_frames_.empty()) {
+      open = std::make_unique_for_overwrite<SendFrame>();
+      open->channel = this;
+    } else {
+      open = std::move(spare_frames_.back());
+      spare_frames_.pop_back();
+    }
   }
-  count_packet_on_vci(index_);
-  return link.open_frame_->append(header, mailbox);
+  return open->frame.append(header);
 }
 
-void Channel::send(Link &link, Transfer *sender, bool may_gather) {
-  if (sender != nullptr)
-    sender->next_in_frame = std::exchange(link.open_frame_senders_, sender);
-  const bool in_burst =
-      may_gather && ++sends_since_poll_ > burst_length && link.open_frame_->size() < gathered_size;
-  if (!in_burst && link.frames_in_flight_ < frames_in_flight_limit)
-    flush(link);
-  else if (!std::exchange(link.listed_as_open_, true))
-    open_links_.push_back(&link);
+// What a poll brings about leaves at the end of that poll.
+void Channel::submit(Connection &connection, bool may_gather) {
+  if (!is_polling_ && !(may_gather && ++sends_since_poll_ > burst_length)) {
+    flush(connection);
+    return;
+  }
+  if (connection.is_listed_as_open)
+    return;
+  if (open_connections_.size() == open_frame_limit)
+    flush_open_frames();
+  open_connections_.push_back(&connection);
+  connection.is_listed_as_open = true;
+  if (!is_polling_)
+    ask_for_attention();
 }
 
-void Channel::send_own(Link &link, PacketKind kind, const void *payload, std::size_t size) {
-  const Header header{{}, static_cast<std::uint16_t>(size), kind, 0, 0, 0};
-  std::memcpy(append(link, header, 0), payload, size);
-  send(link, nullptr, false);
-}
-
-void Channel::flush(Link &link) {
+void Channel::flush(Connection &connection, ByteSpan attachment) {
   frame_sent.has_happened();
-  InFlight sending{MPI_REQUEST_NULL, std::exchange(link.open_frame_senders_, nullptr),
-                   std::move(link.open_frame_), &link};
-  check_transport(
-      mpich.X_Stream_isend(sending.frame->data(), static_cast<int>(sending.frame->size()), MPI_BYTE,
-                           link.process_, index_, comm_, index_, link.channel_, &sending.request));
+  SendFrame *sending = connection.open_frame.release();
+  sending->process = connection.peer.process;
+  connection.may_receive.announced = connection.may_receive.limit;
+  const ByteSpan bytes = sending->frame.seal(
+      {process_, index_, connection.frames_sent++, 0, connection.may_receive.limit});
   ++traffic_.sent;
-  ++link.frames_in_flight_;
-  track(std::move(sending));
-}
-
-void Channel::track(InFlight operation) {
-  if (operation.request == MPI_REQUEST_NULL || mpich.X_Request_is_complete(operation.request) != 0)
-    finish(operation);
+  if (transport_->send_frame(connection.handle, bytes, attachment, *sending))
+    recycle(sending);
   else
-    in_flight_.push_back(std::move(operation));
+    note_pending();
 }
 
-void Channel::finish(InFlight &operation) {
-  check_transport(mpich.Wait(&operation.request, MPI_STATUS_IGNORE));
-  if (operation.frame != nullptr) {
-    --operation.link->frames_in_flight_;
-    if (spare_frames_.size() < spare_frame_limit)
-      spare_frames_.push_back(std::move(operation.frame));
+bool Channel::flush_open_frames() {
+  if (open_connections_.empty())
+    return false;
+  for (Connection *connection : open_connections_) {
+    connection->is_listed_as_open = false;
+    if (connection->open_frame != nullptr)
+      flush(*connection);
   }
-  while (Transfer *transfer = operation.transfers) {
-    operation.transfers = transfer->next_in_frame;
+  open_connections_.clear();
+  return true;
+}
+
+void Channel::recycle(SendFrame *sent) {
+  std::unique_ptr<SendFrame> frame(sent);
+  while (Transfer *transfer = frame->senders) {
+    frame->senders = transfer->next_in_frame;
     transfer->on_done(*transfer, false);
   }
+  frame->frame.clear();
+  if (spare_frames_.size() < spare_frame_limit)
+    spare_frames_.push_back(std::move(frame));
 }
 
-void Channel::fetch(const Rts &rts, Transfer &into) {
-  Link &link = link_to(rts.process, static_cast<int>(rts.reply_to));
-  const Cts cts{rts.sender, into.size, next_payload_tag_};
-  next_payload_tag_ = next_payload_tag_ == tag_limit_ ? max_vcis : next_payload_tag_ + 1;
-  // The sender starts while the receive is being posted.
-  send_own(link, PacketKind::Cts, &cts, sizeof cts);
-  into.next_in_frame = nullptr;
-  InFlight receiving{MPI_REQUEST_NULL, &into, nullptr, nullptr};
-  if (into.size != 0)
-    check_transport(mpich.X_Stream_irecv_c(into.data, static_cast<MPI_Count>(into.size), MPI_BYTE,
-                                           link.process_, static_cast<int>(cts.tag), comm_,
-                                           link.channel_, index_, &receiving.request));
-  track(std::move(receiving));
+void Channel::note_pending() {
+  ++pending_;
+  if (!is_polling_)
+    ask_for_attention();
 }
 
-void Channel::send_payload(Link &link, const Cts &cts) {
-  cts.sender->next_in_frame = nullptr;
-  InFlight sending{MPI_REQUEST_NULL, cts.sender, nullptr, nullptr};
-  if (cts.size != 0)
-    check_transport(mpich.X_Stream_isend_c(cts.sender->data, static_cast<MPI_Count>(cts.size),
-                                           MPI_BYTE, link.process_, static_cast<int>(cts.tag),
-                                           comm_, index_, link.channel_, &sending.request));
-  track(std::move(sending));
+void Channel::note_finished() { --pending_; }
+
+void Channel::ask_for_attention() {
+  is_transferring_.store(true, std::memory_order_relaxed);
+  stop_watching_events();
 }
 
-void Channel::confirm_withdrawal(const Rts &rts) {
-  send_own(link_to(rts.process, static_cast<int>(rts.reply_to)), PacketKind::Cancelled, &rts,
-           sizeof rts);
-}
-
-bool Channel::poll(const Reader *reader) {
-  polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  sends_since_poll_ = 0;
-  bool worked = !open_links_.empty() && flush_gathered();
-  for (const auto &link : links_)
-    for (; link->frames_reposted_ != link->frames_read_; ++link->frames_reposted_) {
-      const unsigned slot = link->frames_reposted_ % Link::depth;
-      check_transport(mpich.Wait(&link->receives_[slot], MPI_STATUS_IGNORE));
-      post_receive(*link, slot);
-    }
-  check_transport(mpich.X_Stream_progress(stream_));
-  worked |= read_frames(reader);
-  worked |= !in_flight_.empty() && finish_in_flight();
-  count(Counter::lines_polled, links_.size());
-  return worked;
-}
-
-bool Channel::poll_for_others() {
-  const bool worked = poll(nullptr);
-  polls_seen_.store(polls_.load(std::memory_order_relaxed), std::memory_order_relaxed);
-  return worked;
-}
-
-bool Channel::flush_gathered() {
-  return std::erase_if(open_links_, [this](Link *link) {
-           if (link->open_frame_ != nullptr && link->frames_in_flight_ < frames_in_flight_limit)
-             flush(*link);
-           link->listed_as_open_ = link->open_frame_ != nullptr;
-           return !link->listed_as_open_;
-         }) != 0;
-}
-
-bool Channel::finish_in_flight() {
-  const std::size_t before = in_flight_.size();
-  for (std::size_t left = std::min(before, in_flight_per_poll); left != 0; --left) {
-    InFlight operation = std::move(in_flight_.front());
-    in_flight_.pop_front();
-    track(std::move(operation));
-  }
-  return in_flight_.size() < before;
-}
-
-bool Channel::read_frames(const Reader *reader) {
-  const std::int64_t before = traffic_.received;
-  for (const auto &link : links_)
-    while (link->frames_read_ - link->frames_reposted_ != Link::depth &&
-           mpich.X_Request_is_complete(link->receives_[link->frames_read_ % Link::depth]) != 0) {
-      target_served.takes_effect();
-      link->receive_frames_[link->frames_read_++ % Link::depth].for_each_packet(
-          [&](const Header &header, std::uint32_t mailbox, const std::byte *payload) {
-            take_packet(*link, header, mailbox, payload, reader);
-          });
-      ++traffic_.received;
-      if (link->credit_withheld_ != 0 || link->credit_owed_ >= Link::full_credit / 4) [[unlikely]]
-        settle_credit(*link);
-    }
-  return traffic_.received != before;
-}
-
-WEFT_INLINE void Channel::take_packet(Link &link, const Header &header, std::uint32_t mailbox,
-                                      const std::byte *payload, const Reader *reader) {
-  switch (header.kind) {
-  case PacketKind::Cts:
-    send_payload(link, load_as<Cts>(payload));
+void Channel::stop_watching_events() {
+  if (watch_.load(std::memory_order_relaxed) != Watch::ByEvent)
     return;
+  watch_.store(Watch::ByClock);
+  owner_.watch_by_clock(*this, transport_->descriptor());
+}
+
+bool Channel::arm() {
+  const ObjectSection section(lock, std::try_to_lock);
+  if (!section)
+    return false;
+  polls_since_arming_ = 0;
+  return arm_for_others();
+}
+
+bool Channel::arm_for_others() {
+  // The first contact comes through the control plane, and has the channel watched.
+  if (transport_ == nullptr)
+    return true;
+  flush_open_frames();
+  if (!transport_->arm()) {
+    stop_watching_events();
+    return false;
+  }
+  // First, since the event may be noted at once.
+  if (watch_.exchange(Watch::ByEvent) != Watch::ByEvent)
+    owner_.watch_descriptor(*this, transport_->descriptor());
+  return true;
+}
+
+bool Channel::poll(Recipient *recipient) {
+  if (transport_ == nullptr)
+    return false;
+  polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  // Else each frame would wake the progress thread.
+  if (polls_since_arming_ == polls_while_armed)
+    stop_watching_events();
+  else
+    ++polls_since_arming_;
+  if (recipient != nullptr)
+    recipient_ = recipient;
+  const bool worked = poll_transport();
+  recipient_ = &owner_;
+  return worked;
+}
+
+bool Channel::poll_for_others() { return transport_ != nullptr && poll_transport(); }
+
+bool Channel::poll_transport() {
+  sends_since_poll_ = 0;
+  bool worked = flush_open_frames();
+  is_polling_ = true;
+  worked |= transport_->poll();
+  if (!credit_requests_.empty()) [[unlikely]]
+    answer_credit_requests();
+  if (!waiting_fetches_.empty()) [[unlikely]]
+    start_fetches();
+  worked |= flush_open_frames();
+  is_polling_ = false;
+  is_transferring_.store(pending_ != 0, std::memory_order_relaxed);
+  return worked;
+}
+
+void Channel::take_frame(ByteSpan frame, ByteSpan attachment) {
+  const auto header = load_as<FrameHeader>(frame.data());
+  frame = frame.first(header.size);
+  Connection &connection = *find({header.process, header.channel});
+  // The peer's first frames may also overtake its answer to our first contact.
+  if (header.sequence != connection.frames_taken || connection.state != Connection::State::Open)
+      [[unlikely]] {
+    if (connection.early_frames == nullptr)
+      connection.early_frames = std::make_unique<std::map<std::uint32_t, EarlyFrame>>();
+    connection.early_frames->emplace(
+        header.sequence,
+        EarlyFrame{{frame.begin(), frame.end()}, {attachment.begin(), attachment.end()}});
+    return;
+  }
+  read_frame(connection, frame, attachment);
+  if (connection.early_frames != nullptr) [[unlikely]]
+    take_early_frames(connection);
+}
+
+void Channel::take_early_frames(Connection &connection) {
+  while (const auto next = connection.early_frames->extract(connection.frames_taken))
+    read_frame(connection, next.mapped().frame, next.mapped().attachment);
+  if (connection.early_frames->empty())
+    connection.early_frames.reset();
+}
+
+void Channel::read_frame(Connection &connection, ByteSpan frame, ByteSpan attachment) {
+  target_served.takes_effect();
+  ++connection.frames_taken;
+  ++traffic_.received;
+  connection.may_send.limit = load_as<FrameHeader>(frame.data()).credit_limit;
+  Frame::for_each_packet(frame, [&](const Header &header, const std::byte *payload) {
+    take_packet(connection, header, payload, attachment);
+  });
+  if (spent_on_)
+    top_up(connection);
+  if (connection.backlog != nullptr) [[unlikely]]
+    resume(connection);
+}
+
+void Channel::take_packet(Connection &connection, const Header &header, const std::byte *payload,
+                          ByteSpan attachment) {
+  switch (header.kind) {
+  case PacketKind::Eager:
+    credit_.note_arrival(connection.may_receive,
+                         header.size - (header.sequenced != 0 ? sizeof(SequencePrefix) : 0));
+    spent_on_ = header.carrier;
+    break;
+  case PacketKind::Rts:
+    return take_rts(connection, header, payload, attachment);
+  case PacketKind::Cts:
+    return send_buffer(connection, load_as<Cts>(payload));
   case PacketKind::Cancelled: {
     Transfer &sender = *load_as<Rts>(payload).sender;
-    sender.on_done(sender, true);
-    return;
+    return sender.on_done(sender, true);
   }
   case PacketKind::Credit:
-    link.credit_ += load_as<std::uint64_t>(payload);
-    return;
+    return take_credit_note(connection, load_as<CreditNote>(payload));
   default:
     break;
   }
-  const bool is_readers = reader != nullptr && mailbox == reader->mailbox;
-  Inbox &inbox = is_readers ? *reader->inbox : inbox_of(mailbox);
-  if (header.kind == PacketKind::Eager) {
-    const bool congested = inbox.is_congested();
-    (congested ? link.credit_withheld_ : link.credit_owed_) += Link::cost_of(header.size);
-    if (congested)
-      link.withheld_for_ = &inbox;
-    // Only this kind is sure not to call back into the channel.
-    if (is_readers && header.sequenced == 0 && inbox.is_drained()) {
-      reader->take(reader->state, header, payload);
-      return;
-    }
-  }
-  inbox.push(header, payload);
-}
-
-// A sender without credit offers its messages, so its frames keep coming and bring this about.
-void Channel::settle_credit(Link &link) {
-  if (link.credit_withheld_ != 0 && !link.withheld_for_->is_congested())
-    link.credit_owed_ += std::exchange(link.credit_withheld_, 0);
-  if (link.credit_owed_ >= Link::full_credit / 4) {
-    const std::uint64_t credit = std::exchange(link.credit_owed_, 0);
-    send_own(link, PacketKind::Credit, &credit, sizeof credit);
-  }
+  recipient_->deliver(header.carrier, header, payload);
 }
 
 void Channel::add_traffic(Traffic &traffic) const {
   traffic.sent += traffic_.sent;
   traffic.received += traffic_.received;
-  traffic.unfinished += static_cast<std::int64_t>(in_flight_.size() + open_links_.size());
+  traffic.unfinished += pending_ + backlogs_ + std::ssize(open_connections_);
 }
 
 void Channel::close() {
-  for (const auto &link : links_)
-    for (MPI_Request &receive : link->receives_) {
-      if (mpich.X_Request_is_complete(receive) == 0)
-        check_transport(mpich.Cancel(&receive));
-      check_transport(mpich.Wait(&receive, MPI_STATUS_IGNORE));
-    }
+  watch_.store(Watch::Closed);
+  transport_.reset();
   recent_ = nullptr;
-  links_by_peer_.clear();
-  links_.clear();
+  connections_.clear();
 }
 
-} // namespace weft
+} // namespace weft::net

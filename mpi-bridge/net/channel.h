@@ -1,161 +1,228 @@
-// One VCI of this process, and its links to the VCIs of others.
+// One network channel (VCI) of this process, and its connections to the channels of others.
 //
-// MPICH takes no lock inside a reserved VCI, so every call here needs `lock`. All receives name
-// their source process and VCI; they exist only for links that have been used. A channel serves
-// offered messages by itself, so whoever polls it moves them, whatever their ranks are doing.
+// Every call needs `lock`, unless it says otherwise. Whoever polls a channel moves all its
+// messages, whatever their ranks are doing. The packets that it sends to one mailbox keep their
+// order. Its transport opens on first use. docs/network.md describes the protocols.
 #pragma once
 
-#include "net/control.h"
-#include "net/frame.h"
-#include "shm/inbox.h"
+#include "base/locking.h"
+#include "net/connection.h"
+#include "net/traffic.h"
 
-#include <deque>
-#include <memory>
+#include <optional>
 #include <unordered_map>
-#include <vector>
 
-namespace weft {
+namespace weft::net {
 
-// The polling rank, which can take its own eager packets without the detour through its inbox.
-struct Reader {
-  std::uint32_t mailbox;
-  Inbox *inbox;
-  void *state;
-  void (*take)(void *state, const Header &header, const std::byte *payload);
+// Where the packets go that a channel receives.
+class Recipient {
+public:
+  // May call Channel::fetch for this very packet, and nothing else of a channel.
+  virtual void deliver(std::uint32_t mailbox, const Header &header, const std::byte *payload) = 0;
+  // Whether that rank stores so much that it should get no more eager messages.
+  virtual bool is_congested(std::uint32_t mailbox) = 0;
+
+protected:
+  ~Recipient() = default;
 };
 
-class Channel {
+// What a channel needs from its process. Called under the channel's lock.
+class ChannelOwner : public Recipient {
 public:
-  class Link {
-  public:
-    // Takes the credit for an eager message, unless the other side has too many unreceived.
-    WEFT_INLINE bool take_credit(std::size_t size) {
-      const bool enough = credit_ >= cost_of(size);
-      credit_ -= enough ? cost_of(size) : 0;
-      return enough;
-    }
+  virtual Backend &backend() = 0;
+  virtual void send_contact(int process, const Contact &contact, ByteSpan address) = 0;
+  // Takes one from Limits::direct_connections. Once false, false for good.
+  virtual bool admit_direct_connection() = 0;
+  // Has the channel polled at the next event on its descriptor.
+  virtual void watch_descriptor(Channel &channel, int descriptor) = 0;
+  // Has it polled whenever it is neglected. `descriptor` is -1 unless it was being watched.
+  virtual void watch_by_clock(Channel &channel, int descriptor) = 0;
 
-  private:
-    friend class Channel;
-    static constexpr std::uint64_t full_credit = std::uint64_t{4} << 20;
-    static constexpr unsigned depth = 4;
+protected:
+  ~ChannelOwner() = default;
+};
 
-    static std::uint64_t cost_of(std::size_t size) { return size + 128; }
-
-    int process_ = 0;
-    int channel_ = 0;
-
-    std::unique_ptr<Frame> open_frame_;
-    Transfer *open_frame_senders_ = nullptr;
-    bool listed_as_open_ = false;
-    unsigned frames_in_flight_ = 0;
-    std::uint64_t credit_ = full_credit;
-
-    // Receives complete in the order they were posted. One that has been read is posted again only
-    // in the next poll, so that the reply does not wait for it.
-    unsigned frames_read_ = 0;
-    unsigned frames_reposted_ = 0;
-    std::array<MPI_Request, depth> receives_{};
-    std::unique_ptr<Frame[]> receive_frames_;
-    std::uint64_t credit_owed_ = 0;
-    std::uint64_t credit_withheld_ = 0;
-    Inbox *withheld_for_ = nullptr;
-  };
-
-  Channel(MPI_Comm multiplex, int index, MPIX_Stream stream, int tag_limit)
-      : comm_(multiplex), index_(index), stream_(stream), tag_limit_(tag_limit) {}
+class Channel final : FrameSink {
+public:
+  Channel(ChannelOwner &owner, int process, int index)
+      : owner_(owner), recipient_(&owner), process_(process), index_(index) {}
+  Channel(const Channel &) = delete;
+  Channel &operator=(const Channel &) = delete;
+  ~Channel() = default;
 
   int index() const { return index_; }
 
-  WEFT_INLINE Link &link_to(int process, int channel) {
-    if (recent_ == nullptr || recent_->process_ != process || recent_->channel_ != channel)
-      recent_ = &find_link(process, channel, true);
-    return *recent_;
-  }
-  // Answers another channel's first contact.
-  void accept_link(int process, int channel) { find_link(process, channel, false); }
+  // Sends a message or a Cancel to a rank that polls `to`. A message's rts.sender is done when its
+  // buffer is free. With `may_gather`, the later packets of a burst share frames, which leave when
+  // they are full or the channel is polled.
+  void send(Peer to, const Outgoing &outgoing, bool may_gather);
+  // The same, but only if the message can leave at once and eagerly.
+  bool try_send_eager(Peer to, const Outgoing &outgoing);
+  // Copies `head` and `body` as one payload.
+  void send_service(Peer to, Header header, ByteSpan head, ByteSpan body, bool may_gather);
 
-  // Adds a packet to the link's next frame. Write the payload to the result, then call send().
-  std::byte *append(Link &link, const Header &header, std::uint32_t mailbox);
-  // `sender`, if any, is done when the frame is. With `may_gather`, the later packets of a burst
-  // wait for each other until the frame fills or the channel is polled.
-  void send(Link &link, Transfer *sender, bool may_gather);
-
-  // Has the first into.size bytes of an offered message sent straight into into.data.
+  // The channel that an RTS came through, which must answer it in one of three ways.
+  static int arrival_channel(const Rts &rts) { return static_cast<int>(rts.reply_to >> 16); }
+  // Moves the first into.size bytes of the message to into.data. It may be done at once.
   void fetch(const Rts &rts, Transfer &into);
-  void confirm_withdrawal(const Rts &rts);
+  void confirm_cancel(const Rts &rts);
+  void discard(const Rts &rts);
 
-  // True if something happened. `reader` may be null.
-  bool poll(const Reader *reader);
+  void take_contact(int process, const Contact &contact, ByteSpan address);
 
-  // Whether nobody has polled since the last time this was asked. Needs no lock.
-  bool is_neglected() {
-    const std::uint32_t polls = polls_.load(std::memory_order_relaxed);
-    return polls_seen_.exchange(polls, std::memory_order_relaxed) == polls;
-  }
+  // True if something happened. Without `recipient`, packets go to the owner.
+  bool poll(Recipient *recipient);
   // Polls as a stand-in, which does not count as attention.
   bool poll_for_others();
 
-  // Whether bytes are on their way that only this side's polling moves. A waiter then stays awake.
-  bool is_transferring() const { return !in_flight_.empty() || !open_links_.empty(); }
-  // Before a sleep. True if whatever arrives next makes network_descriptor() readable.
-  bool arm() { return false; }
+  // Whether bytes are on their way that only this side's polling moves. Needs no lock.
+  bool is_transferring() const { return is_transferring_.load(std::memory_order_relaxed); }
+  // Before a sleep. True if whatever arrives next makes network_descriptor() readable. Takes the
+  // lock itself, and fails if another thread has it.
+  bool arm();
+  // The same, for a stand-in that holds the lock.
+  bool arm_for_others();
+
+  // These need no lock.
+  bool needs_clock() const { return watch_.load() == Watch::ByClock; }
+  void note_event() { watch_.store(Watch::ByClock); }
+  // It stands still while the channel is neglected.
+  std::uint32_t polls_by_ranks() const { return polls_.load(std::memory_order_relaxed); }
 
   void add_traffic(Traffic &traffic) const;
+  std::size_t connection_count() const { return connections_.size(); }
+  std::uint64_t outstanding_credit() const { return credit_.outstanding(); }
   // Once the job has fallen silent.
   void close();
 
   ObjectLock lock;
 
 private:
-  // A send or a payload's receive that MPICH has not finished.
-  struct InFlight {
-    MPI_Request request;
-    Transfer *transfers;
-    std::unique_ptr<Frame> frame;
-    Link *link;
-  };
+  friend SendFrame;
+  class BufferOperation;
+  struct Parcel;
+  enum class Watch : std::uint8_t { Closed, ByClock, ByEvent };
+
   struct Cts {
     Transfer *sender;
     std::uint64_t size;
-    std::int64_t tag;
+    std::uint64_t tag;
+  };
+  struct CreditNote {
+    enum class Kind : std::uint8_t { Update, Request, Congested };
+    Kind kind;
+    std::uint32_t mailbox;
+    std::uint64_t requested;
+  };
+  struct CreditRequest {
+    Connection *connection;
+    CreditNote note;
+  };
+  struct Fetch {
+    Connection *connection;
+    Transfer *sender;
+    Transfer *into;
   };
 
-  Link &find_link(int process, int channel, bool announce);
-  void post_receive(Link &link, unsigned slot);
-  void send_own(Link &link, PacketKind kind, const void *payload, std::size_t size);
-  void flush(Link &link);
-  void track(InFlight operation);
-  void finish(InFlight &operation);
-  bool flush_gathered();
-  bool finish_in_flight();
-  bool read_frames(const Reader *reader);
-  void take_packet(Link &link, const Header &header, std::uint32_t mailbox,
-                   const std::byte *payload, const Reader *reader);
-  void send_payload(Link &link, const Cts &cts);
-  void settle_credit(Link &link);
+  // channel.cpp: frames and polling.
+  void open_transport();
+  std::byte *append(Connection &connection, const Header &header);
+  template <class Payload> void send_own(Connection &connection, PacketKind kind, Payload payload) {
+    std::memcpy(append(connection, {{}, sizeof payload, kind, 0, 0, 0}), &payload, sizeof payload);
+    submit(connection, false);
+  }
+  void submit(Connection &connection, bool may_gather);
+  void flush(Connection &connection, ByteSpan attachment = {});
+  bool flush_open_frames();
+  void recycle(SendFrame *sent);
+  void note_pending();
+  void note_finished();
+  void ask_for_attention();
+  void stop_watching_events();
+  bool poll_transport();
+  void take_frame(ByteSpan frame, ByteSpan attachment) override;
+  void take_early_frames(Connection &connection);
+  void read_frame(Connection &connection, ByteSpan frame, ByteSpan attachment);
+  void take_packet(Connection &connection, const Header &header, const std::byte *payload,
+                   ByteSpan attachment);
 
-  const MPI_Comm comm_;
+  // contact.cpp: connections.
+  WEFT_INLINE Connection &route_to(Peer peer) {
+    if (recent_ == nullptr || recent_peer_.process != peer.process ||
+        recent_peer_.channel != peer.channel) [[unlikely]] {
+      recent_ = &find_route(peer);
+      recent_peer_ = peer;
+    }
+    return *recent_;
+  }
+  Connection &find_route(Peer peer);
+  Connection &rail_to(int process);
+  Connection *find(Peer peer);
+  Connection &add_connection(Peer peer, Contact::Kind greeting);
+  void reroute(Connection &refused);
+
+  // eager.cpp: the choice of protocol, credit and the backlog.
+  bool start(Connection &connection, const Outgoing &outgoing, bool may_gather);
+  std::byte *append_outgoing(Connection &connection, const Outgoing &outgoing, PacketKind kind,
+                             std::size_t size);
+  void send_eager(Connection &connection, const Outgoing &outgoing, bool may_gather);
+  Deferred &defer(Connection &connection, const Outgoing &outgoing);
+  void resume(Connection &connection, std::optional<std::uint32_t> congested_mailbox = {});
+  void request_credit(Connection &connection);
+  void take_credit_note(Connection &connection, const CreditNote &note);
+  void answer_credit_requests();
+  void top_up(Connection &connection);
+
+  // rendezvous.cpp: messages that wait for their receive.
+  void send_rts(Connection &connection, const Outgoing &outgoing, bool may_gather);
+  bool try_send_parcel(Connection &connection, const Outgoing &outgoing, bool may_gather);
+  void take_rts(Connection &connection, Header header, const std::byte *payload,
+                ByteSpan attachment);
+  Connection &origin_of(const Rts &rts);
+  void start_fetches();
+  void send_buffer(Connection &connection, const Cts &cts);
+
+  ChannelOwner &owner_;
+  Recipient *recipient_;
+  const int process_;
   const int index_;
-  const MPIX_Stream stream_;
-  const int tag_limit_;
-  int next_payload_tag_ = max_vcis; // a frame's tag is its sender's VCI
+  std::unique_ptr<Transport> transport_;
+  std::size_t attachment_limit_ = 0;
+  bool is_polling_ = false;
+
+  std::unordered_map<std::uint64_t, Connection> connections_;
+  Connection *recent_ = nullptr;
+  Peer recent_peer_{};
+  bool adds_routes_ = true;
+
   unsigned sends_since_poll_ = 0;
-  Link *recent_ = nullptr;
-  std::vector<std::unique_ptr<Link>> links_;
-  std::unordered_map<std::int64_t, Link *> links_by_peer_;
-  std::vector<Link *> open_links_;
-  std::deque<InFlight> in_flight_;
-  std::vector<std::unique_ptr<Frame>> spare_frames_;
+  std::vector<Connection *> open_connections_;
+  std::vector<std::unique_ptr<SendFrame>> spare_frames_;
+  std::int64_t pending_ = 0; // operations in the transport
+  std::int64_t backlogs_ = 0;
   Traffic traffic_;
 
+  CreditPool credit_;
+  std::deque<CreditRequest> credit_requests_;
+  // The mailbox of the last message that spent credit, in the frame being read.
+  std::optional<std::uint32_t> spent_on_;
+
+  std::deque<Fetch> waiting_fetches_;
+  unsigned running_fetches_ = 0;
+  std::uint64_t next_tag_ = 0;
+  Parcel *arriving_parcel_ = nullptr;
+  std::size_t parcel_bytes_ = 0;
+
+  unsigned polls_since_arming_ = 0;
+  // Written under the lock, and read by stand-ins.
   alignas(cache_line) std::atomic<std::uint32_t> polls_ = 0;
-  alignas(cache_line) std::atomic<std::uint32_t> polls_seen_ = 0;
+  std::atomic<bool> is_transferring_ = false;
+  // Written by stand-ins too.
+  alignas(cache_line) std::atomic<Watch> watch_ = Watch::Closed;
 };
 
-struct FirstContact {
-  int from_channel;
-  int to_channel;
-};
+} // namespace weft::net
 
+namespace weft {
+using net::Channel;
 } // namespace weft

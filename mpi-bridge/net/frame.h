@@ -1,54 +1,62 @@
-// One MPICH message between two VCIs: packets back to back, each a header and its padded payload.
+// One message between two channels: a FrameHeader, then packets back to back, each a Header and its
+// padded payload. A packet's `carrier` is the mailbox that it is for.
 #pragma once
 
 #include "shm/packet.h"
 
 #include <array>
+#include <span>
 
-namespace weft {
+namespace weft::net {
+
+struct FrameHeader {
+  std::int32_t process;
+  std::int32_t channel;
+  std::uint32_t sequence;     // counts the frames of one connection
+  std::uint32_t size;         // with this header, without an attachment
+  std::uint64_t credit_limit; // see credit.h
+};
 
 class Frame {
 public:
-  static constexpr std::size_t capacity = sizeof(Header) + payload_limit;
+  static constexpr std::size_t capacity = sizeof(FrameHeader) + sizeof(Header) + payload_limit;
 
   static constexpr std::size_t space_for(std::size_t payload) {
     return sizeof(Header) + round_up(payload, alignof(Header));
   }
 
-  std::byte *data() { return bytes_.data(); }
-  std::size_t size() const { return size_; }
-  void clear() { size_ = 0; }
+  void clear() { size_ = sizeof(FrameHeader); }
+  bool has_room_for(std::size_t payload) const { return size_ + space_for(payload) <= capacity; }
 
-  // Returns where the payload goes. The caller has checked that there is room.
-  WEFT_INLINE std::byte *append(const Header &header, std::uint32_t mailbox) {
-    if (size_ != 0)
-      header_at(last_).carrier |= more_follows;
-    last_ = size_;
-    header_at(last_) = header;
-    header_at(last_).carrier = mailbox;
+  // Returns where the payload goes.
+  WEFT_INLINE std::byte *append(const Header &header) {
+    std::byte *place = &bytes_[size_];
     size_ += space_for(header.size);
-    return &bytes_[last_] + sizeof(Header);
+    // The padding must not carry what the frame held before.
+    std::memset(bytes_.data() + size_ - alignof(Header), 0, alignof(Header));
+    std::memcpy(place, &header, sizeof header);
+    return place + sizeof header;
   }
 
-  // Calls `visit(header, mailbox, payload)` for each packet of a frame that has been received. The
-  // frame marks its own end, which saves asking MPICH for the length.
-  template <class Visit> WEFT_INLINE void for_each_packet(Visit visit) {
-    for (std::size_t offset = 0;; offset += space_for(header_at(offset).size)) {
-      const Header &header = header_at(offset);
-      visit(header, header.carrier & ~more_follows, &bytes_[offset] + sizeof(Header));
-      if ((header.carrier & more_follows) == 0)
-        return;
+  std::span<const std::byte> seal(FrameHeader header) {
+    header.size = static_cast<std::uint32_t>(size_);
+    std::memcpy(bytes_.data(), &header, sizeof header);
+    return {bytes_.data(), size_};
+  }
+
+  // Calls `visit(header, payload)` for each packet of a frame that has arrived.
+  template <class Visit>
+  WEFT_INLINE static void for_each_packet(std::span<const std::byte> frame, Visit visit) {
+    for (std::size_t offset = sizeof(FrameHeader); offset < frame.size();) {
+      const auto header = load_as<Header>(&frame[offset]);
+      visit(header, &frame[offset] + sizeof header);
+      offset += space_for(header.size);
     }
   }
 
 private:
-  static constexpr std::uint32_t more_follows = 1U << 31;
-
-  Header &header_at(std::size_t offset) { return *reinterpret_cast<Header *>(&bytes_[offset]); }
-
-  std::size_t size_ = 0;
-  std::size_t last_ = 0;
+  std::size_t size_ = sizeof(FrameHeader);
   alignas(Header) std::array<std::byte, capacity> bytes_;
 };
 
-} // namespace weft
+} // namespace weft::net

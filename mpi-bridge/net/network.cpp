@@ -3,117 +3,139 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "host/mpich.h"
-#include "net/shared_memory_cells.h"
+#include "net/backends/backends.h"
+#include "net/backends/choice.h"
+#include "net/backends/simulated.h"
+#include "shm/alarm.h"
+#include "shm/mailboxes.h"
 
 namespace weft {
 namespace {
 
+using net::check_transport;
+
+static_assert(max_vcis == max_team_size);
+
+// Nothing here is destroyed at exit, when idle OpenMP threads may still poll.
 struct Network {
   MPI_Comm world = MPI_COMM_NULL;
   MPI_Comm entries = MPI_COMM_NULL; // apart, lest an entry meet another process's MPI_Finalize
-  MPI_Comm multiplex = MPI_COMM_NULL;
-  std::vector<MPIX_Stream> streams;
-  std::vector<Channel *> channels;
-  std::atomic<bool> open = false;
+  net::Backend *backend = nullptr;
+  net::ControlPlane *control = nullptr;
+  std::atomic<bool> is_open = false;
+} constinit network;
+
+// Each field is the largest in the job.
+struct Wishes {
+  int has_remote_peers;
+  int kind;
+  int negated_kind;
+  int channels; // 0 if no process has WEFT_VCIS
+  int team_size;
 };
 
-// Never destroyed: idle OpenMP threads may poll while the program exits.
-Network &network = *new Network;
+Wishes agree_on_wishes(NetworkKind kind) {
+  const int own_kind = static_cast<int>(kind);
+  Wishes wishes{shm::node_is_whole_job() ? 0 : 1, own_kind, -own_kind, settings.vcis.value_or(0),
+                net::expected_team_size()};
+  check_transport(mpich.Allreduce(MPI_IN_PLACE, &wishes, sizeof wishes / sizeof(int), MPI_INT,
+                                  MPI_MAX, network.world));
+  if (wishes.has_remote_peers == 0)
+    return wishes;
+  if (wishes.kind != -wishes.negated_kind)
+    fatal("the processes differ in WEFT_NETWORK or MPIR_CVAR_CH4_NETMOD; give all the same");
+  if (settings.vcis && *settings.vcis != wishes.channels)
+    warn("WEFT_VCIS=%d, but another process asks for %d VCIs; all use %d", *settings.vcis,
+         wishes.channels, wishes.channels);
+  return wishes;
+}
 
-void answer_first_contact(int sender, const ControlPayload &payload) {
-  const auto contact = load_as<FirstContact>(payload.data());
-  Channel &channel = *network.channels.at(contact.to_channel);
+std::unique_ptr<net::Backend> make_backend(NetworkKind kind, int team_size, int streams) {
+  if (kind == NetworkKind::Ucx)
+    return net::make_ucx_backend(team_size);
+  if (kind == NetworkKind::Streams)
+    return net::make_streams_backend(network.world, streams);
+  return net::make_mpi_backend(network.world, settings.network == NetworkKind::Mpi
+                                                  ? "WEFT_NETWORK=mpi has one channel"
+                                                  : "the MPI library in use has no streams");
+}
+
+net::ChannelMap map_channels(NetworkKind kind, const Wishes &wishes) {
+  const net::Backend::Limits &limits = network.backend->limits;
+  const bool is_asked_for = wishes.channels != 0;
+  const int wanted =
+      is_asked_for ? wishes.channels : net::default_channel_count(kind, wishes.team_size);
+  if (limits.channels < wanted && process.rank == 0)
+    warn("each process has %d of the %d VCIs that %s asks for, and its threads share them: %s",
+         limits.channels, wanted, is_asked_for ? "WEFT_VCIS" : "its team", limits.reason.c_str());
+  return net::ChannelMap::of(std::min(wanted, limits.channels), wishes.team_size, is_asked_for);
+}
+
+void take_contact(int sender, const ControlPayload &payload) {
+  const auto contact = load_as<net::Contact>(payload.data());
+  Channel &channel = channel_table->at(contact.to_channel);
   const ObjectSection section(channel.lock);
-  channel.accept_link(sender, contact.from_channel);
+  channel.take_contact(sender, contact, payload.subspan(sizeof contact));
 }
 
-// Also those that the program has reserved, until the connections have settled. MPICH reports the
-// failure that ends the loop to the handler of MPI_COMM_SELF.
-void create_all_streams() {
-  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-  check_transport(mpich.Comm_get_errhandler(MPI_COMM_SELF, &handler));
-  check_transport(mpich.Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN));
-  MPIX_Stream stream = MPIX_STREAM_NULL;
-  while (mpich.X_Stream_create(MPI_INFO_NULL, &stream) == MPI_SUCCESS)
-    network.streams.push_back(stream);
-  check_transport(mpich.Comm_set_errhandler(MPI_COMM_SELF, handler));
-  check_transport(mpich.Errhandler_free(&handler));
-}
-
-void keep_streams(int count) {
-  for (; std::ssize(network.streams) > count; network.streams.pop_back())
-    check_transport(mpich.X_Stream_free(&network.streams.back()));
-}
-
-// MPICH looks a peer's VCI up in the sender's own table, so all processes need the same streams.
-void agree_on_streams(int wanted) {
-  int fewest =
-      std::min(may_split_messages() ? 1 : wanted, static_cast<int>(network.streams.size()));
-  check_transport(mpich.Allreduce(MPI_IN_PLACE, &fewest, 1, MPI_INT, MPI_MIN, network.world));
-  if (fewest < wanted && settings.vcis && process.rank == 0)
-    warn("WEFT_VCIS=%d, but MPICH can use %d here; threads share what there is", wanted, fewest);
-  keep_streams(fewest);
-}
-
-// In place of the flush that MPI_Init left out. A connection takes a few round trips to set up.
-void settle_connections() {
-  for (int round = 0; round < 4; ++round) {
-    MPI_Request barrier = MPI_REQUEST_NULL;
-    check_transport(mpich.Ibarrier(network.world, &barrier));
-    for (int done = 0; done == 0; yield_core()) {
-      for (const MPIX_Stream stream : network.streams)
-        check_transport(mpich.X_Stream_progress(stream));
-      check_transport(mpich.Test(&barrier, &done, MPI_STATUS_IGNORE));
-    }
-  }
-}
-
-Traffic local_traffic() {
-  Traffic traffic;
-  add_control_traffic(traffic);
-  for (Channel *channel : network.channels) {
-    const ObjectSection section(channel->lock);
-    channel->add_traffic(traffic);
-  }
+net::Traffic local_traffic() {
+  net::Traffic traffic;
+  network.control->add_traffic(traffic);
+  if (has_network())
+    channel_table->for_each([&](Channel &channel) {
+      const ObjectSection section(channel.lock);
+      channel.add_traffic(traffic);
+    });
   return traffic;
 }
 
 } // namespace
 
-void open_network(int reserved_vcis, int tag_limit) {
+NetworkStart::NetworkStart()
+    : kind_(net::chosen_backend()), streams_(kind_ == NetworkKind::Streams) {}
+
+void NetworkStart::open() {
   if (process.size == 1)
     return;
   check_transport(mpich.Comm_dup(MPI_COMM_WORLD, &network.world));
   check_transport(mpich.Comm_set_errhandler(network.world, MPI_ERRORS_RETURN));
   check_transport(mpich.Comm_dup(network.world, &network.entries));
-  open_control(network.world);
-  on_control(ControlKind::FirstContact, answer_first_contact);
+  net::StreamReservation::settle_connections(network.world);
+  const Wishes wishes = agree_on_wishes(kind_);
+  if (wishes.has_remote_peers != 0) {
+    auto backend = make_backend(kind_, wishes.team_size, streams_.count());
+    if (settings.network == NetworkKind::Simulated)
+      backend = net::simulate_bad_network(std::move(backend), process.rank, settings.network_seed,
+                                          settings.network_failure_period);
+    network.backend = backend.release();
+  }
+  network.control = new net::ControlPlane(network.world, network.backend);
+  if (network.backend != nullptr) {
+    on_control(ControlKind::Contact, take_contact);
+    channel_table =
+        new net::ChannelTable(*network.backend, *network.control, map_channels(kind_, wishes));
+  }
+  network.is_open = true;
+}
 
-  create_all_streams();
-  settle_connections();
-  agree_on_streams(reserved_vcis);
-  // Without a reserved VCI, all threads share MPICH's ordinary one.
-  std::vector<MPIX_Stream> streams = network.streams;
-  if (streams.empty())
-    streams.push_back(MPIX_STREAM_NULL);
-  const int count = static_cast<int>(streams.size());
-  check_transport(mpich.X_Stream_comm_create_multiplex(network.world, count, streams.data(),
-                                                       &network.multiplex));
-  for (int index = 0; index < count; ++index)
-    network.channels.push_back(new Channel(network.multiplex, index, streams[index], tag_limit));
-  network.open = true;
+void send_control_payload(int to, ControlKind kind, ControlPayload head, ControlPayload body) {
+  network.control->send(to, kind, head, body);
+  shm::wake_progress_thread();
+  if (!has_network())
+    shm::wake_progress_thread(to);
 }
 
 void drain_network(void (*turn)()) {
-  if (process.size == 1)
+  if (!network.is_open)
     return;
   // One balanced count could miss a frame that was sent during it; two equal ones cannot.
-  for (Traffic previous{-1};;) {
-    Traffic total = local_traffic();
+  for (net::Traffic previous{-1};;) {
+    net::Traffic total = local_traffic();
     MPI_Request request = MPI_REQUEST_NULL;
     check_transport(mpich.Iallreduce(MPI_IN_PLACE, &total, sizeof total / sizeof(std::int64_t),
                                      MPI_INT64_T, MPI_SUM, network.world, &request));
     for (int done = 0; done == 0;) {
+      network.control->poll();
       turn();
       check_transport(mpich.Test(&request, &done, MPI_STATUS_IGNORE));
     }
@@ -124,32 +146,53 @@ void drain_network(void (*turn)()) {
 }
 
 void close_network() {
-  if (!network.open.exchange(false))
+  if (!network.is_open.exchange(false))
     return;
-  for (Channel *channel : network.channels) {
+  if (has_network()) {
     // Never released, which keeps out the threads that still poll for a past region.
-    channel->lock.lock();
-    channel->close();
+    channel_table->for_each([](Channel &channel) { channel.lock.lock(); });
+    // A process that still polled would take a closed connection for a failure.
+    check_transport(mpich.Barrier(network.world));
+    channel_table->for_each([](Channel &channel) { channel.close(); });
   }
-  check_transport(mpich.Comm_free(&network.multiplex));
-  keep_streams(0);
+  network.control->close();
+  delete network.backend;
   check_transport(mpich.Comm_free(&network.entries));
   check_transport(mpich.Comm_free(&network.world));
 }
 
-std::span<Channel *const> channels() { return network.channels; }
+int channel_index_for(std::uint32_t mailbox) {
+  const std::uint32_t block = mailbox / max_team_size;
+  return block == 0 ? 0
+                    : channel_table->map().channel_of(static_cast<int>(mailbox % max_team_size),
+                                                      block - 1);
+}
+
+Channel *channel_for(std::uint32_t mailbox) {
+  return has_network() ? &channel_table->at(channel_index_for(mailbox)) : nullptr;
+}
+
+int channel_count() {
+  return has_network() ? std::max(channel_table->map().usual, channel_table->extent()) : 0;
+}
 
 MPI_Comm world_for_entries() { return network.entries; }
 
 bool poll_neglected_channels() {
-  if (!network.open.load(std::memory_order_relaxed))
+  return network.is_open.load(std::memory_order_relaxed) && has_network() &&
+         channel_table->poll_neglected();
+}
+
+int network_descriptor() { return has_network() ? channel_table->descriptor() : -1; }
+
+bool arm_neglected_channels() {
+  if (!network.is_open.load())
     return false;
-  bool worked = poll_control();
-  for (Channel *channel : network.channels)
-    if (channel->is_neglected())
-      if (const ObjectSection section{channel->lock, std::try_to_lock})
-        worked |= channel->poll_for_others();
-  return worked;
+  if (has_network())
+    return channel_table->arm_neglected();
+  // On one node the sender wakes this thread. So no waiter has to enter MPICH to look.
+  network.control->poll();
+  return network.control->needs_poll();
 }
 
 } // namespace weft

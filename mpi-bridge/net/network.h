@@ -1,31 +1,50 @@
-// The process's VCIs, from the end of MPI_Init to their release in MPI_Finalize.
+// This process's way to other nodes, from MPI_Init to MPI_Finalize.
 #pragma once
 
-#include "net/channel.h"
-
-#include <span>
+#include "net/backends/stream_reservation.h"
+#include "net/channel_table.h"
 
 namespace weft {
 
-// Collective over all processes. Does nothing in a job of one.
-void open_network(int reserved_vcis, int tag_limit);
+// Made before MPICH starts, once the settings are known. Both steps are collective.
+class NetworkStart {
+public:
+  NetworkStart();
+  // After MPICH has started, and the process has found its neighbours.
+  void open();
+
+private:
+  NetworkKind kind_;
+  net::StreamReservation streams_;
+};
+
 // Collective. Calls `turn` until no process has anything left to say.
 void drain_network(void (*turn)());
-// After drain_network, when no other thread polls.
+// Collective. After drain_network, once the progress thread has stopped.
 void close_network();
 
-// Empty in a job of one process. The same number in every process.
-std::span<Channel *const> channels();
+// Null in a job on one node. Set by MPI_Init, and never destroyed.
+inline constinit net::ChannelTable *channel_table = nullptr;
+
+WEFT_INLINE bool has_network() { return channel_table != nullptr; }
+
+// The number of the channel that the rank with this mailbox polls, in any process.
+int channel_index_for(std::uint32_t mailbox);
+// That channel in this process, or null without a network.
+Channel *channel_for(std::uint32_t mailbox);
+// How many channels the usual team fills, or more if higher ones are in use. 0 without a network.
+int channel_count();
+
 // A private duplicate of MPI_COMM_WORLD for agreeing on layouts.
 MPI_Comm world_for_entries();
 
-// Polls the control communicator and each VCI that no thread has polled lately. Any thread.
+// Polls each channel that has an event, or that no rank has polled lately. Any thread.
 bool poll_neglected_channels();
 
-// What the progress thread sleeps on, or -1 if the back end has no events.
-inline int network_descriptor() { return -1; }
+// What the progress thread sleeps on, or -1 if there are no events.
+int network_descriptor();
 // For the progress thread, before it sleeps: arms the channels that no thread attends to. True if
 // something is unfinished that no event will announce, so that it must look again by the clock.
-inline bool arm_neglected_channels() { return !channels().empty(); }
+bool arm_neglected_channels();
 
 } // namespace weft

@@ -13,10 +13,8 @@ std::mutex creating;
 } // namespace
 
 Endpoint::Endpoint(std::uint32_t mailbox)
-    : address{process.rank, mailbox, 0, 0}, matcher(settings.list_matcher) {
-  // A packet may need an answer before the rank's thread has entered its first region.
-  if (!channels().empty())
-    channel = channels().front();
+    : address{process.rank, mailbox, 0}, matcher(settings.list_matcher) {
+  channel = channel_for(mailbox);
   if (settings.stats != StatsFormat::Off)
     counters = new Counters;
   const std::lock_guard guard(creating);

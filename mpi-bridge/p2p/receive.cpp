@@ -247,6 +247,9 @@ void discard_messages(Endpoint &endpoint) {
   progress_alone(endpoint);
   while (auto *message = static_cast<UnexpectedMessage *>(endpoint.matcher.oldest_message())) {
     endpoint.matcher.remove_message(*message);
+    if (message->header.kind == PacketKind::Rts)
+      if (const auto rts = load_as<Rts>(message->payload()); rts.process != process.rank)
+        discard_remote(rts);
     release(endpoint, *message);
   }
 }

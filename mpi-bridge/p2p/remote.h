@@ -1,18 +1,21 @@
 // The protocols' steps that go through a channel, for peers on other nodes.
 #pragma once
 
+#include "net/channel.h"
 #include "p2p/request.h"
 
 namespace weft {
 
-// Sends the bytes that `rts` names along `request.route`: eagerly if they are few and there is
-// credit, and else as that RTS. The request's `on_done` is called when they may be reused.
+// Sends the bytes that `rts` names along `request.route`: eagerly if they are few and the
+// receiver has room, and else as that RTS. The request's `on_done` is called when they may be
+// reused.
 void send_remote(Request &request, Rts rts, std::uint8_t element, SendMode mode, bool may_gather);
 void cancel_remote_send(Request &request);
 
-// These two answer an RTS, under the receiving rank's lock.
+// One of these answers each RTS, under the receiving rank's lock. A fetch may be done at once.
 void fetch_remote(Endpoint &receiver, const Rts &rts, Transfer &into);
 void confirm_remote_cancel(Endpoint &receiver, const Rts &rts);
+void discard_remote(const Rts &rts);
 
 // As send_to_service.
 void send_to_remote_service(Endpoint &from, int process, const Envelope &envelope,
@@ -20,5 +23,6 @@ void send_to_remote_service(Endpoint &from, int process, const Envelope &envelop
 
 // Polls the rank's channel, under the rank's lock. True if something happened.
 bool poll_remote(Endpoint &endpoint);
+bool poll_channel(Channel &channel, Endpoint &endpoint);
 
 } // namespace weft

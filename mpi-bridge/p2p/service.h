@@ -21,10 +21,8 @@ Endpoint &start_service();
 using ServiceHandler = void (*)(const Envelope &envelope, std::span<const std::byte> payload);
 inline constinit std::atomic<ServiceHandler> service_handler = nullptr;
 
-// For ordinary messages to the service endpoint of a process, over the VCI `channel` there.
-inline Address service_address(int process, std::uint16_t channel) {
-  return {process, service_mailbox, channel, 0};
-}
+// For ordinary messages to the service endpoint of a process.
+inline Address service_address(int process) { return {process, service_mailbox, 0}; }
 
 // Copies `head` and then `body`, together at most payload_limit bytes, to the handler in another
 // process. One rank's calls reach one process in order. They may wait to share a frame until the

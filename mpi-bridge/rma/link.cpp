@@ -68,8 +68,8 @@ private:
 
 Link::Link(const Comm &comm, const Target &contact, bool dynamic, Link *older_link)
     : owner(comm.owner), older(older_link), contact_(contact),
-      service_(service_address(comm.peers[contact.rank].process, comm.peers[contact.rank].channel)),
-      dynamic_(dynamic), envelope_(comm.route(contact.rank, 0, Lane::OneSided).envelope) {}
+      service_(service_address(comm.peers[contact.rank].process)), dynamic_(dynamic),
+      envelope_(comm.route(contact.rank, 0, Lane::OneSided).envelope) {}
 
 void Link::put_small(const Target &target, Block block, const std::byte *data) {
   hold_back();

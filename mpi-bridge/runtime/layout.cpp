@@ -4,7 +4,6 @@
 #include "coll/basic.h"
 #include "host/communicators.h"
 #include "net/network.h"
-#include "net/vci_plan.h"
 #include "p2p/service.h"
 #include "p2p/wait.h"
 
@@ -64,17 +63,14 @@ void check_promise(const std::vector<Proposal> &all) {
 }
 
 GroupRef make_group(const Parent &parent, const std::vector<Proposal> &all) {
-  const int vcis = static_cast<int>(channels().size());
   std::vector<Address> members;
   for (std::size_t rank = 0; rank < all.size(); ++rank) {
     const int home = parent.processes[rank];
     const int threads = all[rank].team_size;
     for (int thread = 0; thread < threads; ++thread)
-      members.push_back(
-          {home, all[rank].block * max_team_size + thread,
-           vci_of_thread(thread, threads, vcis, static_cast<int>(all[rank].block) - 1),
-           static_cast<std::uint16_t>(home == process.rank ? place_of_thread(thread, threads)
-                                                           : 0)});
+      members.push_back({home, all[rank].block * max_team_size + thread,
+                         static_cast<std::uint32_t>(
+                             home == process.rank ? place_of_thread(thread, threads) : 0)});
   }
   return Group::of(std::move(members));
 }

@@ -1,6 +1,5 @@
 #include "runtime/region.h"
 
-#include "net/network.h"
 #include "p2p/progress.h"
 #include "p2p/progress_thread.h"
 #include "runtime/layout.h"
@@ -72,10 +71,7 @@ Member &enter_region(Parent &parent, int thread_num, Member *outer, bool shared)
   member.seat = nullptr;
   store_if_changed(team.handle, parent.alias != MPI_COMM_NULL ? parent.alias : parent.team_handle);
   const Address &address = team.peers[team.rank];
-  store_if_changed(member.address.channel, address.channel);
   store_if_changed(member.address.place, address.place);
-  if (process.size > 1)
-    member.channel.store(channels()[address.channel], std::memory_order_relaxed);
   if (!std::exchange(member.has_moved_memory, true))
     member.inbox.move_here();
   lingering = {};

@@ -3,7 +3,6 @@
 #include "host/keyvals.h"
 #include "host/lifecycle.h"
 #include "net/network.h"
-#include "net/vci_reservation.h"
 #include "p2p/progress.h"
 #include "p2p/progress_thread.h"
 #include "runtime/parent.h"
@@ -40,12 +39,12 @@ void Runtime::start(int *argc, char ***argv, int required,
   try {
     settings = parse_settings(environ);
     subsystems_ = subsystems;
-    const VciReservation vcis;
+    NetworkStart network;
     host::start_library(argc, argv, required);
     tag_upper_bound = host::predefined_attribute(MPI_TAG_UB).value_or(tag_upper_bound);
     for (Subsystem *subsystem : subsystems_)
       subsystem->start();
-    open_network(vcis.count(), tag_upper_bound);
+    network.open();
   } catch (const std::exception &) {
     fatal("%s", current_error().what());
   }

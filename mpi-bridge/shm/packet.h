@@ -21,8 +21,7 @@ struct Envelope {
 struct Address {
   std::int32_t process; // a rank in MPICH's MPI_COMM_WORLD
   std::uint32_t mailbox;
-  std::uint16_t channel; // the VCI that the rank polls
-  std::uint16_t place;   // its processing unit in hwloc's order; known for this process only
+  std::uint32_t place; // its processing unit in hwloc's order; known for this process only
 
   std::uint64_t identity() const { return static_cast<std::uint64_t>(process) << 32 | mailbox; }
   bool operator==(const Address &other) const { return identity() == other.identity(); }

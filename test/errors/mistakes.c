@@ -30,7 +30,7 @@
 // UNEQUAL_NEW: the `uniform` promise is broken{{.*}} process 0 has 1 threads, but process 1 has 3
 // UNEQUAL_KNOWN: the `uniform` promise is broken
 // UNEQUAL_SILENT: the `uniform` promise is broken{{.*}} had teams of different sizes
-// SETTING: weft: WEFT_VCIS=many is not valid; allowed: a whole number from 1 to 24
+// SETTING: weft: WEFT_VCIS=many is not valid; allowed: a whole number from 1 to 4096
 
 #include "scenarios.h"
 

@@ -8,7 +8,7 @@ execute_process(
 set(bridge "${PROJECT_SOURCE_DIR}/mpi-bridge")
 set(shared_sources base/error.cpp base/machine.cpp base/places.cpp base/settings.cpp host/errors.cpp
                    host/library.cpp host/mpich.cpp
-                   net/launcher.cpp net/vci_plan.cpp)
+                   net/backends/choice.cpp net/backends/launcher.cpp)
 list(TRANSFORM shared_sources PREPEND "${bridge}/")
 add_executable(weft-info main.cpp job_map.cpp ${shared_sources})
 set_target_properties(weft-info PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -4,7 +4,8 @@
 #include "base/machine.h"
 #include "base/places.h"
 #include "base/settings.h"
-#include "net/vci_plan.h"
+#include "net/backends/choice.h"
+#include "net/channel_map.h"
 #include "placement.h"
 
 #include <cstdio>
@@ -48,8 +49,8 @@ CpuSet cpus_of_process(int index, int processes, int threads) {
   return cpus;
 }
 
-std::string vci_of(int thread, int threads, int vcis) {
-  return vcis == 0 ? "-" : std::to_string(vci_of_thread(thread, threads, vcis));
+std::string vci_of(int thread, int vcis) {
+  return vcis == 0 ? "-" : std::to_string(net::ChannelMap{vcis, vcis}.channel_of(thread));
 }
 
 void print_process(int index, int processes, int threads, int vcis) {
@@ -62,7 +63,7 @@ void print_process(int index, int processes, int threads, int vcis) {
         "%6lld %7d %6d %7s %4s %5s %5u %4s  %s\n", static_cast<long long>(index) * threads + thread,
         index, thread, index_around(unit, HWLOC_OBJ_PACKAGE).c_str(),
         index_around(unit, HWLOC_OBJ_NUMANODE).c_str(), index_around(unit, HWLOC_OBJ_CORE).c_str(),
-        unit.os_index, vci_of(thread, threads, vcis).c_str(), listed(cpus.get()).c_str());
+        unit.os_index, vci_of(thread, vcis).c_str(), listed(cpus.get()).c_str());
   }
 }
 
@@ -75,7 +76,9 @@ void print_remarks(long long ranks, int threads, int vcis) {
   if (vcis > 1 && settings.vci_policy == VciPolicy::RoundRobin)
     std::puts("Each thread sends on all VCIs in turn, and polls its own first.");
   else if (vcis != 0 && vcis < threads)
-    std::puts("Neighbouring threads share a VCI; WEFT_VCIS sets the count.");
+    std::puts("Threads share VCIs; WEFT_VCIS sets the count.");
+  if (vcis != 0)
+    std::puts("VCIs carry only messages between nodes; a job on one node opens none.");
 }
 
 } // namespace
@@ -100,7 +103,10 @@ void print_job_map(int processes, int threads) {
         unitsIn(machine_topology(), usable_cpus().get(), HWLOC_OBJ_CORE).size();
     threads = std::max(1, static_cast<int>(cores) / processes);
   }
-  const int vcis = planned_vci_count(processes, threads);
+  const int vcis = processes == 1
+                       ? 0
+                       : settings.vcis.value_or(std::min(
+                             threads, net::default_channel_count(net::chosen_backend(), threads)));
   std::printf("Job: %s × %s, %s in each process\n", counted(processes, "process", "es").c_str(),
               counted(threads, "thread").c_str(), counted(vcis, "VCI").c_str());
   print_remarks(static_cast<long long>(processes) * threads, threads, vcis);

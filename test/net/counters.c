@@ -1,10 +1,10 @@
-// Each thread's traffic uses its own VCI; beyond their number, neighbours
+// Each thread's traffic uses its own VCI; beyond their number, threads
 // share.
 // RUN: %weftcc %s -o %t
-// RUN: export WEFT_STATS=json:%t.json
+// RUN: export WEFT_STATS=json:%t.json MPIR_CVAR_NOLOCAL=1
 // RUN: %weftrun -n 2 -t 3 %t | sort | FileCheck %s --check-prefix=OWN
 // RUN: %python -m json.tool --json-lines --compact %t.json | sort | FileCheck %s --check-prefix=JSON
-// RUN: env MPIR_CVAR_NOLOCAL=1 %weftrun -n 2 -t 3 %t | sort | FileCheck %s --check-prefix=OWN
+// RUN: env WEFT_NETWORK=streams %weftrun -n 2 -t 3 %t | sort | FileCheck %s --check-prefix=OWN
 // RUN: env WEFT_VCIS=2 %weftrun -n 2 -t 4 %t | sort | FileCheck %s --check-prefix=SHARED
 // RUN: env WEFT_VCI_POLICY=round-robin %weftrun -n 2 -t 2 %t | sort | FileCheck %s --check-prefix=ROUND
 // RUN: %weftrun -n 1 -t 2 %t | sort | FileCheck %s --check-prefix=NONE
@@ -20,8 +20,8 @@
 // JSON: {"rank":0,"process":0,"thread":0,"inline_messages":0,{{.*}}"vci_eager_messages":100,"vci_eager_bytes":400,
 // JSON: {"rank":5,"process":1,"thread":2,{{.*}}"vci.0":0,"vci.1":0,"vci.2":100,
 // SHARED:      rank 0 used: 0;
-// SHARED-NEXT: rank 1 used: 0;
-// SHARED-NEXT: rank 2 used: 1;
+// SHARED-NEXT: rank 1 used: 1;
+// SHARED-NEXT: rank 2 used: 0;
 // SHARED-NEXT: rank 3 used: 1;
 // ROUND-COUNT-4: used: 0 1;
 // NONE-COUNT-2: used:;

@@ -1,0 +1,21 @@
+// The back ends. Making one is collective over `world`, a private MPI_COMM_WORLD that returns
+// errors.
+#pragma once
+
+#include "net/transport.h"
+
+#include <mpi.h>
+
+namespace weft::net {
+
+// A UCX worker for each channel.
+std::unique_ptr<Backend> make_ucx_backend(int usual_team_size);
+// One of MPICH's reserved VCIs for each channel, up to `wanted`. Without any, the next back end.
+std::unique_ptr<Backend> make_streams_backend(MPI_Comm world, int wanted);
+// MPICH's ordinary channel, through calls that any MPI has. `reason` says why it is the only one.
+std::unique_ptr<Backend> make_mpi_backend(MPI_Comm world, std::string reason);
+
+// Ends the job if a call that carries Weft's own traffic has failed.
+void check_transport(int code);
+
+} // namespace weft::net

@@ -1,0 +1,19 @@
+// Which back end a job uses, and how many channels it asks that one for.
+#pragma once
+
+#include "base/settings.h"
+
+namespace weft::net {
+
+// WEFT_NETWORK, or else UCX where MPICH runs on UCX too, its streams where it does not, and the
+// ordinary channel of an MPI that has none. For `simulated`, the back end under the simulation. It
+// needs no running MPICH.
+NetworkKind chosen_backend();
+
+// Without WEFT_VCIS: what suits that back end and teams of this size.
+int default_channel_count(NetworkKind backend, int team_size);
+
+// The largest team that OMP_NUM_THREADS, or else the process's share of the machine, suggests.
+int expected_team_size();
+
+} // namespace weft::net

@@ -1,0 +1,61 @@
+// The unfinished operations of a transport that runs on MPICH.
+#pragma once
+
+#include "host/mpich.h"
+#include "net/backends/backends.h"
+
+#include <deque>
+
+namespace weft::net {
+
+// The tag of a long buffer. Those below `first` belong to frames.
+inline int buffer_tag(std::uint64_t number, int first) {
+  static const int tag_limit = [] {
+    int *limit = nullptr;
+    int found = 0;
+    check_transport(
+        mpich.Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void *>(&limit), &found));
+    return *limit;
+  }();
+  return first + static_cast<int>(number % (tag_limit - first));
+}
+
+// `is_finished(request)` also frees a request that is.
+template <bool (*is_finished)(MPI_Request &)> class MpiRequests {
+public:
+  // As Transport's sends: true if it has finished at once.
+  bool track(MPI_Request request, Completion &done) {
+    if (is_finished(request))
+      return true;
+    running_.push_back({request, &done});
+    return false;
+  }
+
+  // Its time follows the operations that finish, however many are running.
+  bool finish_some() {
+    bool worked = false;
+    for (std::size_t misses = std::min<std::size_t>(running_.size(), 32);
+         misses != 0 && !running_.empty();) {
+      Running oldest = running_.front();
+      running_.pop_front();
+      if (is_finished(oldest.request)) {
+        oldest.done->complete();
+        worked = true;
+      } else {
+        running_.push_back(oldest);
+        --misses;
+      }
+    }
+    return worked;
+  }
+
+private:
+  struct Running {
+    MPI_Request request;
+    Completion *done;
+  };
+
+  std::deque<Running> running_;
+};
+
+} // namespace weft::net

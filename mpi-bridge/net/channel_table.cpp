@@ -1,0 +1,122 @@
+#include "net/channel_table.h"
+
+#include "base/error.h"
+#include "base/process.h"
+#include "shm/alarm.h"
+#include "shm/mailboxes.h"
+
+#include <cerrno>
+#include <sys/epoll.h>
+
+namespace weft::net {
+
+ChannelTable::ChannelTable(Backend &backend, ControlPlane &control, ChannelMap map)
+    : backend_(backend), control_(control), map_(map), entries_(map.count) {
+  if (control.descriptor() < 0)
+    return;
+  events_ = epoll_create1(EPOLL_CLOEXEC);
+  change_events(EPOLL_CTL_ADD, control.descriptor(), EPOLLIN, nullptr);
+}
+
+Channel &ChannelTable::make(int index) {
+  const std::lock_guard guard(making_);
+  if (entries_[index].load() == nullptr) {
+    entries_[index].store(new Entry(*this, process.rank, index), std::memory_order_release);
+    extent_.store(std::max(extent(), index + 1), std::memory_order_release);
+  }
+  return entries_[index].load()->channel;
+}
+
+void ChannelTable::deliver(std::uint32_t mailbox, const Header &header, const std::byte *payload) {
+  inbox_of(mailbox).push(header, payload);
+}
+
+bool ChannelTable::is_congested(std::uint32_t mailbox) { return inbox_of(mailbox).is_congested(); }
+
+void ChannelTable::send_contact(int process, const Contact &contact, ByteSpan address) {
+  send_control(process, ControlKind::Contact, contact, address);
+}
+
+bool ChannelTable::admit_direct_connection() {
+  return direct_connections_.fetch_add(1) < backend_.limits.direct_connections;
+}
+
+void ChannelTable::change_events(int operation, int descriptor, std::uint32_t events,
+                                 Channel *channel) const {
+  epoll_event event{events, {channel}};
+  if (epoll_ctl(events_, operation, descriptor, &event) != 0)
+    fatal("cannot watch the network for events: %s; check `ulimit -n`", strerror(errno));
+}
+
+void ChannelTable::watch_descriptor(Channel &channel, int descriptor) {
+  const bool is_registered = std::exchange(entries_[channel.index()].load()->is_registered, true);
+  change_events(is_registered ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, descriptor, EPOLLIN | EPOLLONESHOT,
+                &channel);
+}
+
+void ChannelTable::watch_by_clock(Channel &channel, int descriptor) {
+  // Removed altogether, since the kernel would visit it for each frame.
+  if (descriptor >= 0 && std::exchange(entries_[channel.index()].load()->is_registered, false))
+    change_events(EPOLL_CTL_DEL, descriptor, 0, nullptr);
+  shm::wake_progress_thread();
+}
+
+bool ChannelTable::serve_control() {
+  const bool worked = control_.poll();
+  if (control_.needs_poll())
+    shm::wake_progress_thread();
+  return worked;
+}
+
+bool ChannelTable::serve_events() {
+  std::array<epoll_event, 16> events;
+  const int ready = epoll_wait(events_, events.data(), events.size(), 0);
+  bool worked = false;
+  for (const epoll_event &event : std::span(events).first(std::max(ready, 0))) {
+    auto *channel = static_cast<Channel *>(event.data.ptr);
+    if (channel == nullptr) {
+      worked |= serve_control();
+      continue;
+    }
+    channel->note_event();
+    if (const ObjectSection section{channel->lock, std::try_to_lock}) {
+      worked |= channel->poll_for_others();
+      channel->arm_for_others();
+    }
+    if (channel->needs_clock())
+      shm::wake_progress_thread();
+  }
+  return worked;
+}
+
+bool ChannelTable::poll_neglected() {
+  bool worked = (events_ < 0 || control_.needs_poll()) && serve_control();
+  worked |= events_ >= 0 && serve_events();
+  for_each_entry([&](Entry &entry) {
+    Channel &channel = entry.channel;
+    if (!channel.needs_clock())
+      return;
+    const std::uint32_t polls = channel.polls_by_ranks();
+    if (entry.polls_at_last_look.exchange(polls, std::memory_order_relaxed) == polls)
+      if (const ObjectSection section{channel.lock, std::try_to_lock})
+        worked |= channel.poll_for_others();
+  });
+  return worked;
+}
+
+bool ChannelTable::arm_neglected() {
+  if (events_ < 0)
+    return true;
+  bool needs_clock = control_.needs_poll();
+  for_each_entry([&](Entry &entry) {
+    Channel &channel = entry.channel;
+    const std::uint32_t polls = channel.polls_by_ranks();
+    if (std::exchange(entry.polls_at_last_arming, polls) == polls && channel.needs_clock())
+      if (const ObjectSection section{channel.lock, std::try_to_lock})
+        channel.arm_for_others();
+    needs_clock |= channel.needs_clock();
+  });
+  return needs_clock;
+}
+
+} // namespace weft::net

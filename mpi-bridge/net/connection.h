@@ -1,0 +1,78 @@
+// What a channel keeps for one channel of another process, from their first contact on.
+#pragma once
+
+#include "base/counters.h"
+#include "net/credit.h"
+#include "net/frame.h"
+#include "net/transport.h"
+
+#include <deque>
+#include <map>
+
+namespace weft::net {
+
+class Channel;
+struct Connection;
+
+// Opens the payload of a packet whose header says `sequenced`.
+using SequencePrefix = std::array<std::byte, 16>;
+
+// A message or another packet for a rank of another process.
+struct Outgoing {
+  // `carrier` is the mailbox, and `size` is left open. The kind is Eager for a standard send and
+  // Rts for a synchronous one, until the channel chooses the protocol.
+  Header header;
+  Rts rts{};
+  SequencePrefix prefix{};
+};
+
+// What could not leave yet, for want of a connection or of credit. A message stays in its buffer.
+struct Deferred : Outgoing {
+  Counters *counters = nullptr;
+  std::vector<std::byte> service_payload;
+};
+
+// A frame from its first packet until the transport has sent it.
+struct SendFrame final : Completion {
+  void complete() override;
+
+  Channel *channel = nullptr;
+  Transfer *senders = nullptr; // done when the frame is
+  Frame frame;
+};
+
+struct EarlyFrame {
+  std::vector<std::byte> frame;
+  std::vector<std::byte> attachment;
+};
+
+struct Connection {
+  enum class State : std::uint8_t { Contacting, Open, Refused };
+
+  Peer peer{};
+  State state = State::Contacting;
+  // Whether this side's messages for the peer's ranks take it, and not the rail.
+  bool is_route = false;
+  bool is_listed_as_open = false;
+  std::uint32_t frames_sent = 0;
+  std::uint32_t frames_taken = 0;
+  PeerHandle handle = nullptr;
+  SendCredit may_send;
+  ReceiveCredit may_receive;
+  // Each is null while it would be empty, which keeps an idle connection small.
+  std::unique_ptr<SendFrame> open_frame;
+  std::unique_ptr<std::deque<Deferred>> backlog;
+  std::unique_ptr<std::map<std::uint32_t, EarlyFrame>> early_frames;
+};
+
+// Goes through the control plane, followed by the address of its sender's transport.
+struct Contact {
+  enum class Kind : std::uint8_t { Request, Accept, Refuse };
+
+  Kind kind;
+  std::int32_t from_channel;
+  std::int32_t to_channel;
+  std::uint64_t credit_limit;
+};
+
+} // namespace weft::net

@@ -1,0 +1,16 @@
+// For finding out when the job has fallen silent.
+#pragma once
+
+#include <cstdint>
+
+namespace weft::net {
+
+struct Traffic {
+  std::int64_t sent = 0;
+  std::int64_t received = 0;
+  std::int64_t unfinished = 0;
+
+  bool operator==(const Traffic &) const = default;
+};
+
+} // namespace weft::net

@@ -1,0 +1,96 @@
+// What a back end gives to a channel: it sends a frame, moves a long buffer, polls, and arms.
+//
+// One thread at a time uses a Transport. It loses nothing, but need keep no order. A failure of the
+// network ends the job, through fail_connection().
+#pragma once
+
+#include "base/compiler.h"
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace weft::net {
+
+using ByteSpan = std::span<const std::byte>;
+
+// A channel of some process.
+struct Peer {
+  std::int32_t process;
+  std::int32_t channel;
+};
+
+// A back end's own name for a peer that it has connected to.
+using PeerHandle = void *;
+
+// Stays in place until the operation that it was passed to has finished.
+class Completion {
+public:
+  // Called from inside Transport::poll. It may start further operations.
+  virtual void complete() = 0;
+
+  int process = 0; // the peer, for the text of a failure
+
+protected:
+  ~Completion() = default;
+};
+
+class FrameSink {
+public:
+  // Called from inside Transport::poll. It may start further operations. The bytes have no
+  // alignment, are valid during the call, and `frame` may be longer than what was sent.
+  virtual void take_frame(ByteSpan frame, ByteSpan attachment) = 0;
+
+protected:
+  ~FrameSink() = default;
+};
+
+class Transport {
+public:
+  virtual ~Transport() = default;
+
+  // What a peer needs in order to connect.
+  virtual ByteSpan address() = 0;
+  // Both sides call it, once for each pair.
+  virtual PeerHandle connect(Peer peer, ByteSpan address) = 0;
+
+  // These three return true if they have finished at once. `done` is then not called.
+  virtual bool send_frame(PeerHandle to, ByteSpan frame, ByteSpan attachment, Completion &done) = 0;
+  // The receive starts first. Its side chooses the tag, by counting up.
+  virtual bool send_buffer(PeerHandle to, std::uint64_t tag, ByteSpan bytes, Completion &done) = 0;
+  virtual bool receive_buffer(PeerHandle from, std::uint64_t tag, std::span<std::byte> bytes,
+                              Completion &done) = 0;
+
+  // True if something happened.
+  virtual bool poll() = 0;
+
+  // -1 if the back end has no events, so that it must be polled by the clock.
+  virtual int descriptor() { return -1; }
+  // True if whatever next needs a poll will make descriptor() readable.
+  virtual bool arm() { return false; }
+};
+
+// Opens the transports of one process. Any thread may call it.
+class Backend {
+public:
+  struct Limits {
+    int channels = 1;
+    std::string reason; // why there are no more channels
+    std::size_t attachment = 0;
+    // Connections between channels of different numbers, in one process.
+    int direct_connections = 4096;
+  };
+
+  virtual ~Backend() = default;
+
+  virtual std::unique_ptr<Transport> open(int channel, FrameSink &sink) = 0;
+  // One more transport, which has events and needs connect() on the sending side alone; or null.
+  virtual std::unique_ptr<Transport> open_for_control(FrameSink & /*sink*/) { return nullptr; }
+
+  Limits limits;
+};
+
+[[noreturn]] WEFT_COLD void fail_connection(int process, const char *cause);
+
+} // namespace weft::net
