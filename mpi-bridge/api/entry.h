@@ -39,15 +39,8 @@ WEFT_INLINE bool has_weft_request(int count, const MPI_Request *requests) {
   return found;
 }
 
-// Spans a call that a rank makes on a process-level communicator. It may block in MPICH, so the
-// progress thread drives the rank's unfinished work meanwhile.
-class ProcessLevelCall {
-public:
-  ProcessLevelCall();
-
-private:
-  [[no_unique_address]] CallPause pause_;
-};
+// Spans a call that a rank makes on a process-level object.
+using ProcessLevelCall = BlockedOutside;
 
 // The same, and the thread does not count as a rank meanwhile.
 class HiddenRank {

@@ -6,7 +6,6 @@
 #include "diagnostics/stats.h"
 #include "openmp/hooks.h"
 #include "openmp/on_demand.h"
-#include "p2p/progress_thread.h"
 #include "p2p/service.h"
 
 namespace weft {
@@ -26,11 +25,7 @@ template <class Body> MPI_Comm comm_or_end(const char *call, Body body) {
 class Detached : public Operation {
 public:
   Detached(std::span<const MPI_Request> requests, std::uintptr_t event)
-      : requests_(requests.rbegin(), requests.rend()), event_(event) {
-    // Outside a rank, no thread but the progress thread will look.
-    if (current_rank() == nullptr)
-      alert_.emplace();
-  }
+      : requests_(requests.rbegin(), requests.rend()), event_(event) {}
 
   bool advance() override {
     for (; !requests_.empty(); requests_.pop_back())
@@ -40,6 +35,9 @@ public:
     return true;
   }
   std::string describe() const override { return "ompx_mpi_detach"; }
+  bool needs_polling() const override {
+    return !requests_.empty() && !is_weft_handle(requests_.back(), MPI_REQUEST_NULL);
+  }
 
 private:
   static bool try_finish(MPI_Request &handle) {
@@ -59,7 +57,6 @@ private:
 
   std::vector<MPI_Request> requests_;
   std::uintptr_t event_;
-  std::optional<ProgressAlert> alert_;
 };
 
 void detach(int count, MPI_Request *requests, std::uintptr_t event) {
@@ -73,10 +70,10 @@ void detach(int count, MPI_Request *requests, std::uintptr_t event) {
   for (MPI_Request &handle : handles)
     if (const UserRequest *own = api::own_request(handle); own == nullptr || !own->persistent)
       handle = MPI_REQUEST_NULL;
-  // It drives the requests while all of the rank's threads compute.
-  start_progress_thread();
-  submit_detached(current_rank() != nullptr ? *current_endpoint : start_service(),
-                  std::move(operation));
+  Endpoint &endpoint = current_rank() != nullptr ? *current_endpoint : start_service();
+  submit_detached(endpoint, std::move(operation));
+  // All of the rank's threads may go on to compute.
+  endpoint.entrust_to_progress_thread();
 }
 
 } // namespace

@@ -20,9 +20,13 @@ WEFT_INLINE void send_nonblocking(Comm &comm, const Outgoing &message, SendMode 
   });
 }
 
-WEFT_INLINE bool is_from_this_process(const Comm &comm, int source) {
-  return process.size == 1 ||
-         (source != MPI_ANY_SOURCE && comm.peers[source].process == process.rank);
+WEFT_INLINE bool is_from_this_node(const Comm &comm, int source) {
+  if (comm.owner.channel.load(std::memory_order_relaxed) == nullptr)
+    return true;
+  if (source == MPI_ANY_SOURCE)
+    return false;
+  const int sender = comm.peers[source].process;
+  return sender == process.rank || shm::is_neighbour(sender);
 }
 
 // MPI_Start finds what to do in the request's `route`, `buffer` and `mode`.
@@ -93,7 +97,7 @@ void Recv(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag
   check_status(status);
   if (message.is_null()) [[unlikely]]
     set_null_status(status);
-  else if (!is_from_this_process(comm, source) ||
+  else if (!is_from_this_node(comm, source) ||
            !try_receive_from_ring(comm.owner, message.pattern, message.buffer, status))
     receive(comm.owner, message.pattern, message.buffer, status);
 }

@@ -36,7 +36,7 @@ WEFT_INLINE void prefetch_for_write(const void *address) {
 #endif
 }
 
-// Nonzero, even, and different for each live thread.
+// A nonzero multiple of four that differs for each live thread.
 WEFT_INLINE std::uintptr_t thread_identity() {
   return reinterpret_cast<std::uintptr_t>(__builtin_thread_pointer());
 }

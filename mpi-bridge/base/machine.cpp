@@ -5,17 +5,20 @@
 #include "base/process.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <sched.h>
 
 namespace weft {
 namespace {
 
+// One cpu_set_t holds 1,024 CPUs, and the kernel refuses a set that is too small.
+using Affinity = std::array<cpu_set_t, 32>;
+
 // Read at load time, before libomp binds the first thread to one place.
-const cpu_set_t initial_affinity = [] {
-  cpu_set_t cpus;
-  CPU_ZERO(&cpus);
-  sched_getaffinity(0, sizeof cpus, &cpus);
+const Affinity initial_affinity = [] {
+  Affinity cpus{};
+  sched_getaffinity(0, sizeof cpus, cpus.data());
   return cpus;
 }();
 
@@ -44,15 +47,22 @@ CpuSet usable_cpus() {
   CpuSet cpus = empty_cpu_set();
   hwloc_bitmap_copy(cpus.get(), hwloc_topology_get_allowed_cpuset(machine_topology()));
   if (!is_stand_in_machine())
-    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu)
-      if (!CPU_ISSET(cpu, &initial_affinity))
+    for (int cpu = -1; (cpu = hwloc_bitmap_next(cpus.get(), cpu)) != -1;)
+      if (!CPU_ISSET_S(cpu, sizeof initial_affinity, initial_affinity.data()))
         hwloc_bitmap_clr(cpus.get(), cpu);
   return cpus;
 }
 
-const cpu_set_t &initial_cpus() { return initial_affinity; }
+cpu_set_t initial_cpus() {
+  cpu_set_t folded{};
+  for (const cpu_set_t &part : initial_affinity)
+    CPU_OR(&folded, &folded, &part);
+  return folded;
+}
 
-int usable_cpu_count() { return std::max(CPU_COUNT(&initial_affinity), 1); }
+int usable_cpu_count() {
+  return std::max(CPU_COUNT_S(sizeof initial_affinity, initial_affinity.data()), 1);
+}
 
 int place_of_thread(int thread_num, int team_size) {
   static const auto *const places = new Places(machine_topology(), usable_cpus().get());
@@ -88,7 +98,7 @@ void warn_if_team_is_confined(int team_size) {
 }
 
 void let_run_on_all_usable_cpus(pthread_t thread) {
-  pthread_setaffinity_np(thread, sizeof initial_affinity, &initial_affinity);
+  pthread_setaffinity_np(thread, sizeof initial_affinity, initial_affinity.data());
 }
 
 void move_memory_here(void *pages, std::size_t size) {

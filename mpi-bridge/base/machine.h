@@ -23,8 +23,8 @@ inline CpuSet empty_cpu_set() { return {hwloc_bitmap_alloc(), hwloc_bitmap_free}
 // Those that the process was started on, or all of a stand-in machine's.
 CpuSet usable_cpus();
 
-// The processing units that the process was started on.
-const cpu_set_t &initial_cpus();
+// The processing units that the process was started on, with their numbers modulo 1,024.
+cpu_set_t initial_cpus();
 int usable_cpu_count();
 
 // The logical index of the processing unit on which a thread of a team is expected to run.

@@ -2,7 +2,6 @@
 
 #include "coll/links.h"
 #include "p2p/wait.h"
-#include "shm/mailboxes.h"
 
 #include <map>
 

@@ -8,16 +8,20 @@
 namespace weft {
 namespace {
 
-class Diagnostics final : public Subsystem {
+class Diagnostics final : public Subsystem, WaitObserver {
   void start() override {
     prepare_stats();
     start_entry_checks();
     start_deadlock_checks();
-    wait_hooks.still_waiting = watch_mpi_wait;
+    register_wait_observer(*this);
   }
   void begin_shutdown() override { begin_final_entry_checks(); }
   void stop() override { report_stats(); }
   void on_dissolve(const Parent &parent) override { set_aside_stats(parent); }
+  void still_waiting(Endpoint &endpoint, const char *call, const Awaited &awaited,
+                     Nanoseconds waited) const override {
+    watch_mpi_wait(endpoint, call, awaited, waited);
+  }
 };
 
 } // namespace

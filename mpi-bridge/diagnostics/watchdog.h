@@ -10,7 +10,7 @@ namespace weft {
 
 WEFT_INLINE bool is_watchdog_on() { return settings.check || settings.timeout != 0; }
 
-// For WaitHooks::still_waiting.
+// For WaitObserver::still_waiting.
 void watch_mpi_wait(Endpoint &endpoint, const char *call, const Awaited &awaited,
                     Nanoseconds waited);
 

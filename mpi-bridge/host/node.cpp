@@ -4,6 +4,8 @@
 #include "base/process.h"
 #include "host/mpich.h"
 
+#include <cstdlib>
+
 namespace weft {
 namespace {
 
@@ -23,5 +25,16 @@ void discover_node(const NodeCollectives &collectives) {
 }
 
 int node_identity() { return lowest_rank_on_node; }
+
+void host::allgather_world(const void *mine, std::size_t size, void *all) {
+  const int bytes = static_cast<int>(size);
+  check(mpich.Allgather(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, MPI_COMM_WORLD));
+}
+
+// MPICH turns its variable off by itself where it doubts the kernel, but Weft tries that out.
+bool host::allows_cross_memory() {
+  constexpr const char *variable = "MPIR_CVAR_CH4_CMA_ENABLE";
+  return std::getenv(variable) == nullptr || mpich_setting(variable) != 0;
+}
 
 } // namespace weft

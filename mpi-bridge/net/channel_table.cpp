@@ -1,9 +1,9 @@
 #include "net/channel_table.h"
+#include "shm/inbox.h"
 
 #include "base/error.h"
 #include "base/process.h"
 #include "shm/alarm.h"
-#include "shm/mailboxes.h"
 
 #include <cerrno>
 #include <sys/epoll.h>

@@ -7,7 +7,6 @@
 #include "net/backends/choice.h"
 #include "net/backends/simulated.h"
 #include "shm/alarm.h"
-#include "shm/mailboxes.h"
 
 namespace weft {
 namespace {

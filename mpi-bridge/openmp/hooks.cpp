@@ -96,9 +96,8 @@ void connect_openmp() {
   openmp = install(KMP_HOOKS_VERSION, &hooks);
   if (openmp == nullptr)
     return;
-  Doorbell::wake_openmp_thread = openmp->wake;
   if (settings.openmp_integration)
-    wait_hooks.run_tasks = openmp->run_tasks;
+    run_tasks_in_waits();
 }
 
 void require_fork(const char *what) {

@@ -1,14 +1,15 @@
 #include "openmp/waits.h"
 
 #include "diagnostics/watchdog.h"
-#include "p2p/progress.h"
+#include "openmp/hooks.h"
+#include "p2p/wait.h"
 #include "runtime/region.h"
 
 namespace weft {
 namespace {
 
 constexpr int64_t unbounded = -1;
-// For what rings no bell: a VCI, MPICH's requests, the thread's other ranks.
+// For what rings no doorbell.
 constexpr Nanoseconds short_sleep = 250 * microsecond;
 constexpr Nanoseconds long_sleep = 50 * millisecond;
 
@@ -19,16 +20,23 @@ bool is_idle_after_leaving(const Member &member) {
          !member.shared.load(std::memory_order_relaxed);
 }
 
-bool needs_polling(Member &member) {
-  if (member.has_operations.load(std::memory_order_relaxed) || member.outer_member() != nullptr)
-    return true;
-  if (process.size == 1)
-    return false;
+constexpr struct : TaskRunner, ForeignSleeper {
+  bool run_tasks(const std::atomic<bool> *done) const override {
+    return openmp->run_tasks(done) != 0;
+  }
+  void wake(void *sleeper) const override { openmp->wake(sleeper); }
+} libomp;
+
+// A channel without events matters only to a rank that expects something.
+bool expects_messages(Member &member) {
   const ObjectSection section(member.lock, std::try_to_lock);
-  return !section || member.requests.taken() != 0;
+  return !section || member.requests.taken() != 0 || member.outer_member() != nullptr ||
+         !member.inbox.is_drained() || member.needs_polling;
 }
 
 } // namespace
+
+void run_tasks_in_waits() { register_task_runner(libomp); }
 
 int poll_in_openmp(kmp_hooks_wait_t construct, uint64_t turn) {
   Member *member = current_member();
@@ -53,11 +61,11 @@ int64_t begin_omp_sleep(void *sleeper) {
   has_slept = true;
   if (is_idle_after_leaving(*member) || !settings.openmp_integration)
     return is_watchdog_on() ? long_sleep : unbounded;
-  // The bell may stay armed after the sleep; that costs one needless wake at most.
-  member->inbox.doorbell().arm_for(sleeper);
-  if (!member->inbox.is_drained() || needs_polling(*member))
+  // The doorbell may stay armed after the sleep; that costs one needless wake at most.
+  member->inbox.doorbell().arm_for(libomp, sleeper);
+  if (prepare_sleep(*member) != Sleep::UntilRung && expects_messages(*member))
     return short_sleep;
-  // The bell remembers one sleeper, and a shared rank may have several.
+  // The doorbell remembers one sleeper, and a shared rank may have several.
   return member->shared.load(std::memory_order_relaxed) ? 8 * short_sleep : long_sleep;
 }
 

@@ -5,6 +5,9 @@
 
 namespace weft {
 
+// From now on, a rank that waits in MPI runs its ready tasks.
+void run_tasks_in_waits();
+
 int poll_in_openmp(kmp_hooks_wait_t construct, uint64_t turn);
 int64_t begin_omp_sleep(void *sleeper);
 

@@ -8,9 +8,9 @@
 
 namespace weft {
 
-// Under the rank's lock.
 struct AttachedBuffer::Ledger {
-  MPI_Count used = 0;
+  std::mutex mutex;
+  std::atomic<MPI_Count> used = 0;
   std::uint64_t next_number = 0;
   std::set<std::uint64_t> in_flight;
 };
@@ -19,17 +19,18 @@ namespace {
 
 using Ledger = AttachedBuffer::Ledger;
 
-class BufferedSend : public Operation {
+class BufferedSend final : public DetachedSend {
 public:
-  BufferedSend(Endpoint &owner, std::shared_ptr<Ledger> ledger, const Route &route,
-               const Buffer &buffer)
-      : ledger_(std::move(ledger)), number_(ledger_->next_number++), route_(route),
-        size_(buffer.bytes()), copy_(allocate_bytes(size_)), request_(owner) {
+  BufferedSend(Endpoint &owner, std::shared_ptr<Ledger> ledger, const Buffer &buffer)
+      : DetachedSend(owner), ledger_(std::move(ledger)), size_(buffer.bytes()),
+        copy_(allocate_bytes(size_)) {
     buffer.pack(copy_.get());
-    ledger_->in_flight.insert(number_);
+    const std::lock_guard guard(ledger_->mutex);
+    number_ = *ledger_->in_flight.insert(ledger_->in_flight.end(), ledger_->next_number++);
     ledger_->used += room_for(size_);
   }
   ~BufferedSend() override {
+    const std::lock_guard guard(ledger_->mutex);
     ledger_->in_flight.erase(number_);
     ledger_->used -= room_for(size_);
   }
@@ -37,18 +38,13 @@ public:
   static MPI_Count room_for(std::size_t size) {
     return static_cast<MPI_Count>(size) + MPI_BSEND_OVERHEAD;
   }
-
-  void start() override { start_send(request_, route_, Buffer::of_bytes(copy_.get(), size_)); }
-  bool advance() override { return request_.is_complete(); }
-  std::string describe() const override { return "a buffered send"; }
+  Buffer copy() const { return Buffer::of_bytes(copy_.get(), size_); }
 
 private:
   std::shared_ptr<Ledger> ledger_;
   std::uint64_t number_;
-  Route route_;
   std::size_t size_;
   Bytes copy_;
-  Request request_;
 };
 
 class Flush : public Operation {
@@ -57,7 +53,10 @@ public:
       : ledger_(std::move(ledger)), end_(ledger_ != nullptr ? ledger_->next_number : 0) {}
 
   bool advance() override {
-    return end_ == 0 || ledger_->in_flight.empty() || *ledger_->in_flight.begin() >= end_;
+    if (end_ == 0)
+      return true;
+    const std::lock_guard guard(ledger_->mutex);
+    return ledger_->in_flight.empty() || *ledger_->in_flight.begin() >= end_;
   }
   std::string describe() const override { return "buffered sends that have not been received"; }
   bool may_be_abandoned() const override { return true; }
@@ -107,7 +106,9 @@ void AttachedBuffer::send(Endpoint &owner, const Route &route, const Buffer &buf
            "the message needs %lld bytes with MPI_BSEND_OVERHEAD, but only %lld of the attached "
            "%lld are free",
            needed, memory_.size - ledger_->used, memory_.size);
-  submit_detached(owner, std::make_unique<BufferedSend>(owner, ledger_, route, buffer));
+  auto send = std::make_unique<BufferedSend>(owner, ledger_, buffer);
+  const Buffer copy = send->copy();
+  send_detached(std::move(send), route, copy);
 }
 
 std::unique_ptr<Operation> AttachedBuffer::make_flush(Endpoint &owner) {

@@ -2,7 +2,11 @@
 
 #include "base/process.h"
 #include "net/network.h"
-#include "shm/mailboxes.h"
+#include "p2p/progress.h"
+#include "progress/progress_thread.h"
+#include "shm/alarm.h"
+
+#include <climits>
 
 namespace weft {
 namespace {
@@ -13,20 +17,75 @@ std::mutex creating;
 } // namespace
 
 Endpoint::Endpoint(std::uint32_t mailbox)
-    : address{process.rank, mailbox, 0}, matcher(settings.list_matcher) {
+    : inbox(mailbox), address{process.rank, mailbox, 0},
+      matcher(settings.list_matcher ? INT_MAX : 0) {
   channel = channel_for(mailbox);
   if (settings.stats != StatsFormat::Off)
     counters = new Counters;
-  const std::lock_guard guard(creating);
-  mailboxes.set(mailbox, &inbox);
 }
 
 void Endpoint::announce() {
   const std::lock_guard guard(creating);
   next_created = newest_endpoint.load();
   newest_endpoint.store(this);
+  register_source();
 }
 
 Endpoint *Endpoint::newest() { return newest_endpoint.load(); }
+
+void Endpoint::entrust_to_progress_thread() {
+  entrusted_.store(true);
+  start_progress_thread();
+  shm::wake_progress_thread();
+}
+
+bool Endpoint::poll_unattended() {
+  inbox.doorbell().pass_on_ring();
+  // Standing in for a rank whose threads are busy with OpenMP is part of the integration.
+  const bool may_stand_in = settings.openmp_integration || !shared || blocked_threads_ != 0;
+  if (!may_stand_in || lock.is_kept() || !progress_alone(*this))
+    return false;
+  wake();
+  return true;
+}
+
+bool Endpoint::needs_timer() {
+  if (lock.is_kept())
+    return false;
+  if (entrusted_)
+    if (const ObjectSection section{lock, std::try_to_lock}; section && !has_unfinished_work())
+      entrusted_ = false;
+  if (!entrusted_ && blocked_threads_ == 0 && address.mailbox != service_mailbox)
+    return false;
+  // While packets flow, an armed doorbell would cost their senders a system call each time.
+  if (std::exchange(packets_seen_, inbox.packets_read()) != inbox.packets_read())
+    return true;
+  inbox.doorbell().arm_for_progress_thread();
+  return needs_polling || !inbox.is_drained();
+}
+
+BlockedOutside::BlockedOutside() {
+  for (Endpoint *role = current_endpoint; role != nullptr; role = role->outer) {
+    const bool is_idle = role->lock.is_kept() && !role->has_unfinished_work();
+    if (is_idle && process.size == 1)
+      continue;
+    start_progress_thread();
+    left_.emplace_back(role, false).second = role->lock.stop_keeping();
+    ++role->blocked_threads_;
+    role->inbox.doorbell().arm_for_progress_thread();
+    if (!is_idle || !role->inbox.is_drained())
+      shm::wake_progress_thread();
+  }
+}
+
+BlockedOutside::~BlockedOutside() {
+  for (const auto &[role, kept_lock] : left_) {
+    --role->blocked_threads_;
+    if (kept_lock && !role->shared) {
+      role->lock.keep();
+      role->inbox.doorbell().disarm_for_progress_thread();
+    }
+  }
+}
 
 } // namespace weft

@@ -6,15 +6,16 @@
 #pragma once
 
 #include "net/channel.h"
+#include "p2p/rendezvous.h"
 #include "p2p/sequencer.h"
-#include "p2p/shared_copy.h"
 #include "p2p/unexpected.h"
 #include "p2p/user_request.h"
+#include "progress/source.h"
 #include "shm/inbox.h"
 
 namespace weft {
 
-class Endpoint {
+class Endpoint : public ProgressSource {
 public:
   // Enters the endpoint under this mailbox number, for good.
   explicit Endpoint(std::uint32_t mailbox);
@@ -32,7 +33,15 @@ public:
   WEFT_INLINE void wake() { inbox.doorbell().ring(); }
 
   // Whether another rank could come to wait for this endpoint's progress. Under the lock.
-  bool has_unfinished_work() const { return matcher.posted_count() != 0 || !operations.empty(); }
+  bool has_unfinished_work() const {
+    return matcher.posted_count() != 0 || !operations.empty() ||
+           rendezvous_under_way.load(std::memory_order_relaxed) > 0;
+  }
+  // Has the progress thread drive the endpoint, whenever its lock is free, until that work is done.
+  void entrust_to_progress_thread();
+
+  bool poll_unattended() override;
+  bool needs_timer() override;
 
   // Adds the finished object to the list of all endpoints, which runs through `next_created`.
   void announce();
@@ -41,7 +50,10 @@ public:
   Inbox inbox;
   ObjectLock lock;
   std::atomic<bool> shared = false;
-  std::atomic<bool> has_operations = false; // a hint, for threads without the lock
+  // Hints, for threads without the lock: it has operations or streams; and some of them may move
+  // although the doorbell does not ring.
+  std::atomic<bool> has_operations = false;
+  std::atomic<bool> needs_polling = false;
   bool progressing = false;
   Address address;
   std::atomic<Channel *> channel = nullptr; // null in a job of one process
@@ -49,13 +61,22 @@ public:
   std::atomic<Endpoint *> outer = nullptr;
   Counters *counters = nullptr; // null unless WEFT_STATS is set
   Matcher matcher;
-  UnexpectedPool store;
+  UnexpectedPool unexpected;
+  RtsIndex unexpected_rts;
   RequestPool requests;
   std::size_t abandoned_limit = 16384;   // see hold_back_sender()
   std::vector<UserRequest *> operations; // running
   Sequencer sequencer;
-  SharedCopy shared_copy;
+  Streams streams;
+  std::atomic<int> rendezvous_under_way = 0; // within the node, and needing this side's progress
   Endpoint *next_created = nullptr;
+
+private:
+  friend class BlockedOutside;
+
+  std::atomic<int> blocked_threads_ = 0;
+  std::atomic<bool> entrusted_ = false;
+  std::uint32_t packets_seen_ = 0; // by the progress thread
 };
 
 // The rank that the thread acts as, or null.
@@ -65,6 +86,21 @@ WEFT_INLINE void act_as(Endpoint *endpoint) {
   current_endpoint = endpoint;
   current_counters = endpoint != nullptr ? endpoint->counters : nullptr;
 }
+
+// Spans a call in which the thread may block outside Weft. The progress thread drives the ranks
+// that it acts as meanwhile.
+class BlockedOutside {
+public:
+  BlockedOutside();
+  ~BlockedOutside();
+  BlockedOutside(const BlockedOutside &) = delete;
+  BlockedOutside &operator=(const BlockedOutside &) = delete;
+
+private:
+  // The endpoints, each with whether the thread kept its lock.
+  std::vector<std::pair<Endpoint *, bool>> left_;
+  [[no_unique_address]] CallPause pause_;
+};
 
 // Acts as another rank, or as none, for a scope.
 class ActingAs {

@@ -1,13 +1,16 @@
-// MPI's matching rules: which posted receive a message meets, and which stored message a receive.
+// MPI's matching rules: which posted receive a message meets, and which unexpected message a
+// receive.
 //
 // Both sides are hashed on (context, source, tag). Receives with a wildcard stand in one list
-// beside the table, and sequence numbers decide between the two. Stored messages are also linked in
-// order of arrival, for wildcard receives. One thread at a time; the entries belong to the caller.
+// beside the table, and sequence numbers decide between the two. Unexpected messages are also
+// linked in order of arrival, for wildcard receives. One thread at a time; the entries belong to
+// the caller.
 #pragma once
 
 #include "base/counters.h"
 #include "shm/packet.h"
 
+#include <algorithm>
 #include <memory>
 #include <mpi.h>
 #include <new>
@@ -20,14 +23,10 @@ struct MatchEntry {
   // In a table, the oldest entry of each envelope stands in its bucket's chain.
   MatchEntry *next_envelope = nullptr;
   MatchEntry *younger = nullptr;  // with the same envelope
-  MatchEntry *youngest = nullptr; // valid in the oldest
+  MatchEntry *older = nullptr;    // the oldest points at the youngest
   MatchEntry *previous = nullptr; // in a MatchList
   MatchEntry *next = nullptr;
 };
-
-WEFT_INLINE bool has_wildcard(const Envelope &pattern) {
-  return pattern.source == MPI_ANY_SOURCE || pattern.tag == MPI_ANY_TAG;
-}
 
 WEFT_INLINE bool matches(const Envelope &pattern, const Envelope &message) {
   return pattern.context == message.context &&
@@ -74,11 +73,12 @@ public:
     MatchEntry **link = find(entry.envelope, searched);
     entry.younger = nullptr;
     if (MatchEntry *oldest = *link) {
-      oldest->youngest = oldest->youngest->younger = &entry;
+      entry.older = oldest->older;
+      oldest->older = entry.older->younger = &entry;
       return;
     }
     entry.next_envelope = nullptr;
-    *link = entry.youngest = &entry;
+    *link = entry.older = &entry;
     if (++envelopes_ * 2 > bucket_count()) [[unlikely]]
       grow();
   }
@@ -88,7 +88,7 @@ public:
     MatchEntry &oldest = **link;
     if (MatchEntry *heir = oldest.younger) {
       heir->next_envelope = oldest.next_envelope;
-      heir->youngest = oldest.youngest;
+      heir->older = oldest.older;
       *link = heir;
     } else {
       *link = oldest.next_envelope;
@@ -104,12 +104,8 @@ public:
       take_oldest(link);
       return;
     }
-    MatchEntry *older = *link;
-    while (older->younger != &entry)
-      older = older->younger;
-    older->younger = entry.younger;
-    if ((*link)->youngest == &entry)
-      (*link)->youngest = older;
+    entry.older->younger = entry.younger;
+    (entry.younger != nullptr ? entry.younger : *link)->older = entry.older;
   }
 
 private:
@@ -145,8 +141,8 @@ private:
 
 class Matcher {
 public:
-  // A `linear` matcher searches plain lists, as classic MPI libraries do.
-  explicit Matcher(bool linear) : linear_(linear) {}
+  // Patterns whose source and tag reach `lowest_hashed` are hashed, and wildcards are negative.
+  explicit Matcher(int lowest_hashed = 0) : lowest_hashed_(lowest_hashed) {}
 
   WEFT_INLINE void post(MatchEntry &receive) {
     receive.order = ++posts_;
@@ -184,12 +180,12 @@ public:
     return &hashed_receives_.take_oldest(hashed);
   }
 
-  WEFT_INLINE void store(MatchEntry &message) {
+  WEFT_INLINE void add_unexpected(MatchEntry &message) {
     hashed_messages_.add(message);
     messages_.append(message);
   }
 
-  // The earliest stored message that matches, or null. It stays stored.
+  // The earliest unexpected message that matches, or null. It stays in the queue.
   WEFT_INLINE MatchEntry *find_message(const Envelope &pattern) const {
     MatchEntry *message = messages_.first();
     if (message == nullptr)
@@ -215,9 +211,12 @@ public:
   std::size_t posted_count() const { return posted_count_; }
 
 private:
-  bool is_listed(const Envelope &pattern) const { return linear_ || has_wildcard(pattern); }
+  bool is_listed(const Envelope &pattern) const {
+    static_assert(MPI_ANY_SOURCE < 0 && MPI_ANY_TAG < 0);
+    return std::min(pattern.source, pattern.tag) < lowest_hashed_;
+  }
 
-  bool linear_;
+  int lowest_hashed_;
   std::uint64_t posts_ = 0;
   std::size_t posted_count_ = 0;
   MatchTable hashed_receives_;

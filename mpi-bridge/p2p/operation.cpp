@@ -1,7 +1,6 @@
 #include "p2p/operation.h"
 
 #include "p2p/wait.h"
-#include "shm/mailboxes.h"
 
 #include <bit>
 
@@ -66,6 +65,8 @@ void start_operation(UserRequest &request) {
   request.done.store(false, std::memory_order_relaxed);
   endpoint.operations.push_back(&request);
   endpoint.has_operations.store(true, std::memory_order_relaxed);
+  if (request.operation->needs_polling())
+    endpoint.needs_polling.store(true, std::memory_order_relaxed);
   // The rank's own thread may sleep while a task of it runs elsewhere.
   if (endpoint.shared.load(std::memory_order_relaxed))
     endpoint.wake();
@@ -118,8 +119,6 @@ bool advance_operations(Endpoint &endpoint) {
   }
   const bool any_ended = kept != running.size();
   running.resize(kept);
-  if (kept == 0)
-    endpoint.has_operations.store(false, std::memory_order_relaxed);
   return any_ended;
 }
 

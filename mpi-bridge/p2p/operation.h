@@ -27,6 +27,8 @@ public:
   // For reports of hangs and of requests left incomplete, such as "MPI_Ibcast".
   virtual std::string describe() const = 0;
 
+  // Whether it may come closer to its end although nobody rings the rank's doorbell.
+  virtual bool needs_polling() const { return false; }
   // Whether MPI_Request_free is allowed while it runs.
   virtual bool may_be_abandoned() const { return false; }
 };

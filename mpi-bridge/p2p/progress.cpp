@@ -5,6 +5,9 @@
 #include "p2p/receive.h"
 #include "p2p/remote.h"
 #include "p2p/service.h"
+#include "progress/progress_thread.h"
+
+#include <algorithm>
 
 namespace weft {
 namespace {
@@ -29,6 +32,21 @@ WEFT_INLINE bool drain_inbox(Endpoint &endpoint, const Request *until) {
   return taken != 0;
 }
 
+[[gnu::noinline]] bool advance_long_work(Endpoint &endpoint) {
+  bool worked = !endpoint.streams.empty() && endpoint.streams.advance();
+  worked |= !endpoint.operations.empty() && advance_operations(endpoint);
+  const bool has_streams = !endpoint.streams.empty();
+  const auto needs_polling = [](const UserRequest *each) {
+    return each->operation->needs_polling();
+  };
+  endpoint.has_operations.store(has_streams || !endpoint.operations.empty(),
+                                std::memory_order_relaxed);
+  endpoint.needs_polling.store(has_streams ||
+                                   std::ranges::any_of(endpoint.operations, needs_polling),
+                               std::memory_order_relaxed);
+  return worked;
+}
+
 WEFT_INLINE bool has_work(Endpoint &endpoint) {
   return endpoint.inbox.has_packet() || endpoint.has_operations.load(std::memory_order_relaxed);
 }
@@ -46,8 +64,8 @@ WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until
     worked = drain_inbox(endpoint, until);
     if (channel != nullptr && (until == nullptr || !until->is_complete()))
       worked |= poll_remote(endpoint);
-    if (!endpoint.operations.empty())
-      worked |= advance_operations(endpoint);
+    if (!endpoint.operations.empty() || !endpoint.streams.empty())
+      worked |= advance_long_work(endpoint);
   } catch (const std::exception &) {
     end_for_failed_progress();
   }
@@ -79,8 +97,11 @@ bool progress(Endpoint &endpoint, const Request *until) {
   count(Counter::lines_polled);
   Channel *channel = endpoint.channel.load(std::memory_order_relaxed);
   bool worked = turn(endpoint, channel, until);
-  if (channel != nullptr)
+  if (until == nullptr || !worked) {
     worked |= progress_service();
+    if (Mailbox::has_backlogs()) [[unlikely]]
+      worked |= Mailbox::flush_backlogs();
+  }
   if (current_endpoint != &endpoint || endpoint.outer.load(std::memory_order_relaxed) != nullptr)
       [[unlikely]]
     worked |= progress_other_roles(endpoint);
@@ -98,12 +119,8 @@ bool progress_alone(Endpoint &endpoint) {
 }
 
 bool progress_elsewhere() {
-  try {
-    const bool worked = poll_neglected_channels();
-    return progress_service() || worked;
-  } catch (const std::exception &) {
-    end_for_failed_progress();
-  }
+  const bool worked = poll_transports();
+  return progress_service() || worked;
 }
 
 } // namespace weft

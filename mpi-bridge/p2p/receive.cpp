@@ -2,6 +2,7 @@
 
 #include "base/process.h"
 #include "p2p/remote.h"
+#include "p2p/rendezvous.h"
 #include "p2p/service.h"
 #include "p2p/wait.h"
 
@@ -29,37 +30,7 @@ WEFT_INLINE void bind(Request &request, const Header &header, std::size_t sent_s
     check_elements(request, header.element);
 }
 
-WEFT_INLINE void unpack(Request &request, const std::byte *bytes) {
-  if (request.buffer.is_contiguous()) [[likely]] {
-    copy_bytes(request.buffer.data(), bytes, request.size);
-    return;
-  }
-  request.buffer.unpack(bytes, request.size);
-  request.hold = {};
-}
-
-struct Invitation {
-  SharedCopy *copy;
-};
-
-void copy_offered(Request &request, const Rts &offer) {
-  Endpoint &endpoint = *request.owner;
-  if (request.size >= SharedCopy::smallest && request.buffer.is_contiguous() &&
-      offer.reply_to != endpoint.address.mailbox && !core_is_crowded()) {
-    const Invitation invitation{&endpoint.shared_copy};
-    invitation.copy->begin(request.buffer.data(), offer.data, request.size,
-                           endpoint.address.mailbox < offer.reply_to);
-    inbox_of(offer.reply_to)
-        .push({{}, sizeof invitation, PacketKind::CopyHelp, 0, 0, 0}, &invitation);
-    invitation.copy->finish();
-  } else {
-    unpack(request, offer.data);
-  }
-  offer.sender->on_done(*offer.sender, false);
-  request.mark_complete();
-}
-
-void finish_fetch(Transfer &transfer, bool /*withdrawn*/) {
+void finish_fetch(Transfer &transfer, bool /*cancelled*/) {
   auto &request = static_cast<Request &>(transfer);
   if (const Bytes staged = std::move(request.staging))
     request.buffer.unpack(staged.get(), request.size);
@@ -67,7 +38,8 @@ void finish_fetch(Transfer &transfer, bool /*withdrawn*/) {
   request.complete();
 }
 
-void fetch_offered(Request &request, const Rts &offer) {
+// A channel takes contiguous bytes.
+void fetch_over_network(Request &request, const Rts &rts) {
   request.data = request.buffer.data();
   if (!request.buffer.is_contiguous()) {
     request.staging.reset(new (std::nothrow) std::byte[request.size]);
@@ -78,30 +50,68 @@ void fetch_offered(Request &request, const Rts &offer) {
     }
   }
   request.on_done = finish_fetch;
-  fetch_remote(*request.owner, offer, request);
+  fetch_remote(*request.owner, rts, request);
 }
 
-[[gnu::noinline]] void deliver_offer(Request &request, const Header &header, const Rts &offer) {
-  bind(request, header, offer.size);
-  if (offer.process == process.rank)
-    copy_offered(request, offer);
+bool is_within_node(int sender) { return sender == process.rank || shm::is_neighbour(sender); }
+
+[[gnu::noinline]] void deliver_rts(Request &request, const Header &header,
+                                   const std::byte *payload) {
+  const auto rts = load_as<Rts>(payload);
+  bind(request, header, rts.size);
+  if (is_within_node(rts.process))
+    fetch_within_node(request, rts, header.size > sizeof rts ? payload + sizeof rts : nullptr);
   else
-    fetch_offered(request, offer);
+    fetch_over_network(request, rts);
 }
 
-WEFT_INLINE void deliver(Request &request, const Header &header, const std::byte *payload) {
-  if (header.kind == PacketKind::Rts) {
-    deliver_offer(request, header, load_as<Rts>(payload));
-    return;
-  }
-  bind(request, header, header.size);
-  unpack(request, payload);
+WEFT_INLINE void end_delivery(Request &request) {
+  if (!request.buffer.type->predefined) [[unlikely]]
+    request.hold = {};
   request.mark_complete();
 }
 
+WEFT_INLINE void deliver(Request &request, const Header &header, const std::byte *payload,
+                         std::size_t size) {
+  if (header.kind == PacketKind::Rts)
+    return deliver_rts(request, header, payload);
+  bind(request, header, size);
+  request.buffer.unpack(payload, request.size);
+  end_delivery(request);
+}
+
+WEFT_INLINE void add_unexpected(Endpoint &endpoint, UnexpectedMessage &message) {
+  count(Counter::unexpected_messages);
+  endpoint.matcher.add_unexpected(message);
+  endpoint.unexpected_rts.add(message);
+  endpoint.inbox.report_stored(endpoint.unexpected.bytes());
+}
+
+WEFT_INLINE void remove_unexpected(Endpoint &endpoint, UnexpectedMessage &message) {
+  endpoint.matcher.remove_message(message);
+  endpoint.unexpected_rts.remove(message);
+}
+
 WEFT_INLINE void release(Endpoint &endpoint, UnexpectedMessage &message) {
-  endpoint.store.release(message);
-  endpoint.inbox.report_stored(endpoint.store.bytes());
+  endpoint.unexpected.release(message);
+  endpoint.inbox.report_stored(endpoint.unexpected.bytes());
+}
+
+void accept_pipelined(Endpoint &endpoint, const Header &header, const Pipeline &pipeline) {
+  auto *const receive = static_cast<Request *>(endpoint.matcher.take_receive(header.envelope));
+  if (receive == nullptr) {
+    UnexpectedMessage &message = endpoint.unexpected.take(header, pipeline.size());
+    pipeline.read([&](const std::byte *bytes, std::size_t offset, std::size_t size) {
+      std::memcpy(message.payload() + offset, bytes, size);
+    });
+    return add_unexpected(endpoint, message);
+  }
+  bind(*receive, header, pipeline.size());
+  pipeline.read([&](const std::byte *bytes, std::size_t offset, std::size_t size) {
+    if (offset < receive->size)
+      receive->buffer.unpack_range(bytes, offset, std::min(size, receive->size - offset));
+  });
+  end_delivery(*receive);
 }
 
 WEFT_INLINE void prepare(Request &request, const Envelope &pattern, const Buffer &buffer) {
@@ -115,24 +125,18 @@ WEFT_INLINE void prepare(Request &request, const Envelope &pattern, const Buffer
   request.done.store(false, std::memory_order_relaxed);
 }
 
-WEFT_COLD void withdraw(Endpoint &endpoint, const Rts &wanted) {
-  for (MatchEntry *entry = endpoint.matcher.oldest_message(); entry != nullptr;
-       entry = entry->next) {
-    auto &message = static_cast<UnexpectedMessage &>(*entry);
-    if (message.header.kind != PacketKind::Rts)
-      continue;
-    const auto offer = load_as<Rts>(message.payload());
-    if (offer.sender != wanted.sender || offer.process != wanted.process)
-      continue;
-    endpoint.matcher.remove_message(message);
-    release(endpoint, message);
-    if (offer.process == process.rank) {
-      offer.sender->on_done(*offer.sender, true);
-    } else {
-      confirm_remote_cancel(endpoint, offer);
-    }
+WEFT_COLD void cancel_unexpected(Endpoint &endpoint, const Rts &cancelled) {
+  UnexpectedMessage *const message =
+      endpoint.unexpected_rts.find(cancelled, endpoint.matcher.oldest_message());
+  if (message == nullptr)
     return;
-  }
+  const auto rts = load_as<Rts>(message->payload());
+  remove_unexpected(endpoint, *message);
+  release(endpoint, *message);
+  if (is_within_node(rts.process))
+    send_fin(rts, true);
+  else
+    confirm_remote_cancel(endpoint, rts);
 }
 
 [[gnu::noinline]] void accept_other(Endpoint &endpoint, const Header &header,
@@ -141,36 +145,40 @@ WEFT_COLD void withdraw(Endpoint &endpoint, const Rts &wanted) {
     endpoint.sequencer.receive(header, payload, [&](const Header &next, const std::byte *bytes) {
       accept_packet(endpoint, next, bytes);
     });
-  else if (header.kind == PacketKind::CopyHelp)
-    load_as<Invitation>(payload).copy->help();
+  else if (header.kind == PacketKind::Pipelined)
+    accept_pipelined(endpoint, header, *reinterpret_cast<const Pipeline *>(payload));
   else if (header.kind == PacketKind::Cancel)
-    withdraw(endpoint, load_as<Rts>(payload));
+    cancel_unexpected(endpoint, load_as<Rts>(payload));
+  else if (header.kind == PacketKind::Service)
+    serve_packet(header.envelope, {payload, header.size});
   else
-    service_handler.load()(header.envelope, {payload, header.size});
+    accept_rendezvous_packet(endpoint, header, payload);
 }
 
 } // namespace
 
 void accept_packet(Endpoint &endpoint, const Header &header, const std::byte *payload) {
+  WEFT_ASSERT(endpoint.lock.is_mine());
   if (header.kind > PacketKind::Rts || header.sequenced != 0) [[unlikely]] {
     accept_other(endpoint, header, payload);
   } else if (MatchEntry *receive = endpoint.matcher.take_receive(header.envelope)) {
-    deliver(static_cast<Request &>(*receive), header, payload);
+    deliver(static_cast<Request &>(*receive), header, payload, header.size);
   } else {
-    count(Counter::unexpected_messages);
-    endpoint.matcher.store(endpoint.store.keep(header, payload));
-    endpoint.inbox.report_stored(endpoint.store.bytes());
+    UnexpectedMessage &message = endpoint.unexpected.take(header, header.size);
+    copy_bytes(message.payload(), payload, header.size);
+    add_unexpected(endpoint, message);
   }
 }
 
 void start_receive(Request &request, const Envelope &pattern, const Buffer &buffer) {
+  WEFT_ASSERT(request.is_complete());
   Endpoint &endpoint = *request.owner;
   const ObjectSection section(endpoint.lock);
   prepare(request, pattern, buffer);
   if (MatchEntry *entry = endpoint.matcher.find_message(pattern)) {
     auto &message = static_cast<UnexpectedMessage &>(*entry);
-    endpoint.matcher.remove_message(message);
-    deliver(request, message.header, message.payload());
+    remove_unexpected(endpoint, message);
+    deliver(request, message.header, message.payload(), message.size);
     release(endpoint, message);
   } else {
     request.posted = true;
@@ -189,8 +197,8 @@ void receive(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
 
 bool try_receive_from_ring(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
                            MPI_Status *status) {
-  // With anything posted or stored, the matcher has to decide; with counters, it has to count.
-  if (!endpoint.lock.is_mine() || endpoint.has_unfinished_work() ||
+  // With anything in its queues, the matcher has to decide; with counters, it has to count.
+  if (!endpoint.lock.is_kept_and_idle() || endpoint.matcher.posted_count() != 0 ||
       endpoint.matcher.oldest_message() != nullptr || current_counters != nullptr ||
       !buffer.is_contiguous())
     return false;
@@ -230,7 +238,7 @@ std::optional<ProbedMessage> probe(Endpoint &endpoint, const Envelope &pattern, 
   if (message == nullptr)
     return std::nullopt;
   if (claim)
-    endpoint.matcher.remove_message(*message);
+    remove_unexpected(endpoint, *message);
   return ProbedMessage{message->envelope, message->message_size(), claim ? message : nullptr};
 }
 
@@ -238,7 +246,7 @@ void receive_claimed(Request &request, UnexpectedMessage &message, const Buffer 
   Endpoint &endpoint = *request.owner;
   const ObjectSection section(endpoint.lock);
   prepare(request, message.envelope, buffer);
-  deliver(request, message.header, message.payload());
+  deliver(request, message.header, message.payload(), message.size);
   release(endpoint, message);
 }
 
@@ -246,9 +254,9 @@ void discard_messages(Endpoint &endpoint) {
   const ObjectSection section(endpoint.lock);
   progress_alone(endpoint);
   while (auto *message = static_cast<UnexpectedMessage *>(endpoint.matcher.oldest_message())) {
-    endpoint.matcher.remove_message(*message);
+    remove_unexpected(endpoint, *message);
     if (message->header.kind == PacketKind::Rts)
-      if (const auto rts = load_as<Rts>(message->payload()); rts.process != process.rank)
+      if (const auto rts = load_as<Rts>(message->payload()); !is_within_node(rts.process))
         discard_remote(rts);
     release(endpoint, *message);
   }

@@ -14,7 +14,7 @@ void start_receive(Request &request, const Envelope &pattern, const Buffer &buff
 void receive(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
              MPI_Status *status = MPI_STATUS_IGNORE);
 
-// The short way for a blocking receive from a thread of this process: watches the ring for a
+// The short way for a blocking receive from a rank of this node: watches the ring for a
 // moment, without a request. False if the message has not come that way; call receive() then.
 bool try_receive_from_ring(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
                            MPI_Status *status);

@@ -5,7 +5,6 @@
 #include "p2p/receive.h"
 #include "p2p/remote_variants.h"
 #include "p2p/send.h"
-#include "shm/mailboxes.h"
 
 namespace weft {
 namespace {

@@ -1,90 +1,127 @@
 #include "p2p/send.h"
 
-#include "base/process.h"
-#include "p2p/progress_thread.h"
 #include "p2p/remote.h"
-#include "p2p/service.h"
 #include "p2p/wait.h"
+#include "progress/progress_thread.h"
+#include "shm/alarm.h"
 
 namespace weft {
 namespace {
 
-void finish_send(Transfer &transfer, bool withdrawn) {
+using Completion = decltype(Transfer::on_done);
+
+// The receiver copies one piece out of the ring while the sender copies the next one in.
+constexpr std::size_t pipeline_piece = 4096;
+constexpr std::size_t longest_pipelined = Ring::arena_size / 2;
+
+void finish_send(Transfer &transfer, bool cancelled) {
   auto &request = static_cast<Request &>(transfer);
-  request.cancelled = withdrawn;
+  request.cancelled = cancelled;
   request.staging.reset();
+  request.hold = {};
   request.complete();
 }
 
-// Makes the request's `data` the message's bytes, and describes them to the receiver.
-Rts make_offer(Request &request, const Buffer &buffer, std::uint32_t reply_to) {
-  if (buffer.is_contiguous()) {
-    request.data = buffer.data();
-  } else {
-    Bytes packed = allocate_bytes(request.size);
-    buffer.pack(packed.get());
-    request.staging = std::move(packed);
-    request.data = request.staging.get();
-  }
-  return {&request, request.data, request.size, process.rank, reply_to};
+void finish_detached_send(Transfer &transfer, bool /*cancelled*/) {
+  auto *const send = static_cast<DetachedSend *>(&transfer);
+  Endpoint &owner = *send->owner;
+  delete send;
+  owner.wake();
 }
 
-// Between threads
-
-[[gnu::noinline]] void push_packed(Inbox &inbox, const Header &header, const Buffer &buffer) {
-  std::array<std::byte, eager_limit> packed;
-  buffer.pack(packed.data());
-  inbox.push(header, packed.data());
+// Pushes `prefix` and then the packed buffer.
+[[gnu::noinline]] void push_packed(Mailbox &mailbox, const Header &header,
+                                   std::span<const std::byte> prefix, const Buffer &buffer) {
+  mailbox.push_with(header, [&](std::byte *to) {
+    copy_bytes(to, prefix.data(), prefix.size());
+    buffer.pack(to + prefix.size());
+  });
 }
 
-WEFT_INLINE bool try_push_eager(const Route &route, const Buffer &buffer) {
+[[gnu::noinline]] bool try_pipeline(Mailbox &mailbox, const Route &route, const Buffer &buffer) {
+  return mailbox.try_push_pipelined(
+      header_for(route, PacketKind::Pipelined, sizeof(Pipeline), buffer.type->element),
+      buffer.bytes(), pipeline_piece, [&](std::byte *to, std::size_t offset, std::size_t size) {
+        buffer.pack_range(to, offset, size);
+      });
+}
+
+WEFT_INLINE bool try_send_at_once(Mailbox *mailbox, const Route &route, const Buffer &buffer,
+                                  SendMode mode) {
   const std::size_t size = buffer.bytes();
-  Inbox &inbox = inbox_of(route.to.mailbox);
-  if (size > eager_limit || inbox.is_congested())
+  if (mailbox == nullptr || mode != SendMode::Standard || size > longest_pipelined ||
+      mailbox->is_congested())
     return false;
-  const Header header = header_for(route, PacketKind::Eager, size, buffer.type->element);
-  if (buffer.is_contiguous()) [[likely]]
-    inbox.push(header, buffer.data());
-  else
-    push_packed(inbox, header, buffer);
-  count_message(size <= inline_limit ? Counter::inline_messages : Counter::eager_messages, size);
+  if (size <= pipeline_piece || !try_pipeline(*mailbox, route, buffer)) {
+    if (size > eager_limit)
+      return false;
+    const Header header = header_for(route, PacketKind::Eager, size, buffer.type->element);
+    if (buffer.is_contiguous()) [[likely]]
+      mailbox->push(header, buffer.data());
+    else
+      push_packed(*mailbox, header, {}, buffer);
+  }
+  count_eager_message(route, size);
   return true;
 }
 
-void push_offer(Request &request, const Route &route, const Buffer &buffer) {
-  const Rts offer = make_offer(request, buffer, request.owner->address.mailbox);
-  count_message(Counter::direct_messages, offer.size);
-  inbox_of(route.to.mailbox)
-      .push(header_for(route, PacketKind::Rts, sizeof offer, buffer.type->element), &offer);
+void send_rts(Mailbox &mailbox, Request &request, const Buffer &buffer) {
+  const Route &route = request.route;
+  request.buffer = buffer;
+  request.data = buffer.is_contiguous() ? buffer.data() : nullptr;
+  if (!buffer.type->predefined)
+    request.hold = DatatypeHold(*buffer.type);
+  const Rts rts{&request, request.data, request.size, process.rank, request.owner->address.mailbox};
+  count_message(route.to.process == process.rank ? Counter::direct_messages
+                                                 : Counter::vci_direct_messages,
+                rts.size);
+  // A short synchronous message travels with its RTS.
+  const bool carries = rts.size <= eager_limit && !mailbox.is_congested();
+  const Header header = header_for(route, PacketKind::Rts, sizeof rts + (carries ? rts.size : 0),
+                                   buffer.type->element);
+  std::atomic<int> &under_way = request.owner->rendezvous_under_way;
+  if (carries)
+    push_packed(mailbox, header, std::as_bytes(std::span(&rts, 1)), buffer);
+  else
+    mailbox.push(header, &rts);
+  under_way.fetch_add(1, std::memory_order_relaxed);
 }
 
-void start_pending_send(Request &request, const Route &route, const Buffer &buffer, SendMode mode,
-                        bool may_gather) {
+// A channel takes contiguous bytes.
+void send_over_network(Request &request, const Buffer &buffer, SendMode mode, bool may_gather) {
+  request.data = buffer.data();
+  if (!buffer.is_contiguous()) {
+    request.staging = allocate_bytes(request.size);
+    request.data = request.staging.get();
+    buffer.pack(request.data);
+  }
+  send_remote(request, {&request, request.data, request.size, process.rank, 0},
+              buffer.type->element, mode, may_gather);
+}
+
+void start_pending_send(Mailbox *mailbox, Request &request, const Route &route,
+                        const Buffer &buffer, SendMode mode, bool may_gather, Completion on_done) {
   request.route = route;
   request.size = buffer.bytes();
-  request.on_done = finish_send;
+  request.on_done = on_done;
   request.done.store(false, std::memory_order_relaxed);
   try {
-    if (route.to.process == process.rank)
-      push_offer(request, route, buffer);
+    WEFT_PAUSE_POINT("send.before_start");
+    if (mailbox != nullptr)
+      send_rts(*mailbox, request, buffer);
     else
-      send_remote(request, make_offer(request, buffer, 0), buffer.type->element, mode, may_gather);
+      send_over_network(request, buffer, mode, may_gather);
   } catch (...) {
-    finish_send(request, false);
+    on_done(request, false);
     throw;
   }
 }
 
-WEFT_INLINE bool try_send_at_once(const Route &route, const Buffer &buffer, SendMode mode) {
-  return route.to.process == process.rank && mode == SendMode::Standard &&
-         try_push_eager(route, buffer);
-}
-
-[[gnu::noinline]] void send_and_wait(Endpoint &endpoint, const Route &route, const Buffer &buffer,
-                                     SendMode mode) {
+[[gnu::noinline]] void send_and_wait(Mailbox *mailbox, Endpoint &endpoint, const Route &route,
+                                     const Buffer &buffer, SendMode mode) {
   Request request(endpoint);
   request.kind = Request::Kind::Send;
-  start_pending_send(request, route, buffer, mode, false);
+  start_pending_send(mailbox, request, route, buffer, mode, false, finish_send);
   wait(request);
 }
 
@@ -95,13 +132,23 @@ void start_send(Request &request, const Route &route, const Buffer &buffer, Send
   request.kind = Request::Kind::Send;
   request.error = MPI_SUCCESS;
   request.cancelled = false;
-  if (!try_send_at_once(route, buffer, mode))
-    start_pending_send(request, route, buffer, mode, may_gather);
+  Mailbox *const mailbox = shm::mailbox_at(route.to);
+  if (!try_send_at_once(mailbox, route, buffer, mode))
+    start_pending_send(mailbox, request, route, buffer, mode, may_gather, finish_send);
 }
 
 void send(Endpoint &endpoint, const Route &route, const Buffer &buffer, SendMode mode) {
-  if (!try_send_at_once(route, buffer, mode))
-    send_and_wait(endpoint, route, buffer, mode);
+  Mailbox *const mailbox = shm::mailbox_at(route.to);
+  if (!try_send_at_once(mailbox, route, buffer, mode))
+    send_and_wait(mailbox, endpoint, route, buffer, mode);
+}
+
+void send_detached(std::unique_ptr<DetachedSend> send, const Route &route, const Buffer &buffer) {
+  send->kind = Request::Kind::Send;
+  Mailbox *const mailbox = shm::mailbox_at(route.to);
+  if (!try_send_at_once(mailbox, route, buffer, SendMode::Standard))
+    start_pending_send(mailbox, *send.release(), route, buffer, SendMode::Standard, false,
+                       finish_detached_send);
 }
 
 void hold_back_sender(Endpoint &endpoint) {
@@ -130,15 +177,15 @@ void hold_back_sender(Endpoint &endpoint) {
 void cancel_send(Request &request) {
   if (request.is_complete())
     return;
-  const Route route = request.route;
-  const Rts offer{&request, nullptr, 0, process.rank, 0};
-  const Header header = header_for(route, PacketKind::Cancel, sizeof offer, 0);
-  // The receiver may have left the region.
+  // The receiver may have left its region, and only a progress thread then looks at its ring.
   start_progress_thread();
-  if (route.to.process == process.rank)
-    inbox_of(route.to.mailbox).push(header, &offer);
-  else
-    cancel_remote_send(request);
+  const Route route = request.route;
+  Mailbox *const mailbox = shm::mailbox_at(route.to);
+  if (mailbox == nullptr)
+    return cancel_remote_send(request);
+  const Rts rts{&request, nullptr, 0, process.rank, 0};
+  mailbox->push(header_for(route, PacketKind::Cancel, sizeof rts, 0), &rts);
+  shm::wake_progress_thread(route.to.process);
 }
 
 } // namespace weft

@@ -1,13 +1,13 @@
 // The sending side of the protocols.
 //
-// A message up to eager_limit is copied to its receiver at once. A longer or synchronous one, or
-// any for a congested receiver, is offered: the receiver fetches it when a receive matches.
-// Sending never waits for another rank, and needs no lock of the caller.
+// A message up to eager_limit is copied to its receiver at once, and so is a somewhat longer one if
+// the receiver's ring has room. Any other, a synchronous one, or one for a congested receiver, is
+// announced by an RTS and moves when a receive matches. Sending never waits for another rank, and
+// needs no lock of the caller.
 #pragma once
 
-#include "base/process.h"
 #include "p2p/request.h"
-#include "shm/mailboxes.h"
+#include "shm/mailbox.h"
 
 namespace weft {
 
@@ -16,19 +16,29 @@ WEFT_INLINE Header header_for(const Route &route, PacketKind kind, std::size_t s
   return {route.envelope, static_cast<std::uint16_t>(size), kind, element, 0, 0};
 }
 
+WEFT_INLINE void count_eager_message(const Route &route, std::size_t size) {
+  if (current_counters != nullptr) [[unlikely]]
+    count_message(route.to.process != process.rank ? Counter::vci_eager_messages
+                  : size <= inline_limit           ? Counter::inline_messages
+                                                   : Counter::eager_messages,
+                  size);
+}
+
 // The short way for a standard send that fits into a slot of a ring. If false, nothing was sent.
 WEFT_INLINE bool try_send_in_slot(const Route &route, const Buffer &buffer) {
   const std::size_t size = buffer.bytes();
-  if (size > inline_limit || !buffer.type->dense || route.to.process != process.rank ||
-      !inbox_of(route.to.mailbox)
-           .try_push(header_for(route, PacketKind::Eager, size, buffer.type->element),
-                     buffer.data()))
+  if (size > inline_limit || !buffer.type->dense)
     return false;
-  count_message(Counter::inline_messages, size);
+  Mailbox *const mailbox = shm::mailbox_at(route.to);
+  if (mailbox == nullptr || mailbox->is_congested() ||
+      !mailbox->try_push(header_for(route, PacketKind::Eager, size, buffer.type->element),
+                         buffer.data()))
+    return false;
+  count_eager_message(route, size);
   return true;
 }
 
-// `may_gather` lets a burst of small messages for another process share a frame until the next
+// `may_gather` lets a burst of small messages for another node share a frame until the next
 // progress; pass false if the caller will wait at once.
 void start_send(Request &request, const Route &route, const Buffer &buffer,
                 SendMode mode = SendMode::Standard, bool may_gather = false);
@@ -36,6 +46,14 @@ void start_send(Request &request, const Route &route, const Buffer &buffer,
 // Returns when the buffer may be reused.
 void send(Endpoint &endpoint, const Route &route, const Buffer &buffer,
           SendMode mode = SendMode::Standard);
+
+// A send that nobody waits for, and that costs no progress until it ends. It is then destroyed, on
+// any thread and under any lock.
+struct DetachedSend : Request {
+  using Request::Request;
+  virtual ~DetachedSend() = default;
+};
+void send_detached(std::unique_ptr<DetachedSend> send, const Route &route, const Buffer &buffer);
 
 // For a rank that frees its sends instead of waiting, once more than its `abandoned_limit` are
 // unfinished. Waits while they finish. If none does for a second, the receiver may be waiting for

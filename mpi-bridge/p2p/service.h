@@ -4,7 +4,6 @@
 #pragma once
 
 #include "p2p/endpoint.h"
-#include "shm/mailboxes.h"
 
 #include <span>
 
@@ -15,11 +14,20 @@ inline constinit std::atomic<Endpoint *> service_endpoint = nullptr;
 // Starts the progress thread too. Any thread, any number of times.
 Endpoint &start_service();
 
-// Runs under the service endpoint's lock, on any thread, one packet at a time. It must not wait or
-// throw. It may start sends and receives of the service endpoint and submit_detached operations.
-// The payload has no alignment and is valid during the call.
-using ServiceHandler = void (*)(const Envelope &envelope, std::span<const std::byte> payload);
-inline constinit std::atomic<ServiceHandler> service_handler = nullptr;
+class ServiceHandler {
+public:
+  // Runs under the service endpoint's lock, on any thread, one packet at a time. It must not wait
+  // or throw. It may start sends and receives of the service endpoint and submit_detached
+  // operations. The payload has no alignment and is valid during the call.
+  virtual void serve(const Envelope &envelope, std::span<const std::byte> payload) const = 0;
+
+protected:
+  ~ServiceHandler() = default;
+};
+
+// Any thread, before another process can have a reason to call send_to_service.
+void register_service_handler(const ServiceHandler &handler);
+void serve_packet(const Envelope &envelope, std::span<const std::byte> payload);
 
 // For ordinary messages to the service endpoint of a process.
 inline Address service_address(int process) { return {process, service_mailbox, 0}; }

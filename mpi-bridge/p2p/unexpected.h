@@ -1,8 +1,9 @@
-// Messages that arrived before their receive.
+// The entries of the unexpected queue: messages that arrived before their receive.
 #pragma once
 
 #include "p2p/matcher.h"
 
+#include <map>
 #include <utility>
 
 namespace weft {
@@ -10,10 +11,11 @@ namespace weft {
 // Its payload, the message or an Rts, follows it in memory.
 struct UnexpectedMessage : MatchEntry {
   Header header;
+  std::uint32_t size; // of the payload, which may be more than a header can tell
 
   std::byte *payload() { return reinterpret_cast<std::byte *>(this + 1); }
   std::size_t message_size() {
-    return header.kind == PacketKind::Rts ? load_as<Rts>(payload()).size : header.size;
+    return header.kind == PacketKind::Rts ? load_as<Rts>(payload()).size : size;
   }
 };
 
@@ -24,8 +26,9 @@ public:
   UnexpectedPool(const UnexpectedPool &) = delete;
   UnexpectedPool &operator=(const UnexpectedPool &) = delete;
 
-  WEFT_INLINE UnexpectedMessage &keep(const Header &header, const std::byte *payload) {
-    const std::size_t room = room_for(header.size);
+  // The caller writes the payload.
+  WEFT_INLINE UnexpectedMessage &take(const Header &header, std::size_t size) {
+    const std::size_t room = room_for(size);
     UnexpectedMessage *message = spare_;
     if (room == smallest_room && message != nullptr) {
       spare_ = static_cast<UnexpectedMessage *>(message->next);
@@ -36,12 +39,12 @@ public:
     bytes_ += room;
     message->envelope = header.envelope;
     message->header = header;
-    copy_bytes(message->payload(), payload, header.size);
+    message->size = size;
     return *message;
   }
 
   WEFT_INLINE void release(UnexpectedMessage &message) {
-    const std::size_t room = room_for(message.header.size);
+    const std::size_t room = room_for(message.size);
     bytes_ -= room;
     if (room == smallest_room && spare_count_ < spare_limit) {
       message.next = std::exchange(spare_, &message);
@@ -64,6 +67,42 @@ private:
   UnexpectedMessage *spare_ = nullptr;
   std::size_t spare_count_ = 0;
   std::size_t bytes_ = 0;
+};
+
+// Finds the RTS of a cancelled send in the unexpected queue. It is built at a cancellation and
+// dropped when no RTS is left, so that only programs that cancel pay for it.
+class RtsIndex {
+public:
+  WEFT_INLINE void add(UnexpectedMessage &message) {
+    if (!by_sender_.empty()) [[unlikely]]
+      insert(message);
+  }
+  WEFT_INLINE void remove(UnexpectedMessage &message) {
+    if (!by_sender_.empty() && message.header.kind == PacketKind::Rts) [[unlikely]]
+      by_sender_.erase(key_of(load_as<Rts>(message.payload())));
+  }
+
+  // Null if it has been received. `oldest` begins the queue.
+  UnexpectedMessage *find(const Rts &cancelled, MatchEntry *oldest) {
+    if (by_sender_.empty())
+      for (MatchEntry *entry = oldest; entry != nullptr; entry = entry->next)
+        insert(static_cast<UnexpectedMessage &>(*entry));
+    const auto found = by_sender_.find(key_of(cancelled));
+    return found != by_sender_.end() ? found->second : nullptr;
+  }
+
+private:
+  using Key = std::pair<int, std::uintptr_t>;
+
+  static Key key_of(const Rts &rts) {
+    return {rts.process, reinterpret_cast<std::uintptr_t>(rts.sender)};
+  }
+  WEFT_COLD void insert(UnexpectedMessage &message) {
+    if (message.header.kind == PacketKind::Rts)
+      by_sender_[key_of(load_as<Rts>(message.payload()))] = &message;
+  }
+
+  std::map<Key, UnexpectedMessage *> by_sender_;
 };
 
 } // namespace weft

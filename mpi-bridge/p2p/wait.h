@@ -1,7 +1,8 @@
-// The one way to wait: make progress, run the rank's tasks, spin, yield, sleep.
+// A rank's wait: it drives the rank's messages and runs its tasks, inside the one wait loop.
 #pragma once
 
 #include "p2p/progress.h"
+#include "progress/wait_loop.h"
 
 #include <span>
 
@@ -27,68 +28,59 @@ struct Awaited {
   bool rings_no_bell = false;
 };
 
-// Set by the layers above.
-struct WaitHooks {
-  // Gives the rank's ready tasks a turn; nonzero if one ran.
-  int (*run_tasks)(const void *done) = nullptr;
-  // About every 100 ms of a long wait.
-  void (*still_waiting)(Endpoint &, const char *call, const Awaited &, Nanoseconds) = nullptr;
+class TaskRunner {
+public:
+  // Gives the ready tasks of the calling thread's rank a turn; true if one ran. See Awaited::done.
+  virtual bool run_tasks(const std::atomic<bool> *done) const = 0;
+
+protected:
+  ~TaskRunner() = default;
 };
-inline constinit WaitHooks wait_hooks;
+
+class WaitObserver {
+public:
+  // About every 100 ms of a long wait.
+  virtual void still_waiting(Endpoint &endpoint, const char *call, const Awaited &awaited,
+                             Nanoseconds waited) const = 0;
+
+protected:
+  ~WaitObserver() = default;
+};
+
+// Before the first wait that they are to serve.
+void register_task_runner(const TaskRunner &runner);
+void register_wait_observer(const WaitObserver &observer);
+
+// How a thread of the rank may sleep, once it has armed the doorbell.
+Sleep prepare_sleep(Endpoint &endpoint);
 
 // Call turn() until the condition holds, and never under a lock. Whoever makes the condition true
-// from another thread should then ring the endpoint's bell: endpoint.wake().
-class Waiter {
+// from another thread then calls endpoint.wake().
+class Waiter final : public WaitLoop {
 public:
   WEFT_INLINE explicit Waiter(Endpoint &endpoint, const Awaited &awaited = {})
       : endpoint_(endpoint), awaited_(awaited) {}
-  WEFT_INLINE ~Waiter() {
-    if (watching_) [[unlikely]]
-      stop_watching();
-  }
   Waiter(const Waiter &) = delete;
   Waiter &operator=(const Waiter &) = delete;
 
   WEFT_INLINE void turn() {
     const CallPause pause;
-    ++idle_turns_;
     if (progress(endpoint_, awaited_.request))
       note_work();
-    else if (idle_turns_ % 32 != 0 && idle_turns_ < spin_limit &&
-             !endpoint_.shared.load(std::memory_order_relaxed)) [[likely]]
-      cpu_relax();
     else
-      give_way();
-  }
-
-  // For a condition that the caller has seen come closer.
-  WEFT_INLINE void note_work() {
-    idle_turns_ = 0;
-    idle_since_ = 0;
-    armed_ = false;
-    if (++busy_turns_ % 1024 == 0) [[unlikely]]
-      report_if_long(now());
+      idle(endpoint_.shared.load(std::memory_order_relaxed));
   }
 
 private:
-  void give_way();
-  void sleep(Nanoseconds idle);
-  void report_if_long(Nanoseconds time);
-  bool watches_network();
-  void stop_watching();
+  bool run_tasks() override;
+  bool look_elsewhere() override { return progress_elsewhere(); }
+  Doorbell &doorbell() override { return endpoint_.inbox.doorbell(); }
+  Sleep prepare_sleep() override;
+  void still_waiting(Nanoseconds waited) override;
 
   Endpoint &endpoint_;
   Awaited awaited_;
   const char *call_ = current_call;
-  unsigned idle_turns_ = 0;
-  unsigned busy_turns_ = 0;
-  unsigned yields_ = 0;
-  unsigned glances_ = 0;
-  bool watching_ = false;
-  bool armed_ = false;
-  Nanoseconds idle_since_ = 0;
-  Nanoseconds began_ = 0;
-  Nanoseconds reported_ = 0;
 };
 
 template <class Condition>

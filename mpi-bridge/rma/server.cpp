@@ -204,6 +204,13 @@ void serve(const Envelope &envelope, std::span<const std::byte> payload) {
 
 } // namespace
 
-void start_serving() { service_handler.store(serve); }
+void start_serving() {
+  static constexpr struct : ServiceHandler {
+    void serve(const Envelope &envelope, std::span<const std::byte> payload) const override {
+      rma::serve(envelope, payload);
+    }
+  } handler;
+  register_service_handler(handler);
+}
 
 } // namespace weft::rma

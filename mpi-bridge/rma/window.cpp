@@ -49,10 +49,8 @@ Window::Window(Comm &parent, int flavor, WindowHints hints)
     : owner(parent.owner), epochs(parent.size), flavor(flavor), comm(private_duplicate(parent)),
       hints(std::move(hints)), exposure(comm->group, comm->rank, flavor == MPI_WIN_FLAVOR_DYNAMIC),
       links_(comm->group->leaders().size() - 1) {
-  if (!links_.empty()) {
+  if (!links_.empty())
     start_serving();
-    alert_.emplace();
-  }
 }
 
 Window &Window::create(Comm &parent, int flavor, void *base, MPI_Aint size,

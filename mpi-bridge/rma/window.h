@@ -2,7 +2,6 @@
 // change at once is guarded by owner.lock. Other ranks see its Exposure.
 #pragma once
 
-#include "p2p/progress_thread.h"
 #include "rma/epochs.h"
 #include "rma/hints.h"
 #include "rma/link.h"
@@ -87,7 +86,6 @@ private:
   std::vector<std::shared_ptr<Link>> links_;
   std::atomic<Link *> newest_link_ = nullptr;
   std::atomic<unsigned> polls_ = 0;
-  std::optional<ProgressAlert> alert_;
 };
 
 } // namespace weft::rma

@@ -4,7 +4,6 @@
 #include "host/lifecycle.h"
 #include "p2p/receive.h"
 #include "runtime/runtime.h"
-#include "shm/mailboxes.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "runtime/region.h"
 
 #include "p2p/progress.h"
-#include "p2p/progress_thread.h"
+#include "progress/wait_loop.h"
 #include "runtime/layout.h"
 
 namespace weft {
@@ -23,7 +23,7 @@ std::string find_incomplete_request(Member &member) {
   const UserRequest *request =
       member.requests.taken() != 0 ? member.requests.find_incomplete() : nullptr;
   if (request == nullptr && member.has_unfinished_work())
-    start_progress_thread();
+    member.entrust_to_progress_thread();
   return request != nullptr ? describe(*request) : "";
 }
 
@@ -46,6 +46,7 @@ std::string find_incomplete_request(Member &member) {
 } // namespace
 
 void open_region(Parent &parent, int team_size, const RegionRequest &request) {
+  expect_ranks(team_size);
   store_if_changed(parent.where, request.where);
   store_if_changed(parent.activation, request.activation);
   store_if_changed(parent.alias, request.alias);
@@ -82,7 +83,8 @@ void leave_region(Member &member) {
   {
     const ObjectSection section(member.lock);
     // Its tasks may yet start requests.
-    if (member.requests.taken() != 0 || member.shared.load(std::memory_order_relaxed)) {
+    if (member.requests.taken() != 0 || member.has_unfinished_work() ||
+        member.shared.load(std::memory_order_relaxed)) {
       store_if_changed(member.home.may_have_requests, true);
       lingering.has_work = true;
     }

@@ -2,10 +2,12 @@
 
 #include "host/keyvals.h"
 #include "host/lifecycle.h"
+#include "host/node.h"
 #include "net/network.h"
 #include "p2p/progress.h"
-#include "p2p/progress_thread.h"
+#include "progress/progress_thread.h"
 #include "runtime/parent.h"
+#include "shm/node.h"
 
 #include <thread>
 #include <unistd.h>
@@ -42,6 +44,7 @@ void Runtime::start(int *argc, char ***argv, int required,
     NetworkStart network;
     host::start_library(argc, argv, required);
     tag_upper_bound = host::predefined_attribute(MPI_TAG_UB).value_or(tag_upper_bound);
+    shm::join_node(node_identity());
     for (Subsystem *subsystem : subsystems_)
       subsystem->start();
     network.open();

@@ -1,14 +1,21 @@
-// How the progress thread of this process, or of a neighbour, is woken.
+// How the progress thread of this process, or of a neighbour, is woken. It sleeps in poll(), since
+// the network's events come through descriptors too. Any thread may call anything.
 #pragma once
 
-#include "base/process.h"
+#include "shm/node.h"
 
 namespace weft::shm {
 
-// The thread makes its rounds by the clock, so it needs no waking.
-inline void wake_progress_thread(int /*process*/) {}
-inline void wake_progress_thread() {}
+// The pipe that the progress thread of this process sleeps on.
+int alarm_descriptor();
+// For that thread, after it has woken.
+void silence_alarm();
 
-inline bool node_is_whole_job() { return process.size == 1; }
+// The thread makes a round at once. `process` is this one or a neighbour.
+void alarm_progress_thread(int process);
+
+// The thread makes a round within a millisecond. No system call if it is on its timer already.
+void wake_progress_thread(int process);
+void wake_progress_thread();
 
 } // namespace weft::shm

@@ -1,5 +1,8 @@
 #include "shm/doorbell.h"
 
+#include "base/process.h"
+#include "shm/alarm.h"
+
 #include <climits>
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -7,17 +10,35 @@
 
 namespace weft {
 
-void Doorbell::sleep(Nanoseconds limit) {
+void Doorbell::sleep(std::uint32_t armed, Nanoseconds limit) {
+  WEFT_PAUSE_POINT("doorbell.before_sleep");
   const timespec timeout{limit / second, limit % second};
-  syscall(SYS_futex, &armed_, FUTEX_WAIT_PRIVATE, 1, &timeout);
+  syscall(SYS_futex, word_, FUTEX_WAIT, armed, &timeout);
 }
 
-void Doorbell::wake_sleepers() {
-  if (armed_.exchange(0) == 0)
-    return;
-  syscall(SYS_futex, &armed_, FUTEX_WAKE_PRIVATE, INT_MAX);
-  if (void *sleeper = openmp_sleeper_.exchange(nullptr))
-    wake_openmp_thread(sleeper);
+void Doorbell::arm_for(const ForeignSleeper &runtime, void *sleeper) {
+  runtime_.store(&runtime);
+  // In this order, lest pass_on_ring() take the sleeper for one that has been rung.
+  word_->fetch_or(foreign);
+  foreign_sleeper_.store(sleeper);
+  pass_on_ring();
+}
+
+void Doorbell::pass_on_ring() {
+  if (foreign_sleeper_.load() != nullptr && (word_->load() & foreign) == 0)
+    if (void *sleeper = foreign_sleeper_.exchange(nullptr))
+      runtime_.load()->wake(sleeper);
+}
+
+void Doorbell::wake_listeners() {
+  const std::uint32_t listeners = word_->exchange(0);
+  if ((listeners & sleeping) != 0)
+    syscall(SYS_futex, word_, FUTEX_WAKE, INT_MAX);
+  const bool is_own = process_ == process.rank;
+  if (is_own)
+    pass_on_ring();
+  if ((listeners & (is_own ? watched : watched | foreign)) != 0)
+    shm::alarm_progress_thread(process_);
 }
 
 } // namespace weft

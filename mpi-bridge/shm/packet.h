@@ -17,6 +17,12 @@ struct Envelope {
   bool operator==(const Envelope &) const = default;
 };
 
+// The ranks over one parent have one block of mailbox numbers, indexed by thread number.
+inline constexpr std::uint32_t max_team_size = 4096;
+inline constexpr std::uint32_t max_mailbox_blocks = 16384;
+// The first block holds only this one.
+inline constexpr std::uint32_t service_mailbox = 0;
+
 // Where a rank is. `process` and `mailbox` identify it; the rest depends on the team's layout.
 struct Address {
   std::int32_t process; // a rank in MPICH's MPI_COMM_WORLD
@@ -29,13 +35,16 @@ struct Address {
 
 enum class PacketKind : std::uint8_t {
   Eager,     // the payload is the message
-  Rts,       // the payload is an Rts: the message waits in the sender's buffer
+  Rts,       // request to send: the message waits in the sender's buffer
+  Pipelined, // in a ring: the payload is a Pipeline with the message
   Cancel,    // the sender cancels the Rts in the payload
-  CopyHelp,  // the receiver of a large message invites its sender to share the copy
   Service,   // for the service of the receiving process; see p2p/service.h
-  Cts,       // between VCIs: the receiver is ready for an offered message
-  Cancelled, // between VCIs: an offered message will not be received
-  Credit,    // between VCIs: more eager bytes may be sent
+  Cts,       // clear to send: the receiver asks for the bytes
+  CopyHelp,  // in a ring: the receiver invites the sender to share the copy
+  Data,      // in a ring: a piece of a message that a Cts has asked for
+  Fin,       // in a ring: the sender's buffer is free again
+  Cancelled, // between channels: the message of an Rts will not be received
+  Credit,    // between channels: more eager bytes may be sent
 };
 
 struct Header {
@@ -61,7 +70,7 @@ struct Transfer {
   std::byte *data = nullptr;
   std::size_t size = 0;
   // Called once, on any thread, which may hold a VCI's lock.
-  void (*on_done)(Transfer &, bool withdrawn) = nullptr;
+  void (*on_done)(Transfer &, bool cancelled) = nullptr;
   Transfer *next_in_frame = nullptr;
 };
 
@@ -70,7 +79,7 @@ struct Rts {
   const std::byte *data;
   std::uint64_t size;
   std::int32_t process;
-  std::uint32_t reply_to; // the sender's mailbox within a process, else its channel
+  std::uint32_t reply_to; // the sender's mailbox within a node, else its channel
 };
 static_assert(sizeof(Rts) <= inline_limit);
 

@@ -2,7 +2,8 @@
 // The sanitizers have their own operator new.
 // UNSUPPORTED: sanitize-thread, sanitize-address
 // RUN: %weftxx -O1 %s -o %t
-// RUN: %in_layouts "1x2 2x1" %t
+// Only the network needs a packed copy.
+// RUN: env MPIR_CVAR_NOLOCAL=1 %in_layouts 2x1 %t
 
 #include "scenarios.h"
 

@@ -6,6 +6,7 @@
 
 #include "expect.h"
 
+#include <climits>
 #include <deque>
 #include <list>
 #include <numeric>
@@ -29,7 +30,7 @@ static void agrees_with_the_standard(unsigned seed, bool linear) {
   const auto below = [&](unsigned limit) {
     return static_cast<int>(random() % limit);
   };
-  Matcher matcher(linear);
+  Matcher matcher(linear ? INT_MAX : 0);
   Model receives, messages;
   std::deque<MatchEntry> entries;
   for (int step = 0; step < 4000; ++step) {
@@ -46,7 +47,7 @@ static void agrees_with_the_standard(unsigned seed, bool linear) {
       });
       EXPECT(matcher.take_receive(envelope) == expected);
       if (expected == nullptr)
-        matcher.store(*messages.emplace_back(&entry));
+        matcher.add_unexpected(*messages.emplace_back(&entry));
     } else {
       envelope.source = below(5) == 0 ? MPI_ANY_SOURCE : envelope.source;
       envelope.tag = below(5) == 0 ? MPI_ANY_TAG : envelope.tag;
@@ -66,7 +67,7 @@ static void agrees_with_the_standard(unsigned seed, bool linear) {
 static double items_searched_per_message(bool linear) {
   constexpr int count = 2072;
   Counters counters;
-  Matcher matcher(linear);
+  Matcher matcher(linear ? INT_MAX : 0);
   std::vector<MatchEntry> receives(count);
   std::vector<int> order(count);
   std::iota(order.begin(), order.end(), 0);

@@ -1,0 +1,38 @@
+// A large table that is mostly empty.
+#pragma once
+
+#include "base/compiler.h"
+
+#include <array>
+#include <atomic>
+
+namespace weft {
+
+// An array of `size` pointers that takes memory only where it is used. Any thread may read it
+// without a lock; writers exclude each other.
+template <class T, std::uint32_t size> class SparseArray {
+public:
+  WEFT_INLINE T *get(std::uint32_t index) const {
+    // Both acquires pair with the releases in set().
+    const Block *block =
+        index < size ? blocks_[index / block_size].load(std::memory_order_acquire) : nullptr;
+    return block != nullptr ? (*block)[index % block_size].load(std::memory_order_acquire)
+                            : nullptr;
+  }
+
+  void set(std::uint32_t index, T *value) {
+    std::atomic<Block *> &block = blocks_[index / block_size];
+    if (block.load(std::memory_order_relaxed) == nullptr)
+      block.store(new Block{}, std::memory_order_release);
+    (*block.load(std::memory_order_relaxed))[index % block_size].store(value,
+                                                                       std::memory_order_release);
+  }
+
+private:
+  static constexpr std::uint32_t block_size = 1024;
+  using Block = std::array<std::atomic<T *>, block_size>;
+
+  std::array<std::atomic<Block *>, size / block_size> blocks_{};
+};
+
+} // namespace weft

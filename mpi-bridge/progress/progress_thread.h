@@ -1,0 +1,17 @@
+// A background thread for what no rank attends to: channels whose threads compute or sleep, ranks
+// that are blocked outside Weft or have left work behind, backlogs, and one-sided targets.
+//
+// It sleeps until an event wakes it, and uses a timer only while a source has unfinished work that
+// no event announces. It exists only in jobs that need it.
+#pragma once
+
+namespace weft {
+
+// Any thread, any number of times.
+void start_progress_thread();
+void stop_progress_thread();
+
+// One turn for the process's own share of that: channels and backlogs. Any thread.
+bool poll_transports();
+
+} // namespace weft

@@ -1,0 +1,41 @@
+// What the layers above register with the progress layer.
+#pragma once
+
+#include <atomic>
+
+namespace weft {
+
+// Something that may need driving while no thread attends to it. It is never destroyed.
+class ProgressSource {
+public:
+  // One turn, on the progress thread. True if something happened.
+  virtual bool poll_unattended() = 0;
+  // The same thread, before it sleeps. Either arms what will wake it for this source, or returns
+  // true to have it look again by the clock.
+  virtual bool needs_timer() = 0;
+
+  // Once the object is complete. Any thread.
+  void register_source() {
+    older_ = newest_.load();
+    while (!newest_.compare_exchange_weak(older_, this)) {
+    }
+  }
+
+  // Whether `ask(source)` is true for any. All are asked.
+  template <class Ask> static bool any(Ask ask) {
+    bool found = false;
+    for (ProgressSource *source = newest_.load(); source != nullptr; source = source->older_)
+      found |= ask(*source);
+    return found;
+  }
+
+protected:
+  ~ProgressSource() = default;
+
+private:
+  static inline constinit std::atomic<ProgressSource *> newest_ = nullptr;
+
+  ProgressSource *older_ = nullptr;
+};
+
+} // namespace weft

@@ -1,0 +1,90 @@
+#include "progress/wait_loop.h"
+
+#include "base/machine.h"
+#include "shm/node.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft {
+namespace {
+
+// A yield finds out whether others want the core. An answer waits for it, so it is rare.
+constexpr unsigned turns_between_yields = 1024;
+// On a shared core, after this many yields, the core is better used by threads with work.
+constexpr unsigned yields_before_sleep = 12;
+// Waking takes about this long, so a core that nobody asks for is not given up sooner.
+constexpr Nanoseconds wake_time = 100 * microsecond;
+// By then the other side has stopped polling.
+constexpr Nanoseconds stalled_transfer = 20 * millisecond;
+constexpr Nanoseconds shortest_nap = 100 * microsecond;
+constexpr Nanoseconds longest_nap = 2 * millisecond;
+constexpr Nanoseconds report_interval = 100 * millisecond;
+
+constinit std::atomic<int> expected_ranks = 0;
+
+} // namespace
+
+void expect_ranks(int count) {
+  // A store would take the line from every waiter.
+  if (expected_ranks.load(std::memory_order_relaxed) != count)
+    expected_ranks.store(count, std::memory_order_relaxed);
+}
+
+bool must_share_core() {
+  static const int cpus = usable_cpu_count();
+  return core_is_crowded() ||
+         expected_ranks.load(std::memory_order_relaxed) * shm::processes_on_own_cpus() > cpus;
+}
+
+void WaitLoop::give_way() {
+  const bool spinning = idle_turns_ < spin_limit;
+  const bool looks_around = core_is_crowded() ? !spinning : ++looks_ % 16 == 0;
+  if (run_tasks() || (looks_around && look_elsewhere()))
+    return note_work();
+  if (spinning)
+    return cpu_relax();
+
+  const Nanoseconds time = now();
+  if (idle_since_ == 0) {
+    idle_since_ = time;
+    yields_ = 0;
+  }
+  report_if_long(time);
+  const Nanoseconds idle = time - idle_since_;
+  if (!must_share_core()) {
+    yield_core();
+    if (!core_is_crowded())
+      idle_turns_ = spin_limit - std::min(turns_between_yields, spin_limit / 2);
+  } else if (++yields_ <= yields_before_sleep || (idle < wake_time && !core_is_crowded())) {
+    yield_core();
+  } else {
+    sleep(idle);
+  }
+}
+
+void WaitLoop::sleep(Nanoseconds idle) {
+  if (armed_ == 0) {
+    armed_ = doorbell().arm();
+    return yield_core(); // and the caller looks at its condition once more
+  }
+  const std::uint32_t armed = std::exchange(armed_, 0);
+  const Sleep sleep = prepare_sleep();
+  if (sleep == Sleep::Reluctantly && idle < stalled_transfer)
+    return yield_core();
+  doorbell().sleep(armed, sleep == Sleep::UntilRung
+                              ? report_interval
+                              : std::clamp(idle / 16, shortest_nap, longest_nap));
+  looks_ = 15; // look around after each sleep
+}
+
+void WaitLoop::report_if_long(Nanoseconds time) {
+  if (began_ == 0)
+    began_ = reported_ = time;
+  if (time - reported_ >= report_interval) {
+    reported_ = time;
+    still_waiting(time - began_);
+  }
+}
+
+} // namespace weft

@@ -1,0 +1,74 @@
+// The one way to wait. A thread with a core of its own spins for as long as it takes, so it answers
+// as fast after a long wait as after a short one. One that must share its core yields, and then
+// sleeps until its doorbell rings. Waiters share nothing but what they poll.
+#pragma once
+
+#include "base/backoff.h"
+#include "base/clock.h"
+#include "shm/doorbell.h"
+
+namespace weft {
+
+// Tells waiters how many threads of this process act as ranks, for comparing with its CPUs.
+void expect_ranks(int count);
+// Whether a waiting thread takes time from others that have work.
+bool must_share_core();
+
+enum class Sleep : std::uint8_t {
+  Reluctantly, // bytes are on their way that only this side's polling moves
+  Briefly,     // something may happen that rings no doorbell
+  UntilRung,
+};
+
+// The layer above derives from this, and polls what the wait is for between calls of idle().
+class WaitLoop {
+public:
+  // The condition has come closer.
+  WEFT_INLINE void note_work() {
+    idle_turns_ = 0;
+    idle_since_ = 0;
+    armed_ = 0;
+    if (++busy_turns_ % 1024 == 0) [[unlikely]]
+      report_if_long(now());
+  }
+
+protected:
+  WaitLoop() = default;
+  ~WaitLoop() = default;
+
+  // With `has_tasks`, every turn looks for one.
+  WEFT_INLINE void idle(bool has_tasks) {
+    if (++idle_turns_ % turns_per_look != 0 && idle_turns_ < spin_limit && !has_tasks) [[likely]]
+      cpu_relax();
+    else
+      give_way();
+  }
+
+  // Both return whether something happened.
+  virtual bool run_tasks() = 0;
+  virtual bool look_elsewhere() = 0;
+  virtual Doorbell &doorbell() = 0;
+  // With the doorbell armed.
+  virtual Sleep prepare_sleep() = 0;
+  // About every 100 ms.
+  virtual void still_waiting(Nanoseconds waited) = 0;
+
+private:
+  static constexpr unsigned turns_per_look = 32;
+
+  void give_way();
+  void sleep(Nanoseconds idle);
+  void report_if_long(Nanoseconds time);
+
+  unsigned idle_turns_ = 0;
+  unsigned busy_turns_ = 0;
+  unsigned looks_ = 0;
+  std::uint32_t armed_ = 0;
+  Nanoseconds idle_since_ = 0;
+  Nanoseconds began_ = 0;
+  // Set before they are read.
+  unsigned yields_;
+  Nanoseconds reported_;
+};
+
+} // namespace weft

@@ -1,0 +1,62 @@
+#include "shm/heap.h"
+
+#include "base/error.h"
+
+#include <bit>
+#include <mpi.h>
+#include <unistd.h>
+
+namespace weft::shm {
+namespace {
+
+std::size_t heap_page() { return static_cast<std::size_t>(getpagesize()); }
+
+// Large blocks take whole pages, so that each can lie near its own thread.
+std::size_t block_size_for(std::size_t size) {
+  return size < heap_page() ? std::bit_ceil(std::max(size, 2 * cache_line))
+                            : round_up(size, heap_page());
+}
+
+} // namespace
+
+std::byte *HeapView::map_chunk(std::size_t index) {
+  const std::lock_guard guard(mapping_);
+  if (chunks_[index].load() == nullptr)
+    chunks_[index].store(key_ ? Segment::open(*key_).map(index * chunk_size, chunk_size)
+                              : map_private(chunk_size),
+                         std::memory_order_release);
+  return chunks_[index].load();
+}
+
+Heap::Heap(std::optional<Segment> segment)
+    : HeapView(segment ? std::optional(segment->key()) : std::nullopt),
+      segment_(std::move(segment)) {}
+
+Offset Heap::allocate(std::size_t size) {
+  size = block_size_for(size);
+  const std::lock_guard guard(allocating_);
+  if (std::vector<Offset> &spare = released_[size]; !spare.empty()) {
+    const Offset block = spare.back();
+    spare.pop_back();
+    std::memset(resolve(block), 0, size);
+    return block;
+  }
+  Offset block = round_up(end_, std::min(size, heap_page()));
+  if (block % chunk_size + size > chunk_size)
+    block = round_up(block, chunk_size);
+  if (size > chunk_size || block + size > chunk_limit * chunk_size)
+    fail(MPI_ERR_NO_MEM, "no room for %zu more bytes in the %zu GiB that a process may share", size,
+         chunk_limit * chunk_size >> 30);
+  if (segment_ && block + size > round_up(end_, heap_page()))
+    segment_->resize(round_up(block + size, heap_page()));
+  resolve(block);
+  end_ = block + size;
+  return block;
+}
+
+void Heap::release(Offset block, std::size_t size) {
+  const std::lock_guard guard(allocating_);
+  released_[block_size_for(size)].push_back(block);
+}
+
+} // namespace weft::shm

@@ -1,0 +1,131 @@
+#include "shm/mailbox.h"
+
+#include "shm/alarm.h"
+
+namespace weft {
+
+void Mailbox::push_to_backlog(const Header &header, const void *payload) {
+  // A reader that is at work makes room sooner than the backlog would take.
+  for (unsigned turn = 0; turn < spin_limit / 8 && !has_backlog(); ++turn) {
+    for (int pause = 0; pause < 4; ++pause)
+      cpu_relax();
+    if (try_push(header, payload))
+      return;
+  }
+  // A writer that only sends must not leave its backlog to others.
+  if (flush_backlog() && try_push(header, payload))
+    return;
+  WEFT_PAUSE_POINT("mailbox.before_backlog");
+  const auto *bytes = static_cast<const std::byte *>(payload);
+  Waiting packet{header, {bytes, bytes + header.size}};
+  bool is_news = false;
+  {
+    const std::lock_guard guard(backlog_mutex_);
+    count(Counter::locks_taken);
+    if (backlog_ == nullptr)
+      backlog_ = std::make_unique<std::deque<Waiting>>();
+    backlog_bytes_ += backlog_->emplace_back(std::move(packet)).cost();
+    if (backlog_bytes_ > storage_limit)
+      backlog_is_long_.store(true, std::memory_order_relaxed);
+    has_backlog_.store(true);
+    is_news = !is_own_ && !std::exchange(is_listed_, true);
+  }
+  if (is_news) {
+    enlist();
+    shm::wake_progress_thread();
+  }
+  doorbell_.ring();
+}
+
+void Mailbox::enlist() {
+  next_listed_ = backlogs_for_neighbours_.load();
+  while (!backlogs_for_neighbours_.compare_exchange_weak(next_listed_, this)) {
+  }
+}
+
+bool Mailbox::flush_backlog() {
+  const std::unique_lock guard(backlog_mutex_, std::try_to_lock);
+  if (!guard || !has_backlog())
+    return false;
+  const std::size_t before = backlog_->size();
+  for (; !backlog_->empty(); backlog_->pop_front()) {
+    const Waiting &oldest = backlog_->front();
+    if (!ring_->try_push(oldest.header, [&](std::byte *to) {
+          copy_bytes(to, oldest.payload.data(), oldest.payload.size());
+        }))
+      break;
+    backlog_bytes_ -= oldest.cost();
+  }
+  if (backlog_->size() == before)
+    return false;
+  if (backlog_bytes_ < storage_limit / 2 && backlog_is_long_.load(std::memory_order_relaxed))
+    backlog_is_long_.store(false, std::memory_order_relaxed);
+  if (backlog_->empty())
+    has_backlog_.store(false, std::memory_order_release);
+  doorbell_.ring();
+  return true;
+}
+
+bool Mailbox::flush_backlogs() {
+  bool moved = false;
+  bool some_wait = false;
+  for (Mailbox *next = backlogs_for_neighbours_.exchange(nullptr); next != nullptr;) {
+    Mailbox &mailbox = *std::exchange(next, next->next_listed_);
+    moved |= mailbox.flush_backlog();
+    const std::lock_guard guard(mailbox.backlog_mutex_);
+    mailbox.is_listed_ = mailbox.has_backlog();
+    if (mailbox.is_listed_)
+      mailbox.enlist();
+    some_wait |= mailbox.is_listed_;
+  }
+  // It may have seen the empty stack meanwhile.
+  if (some_wait)
+    shm::wake_progress_thread();
+  return moved;
+}
+
+namespace shm {
+namespace {
+
+using RingOffsets = std::array<std::atomic<Offset>, max_team_size>;
+
+constinit std::mutex directory_mutex;
+
+std::atomic<Offset> &directory_entry(HeapView &heap, std::uint32_t mailbox) {
+  const auto &header = *reinterpret_cast<ProcessHeader *>(heap.resolve(0));
+  const Offset block = header.directory[mailbox / max_team_size].load();
+  WEFT_ASSERT(block != 0);
+  return (*reinterpret_cast<RingOffsets *>(heap.resolve(block)))[mailbox % max_team_size];
+}
+
+} // namespace
+
+Mailbox &connect(int owner, std::uint32_t mailbox) {
+  Neighbour &neighbour = *neighbours[owner];
+  const std::lock_guard guard(directory_mutex);
+  if (neighbour.mailboxes.load() == nullptr)
+    neighbour.mailboxes.store(reinterpret_cast<MailboxTable *>(map_private(sizeof(MailboxTable))),
+                              std::memory_order_release);
+  MailboxTable &table = *neighbour.mailboxes.load();
+  if (table.get(mailbox) == nullptr) {
+    const Offset ring = directory_entry(neighbour.heap, mailbox).load();
+    WEFT_ASSERT(ring != 0);
+    table.set(mailbox, new Mailbox(*reinterpret_cast<Ring *>(neighbour.heap.resolve(ring)), owner));
+  }
+  return *table.get(mailbox);
+}
+
+Ring &make_ring(std::uint32_t mailbox) {
+  Heap &heap = own_heap();
+  const Offset ring = heap.allocate(sizeof(Ring));
+  if (process.size > 1) {
+    const std::lock_guard guard(directory_mutex);
+    if (std::atomic<Offset> &block = own_header().directory[mailbox / max_team_size]; block == 0)
+      block = heap.allocate(sizeof(RingOffsets));
+    directory_entry(heap, mailbox) = ring;
+  }
+  return *reinterpret_cast<Ring *>(heap.resolve(ring));
+}
+
+} // namespace shm
+} // namespace weft

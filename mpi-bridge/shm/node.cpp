@@ -1,0 +1,163 @@
+#include "shm/node.h"
+
+#include "base/error.h"
+#include "base/machine.h"
+#include "base/process.h"
+#include "host/node.h"
+#include "shm/alarm.h"
+
+#include <algorithm>
+#include <random>
+#include <sys/uio.h>
+#include <unistd.h>
+
+namespace weft::shm {
+namespace {
+
+struct Node {
+  std::vector<int> node_of_process;
+  std::vector<Neighbour *> neighbours;
+  int processes_on_own_cpus = 1;
+  bool is_whole_job = true;
+  bool has_cross_memory = false;
+  FileKey heap_key{};
+};
+
+// Never destroyed: ranks may still send while the program exits.
+Node &this_node = *new Node;
+
+// What each process tells all others.
+struct Greeting {
+  int node;
+  FileKey heap;
+  std::uint64_t token;
+};
+
+// How far a process gets with the others of its machine.
+enum class Access : std::uint8_t { None, SharedMemory, CrossMemory };
+
+template <class T> std::vector<T> gather_from_processes(const T &mine) {
+  std::vector<T> all(process.size);
+  host::allgather_world(&mine, sizeof mine, all.data());
+  return all;
+}
+
+template <class Copy>
+bool copy_across(Copy copy, int pid, const void *here, const void *there, std::size_t size) {
+  // One call moves at most 2 GiB.
+  for (std::size_t done = 0; done < size;) {
+    const iovec local{const_cast<char *>(static_cast<const char *>(here)) + done, size - done};
+    const iovec remote{const_cast<char *>(static_cast<const char *>(there)) + done, size - done};
+    const ssize_t copied = copy(pid, &local, 1, &remote, 1, 0);
+    if (copied <= 0)
+      return false;
+    done += copied;
+  }
+  return true;
+}
+
+// A process in another container has a process ID that means nothing here, or means a stranger.
+bool is_reachable(const Greeting &other) {
+  const std::string link = format("/proc/%d/fd/%d", other.heap.pid, other.heap.descriptor);
+  std::array<char, 32> target{};
+  if (readlink(link.c_str(), target.data(), target.size() - 1) < 0 ||
+      !std::string_view(target.data()).starts_with("/memfd:weft"))
+    return false;
+  const int file = open_file_of(other.heap);
+  std::uint64_t token = 0;
+  const bool found = pread(file, &token, sizeof token, 0) > 0 && token == other.token;
+  close(file);
+  return found;
+}
+
+Access meet_neighbours(const std::vector<Greeting> &all) {
+  Access access = host::allows_cross_memory() ? Access::CrossMemory : Access::SharedMemory;
+  for (int other = 0; other < process.size; ++other) {
+    if (other == process.rank || all[other].node != all[process.rank].node)
+      continue;
+    if (!is_reachable(all[other]))
+      return Access::None;
+    Neighbour &neighbour = *(this_node.neighbours[other] = new Neighbour(all[other].heap));
+    const ProcessHeader &header = neighbour.header();
+    if (std::uint64_t token = 0;
+        access == Access::CrossMemory &&
+        !copy_across(process_vm_readv, neighbour.pid, &token, header.token_address, sizeof token))
+      access = Access::SharedMemory;
+    cpu_set_t common;
+    CPU_AND(&common, &header.cpus, &own_header().cpus);
+    this_node.processes_on_own_cpus += CPU_COUNT(&common) != 0 ? 1 : 0;
+  }
+  return access;
+}
+
+} // namespace
+
+Heap &own_heap() {
+  static Heap &heap = []() -> Heap & {
+    std::optional<Segment> segment;
+    if (process.size > 1)
+      this_node.heap_key = segment.emplace(Segment::create()).key();
+    auto *const made = new Heap(std::move(segment));
+    made->allocate(sizeof(ProcessHeader));
+    return *made;
+  }();
+  return heap;
+}
+
+ProcessHeader &own_header() { return *reinterpret_cast<ProcessHeader *>(own_heap().resolve(0)); }
+
+void join_node(int node) {
+  if (process.size == 1)
+    return;
+  ProcessHeader &header = own_header();
+  header.token = static_cast<std::uint64_t>(std::random_device()()) << 32 | process.rank;
+  header.token_address = &header.token;
+  header.cpus = initial_cpus();
+  header.alarm_descriptor = alarm_descriptor();
+
+  const std::vector<Greeting> all =
+      gather_from_processes(Greeting{node, this_node.heap_key, header.token});
+  this_node.neighbours.resize(process.size);
+  std::vector<Access> least = gather_from_processes(meet_neighbours(all));
+  // A machine is named by the lowest of its processes.
+  for (int each = 0; each < process.size; ++each)
+    least[all[each].node] = std::min(least[all[each].node], least[each]);
+  for (int each = 0; each < process.size; ++each)
+    this_node.node_of_process.push_back(least[all[each].node] != Access::None ? all[each].node
+                                                                              : each);
+  this_node.is_whole_job = std::ranges::count(this_node.node_of_process, 0) == process.size;
+  this_node.has_cross_memory = least[node] == Access::CrossMemory;
+  if (least[node] == Access::None) {
+    for (Neighbour *&neighbour : this_node.neighbours)
+      delete std::exchange(neighbour, nullptr);
+    if (node == process.rank)
+      warn("the processes on the node of process %d cannot open each other's /proc/PID/fd, as "
+           "happens across containers or users; they talk through the network, which is slower",
+           node);
+  }
+  neighbours = this_node.neighbours.data();
+}
+
+int node_of(int process) {
+  return this_node.node_of_process.empty() ? process : this_node.node_of_process[process];
+}
+
+bool node_is_whole_job() { return this_node.is_whole_job; }
+
+int processes_on_own_cpus() { return this_node.processes_on_own_cpus; }
+
+std::byte *resolve(int owner, Offset block) {
+  return owner == process.rank ? own_heap().resolve(block) : neighbours[owner]->heap.resolve(block);
+}
+
+bool has_cross_memory() { return this_node.has_cross_memory; }
+
+bool read_from(int process, void *to, const void *from_there, std::size_t size) {
+  return copy_across(process_vm_readv, neighbours[process]->pid, to, from_there, size);
+}
+
+bool write_to(int process, void *to_there, const void *from, std::size_t size) {
+  return copy_across(process_vm_writev, neighbours[process]->pid, from, to_there, size);
+}
+
+} // namespace weft::shm
