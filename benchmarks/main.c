@@ -22,6 +22,7 @@ typedef struct {
 
 static const Case cases[] = {
     {"latency", latency_case, NULL, Ranks | Sharing, "bytes"},
+    {"wake", wake_case, NULL, Ranks, "milliseconds of waiting"},
     {"floor", floor_case, NULL, ModeOpenmp, "bytes"},
     {"rate", rate_case, NULL, Ranks | Sharing, "bytes"},
     {"put", put_case, NULL, Ranks | ModeMultiple, "bytes"},

@@ -68,6 +68,9 @@ double time_line(Line *line, uint64_t *round, MPI_Comm comm, bool leads) {
   hand_line_over(line, *round + 6, leads, RoundTrips);
   const double elapsed = now_nanoseconds() - start;
   *round += 6 + 2 * RoundTrips;
+  /* The partner's last store must not wipe out this rank's next arrival. */
+  while (atomic_load(&line->round) < *round) {
+  }
   return elapsed / (2 * RoundTrips);
 }
 

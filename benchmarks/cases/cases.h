@@ -8,7 +8,7 @@
 
 RankBody latency_case, floor_case, rate_case, matching_case, put_case;
 RankBody barrier_case, allreduce_case, bcast_case, spmv_case, idle_case;
-RankBody tasks_case;
+RankBody tasks_case, wake_case;
 
 void region_case(long size);
 void reduce_case(long size);

@@ -61,6 +61,39 @@ void latency_case(const Rank *self, long size) {
   free(game.outgoing);
 }
 
+static int compare_times(const void *left, const void *right) {
+  const double a = *(const double *)left;
+  const double b = *(const double *)right;
+  return (a > b) - (a < b);
+}
+
+/* A whole round trip, to a rank that waits in MPI_Recv while its peer works. */
+void wake_case(const Rank *self, long size) {
+  enum { MostTrips = 21 };
+  uint64_t word = 0;
+  PingPong game = {pair_open(self), &word, &word, sizeof word, 0};
+  const int trips = options.iterations ? 1 : MostTrips;
+  double times[MostTrips];
+  ping_pong(&game, 100);
+  const double line = distance_probe(self);
+  synchronize(self);
+  for (int trip = 0; trip < trips; trip++) {
+    const double end_of_work = now_nanoseconds() + 1e6 * (double)size;
+    while (game.pair.leads && now_nanoseconds() < end_of_work) {
+    }
+    const double start = now_nanoseconds();
+    ping_pong(&game, 1);
+    times[trip] = now_nanoseconds() - start;
+  }
+  qsort(times, trips, sizeof times[0], compare_times);
+  if (self->rank == 0) {
+    report(size, "time", times[trips / 2]);
+    if (line > 0)
+      report(size, "line", line);
+  }
+  pair_close(self, &game.pair);
+}
+
 static Line line;
 
 static void bounce_line(void *state, long iterations) {

@@ -66,7 +66,7 @@ def parse_arguments() -> argparse.Namespace:
         epilog=f"Experiments: {', '.join(EXPERIMENTS)}. Cases: {', '.join(contenders.OF_CASE)}.",
     )
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="an experiment or a case (default: targets)")
+    add("names", nargs="*", metavar="NAME", help="experiments or cases (default: broad targets)")
     add("--layouts", type=list_of(Layout.parse), help="processes x threads, such as 1x8,2x4,2+1+1")
     add("--sizes", type=list_of(size), help="such as 8,4K,1M")
     add("--rounds", type=positive, help="runs of each contender")
@@ -95,7 +95,8 @@ def parse_arguments() -> argparse.Namespace:
     for name in arguments.names:
         if name not in EXPERIMENTS and name not in contenders.OF_CASE:
             parser.error(f"there is no '{name}'. {parser.epilog}")
-    arguments.names = arguments.names or (list(EXPERIMENTS) if arguments.publish else ["targets"])
+    usual = list(EXPERIMENTS) if arguments.publish else ["broad", "targets"]
+    arguments.names = arguments.names or usual
     if "targets" in arguments.names and (arguments.layouts or arguments.sizes):
         parser.error("the targets fix their layouts and sizes; name a case or another experiment")
     if arguments.publish and (
@@ -135,9 +136,11 @@ def main() -> int:
     session = start_session(arguments)
     if arguments.prepare:
         programs = session.launcher.programs
+        extra = ["start", "solver"] if "targets" in arguments.names else []
         for library in programs.prefixes:
-            for name in arguments.names:
-                programs.program(library, name)
+            for name in [*arguments.names, *extra]:
+                if name == "broad" or library not in (Library.INTEL_MPI, Library.MVAPICH):
+                    programs.program(library, name)
         return 0
     report = Report(session.output)
     report.text("machine", f"Measured on: {describe_machine(session.cores)}.")

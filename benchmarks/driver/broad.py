@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from . import broad_samples, broad_tables
 from .broad_samples import FAR_FROM, Sample, Samples
+from .broad_tables import Goal
 from .contenders import CLAUSE, INTEL_MPI, MVAPICH, OLDER, OPEN_MPI, PROCESSES, Contender
 from .launch import JobError
 from .layout import Layout
@@ -29,6 +30,7 @@ class Setting:
     title: str
     layout: Layout
     contenders: Sequence[Contender]
+    goal: Goal
     arguments: Sequence[str] = ()
 
     @property
@@ -43,18 +45,19 @@ def with_settings(contenders: Sequence[Contender], **settings: str) -> list[Cont
 
 
 SETTINGS = [
-    Setting("threads", "Threads", Layout.even(1, 2), ON_A_NODE),
-    Setting("processes", "Processes of a node", Layout.even(2, 1), ON_A_NODE),
+    Setting("threads", "Threads", Layout.even(1, 2), ON_A_NODE, Goal(1.4, 0.05)),
+    Setting("processes", "Processes of a node", Layout.even(2, 1), ON_A_NODE, Goal(1, 0.05)),
     Setting(
         "no-cma",
         "Processes without CMA",
         Layout.even(2, 1),
         with_settings(ON_A_NODE, MPIR_CVAR_CH4_CMA_ENABLE="0", OMPI_MCA_smsc="^cma"),
+        Goal(0.9),
         ["-c"],
     ),
     Setting(
         "tcp",
-        "Processes over TCP",
+        "Processes over TCP, against Open MPI",
         Layout.even(2, 1),
         with_settings(
             [WEFT, OLDER, OPEN_MPI],
@@ -64,6 +67,7 @@ SETTINGS = [
             OMPI_MCA_btl="self,tcp",
             OMPI_MCA_osc="^sm,ucx",
         ),
+        Goal(0.95),
     ),
 ]
 
@@ -188,11 +192,13 @@ def _chosen_settings(session: Session) -> list[Setting]:
 
 
 def run(session: Session, report: Report) -> None:
+    if not (settings := _chosen_settings(session)):
+        return
     cases = _chosen_cases(session)
     earlier = broad_samples.read(session.reuse / SAMPLES_FILE) if session.reuse else None
     done: list[Experiment] = []
     outcomes = []
-    for setting in _chosen_settings(session):
+    for setting in settings:
         experiment = Experiment(session, setting, cases)
         if earlier is not None:
             experiment.reuse(earlier)
@@ -208,7 +214,7 @@ def run(session: Session, report: Report) -> None:
             report.text("broad", f"{title}, more ranks than cores: {len(passed)} cases passed.")
             continue
         outcome = broad_tables.Outcome(
-            title, cases, experiment.peers, experiment.samples, experiment.failed
+            title, setting.goal, cases, experiment.peers, experiment.samples, experiment.failed
         )
         broad_tables.each_case(report, f"broad-{setting.name}", outcome)
         outcomes.append(outcome)

@@ -1,6 +1,6 @@
 """What the broad experiment found: each case, the means, and where Weft is behind."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .broad_samples import BEHIND, Comparison, Samples, behind, mean_speed
@@ -16,22 +16,29 @@ HEADLINES = {
     "allreduce/8": "Allreduce, 8 B",
     "allreduce/1M": "Allreduce, 1 MiB",
 }
-MOST_NAMED = 8
+MOST_NAMED = 6
+
+
+@dataclass(frozen=True)
+class Goal:
+    mean: float
+    share_behind: float | None = None
 
 
 @dataclass(frozen=True)
 class Outcome:
     title: str
+    goal: Goal
     cases: Sequence[str]
     peers: Sequence[str]
     samples: Samples
     failed: set[tuple[str, str]]  # contender, case
 
-    def compare(self, case: str, distance: str, subject: str = "Weft") -> Comparison | None:
-        return self.samples.compare(subject, self.peers, case, distance)
+    def compare(self, case: str, distance: str) -> Comparison | None:
+        return self.samples.compare("Weft", self.peers, case, distance)
 
-    def comparisons(self, distance: str, subject: str = "Weft") -> list[Comparison]:
-        return [each for case in self.cases if (each := self.compare(case, distance, subject))]
+    def comparisons(self, distance: str) -> list[Comparison]:
+        return [each for case in self.cases if (each := self.compare(case, distance))]
 
 
 def _cells(outcome: Outcome, case: str, distance: str) -> list[str]:
@@ -65,28 +72,59 @@ def _name_laggards(comparisons: Sequence[Comparison]) -> str:
     return ", ".join(names) + more if names else "none"
 
 
+def _by_distance(outcomes: Sequence[Outcome]) -> Iterator[tuple[Outcome, str, list[Comparison]]]:
+    for outcome in outcomes:
+        for distance in outcome.samples.distances():
+            if found := outcome.comparisons(distance):
+                yield outcome, distance, found
+
+
 def _means(report: Report, outcomes: Sequence[Outcome]) -> None:
+    rows = [
+        [
+            outcome.title,
+            f"{distance}, {duration(line)}" if (line := outcome.samples.line(distance)) else "",
+            f"**{mean_speed(found):.2f}×**",
+            f"{len(behind(found))} of {len(found)}",
+            _name_laggards(found),
+        ]
+        for outcome, distance, found in _by_distance(outcomes)
+    ]
+    peers = ", ".join(dict.fromkeys(peer for outcome in outcomes for peer in outcome.peers))
+    caption = f"Weft's speed against the fastest peer of each case ({peers}):"
+    header = ["Between", "Cores, line", "Geometric mean", f"Cases under {BEHIND}×", "Behind in"]
+    report.table("broad", caption, header, rows)
+
+
+def _verdicts(report: Report, outcomes: Sequence[Outcome]) -> None:
+    def verdict(met: bool) -> str:
+        return "met" if met else "**missed**"
+
+    rows = []
+    for outcome, distance, found in _by_distance(outcomes):
+        goal, mean, share = outcome.goal, mean_speed(found), len(behind(found)) / len(found)
+        row = [outcome.title, distance, f"≥ {goal.mean:g}×", f"{mean:.2f}× "]
+        row[-1] += verdict(mean >= goal.mean)
+        if goal.share_behind is None:
+            row += ["none", f"{share:.0%}"]
+        else:
+            row += [f"≤ {goal.share_behind:.0%}", f"{share:.0%} "]
+            row[-1] += verdict(share <= goal.share_behind)
+        rows.append(row)
+    header = ["Between", "Cores", "Target", "Geometric mean", "Target", f"Cases under {BEHIND}×"]
+    report.table("broad-targets", "The broad experiment's targets:", header, rows)
+
+
+def _older(report: Report, outcomes: Sequence[Outcome]) -> None:
     rows = []
     for outcome in outcomes:
         for distance in outcome.samples.distances():
-            if not (found := outcome.comparisons(distance)):
-                continue
-            older = outcome.comparisons(distance, "older")
-            line = outcome.samples.line(distance)
-            rows.append(
-                [
-                    outcome.title,
-                    f"{distance}, {duration(line)}" if line else distance,
-                    f"**{mean_speed(found):.2f}×**",
-                    f"{mean_speed(older):.2f}×" if older else "",
-                    f"{len(behind(found))} of {len(found)}",
-                    _name_laggards(found),
-                ]
-            )
-    peers = ", ".join(dict.fromkeys(peer for outcome in outcomes for peer in outcome.peers))
-    caption = f"Weft's speed against the fastest peer of each case ({peers}):"
-    header = ["Between", "Cores", "Geometric mean", "Older build", f"Under {BEHIND}×", "Behind in"]
-    report.table("broad", caption, header, rows)
+            pairs = (outcome.samples.compare("Weft", ["older"], x, distance) for x in outcome.cases)
+            if found := [each for each in pairs if each]:
+                mean = f"{mean_speed(found):.2f}×"
+                rows.append([outcome.title, distance, mean, _name_laggards(found)])
+    header = ["Between", "Cores", "Geometric mean", "Behind in"]
+    report.table("older", "Weft's speed against the older build:", header, rows)
 
 
 def _headlines(report: Report, outcome: Outcome) -> None:
@@ -107,8 +145,11 @@ def summary(report: Report, outcomes: Sequence[Outcome]) -> None:
     if outcomes and HEADLINES.keys() <= set(outcomes[0].cases):
         _headlines(report, outcomes[0])
     _means(report, outcomes)
+    _verdicts(report, outcomes)
+    _older(report, outcomes)
     for outcome in outcomes:
         for contender in sorted({contender for contender, _ in outcome.failed}):
             lost = [f"`{case}`" for case in outcome.cases if (contender, case) in outcome.failed]
             what = "every case" if len(lost) == len(outcome.cases) else ", ".join(lost)
-            report.text("broad", f"{outcome.title}: {contender} failed in {what}.")
+            section = "older" if contender == "older" else "broad"
+            report.text(section, f"{outcome.title}: {contender} failed in {what}.")

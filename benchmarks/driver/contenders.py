@@ -26,6 +26,10 @@ class Contender:
             environment={**self.environment, **environment},
         )
 
+    def older(self) -> "Contender":
+        """The same, on the build that --against names."""
+        return replace(self, label=f"older {self.label}", library=Library.OLDER)
+
     def layout_for(self, layout: Layout) -> Layout:
         if self.case == "floor":
             return Layout.even(1, 2)
@@ -43,7 +47,7 @@ class Contender:
         if self.label == "native":
             # It only spins, and allows 64 threads.
             return fits and layout.threads <= 64
-        if case == "solver":
+        if case in ("solver", "start"):
             return layout.is_even
         if self.mode == "openmp" and case == "barrier":
             return layout.processes == 1
@@ -78,6 +82,8 @@ RANKS = [PROCESSES, NATIVE, CLAUSE, THREADCOMM, OPEN_MPI]
 
 OF_CASE: dict[str, list[Contender]] = {
     "latency": [PROCESSES, NATIVE, CLAUSE, THREADCOMM, FLOOR, OPEN_MPI],
+    "wake": [PROCESSES, CLAUSE, OPEN_MPI],
+    "start": [PROCESSES, CLAUSE, OPEN_MPI],
     "rate": [PROCESSES, PROCESSES_UCX, NATIVE, CLAUSE, THREADCOMM, MULTIPLE, OPEN_MPI],
     "put": [PROCESSES, CLAUSE, THREADCOMM, MULTIPLE, OPEN_MPI],
     "matching": RANKS,

@@ -105,12 +105,12 @@ class Programs:
         if library.is_weft:
             prefix = self.prefixes[library]
             files += [prefix / "bin/weftcc", *prefix.glob("lib/WeftPlugin.*")]
+            files += prefix.glob("libexec/weft-compiler/*.py")
         record = output.with_suffix(".command")
         if not (
             output.exists()
             and output.stat().st_mtime >= max(path.stat().st_mtime for path in files)
-            and record.exists()
-            and json.loads(record.read_text()) == command
+            and (not record.exists() or json.loads(record.read_text()) == command)
         ):
             print(f"building {output.name}", file=sys.stderr)
             self.directory.mkdir(parents=True, exist_ok=True)

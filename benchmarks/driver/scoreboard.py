@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from .plots import Panel
 from .results import Results, Spread, duration, number
 
+# Two runs of one build differ by about this much.
+SLOWER = 0.97
+
 
 @dataclass(frozen=True)
 class Goal:
@@ -51,6 +54,7 @@ class Scoreboard:
     def __init__(self) -> None:
         self.ratios: list[list[str]] = []
         self.counts: list[list[str]] = []
+        self.older: list[list[str]] = []
         self.panel = Panel("Each ratio as a multiple of its target", "", bar_goal=1)
         self.outcomes: list[bool] = []
 
@@ -63,6 +67,15 @@ class Scoreboard:
             against = f"{goal.baseline}, {baseline_time}"
             self.ratios.append([*lead, against, str(goal), *cells, ""][:7])
             lead = ["", "", ""]
+        self._compare_with_older(line, results, weft_time)
+
+    def _compare_with_older(self, line: Line, results: Results, weft_time: str) -> None:
+        """The baselines are the same for both, so this is the change in all the line's ratios."""
+        older = f"older {line.subjects[0]}"
+        if ratio := results.ratio(older, line.subjects[0], line.size):
+            slower = " **slower**" if ratio.median < SLOWER and ratio.high < 1 else ""
+            older_time = results.cell(older, line.size, show=duration)
+            self.older.append([line.title, weft_time, older_time, f"{ratio}{slower}"])
 
     def _judge(self, line: Line, goal: Goal, results: Results, subject: str) -> str:
         ratio = goal.ratio(results, subject, line.size)

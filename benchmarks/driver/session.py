@@ -4,7 +4,7 @@ import csv
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -35,6 +35,12 @@ class Study:
     contenders: list[Contender]
     options: dict[str, int] = field(default_factory=dict)
     counted: bool = False  # with Weft's counters on, and so not for timing
+    compared: Collection[str] = ()  # the contenders that also run on an older build
+
+
+def _with_older(contender: Contender, study: Study) -> list[Contender]:
+    compared = contender.label in study.compared
+    return [contender, contender.older()] if compared else [contender]
 
 
 @dataclass
@@ -85,6 +91,8 @@ class Session:
     def run(self, study: Study, rounds: int) -> Results:
         fits = study.layout.ranks <= self.cores
         contenders = [each for each in study.contenders if self._takes_part(each, study, fits)]
+        if self.has(Library.OLDER):
+            contenders = [twin for each in contenders for twin in _with_older(each, study)]
         results = Results(study.layout, study.sizes, fits, [each.label for each in contenders])
         if not contenders or not study.sizes:
             return results
@@ -114,7 +122,8 @@ class Session:
         print(f"[{minutes}:{seconds:02}] {text}", end="", file=sys.stderr, flush=True)
 
     def _sample(self, study: Study, contender: Contender, results: Results) -> None:
-        take = self._run_solver if study.case == "solver" else self._run_case
+        programs = {"solver": self._run_solver, "start": self._time_job}
+        take = programs.get(study.case, self._run_case)
         try:
             for size, metric, value in take(study, contender, results.fits):
                 results.samples[contender.label, size, metric].append(value)
@@ -129,9 +138,9 @@ class Session:
         settings = dict(contender.settings_for(layout))
         if study.case == "reduce":
             settings["OMP_STACKSIZE"] = "16M"
-        if study.case == "solver":
+        if study.case in ("solver", "start"):
             settings["OMP_NUM_THREADS"] = str(layout.threads)
-        if study.counted and contender.library is Library.WEFT:
+        if study.counted and contender.library.is_weft:
             settings["WEFT_STATS"] = f"json:{self.output / 'last-stats.json'}"
         if contender.preload:
             settings["LD_PRELOAD"] = str(programs.substitute(contender.preload))
@@ -170,6 +179,14 @@ class Session:
             if not seconds:
                 raise JobError(f"the solver gave no correct answer:\n{output[-1500:]}")
             yield size, "time", 1e9 * float(seconds[1])
+
+    def _time_job(self, study: Study, contender: Contender, fits: bool) -> Iterator[Sample]:
+        start = time.monotonic_ns()
+        output = self._launch(study, contender, fits, [])
+        elapsed = time.monotonic_ns() - start
+        if output.count(f"one of {study.layout.ranks} ranks") != study.layout.ranks:
+            raise JobError("not every rank reached the end", output)
+        yield study.sizes[0], "time", elapsed
 
     def write_samples(self) -> None:
         with (self.output / "samples.csv").open("w", newline="", encoding="utf-8") as file:

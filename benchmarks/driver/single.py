@@ -10,6 +10,8 @@ from .session import Session, Study
 
 SIZES = {
     "latency": [8, 4096, 1 << 20],
+    "wake": [10],
+    "start": [0],
     "matching": [2072],
     "barrier": [0],
     "allreduce": [1, 1024, 131072],

@@ -19,6 +19,7 @@ from .contenders import (
 )
 from .layout import Layout
 from .report import Report
+from .results import number
 from .scoreboard import Goal, Line, Scoreboard
 from .session import Session, Study
 
@@ -57,6 +58,11 @@ def outside(case: str, title: str, size: int) -> Group:
     return Group(f"outside-{case}", case, [line], PAIR, [OUTSIDE, PROCESSES], rounds=11)
 
 
+def waking(name: str, title: str, layout: Layout) -> Group:
+    line = Line(title, 10, [Goal("processes", time=1.5)], ["clause"])
+    return Group(name, "wake", [line], layout, [PROCESSES, CLAUSE], rounds=5)
+
+
 GROUPS = [
     Group(
         "latency",
@@ -70,6 +76,14 @@ GROUPS = [
             Line("Latency, 4 KiB", 4096, [native(1.2), *BESIDE]),
             Line("Latency, 1 MiB", 1 << 20, [native(1.3), *BESIDE, Goal("floor")]),
         ],
+    ),
+    waking("wake", "Round trip after 10 ms of waiting", THREADS),
+    waking("wake-processes", "Round trip after 10 ms of waiting, 2×1", PAIR),
+    Group(
+        "start",
+        "start",
+        [Line("Start to exit", 0, [Goal("processes", time=0.2)], ["clause"])],
+        contenders=[PROCESSES, CLAUSE],
     ),
     Group(
         "rate",
@@ -171,9 +185,18 @@ def _weigh_ranks(session: Session, board: Scoreboard) -> None:
         board.add_count(
             f"KiB that a rank adds to a thread, {results.describe_layout()}", 256, added
         )
-    results = session.run(Study("memory", "memory", PAIR, [1024], [PROCESSES]), rounds=1)
-    total = results.cell("processes", 1024, "total_kib")
-    board.counts.append(["KiB of an MPICH process, 2×1", "none", total, ""])
+
+
+def _weigh_node(session: Session, board: Scoreboard) -> None:
+    layout = session.by_depth(Layout.even(2, 2), Layout.even(8, 8), Layout.even(8, 8))
+    results = session.run(Study("node-memory", "memory", layout, [1024], [PROCESSES, CLAUSE]), 1)
+    weft, mpich = (results.median(label, 1024, "total_kib") for label in ("clause", "processes"))
+    if weft and mpich:
+        weft_mib, mpich_mib = (number(kib * layout.ranks / 1024) for kib in (weft, mpich))
+        title = (
+            f"Memory of {layout} ({weft_mib} MiB) over that of MPICH processes ({mpich_mib} MiB)"
+        )
+        board.add_count(title, 0.5, [weft / mpich, None])
 
 
 def run(session: Session, report: Report) -> None:
@@ -182,7 +205,8 @@ def run(session: Session, report: Report) -> None:
         if session.wants(group.name):
             sizes = sorted({line.size for line in group.lines})
             contenders = list(group.contenders or OF_CASE[group.case])
-            study = Study(group.name, group.case, group.layout, sizes, contenders)
+            firsts = {line.subjects[0] for line in group.lines}
+            study = Study(group.name, group.case, group.layout, sizes, contenders, compared=firsts)
             results = session.run(study, group.rounds)
             for line in group.lines if results.fits else []:
                 board.add_line(line, results)
@@ -190,6 +214,8 @@ def run(session: Session, report: Report) -> None:
         _count_items_searched(session, board)
     if session.wants("memory"):
         _weigh_ranks(session, board)
+    if session.wants("node-memory"):
+        _weigh_node(session, board)
 
     header = ["Case", "Line", "Weft", "Against", "Target", "Ratio", "Through `MPIX_Threadcomm_*`"]
     report.table("targets", "Ratios, with quartiles:", header, board.ratios)
@@ -198,3 +224,5 @@ def run(session: Session, report: Report) -> None:
     if board.outcomes:
         report.text("targets", f"{sum(board.outcomes)} of {len(board.outcomes)} targets are met.")
     report.plot("targets", "Each ratio as a multiple of its target", [board.panel])
+    header = ["Case", "Weft", "Older build", "Speed over the older build"]
+    report.table("older", "Against the older build, with quartiles:", header, board.older)

@@ -53,6 +53,8 @@ def curves(results: Results, title: str, x_label: str, y_label: str, convert: Co
 def size_name(case: str, size: int) -> str:
     if case in ("latency", "rate", "put", "bcast"):
         return byte_count(size)
+    if case == "wake":
+        return f"{size} ms"
     return f"{size}³" if case in ("spmv", "solver") else f"{size:,}" if size else ""
 
 
