@@ -47,7 +47,8 @@ class Command:
         return [directory for directory in both if directory != "/usr/include"]
 
     def language_flags(self, with_plugin: bool) -> list[str]:
-        flags = []
+        # Otherwise a large frame could jump over the guard page of a task's stack.
+        flags = [] if self.site.is_flang else ["-fstack-clash-protection"]
         if self.given.openmp:
             flags.append("-fopenmp")
             if with_plugin:
