@@ -32,7 +32,10 @@ using namespace coll;
 #define RECEIVED_TYPED typed(recvbuf, recvcounts, rdispls, recvtypes)
 #define REDUCE const void *sendbuf, RECEIVE_EQUAL, MPI_Op op
 
-void Barrier(Comm &comm) { perform_barrier(comm); }
+void Barrier(Comm &comm) {
+  static const Call call{Kind::Barrier};
+  perform(comm, call);
+}
 void Ibarrier(Comm &comm, MPI_Request *request) {
   start_nonblocking(comm, Call{Kind::Barrier}, request);
 }

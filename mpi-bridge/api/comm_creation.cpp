@@ -1,6 +1,7 @@
 // Making and freeing communicators.
 
 #include "api/comm_arguments.h"
+#include "coll/collective.h"
 #include "comm/group_handle.h"
 #include "derive/duplicate.h"
 #include "derive/from_group.h"
@@ -126,7 +127,7 @@ void Intercomm_create(Comm &local_comm, int local_leader, MPI_Comm peer_comm, in
     check_tag(tag);
     if (local_comm.group->rank_of(peer->peers[remote_leader]) != MPI_UNDEFINED)
       fail(MPI_ERR_RANK, "remote leader %d is a member of the local group", remote_leader);
-    return link_between(*peer, remote_leader, remote_leader, tag, Lane::Creation);
+    return partners_in(*peer, remote_leader, remote_leader, tag, Lane::Creation);
   }));
 }
 
@@ -146,7 +147,7 @@ void Intercomm_create_from_groups(MPI_Group local_group, int local_leader, MPI_G
       const Address &peer = remote->members()[remote_leader];
       if (members->rank_of(peer) != MPI_UNDEFINED)
         fail(MPI_ERR_RANK, "remote leader %d is a member of the local group", remote_leader);
-      return link_by_string(local->owner, peer, stringtag);
+      return partner_by_string(local->owner, peer, stringtag);
     });
   });
 }
@@ -161,7 +162,7 @@ int Comm_free(MPI_Comm *comm) { return release(comm, destroy); }
 
 int Comm_disconnect(MPI_Comm *comm) {
   const auto disconnect = [](Comm &found) {
-    gather_everyone(found, char{}); // no rank leaves before all have come
+    coll::perform(found, {coll::Kind::Barrier});
     destroy(found);
   };
   return release(comm, disconnect);

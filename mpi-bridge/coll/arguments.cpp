@@ -167,11 +167,12 @@ Call reduce_scatter_call(const Comm &comm, Kind kind, const void *input, const S
   if (varies && output.counts.is_null())
     fail_null("the array of counts");
   MPI_Count total = 0;
-  for (int rank = 0; rank < comm.size; ++rank) {
-    const MPI_Count count = varies ? output.counts[rank] : output.count;
+  for (int rank = 0; rank < (varies ? comm.size : 1); ++rank) {
+    MPI_Count count = varies ? output.counts[rank] : output.count;
     if (count < 0)
       fail(MPI_ERR_COUNT, "count %lld is negative", count);
-    if (__builtin_add_overflow(total, count, &total))
+    if (__builtin_mul_overflow(count, varies ? 1 : comm.size, &count) ||
+        __builtin_add_overflow(total, count, &total))
       fail(MPI_ERR_COUNT, "the sum of the counts exceeds the address space");
   }
   const bool in_place = is_in_place(comm, input);
@@ -179,7 +180,7 @@ Call reduce_scatter_call(const Comm &comm, Kind kind, const void *input, const S
   call.send = Buffer::checked(in_place ? output.address : input, total, output.type);
   call.receive = Buffer::checked(output.address, varies ? output.counts[comm.rank] : output.count,
                                  output.type);
-  call.receive.counts = output.counts;
+  call.parts = output.counts;
   if (!in_place)
     check_apart(call.send.base, call.receive.base);
   call.reduction = Reduction(op, *call.send.base.type);

@@ -39,7 +39,7 @@ Call neighbour_call(const Comm &comm, Kind kind, const Side &send, const Side &r
 Call reduce_call(const Comm &comm, const void *input, const Side &output, MPI_Op op, int root);
 // MPI_Allreduce, MPI_Scan and MPI_Exscan.
 Call allreduce_call(const Comm &comm, Kind kind, const void *input, const Side &output, MPI_Op op);
-// `send` is the whole input, and `receive` the caller's part of the result, with everyone's counts.
+// `send` is the whole input, and `receive` the caller's part of the result.
 Call reduce_scatter_call(const Comm &comm, Kind kind, const void *input, const Side &output,
                          MPI_Op op);
 

@@ -7,8 +7,25 @@ namespace {
 
 Call broadcast_call(void *data, std::size_t size, int root) {
   const Buffer bytes = Buffer::of_bytes(data, size);
-  return {Kind::Bcast, root, bytes, bytes, {}, false, true};
+  return {
+      .kind = Kind::Bcast, .root = root, .send = bytes, .receive = bytes, .local_group_only = true};
 }
+
+void gather_bytes(Comm &comm, Kind kind, const void *mine, std::size_t size, void *all) {
+  Call call{.kind = kind,
+            .send = Buffer::of_bytes(mine, size),
+            .receive = Buffer::of_bytes(all, size),
+            .local_group_only = true};
+  call.receive.consecutive = true;
+  perform(comm, call);
+}
+
+// What a leader hands to the ranks of its process. The last one to look deletes it.
+struct Parcel {
+  std::shared_ptr<const void> content;
+  std::optional<Error> error;
+  std::atomic<std::size_t> readers;
+};
 
 } // namespace
 
@@ -19,12 +36,34 @@ void broadcast_bytes(Comm &comm, void *data, std::size_t size, int root) {
 }
 
 void allgather_bytes(Comm &comm, const void *mine, std::size_t size, void *all) {
-  Call call{.kind = Kind::Allgather,
-            .send = Buffer::of_bytes(mine, size),
-            .receive = Buffer::of_bytes(all, size),
-            .local_group_only = true};
-  call.receive.consecutive = true;
+  gather_bytes(comm, Kind::Allgather, mine, size, all);
+}
+
+void allgather_bytes_to_leaders(Comm &comm, const void *mine, std::size_t size, void *all) {
+  gather_bytes(comm, Kind::AllgatherToLeaders, mine, size, all);
+}
+
+std::shared_ptr<const void>
+share_from_leader(Comm &comm, const std::function<std::shared_ptr<const void>()> &make) {
+  Parcel *parcel = nullptr;
+  if (leads_process(comm)) {
+    parcel = new Parcel{nullptr, std::nullopt, comm.group->local_ranks().size()};
+    try {
+      parcel->content = make();
+    } catch (const std::exception &) {
+      parcel->error = current_error();
+    }
+  }
+  Call call = broadcast_call(static_cast<void *>(&parcel), sizeof(Parcel *), 0);
+  call.kind = Kind::BcastFromLeaders;
   perform(comm, call);
+  std::shared_ptr<const void> content = parcel->content;
+  const std::optional<Error> error = parcel->error;
+  if (parcel->readers.fetch_sub(1) == 1)
+    delete parcel;
+  if (error)
+    throw Error(*error);
+  return content;
 }
 
 std::unique_ptr<Operation> make_broadcast_bytes(Comm &comm, void *data, std::size_t size,

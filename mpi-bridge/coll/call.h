@@ -23,6 +23,9 @@ enum class Kind : std::uint8_t {
   NeighborAlltoall,
   NeighborAlltoallv,
   NeighborAlltoallw,
+  // For Weft's own use, with one rank of each process acting for the others: the lowest.
+  AllgatherToLeaders,
+  BcastFromLeaders,
   Reduce,
   Allreduce,
   ReduceScatter,
@@ -30,6 +33,8 @@ enum class Kind : std::uint8_t {
   Scan,
   Exscan,
 };
+
+inline constexpr std::size_t kind_count = static_cast<std::size_t>(Kind::Exscan) + 1;
 
 constexpr bool is_reduction(Kind kind) { return kind >= Kind::Reduce; }
 constexpr bool is_neighbourhood(Kind kind) {
@@ -48,15 +53,19 @@ constexpr bool has_varying_counts(Kind kind) {
 enum class Form : std::uint8_t { Blocking, Nonblocking, Persistent };
 
 // A buffer as a block for each peer. It refers to the user's arrays, so it must not outlive the
-// call. One that does not matter on this rank has no type.
+// call unless it has a `table`. One that does not matter on this rank has no type.
 struct Blocks {
   Blocks() = default;
   // The same for every peer.
   Blocks(const Buffer &buffer) : base(buffer) {}
 
-  Buffer operator[](int peer) const {
-    if (counts.is_null()) [[likely]]
+  bool varies() const { return table != nullptr || !counts.is_null(); }
+
+  WEFT_INLINE Buffer operator[](int peer) const {
+    if (!varies()) [[likely]]
       return consecutive ? base.slice(peer * base.count, base.count) : base;
+    if (table != nullptr)
+      return table[peer];
     if (types == nullptr)
       return base.slice(displacements[peer], counts[peer]);
     // As in MPICH, the type of an empty block is not looked at.
@@ -71,15 +80,20 @@ struct Blocks {
   IntegerArray counts;
   IntegerArray displacements; // in bytes if there are `types`, else in items
   const MPI_Datatype *types = nullptr;
+  const Buffer *table = nullptr; // if set, it stands for all of the above
 };
 
 struct Call {
+  // The items of a reduce-scatter's result that go to this rank.
+  MPI_Count part_of(int rank) const { return parts.is_null() ? receive.base.count : parts[rank]; }
+
   Kind kind;
   int root = 0;
   // With MPI_IN_PLACE, the side that was left out is a part of the other.
   Blocks send{};
   Blocks receive{};
   Reduction reduction{};
+  IntegerArray parts{};          // the counts of MPI_Reduce_scatter
   bool overwrites_input = false; // an all-to-all with MPI_IN_PLACE
   bool local_group_only = false; // an intercommunicator stands for its local group
 };

@@ -1,6 +1,6 @@
 #include "coll/check.h"
 
-#include "coll/plan.h"
+#include "coll/algorithms.h"
 #include "coll/traffic.h"
 #include "datatype/signature.h"
 
@@ -38,31 +38,27 @@ template <class Record> struct Witness {
   std::string name() const { return format(remote ? "remote rank %d" : "rank %d", rank); }
 };
 
-template <class Record> Record *make_record(Schedule &schedule, const Record &value) {
-  return new (schedule.scratch(sizeof value)) Record(value);
-}
-
 // Gathers a record from each rank of both groups, and has `judge` look at them all.
 template <class Record, class Judge>
-void plan_hearing(Schedule &schedule, State &state, const Call &call, const Record *mine,
+void plan_hearing(Schedule &schedule, const State &state, const Call &call, const Record *mine,
                   Judge judge) {
   const Comm &comm = state.comm;
   const int locals = comm.size;
   const int remotes = spans_two_groups(comm, call) ? static_cast<int>(comm.peers.size()) : 0;
-  auto *const all =
-      reinterpret_cast<Record *>(schedule.scratch((locals + remotes) * sizeof(Record)));
-  const auto gather = [&](Record *records, bool local) {
-    Call gathering{.kind = Kind::Allgather,
-                   .send = Buffer::of_bytes(mine, sizeof(Record)),
-                   .receive = Buffer::of_bytes(records, sizeof(Record)),
-                   .local_group_only = local};
+  auto *const all = schedule.make_array<Record>(locals + remotes);
+  const auto gather = [&](Record *records, Algorithm algorithm) {
+    // It has no operator, and so nothing to destroy.
+    Call &gathering = *new (schedule.make_array<std::byte>(sizeof(Call)))
+                          Call{.kind = Kind::Allgather,
+                               .send = Buffer::of_bytes(mine, sizeof(Record)),
+                               .receive = Buffer::of_bytes(records, sizeof(Record))};
     gathering.receive.consecutive = true;
-    plan_movement(schedule, state, gathering);
+    algorithm({schedule, state.by_locality, gathering, *schedule.make(Choice{algorithm}), 0});
     schedule.wait();
   };
-  gather(all, true);
+  gather(all, allgather_bruck);
   if (remotes != 0)
-    gather(all + locals, false);
+    gather(all + locals, allgather_between_groups);
   schedule.act([=] {
     std::vector<Witness<Record>> witnesses;
     witnesses.reserve(locals + remotes);
@@ -70,7 +66,6 @@ void plan_hearing(Schedule &schedule, State &state, const Call &call, const Reco
       witnesses.push_back({all[index], index < locals ? index : index - locals, index >= locals});
     judge(witnesses);
   });
-  schedule.skip_if_failed();
 }
 
 using Statements = std::vector<Witness<Statement>>;
@@ -154,46 +149,58 @@ void judge_findings(const std::vector<Witness<Finding>> &all) {
 }
 
 // Sends each block's signature where the block will go, and notes the first that does not fit.
-void plan_comparison(Schedule &schedule, const Comm &comm, const Call &call, Finding *verdict) {
-  std::vector<Finding *> blocks;
-  for_each_block(
-      comm, call,
-      [&](Peer peer, const Buffer &block) {
-        blocks.push_back(make_record(schedule, Finding{true, peer.rank, {}, Signature::of(block)}));
-        schedule.receive(peer, Buffer::of_bytes(&blocks.back()->sent, sizeof(Signature)));
-      },
-      [&](Peer peer, const Buffer &block) {
-        schedule.send(
-            peer, Buffer::of_bytes(make_record(schedule, Signature::of(block)), sizeof(Signature)));
-      });
-  schedule.wait();
-  schedule.act([verdict, blocks = std::move(blocks)] {
-    for (const Finding *block : blocks)
+void plan_comparison(Schedule &schedule, const Call &call, Finding *verdict) {
+  const Traffic traffic(schedule.comm, call);
+  const auto compare = [&](const Finding *block) {
+    schedule.act([verdict, block] {
       if (!verdict->found && !block->sent.matches(block->expected))
         *verdict = *block;
+    });
+  };
+  traffic.for_each_block(Direction::Out, 0, traffic.rounds(), [&](Peer peer, int index) {
+    schedule.send(
+        peer, Buffer::of_bytes(schedule.make(Signature::of(call.send[index])), sizeof(Signature)));
   });
+  std::vector<const Finding *> blocks;
+  traffic.for_each_block(Direction::In, 0, traffic.rounds(), [&](Peer peer, int index) {
+    blocks.push_back(
+        schedule.make(Finding{true, peer.rank, {}, Signature::of(call.receive[index])}));
+    schedule.receive(peer, Buffer::of_bytes(&blocks.back()->sent, sizeof(Signature)));
+  });
+  schedule.wait();
+  if (const int rank = schedule.comm.rank; traffic.has_own_block())
+    compare(schedule.make(
+        Finding{true, rank, Signature::of(call.send[rank]), Signature::of(call.receive[rank])}));
+  std::ranges::for_each(blocks, compare);
 }
 
-} // namespace
-
-void plan_call_check(Schedule &schedule, State &state, const Call &call, Form form) {
+Statement statement_of(const Comm &comm, const Call &call, Form form, const char *function) {
   const MPI_Op op = call.reduction.handle();
   Statement statement{{}, call.kind, form, call.root, op < 0 ? 0 : op, call.reduction.commutes(),
                       {}, 0};
   std::snprintf(statement.function.data(), statement.function.size(), "%s",
-                current_call != nullptr ? current_call : "a collective of Weft's own");
+                function != nullptr ? function : "a collective of Weft's own");
   if (op != MPI_OP_NULL)
     statement.reduced = Signature::of((call.root == MPI_ROOT ? call.receive : call.send).base);
-  for (int rank = 0; call.kind == Kind::ReduceScatter && rank < state.comm.size; ++rank)
-    statement.parts_digest = statement.parts_digest * 1'000'003 + call.receive.counts[rank];
-  plan_hearing(schedule, state, call, make_record(schedule, statement), judge_calls);
+  for (int rank = 0; call.kind == Kind::ReduceScatter && rank < comm.size; ++rank)
+    statement.parts_digest = statement.parts_digest * 1'000'003 + call.parts[rank];
+  return statement;
 }
 
-void plan_signature_check(Schedule &schedule, State &state, const Call &call) {
-  Finding *const verdict = make_record(schedule, Finding{});
-  if (call.kind != Kind::Barrier && !is_reduction(call.kind))
-    plan_comparison(schedule, state.comm, call, verdict);
-  plan_hearing(schedule, state, call, verdict, judge_findings);
+} // namespace
+
+void plan_checks(Schedule &schedule, const State &state, const Call &call, Form form,
+                 const char *function) {
+  schedule.expect_everyone(true);
+  plan_hearing(schedule, state, call, schedule.make(statement_of(state.comm, call, form, function)),
+               judge_calls);
+  schedule.expect_everyone(false);
+  schedule.then_unless_failed([&schedule, &state, &call] {
+    Finding *const verdict = schedule.make(Finding{});
+    if (call.kind != Kind::Barrier && call.kind < Kind::AllgatherToLeaders)
+      plan_comparison(schedule, call, verdict);
+    plan_hearing(schedule, state, call, verdict, judge_findings);
+  });
 }
 
 } // namespace weft::coll

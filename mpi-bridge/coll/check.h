@@ -6,10 +6,9 @@
 
 namespace weft::coll {
 
-// The function, root and operator.
-void plan_call_check(Schedule &schedule, State &state, const Call &call, Form form);
-
-// The type signature of each block. No rank gets past this before all have begun it.
-void plan_signature_check(Schedule &schedule, State &state, const Call &call);
+// Compares the function, root and operator, and then the type signature of each block. No rank
+// gets past this before all have begun it.
+void plan_checks(Schedule &schedule, const State &state, const Call &call, Form form,
+                 const char *function);
 
 } // namespace weft::coll

@@ -1,135 +1,134 @@
 #include "coll/collective.h"
 
 #include "coll/check.h"
-#include "coll/direct.h"
-#include "coll/plan.h"
-#include "coll/traffic.h"
+#include "coll/state.h"
 
 namespace weft::coll {
 namespace {
 
-WEFT_INLINE void check_is_free(const State &state) {
-  if (state.in_blocking_call) [[unlikely]]
-    fail(MPI_ERR_OTHER, "another task or thread of this rank is in a collective on the same "
-                        "communicator; order them, or give each a duplicate");
+WEFT_INLINE void name_steps(Schedule &schedule, State &state, const Position &at, const Call &call,
+                            Form form, const char *function) {
+  if (!settings.check) [[likely]]
+    return select_and_plan(schedule, at, state.traits, call);
+  plan_checks(schedule, state, call, form, function);
+  schedule.then_unless_failed(
+      [&schedule, &state, &at, &call] { select_and_plan(schedule, at, state.traits, call); });
 }
 
-// Spans a blocking collective, which has the state's schedule and board to itself.
-class BlockingCall {
+// A nonblocking or persistent collective. The user may free the communicator, the datatypes and
+// the operator, and reuse the arrays of counts, so it keeps its own.
+class PendingCollective final : public Operation {
 public:
-  WEFT_INLINE BlockingCall(State &state, const Call &call) : state_(state) {
-    check_is_free(state);
-    state.in_blocking_call = true;
-    state.schedule.set_tag(state.next_tag(Form::Blocking, call.local_group_only));
+  PendingCollective(State &state, Call &&call, Form form)
+      : comm_(state.comm.weak_from_this().lock()), state_(state), call_(std::move(call)),
+        at_(state.position_for(call_)), function_(current_call), form_(form),
+        schedule_(state.take_schedule()) {
+    const Comm &comm = state.comm;
+    const bool to_neighbours = is_neighbourhood(call_.kind);
+    keep(call_.send, to_neighbours ? comm.topology->destinations.size() : comm.peers.size(),
+         send_table_);
+    keep(call_.receive, to_neighbours ? comm.topology->sources.size() : comm.peers.size(),
+         receive_table_);
+    for (int rank = 0; !call_.parts.is_null() && rank < comm.size; ++rank)
+      parts_.push_back(call_.parts[rank]);
+    if (!parts_.empty())
+      call_.parts = parts_.data();
+    tag_ = state.next_tag(form, call_);
   }
-  WEFT_INLINE ~BlockingCall() {
-    state_.schedule.clear();
-    state_.in_blocking_call = false;
+  ~PendingCollective() override { state_.give_back(std::move(schedule_)); }
+  PendingCollective(const PendingCollective &) = delete;
+  PendingCollective &operator=(const PendingCollective &) = delete;
+
+  void start() override {
+    schedule_->begin({.tag = tag_, .blocks = false, .uses_fastboxes = has_distinct_starts()},
+                     [&] { name_steps(*schedule_, state_, at_, call_, form_, function_); });
+    if (form_ == Form::Persistent && has_distinct_starts())
+      tag_ ^= tag::odd_start;
   }
-  BlockingCall(const BlockingCall &) = delete;
-  BlockingCall &operator=(const BlockingCall &) = delete;
+  bool advance() override { return schedule_->advance(); }
+  std::string describe() const override {
+    return (function_ != nullptr ? function_ : "a collective") + schedule_->describe_wait();
+  }
 
 private:
-  State &state_;
-};
-
-WEFT_COLD void check_first(State &state, const Call &call) {
-  Schedule &schedule = state.schedule;
-  plan_call_check(schedule, state, call, Form::Blocking);
-  schedule.run(
-      {.collective = state.comm.group->members(), .collective_context = state.comm.context});
-  schedule.clear();
-  plan_signature_check(schedule, state, call);
-  schedule.run();
-  schedule.clear();
-}
-
-// False if there is no direct path. All ranks decide alike, whatever their counts.
-WEFT_INLINE bool perform_directly(State &state, const Call &call) {
-  const Layout &layout = *state.by_process.layout;
-  if (layout.size() == 1 || spans_two_groups(state.comm, call) ||
-      !(layout.is_in_rank_order() || call.reduction.commutes()))
-    return false;
-  // Two ranks are quicker with one message each way than with two meetings.
-  const bool many_in_one_process = layout.node_count() == 1 && layout.size() > 2;
-  switch (call.kind) {
-  case Kind::Barrier:
-    barrier_directly(state);
-    return true;
-  case Kind::Allreduce:
-    allreduce_directly(state, call);
-    return true;
-  case Kind::Reduce:
-    reduce_directly(state, call);
-    return true;
-  case Kind::Allgather:
-  case Kind::Allgatherv:
-  case Kind::Alltoall:
-  case Kind::Alltoallv:
-  case Kind::Alltoallw:
-    if (many_in_one_process)
-      fetch_directly(state, call);
-    return many_in_one_process;
-  case Kind::ReduceScatter:
-  case Kind::ReduceScatterBlock:
-    if (layout.node_count() == 1)
-      reduce_scatter_directly(state, call);
-    return layout.node_count() == 1;
-  default:
-    return false;
+  // Two tags are enough to tell its starts apart if no rank can be two starts ahead of another.
+  bool has_distinct_starts() const {
+    const Kind kind = call_.kind;
+    return form_ != Form::Persistent ||
+           (!state_.comm.is_inter() && (kind == Kind::Barrier || kind == Kind::Allreduce ||
+                                        kind == Kind::Allgather || kind == Kind::Alltoall));
   }
-}
+
+  void hold(const Datatype *type) {
+    if (type != nullptr && !type->predefined && type != std::exchange(last_held_, type))
+      holds_.emplace_back(*type);
+  }
+  WEFT_INLINE void keep(Blocks &blocks, std::size_t peers, std::vector<Buffer> &table) {
+    hold(blocks.base.type);
+    if (!blocks.varies()) [[likely]]
+      return;
+    table.reserve(peers);
+    for (std::size_t peer = 0; peer < peers; ++peer)
+      hold(table.emplace_back(blocks[static_cast<int>(peer)]).type);
+    blocks.table = table.data();
+  }
+
+  std::shared_ptr<Comm> comm_;
+  State &state_;
+  Call call_;
+  const Position &at_;
+  const char *function_;
+  Form form_;
+  int tag_ = 0;
+  std::unique_ptr<Schedule> schedule_;
+  std::vector<DatatypeHold> holds_;
+  const Datatype *last_held_ = nullptr;
+  std::vector<Buffer> send_table_;
+  std::vector<Buffer> receive_table_;
+  std::vector<MPI_Count> parts_;
+};
 
 } // namespace
 
 void perform(Comm &comm, const Call &call) {
   State &state = State::of(comm);
-  const BlockingCall blocking(state, call);
-  if (settings.check) [[unlikely]]
-    check_first(state, call);
-  if (!perform_directly(state, call)) {
-    plan(state.schedule, state, call);
-    state.schedule.run();
-  }
-}
-
-void perform_barrier(Comm &comm) {
-  State &state = State::of(comm);
-  if (!state.is_in_one_process || settings.check)
-    return perform(comm, Call{Kind::Barrier});
-  // No rank sends a message, so none needs a tag or a schedule.
-  check_is_free(state);
-  BoardUser &board = state.board();
+  if (state.in_blocking_call) [[unlikely]]
+    fail(MPI_ERR_OTHER, "another task or thread of this rank is in a collective on the same "
+                        "communicator; order them, or give each a duplicate");
+  const Position &at = state.position_for(call);
+  const int tag = state.next_tag(Form::Blocking, call);
+  Schedule &schedule = state.blocking;
   state.in_blocking_call = true;
-  const bool agreed = board.meet(label_of(Kind::Barrier));
+  schedule.begin({.tag = tag, .blocks = true},
+                 [&] { name_steps(schedule, state, at, call, Form::Blocking, current_call); });
   state.in_blocking_call = false;
-  if (!agreed) [[unlikely]] {
-    state.next_tag(Form::Blocking, false); // as the ranks in the other collective have
-    throw disagreement();
-  }
+  schedule.finish();
 }
 
-std::unique_ptr<Operation> make_operation(Comm &comm, const Call &call, Form form) {
+std::unique_ptr<Operation> make_operation(Comm &comm, Call &&call, Form form) {
+  return std::make_unique<PendingCollective>(State::of(comm), std::move(call), form);
+}
+
+void start_nonblocking(Comm &comm, Call &&call, MPI_Request *request) {
+  MPI_Request &result = required(request, "request");
+  result =
+      submit(comm.owner, make_operation(comm, std::move(call), Form::Nonblocking), comm.handle);
+}
+
+void make_persistent(Comm &comm, Call &&call, MPI_Request *request) {
+  MPI_Request &result = required(request, "request");
+  result = submit_persistent(comm.owner, make_operation(comm, std::move(call), Form::Persistent),
+                             comm.handle);
+}
+
+void dry_run(Comm &comm, const Call &call,
+             const std::function<void(int rank, std::size_t bytes)> &on_send) {
   State &state = State::of(comm);
-  auto schedule = std::make_unique<Schedule>(comm);
-  schedule->set_tag(state.next_tag(form, call.local_group_only));
-  schedule->outlast_call();
-  if (settings.check) [[unlikely]] {
-    plan_call_check(*schedule, state, call, form);
-    plan_signature_check(*schedule, state, call);
-  }
-  plan(*schedule, state, call);
-  return schedule;
-}
-
-void start_nonblocking(Comm &comm, const Call &call, MPI_Request *request) {
-  MPI_Request &result = required(request, "request");
-  result = submit(comm.owner, make_operation(comm, call, Form::Nonblocking), comm.handle);
-}
-
-void make_persistent(Comm &comm, const Call &call, MPI_Request *request) {
-  MPI_Request &result = required(request, "request");
-  result = submit_persistent(comm.owner, make_operation(comm, call, Form::Persistent), comm.handle);
+  const Schedule::Observer observer = [&](Peer to, std::size_t bytes) { on_send(to.rank, bytes); };
+  Schedule schedule(comm, {});
+  schedule.begin({.tag = 0, .blocks = true, .observer = &observer},
+                 [&] { select_and_plan(schedule, state.position_for(call), state.traits, call); });
+  schedule.finish();
 }
 
 } // namespace weft::coll

@@ -5,16 +5,21 @@
 #include "comm/comm.h"
 #include "p2p/operation.h"
 
+#include <functional>
+
 namespace weft::coll {
 
 void perform(Comm &comm, const Call &call);
-// The same as performing a Call of that kind, by a shorter way.
-void perform_barrier(Comm &comm);
 
 // Takes its place in the communicator's order of collectives now.
-std::unique_ptr<Operation> make_operation(Comm &comm, const Call &call, Form form);
+std::unique_ptr<Operation> make_operation(Comm &comm, Call &&call, Form form);
 
-void start_nonblocking(Comm &comm, const Call &call, MPI_Request *request);
-void make_persistent(Comm &comm, const Call &call, MPI_Request *request);
+void start_nonblocking(Comm &comm, Call &&call, MPI_Request *request);
+void make_persistent(Comm &comm, Call &&call, MPI_Request *request);
+
+// Goes through the rank's steps of a call without its peers, as if they all agreed with it, and
+// reports each message that it would send. No buffer is touched.
+void dry_run(Comm &comm, const Call &call,
+             const std::function<void(int rank, std::size_t bytes)> &on_send);
 
 } // namespace weft::coll

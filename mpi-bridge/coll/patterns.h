@@ -1,64 +1,124 @@
-// The patterns of messages that collectives are put together from. Each adds one rank's steps to a
-// schedule, and ends with a wait. Roots and peers are positions.
-//
-// Who talks to whom never depends on the size of the data, for ranks that disagree on it would
-// hang. Where a large size calls for another algorithm, the small one first runs with empty
-// messages, which fails everywhere unless all ranks chose alike.
+// The patterns of messages that the algorithms are put together from.
 #pragma once
 
-#include "coll/links.h"
-#include "coll/state.h"
+#include "coll/packed_blocks.h"
 
 namespace weft::coll {
 
+// Long data moves in segments of this size, so that the steps of its way overlap.
+inline constexpr std::size_t segment_size = 128 * 1024;
+
+// Receives the buffer from the parent, and starts to send it to the children.
+WEFT_INLINE void pass_down(const Plan &plan, const Tree &tree, const Buffer &buffer) {
+  if (tree.has_parent()) {
+    plan.receive(tree.parent, buffer);
+    plan.wait();
+  }
+  for (const Range &child : tree.children())
+    plan.send(child.first, buffer);
+}
+
+// `size` bytes of a packed buffer from `offset` on, or as many as it has.
+inline Buffer segment_of(const Buffer &packed, std::size_t offset, std::size_t size) {
+  offset = std::min(offset, packed.bytes());
+  return Buffer::of_bytes(offset_address(packed.data(), static_cast<MPI_Count>(offset)),
+                          std::min(size, packed.bytes() - offset));
+}
+
+// Brings the blocks of the tree to its top. A rank that has a parent and no children needs no
+// `blocks`.
+void gather_up(const Plan &plan, const Tree &tree, const PackedBlocks &blocks, const Buffer &own);
+
+// For the first rank of each node or process, which has the blocks of that and gets all others.
+void trade_by_bruck(const Plan &plan, const Level &level, const PackedBlocks &all);
+
+void allgather_by_bruck(const Plan &plan, const PackedBlocks &all, const Buffer &own);
+
+// A copy of `mine` from each rank of the process, by position. The steps that follow may read it.
+template <class T> const T *share_in_process(const Plan &plan, const T &mine) {
+  const Subtree &process = plan.at.process;
+  const Tree tree = plan.at.tree(process);
+  const PackedBlocks all = PackedBlocks::for_relay(plan.schedule, process, sizeof mine);
+  gather_up(plan, tree, all, Buffer::of_bytes(plan.schedule.make(mine), sizeof mine));
+  pass_down(plan, tree, all[process]);
+  plan.wait();
+  return reinterpret_cast<const T *>(all[process].data());
+}
+
+// No rank of the process goes on before all have come.
+void meet_in_process(const Plan &plan);
+
 // Packed items on their way through a reduction.
 struct Partial {
-  const std::byte *value; // at first the rank's input
-  std::byte *room;        // for results; scratch is taken if it is null
-  std::size_t items;
-  std::size_t item_size;
-  std::byte *incoming = nullptr;
+  // The rank's input. Results go straight to `output` if that is contiguous.
+  WEFT_INLINE static Partial of_input(const Plan &plan, const Buffer *output = nullptr) {
+    const Buffer &input = plan.call.send.base;
+    Partial partial{input.data(),
+                    output != nullptr && output->is_contiguous() ? output->data() : nullptr,
+                    static_cast<std::size_t>(input.count),
+                    static_cast<std::size_t>(input.type->size), &plan.call.reduction};
+    if (!input.is_contiguous()) [[unlikely]] {
+      partial.value = partial.room = plan.schedule.scratch(input.bytes());
+      plan.schedule.copy(partial.buffer(), input);
+    }
+    return partial;
+  }
 
   std::size_t bytes() const { return items * item_size; }
   Buffer buffer() const { return Buffer::of_bytes(value, bytes()); }
+  WEFT_INLINE std::byte *need_room(Schedule &schedule) {
+    return room != nullptr ? room : room = schedule.scratch(bytes());
+  }
+
+  const std::byte *value;
+  std::byte *room; // for results; may be null until it is needed
+  std::size_t items;
+  std::size_t item_size;
+  const Reduction *reduction; // null if nothing is to be combined
+  std::byte *landing = nullptr;
 };
 
-class Patterns {
-public:
-  Patterns(Schedule &schedule, const Seat &seat)
-      : schedule(schedule), layout(*seat.layout), me(seat.me), node(seat.node) {}
+// Receives the partial result of the range beside the rank's, and combines the two in order.
+WEFT_INLINE void take_in(const Plan &plan, int position, Partial &partial) {
+  std::byte *theirs = partial.need_room(plan.schedule);
+  if (partial.value == partial.room) {
+    if (partial.landing == nullptr)
+      partial.landing = plan.schedule.scratch(partial.bytes());
+    theirs = partial.landing;
+  }
+  plan.receive(position, Buffer::of_bytes(theirs, partial.bytes()));
+  plan.wait();
+  if (partial.reduction == nullptr)
+    return;
+  const bool from_left = position < plan.at.me;
+  plan.schedule.combine(*partial.reduction, partial.room, from_left ? theirs : partial.value,
+                        from_left ? partial.value : theirs, partial.items);
+  partial.value = partial.room;
+}
 
-  Peer peer_at(int position) const { return {layout.rank_at(position)}; }
-  bool leads_node() const { return me == node.first; }
-  Links between_nodes(int root) const { return Links::between_nodes(layout, me, root); }
-  Links inside_node(int root) const { return Links::inside_node(layout, node, me, root); }
+// Leaves the result with the top of the tree.
+WEFT_INLINE void reduce_up(const Plan &plan, const Tree &tree, Partial &partial) {
+  for (std::size_t index = tree.children().size(); index-- > 0;)
+    take_in(plan, tree.children()[index].first, partial);
+  if (tree.has_parent()) {
+    plan.send(tree.parent, partial.buffer());
+    plan.wait();
+  }
+}
 
-  void broadcast(const Buffer &buffer, int root);
-  void broadcast_inside_node(const Buffer &buffer, int root);
+// All ranks get the same bits. Sends of the result may still be under way.
+void allreduce_by_doubling(const Plan &plan, Partial &partial);
 
-  // Leaves the result with the top of the links.
-  void reduce(const Links &links, Partial &partial);
-  // For the first rank of each node. All get the same bits.
-  void allreduce_between_nodes(Partial &partial);
-  void barrier_between_nodes();
+// For agreements among all ranks. The words live as long as the collective.
+enum class WordOperator : std::uint8_t { Or, Sum };
+void allreduce_words(const Plan &plan, std::span<std::uint64_t> words, WordOperator op);
 
-  std::byte *room_of(Partial &partial);
-
-  Schedule &schedule;
-  const Layout &layout;
-  const int me;
-  const Range node;
-
-private:
-  struct Cube;
-  using Exchange = void (Patterns::*)(const Cube &, Partial &);
-
-  void pass_down(const Links &links, const Buffer &buffer);
-  void take_in(int position, Partial &partial);
-  std::byte *landing_for(Partial &partial);
-  void allreduce_by_doubling(const Cube &cube, Partial &partial);
-  void allreduce_by_halving(const Cube &cube, Partial &partial);
-  void in_cube(Partial &partial, Exchange exchange);
-};
+// A well-mixed number for the pair, for checksums.
+constexpr std::uint64_t digest_of(std::uint64_t first, std::uint64_t second) {
+  std::uint64_t mixed = (first + 1) * 0x9e3779b97f4a7c15 + second;
+  for (int round = 0; round < 2; ++round)
+    mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
+  return mixed ^ mixed >> 32;
+}
 
 } // namespace weft::coll

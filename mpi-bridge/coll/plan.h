@@ -1,25 +1,70 @@
-// Turns a call into the steps of a schedule.
+// What an algorithm works from.
 #pragma once
 
-#include "coll/state.h"
+#include "coll/call.h"
+#include "coll/position.h"
+#include "coll/schedule.h"
 
 namespace weft::coll {
 
-// For the kinds that only move data.
-void plan_movement(Schedule &schedule, State &state, const Call &call);
+struct Choice;
 
-// For reductions, and the barrier.
-void plan_reduction(Schedule &schedule, State &state, const Call &call);
+// All that it refers to lives as long as the collective, so a stored step may keep a copy.
+struct Plan {
+  Schedule &schedule;
+  const Position &at;
+  const Call &call;
+  const Choice &choice;
+  std::size_t bytes; // the size by which the algorithm is chosen
 
-// A blocking MPI_Reduce of few bytes. It also answers the ranks that have many, and expect to
-// share the work; see reduce_directly().
-void plan_small_reduce(Schedule &schedule, State &state, const Call &call);
+  const Comm &comm() const { return schedule.comm; }
+  const Hierarchy &hierarchy() const { return at.hierarchy; }
+  // As a position.
+  int root() const { return at.hierarchy.position_of(call.root); }
+  // Over all ranks.
+  Tree tree(int root) const { return at.tree(at.hierarchy.whole(), root); }
 
-inline void plan(Schedule &schedule, State &state, const Call &call) {
-  if (call.kind == Kind::Barrier || is_reduction(call.kind))
-    plan_reduction(schedule, state, call);
-  else
-    plan_movement(schedule, state, call);
+  WEFT_INLINE void send(int position, const Buffer &buffer) const {
+    schedule.send({at.hierarchy.rank_at(position)}, buffer);
+  }
+  WEFT_INLINE void receive(int position, const Buffer &buffer,
+                           Length length = Length::Exact) const {
+    schedule.receive({at.hierarchy.rank_at(position)}, buffer, length);
+  }
+  WEFT_INLINE void wait() const { schedule.wait(); }
+  bool has_signal_from(int position) const {
+    return schedule.has_signal_from(at.hierarchy.rank_at(position));
+  }
+};
+
+// Names one rank's steps. Who talks to whom must not depend on the size of the data, unless a
+// handshake has shown that the ranks agree on it: else ranks that disagree would hang.
+using Algorithm = void (*)(const Plan &);
+
+// How the ranks make sure that all of them turn to the algorithm for long data.
+enum class Handshake : std::uint8_t {
+  // These two run the messages of the short algorithm empty, which fails on all ranks or on none.
+  EmptyAllreduce,
+  EmptyAllgather,
+  CompareSizes, // an allreduce before either algorithm
+  AskRoot,      // empty messages go up the tree, and the root's consent comes down
+  FollowRoot,   // the root's size decides; the short algorithm calls follow_root()
+};
+
+struct Choice {
+  // No data counts as long, since an empty message is a signal.
+  bool is_long(std::size_t bytes) const {
+    return for_long_data != nullptr && (bytes >= long_from || bytes == 0);
+  }
+
+  Algorithm algorithm;
+  Algorithm for_long_data = nullptr;
+  std::size_t long_from = 0;
+  Handshake handshake = Handshake::CompareSizes;
+};
+
+inline bool spans_two_groups(const Comm &comm, const Call &call) {
+  return comm.is_inter() && !call.local_group_only;
 }
 
 } // namespace weft::coll

@@ -8,9 +8,8 @@
 namespace weft::coll {
 namespace {
 
-// What clear() keeps, so that a rank's memory does not grow with the group.
-constexpr std::size_t kept_messages = 16;
-constexpr std::size_t kept_steps = 64;
+// What is kept for the next collective, so that a rank's memory does not grow with the group.
+constexpr std::size_t kept_messages = 8;
 
 // What a rank that has failed sends in place of `size` bytes. It is never empty.
 Buffer failure_in_place_of(std::size_t size) {
@@ -18,232 +17,296 @@ Buffer failure_in_place_of(std::size_t size) {
   return Buffer::of_bytes(filler.data(), size == 1 ? 2 : 1);
 }
 
-bool is_same(const Buffer &one, const Buffer &other) {
-  if (one.is_contiguous() && other.is_contiguous())
-    return one.data() == other.data() && one.bytes() == other.bytes();
-  return one.address == other.address && one.type == other.type && one.count == other.count;
+WEFT_COLD void fail_for_length(int sender, std::size_t size, std::size_t expected) {
+  // Such lengths are signals, and say nothing of the peer's own arguments.
+  if (size <= barrier_size || expected == 0 || expected == barrier_size)
+    fail(MPI_ERR_TRUNCATE,
+         "rank %d has failed, or the ranks disagree on the collective, its counts or its "
+         "datatypes; WEFT_CHECK=1 names both sides",
+         sender);
+  fail(size > expected ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER,
+       "rank %d sent %zu bytes where %zu were expected; the counts or datatypes of the ranks "
+       "disagree",
+       sender, size, expected);
 }
 
 } // namespace
 
 void copy_block(const Buffer &to, const Buffer &from, Length length) {
-  if (length == Length::Exact && from.bytes() < to.bytes())
-    fail(MPI_ERR_OTHER, "a block of %zu bytes was sent where %zu were expected", from.bytes(),
-         to.bytes());
-  if (!is_same(to, from))
+  const std::size_t size = from.bytes();
+  if (size == to.bytes() && to.is_contiguous() && from.is_contiguous()) [[likely]] {
+    if (to.data() != from.data())
+      copy_bytes(to.data(), from.data(), size);
+    return;
+  }
+  if (length == Length::Exact && size < to.bytes())
+    fail(MPI_ERR_OTHER, "a block of %zu bytes was sent where %zu were expected", size, to.bytes());
+  if (to.address != from.address || to.type != from.type || to.count != from.count)
     copy_buffer(to, from);
 }
 
-void Schedule::outlast_call() {
-  name_ = current_call != nullptr ? current_call : "a collective";
-  held_comm_ = comm_.weak_from_this().lock();
-}
+// Starting messages
 
-void Schedule::drop_steps() {
-  steps_.clear();
-  actions_.clear();
-  scratch_.clear();
-  reduction_ = {};
-  unawaited_ = most_unawaited_ = 0;
-  if (steps_.capacity() > kept_steps || message_capacity_ > kept_messages) [[unlikely]] {
-    steps_.shrink_to_fit();
-    messages_.reset();
-    message_capacity_ = 0;
+WEFT_INLINE FastboxEnd *Schedule::first_contact(Peer peer, std::uint64_t &contacted) {
+  std::uint64_t bit = 1;
+  for (FastboxEnd &end : fastboxes_) {
+    if (end.rank == peer.rank && !peer.remote)
+      return (std::exchange(contacted, contacted | bit) & bit) == 0 ? &end : nullptr;
+    bit *= 2;
   }
+  return nullptr;
 }
 
-void Schedule::set_reduction(const Reduction &reduction, const Datatype &type) {
-  reduction_ = reduction;
-  hold(type);
-}
-
-std::byte *Schedule::scratch(std::size_t size) {
-  return size != 0 ? scratch_.emplace_back(allocate_bytes(size)).get() : nullptr;
-}
-
-void Schedule::add_wait() {
-  steps_.push_back({.verb = Verb::Wait});
-  unawaited_ = 0;
-}
-
-void Schedule::copy(const Buffer &to, const Buffer &from, Length length) {
-  if (is_same(to, from))
-    return;
-  hold(*to.type);
-  hold(*from.type);
-  steps_.push_back({.verb = Verb::Copy, .length = length, .buffer = to, .source = from});
-}
-
-void Schedule::combine(std::byte *out, const std::byte *left, const std::byte *right,
-                       std::size_t items) {
-  if (items != 0)
-    steps_.push_back({.verb = Verb::Combine,
-                      .buffer = Buffer::of_bytes(out, items),
-                      .source = Buffer::of_bytes(left, items),
-                      .right = right});
-}
-
-void Schedule::act(std::function<void()> action) {
-  steps_.push_back({.verb = Verb::Act, .buffer = Buffer::of_bytes(nullptr, actions_.size())});
-  actions_.push_back(std::move(action));
-}
-
-std::size_t Schedule::skip_if_failed() {
-  wait();
-  steps_.push_back({.verb = Verb::Skip, .buffer = Buffer::of_bytes(nullptr, PTRDIFF_MAX)});
-  return steps_.size() - 1;
-}
-
-void Schedule::start() {
-  if (message_capacity_ < most_unawaited_) {
-    messages_ = std::make_unique<Message[]>(most_unawaited_);
-    message_capacity_ = most_unawaited_;
+WEFT_INLINE Schedule::Message &Schedule::next_message(Peer peer, int tag) {
+  if (started_ == messages_.size()) [[unlikely]] {
+    messages_.push_back(std::make_unique<Message>(comm.owner));
+    needs_clearing_ = true;
   }
-  next_step_ = started_ = collected_ = 0;
-  error_.reset();
+  Message &message = *messages_[started_];
+  message.peer = peer;
+  message.tag = tag;
+  return message;
 }
 
-void Schedule::run(const Awaited &awaited) {
-  start();
-  wait_for_all(awaited);
-  if (error_) [[unlikely]]
-    throw Error(*error_);
-}
-
-bool Schedule::try_run(std::optional<Error> error) {
-  start();
-  error_ = std::move(error);
-  wait_for_all({});
-  return !error_;
-}
-
-bool Schedule::advance() {
-  const bool done = proceed();
-  if (done && error_) [[unlikely]]
-    throw Error(*error_);
-  return done;
-}
-
-void Schedule::wait_for_all(const Awaited &awaited) {
-  Awaited shown = awaited;
-  shown.operation = this;
-  while (!proceed()) {
-    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a started message has its request
-    shown.request = &*messages_[collected_].request;
-    wait_until(comm_.owner, [&] { return shown.request->is_complete(); }, shown);
+void Schedule::start_sending(Peer to, const Buffer &buffer) {
+  int tag = options_.tag | (to.remote ? tag::between_groups : 0);
+  if (FastboxEnd *const end = first_contact(to, sent_to_)) {
+    tag |= tag::first_contact;
+    const ObjectSection section(comm.owner.lock);
+    if (!has_failed() && end->try_send(tag, tag::sequence_of(tag), buffer, options_.blocks))
+      return;
   }
+  send_message(to, tag, buffer);
 }
 
-bool Schedule::proceed() {
-  for (; next_step_ < steps_.size(); ++next_step_) {
-    Step &step = steps_[next_step_];
-    if (step.verb == Verb::Wait) {
-      if (!collect_messages())
-        return false;
-    } else if (step.verb == Verb::Skip) {
-      if (error_)
-        next_step_ = step.buffer.count - 1;
-    } else {
-      try {
-        perform(step);
-      } catch (const std::exception &) {
-        if (!error_)
-          error_ = current_error();
-      }
+[[gnu::noinline]] void Schedule::send_message(Peer to, int tag, const Buffer &buffer) {
+  if (options_.observer != nullptr) [[unlikely]]
+    return (*options_.observer)(to, buffer.bytes());
+  const Route route{(to.remote ? comm.peers : comm.group->members())[to.rank],
+                    comm.pattern(comm.rank, tag, Lane::Collective)};
+  if (route.to.process != process.rank)
+    count(Counter::process_collectives);
+  Message &message = next_message(to, tag);
+  message.fastbox = nullptr;
+  message.is_receive = false;
+  message.has_request = true;
+  if (!has_failed()) [[likely]] {
+    try {
+      start_send(message.request, route, buffer);
+    } catch (const std::exception &) {
+      note_current_error();
     }
   }
-  return collect_messages();
+  if (has_failed()) [[unlikely]] {
+    try {
+      start_send(message.request, route, failure_in_place_of(buffer.bytes()));
+    } catch (const std::exception &) {
+      give_up();
+    }
+  }
+  if (!message.request.is_complete() || message.request.error != MPI_SUCCESS)
+    ++started_;
 }
 
-void Schedule::perform(Step &step) {
-  if (step.verb == Verb::Send || (step.verb == Verb::Answer && was_asked_by(step.peer)))
-    return start_sending(step);
-  if (step.verb == Verb::Receive || (step.verb == Verb::ReceiveAnswer && !error_))
-    return start_receiving(step);
-  if (error_)
+void Schedule::start_receiving(Peer from, const Buffer &buffer, Length length) {
+  FastboxEnd *const end = first_contact(from, received_from_);
+  Message &message = next_message(from, options_.tag | (from.remote ? tag::between_groups : 0) |
+                                            (end != nullptr ? tag::first_contact : 0));
+  message.buffer = buffer;
+  message.fastbox = end;
+  message.length = length;
+  message.is_receive = true;
+  message.has_request = false;
+  if (end == nullptr || !end->expects(buffer)) {
+    if (options_.observer != nullptr) [[unlikely]]
+      return check_length(message, buffer.bytes());
+    post(message);
+  }
+  ++started_;
+}
+
+// A rank that has failed may lack the memory for the message.
+void Schedule::post(Message &message) {
+  message.has_request = true;
+  start_receive(message.request, comm.pattern(message.peer.rank, message.tag, Lane::Collective),
+                has_failed() ? nothing() : message.buffer);
+}
+
+// Completing messages
+
+WEFT_INLINE void Schedule::check_length(const Message &message, std::size_t size) {
+  if (size != message.buffer.bytes() || size == 0) [[unlikely]]
+    note_other_length(message, size);
+}
+
+void Schedule::note_other_length(const Message &message, std::size_t size) {
+  const std::size_t expected = message.buffer.bytes();
+  const bool is_allowed = size == expected ||
+                          (message.length == Length::AtMost && size < expected) ||
+                          (message.length == Length::ExactOrSignal && size == 0);
+  if (size == 0 && (!is_allowed || message.length == Length::ExactOrSignal)) {
+    signals_.push_back(message.peer.rank);
+    needs_clearing_ = true;
+  }
+  if (is_allowed)
     return;
-  if (step.verb == Verb::Copy)
-    copy_block(step.buffer, step.source, step.length);
-  else if (step.verb == Verb::Combine)
-    reduction_.combine(step.buffer.data(), step.source.data(), step.right, step.buffer.count);
-  else if (step.verb == Verb::Act)
-    actions_[step.buffer.count]();
+  try {
+    fail_for_length(message.peer.rank, size, expected);
+  } catch (const std::exception &) {
+    note_current_error();
+  }
 }
 
-Request &Schedule::next_request(Step &step) {
-  messages_[started_].step = &step;
-  return messages_[started_].request.emplace(comm_.owner);
+WEFT_INLINE bool Schedule::try_fastbox(Message &message) {
+  std::size_t arrived = 0;
+  const auto take = [&](const std::byte *data, std::size_t size) {
+    arrived = size;
+    if (!has_failed() && size <= message.buffer.bytes()) [[likely]]
+      message.buffer.unpack(data, size);
+  };
+  if (!message.fastbox->try_receive(message.tag, tag::sequence_of(message.tag), take))
+    return false;
+  message.fastbox->was_bypassed.store(false, std::memory_order_relaxed);
+  if (message.has_request) [[unlikely]]
+    cancel_receive(message.request);
+  check_length(message, arrived);
+  return true;
 }
 
-void Schedule::start_sending(Step &step) {
-  const Address &to = (step.peer.remote ? comm_.peers : comm_.group->members())[step.peer.rank];
-  if (to.process != process.rank)
-    count(Counter::process_collectives);
-  const Route route{to, comm_.pattern(comm_.rank, tag_ + step.peer.remote, Lane::Collective)};
-  start_send(next_request(step), route,
-             error_ ? failure_in_place_of(step.buffer.bytes()) : step.buffer);
-  ++started_;
+WEFT_INLINE bool Schedule::is_complete(Message &message) {
+  if (message.fastbox != nullptr && try_fastbox(message))
+    return true;
+  const Request &request = message.request;
+  if (!message.has_request || !request.is_complete())
+    return false;
+  if (request.error != MPI_SUCCESS && request.error != MPI_ERR_TRUNCATE) [[unlikely]] {
+    try {
+      request.throw_if_failed();
+    } catch (const std::exception &) {
+      note_current_error();
+    }
+  }
+  if (message.is_receive)
+    check_length(message, request.error == MPI_ERR_TRUNCATE ? request.sent_size : request.size);
+  return true;
 }
 
-void Schedule::start_receiving(Step &step) {
-  start_receive(next_request(step),
-                comm_.pattern(step.peer.rank, tag_ + step.peer.remote, Lane::Collective),
-                step.buffer);
-  ++started_;
+// Receives the messages that were expected in a fastbox, but have come the ordinary way.
+void Schedule::post_bypassing_receives() {
+  for (std::size_t index = collected_; index < started_; ++index) {
+    Message &message = *messages_[index];
+    if (message.has_request ||
+        !probe(comm.owner, comm.pattern(message.peer.rank, message.tag, Lane::Collective), false))
+      continue;
+    message.fastbox->was_bypassed.store(true, std::memory_order_relaxed);
+    post(message);
+  }
 }
 
-bool Schedule::was_asked_by(Peer peer) const {
-  return std::ranges::any_of(steps_, [&](const Step &step) {
-    return step.verb == Verb::Receive && step.peer.rank == peer.rank && step.arrived_empty;
-  });
-}
-
-bool Schedule::collect_messages() {
+WEFT_INLINE bool Schedule::collect_messages() {
   for (; collected_ < started_; ++collected_) {
-    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a started message has its request
-    const Request &request = *messages_[collected_].request;
-    if (!request.is_complete())
+    if (is_complete(*messages_[collected_]))
+      continue;
+    const ObjectSection section(comm.owner.lock);
+    if (comm.owner.matcher.oldest_message() == nullptr)
       return false;
-    Step &step = *messages_[collected_].step;
-    const bool receives = step.verb == Verb::Receive || step.verb == Verb::ReceiveAnswer;
-    step.arrived_empty = receives && request.error == MPI_SUCCESS && request.size == 0;
-    if (request.error != MPI_SUCCESS || (receives && step.length == Length::Exact &&
-                                         request.size != step.buffer.bytes())) [[unlikely]]
-      note_failure(request, step);
+    post_bypassing_receives();
+    if (!is_complete(*messages_[collected_]))
+      return false;
   }
   started_ = collected_ = 0;
   return true;
 }
 
-void Schedule::note_failure(const Request &request, const Step &step) {
-  if (error_)
+void Schedule::await_messages() {
+  if (!options_.blocks) {
+    is_stalled_ = !collect_messages();
     return;
-  try {
-    const bool truncated = request.error == MPI_ERR_TRUNCATE;
-    if (!truncated)
-      request.throw_if_failed();
-    const std::size_t size = truncated ? request.sent_size : request.size;
-    const std::size_t expected = step.buffer.bytes();
-    // Such lengths are signals, and say nothing of the peer's own arguments.
-    if (size <= 2 || expected == 0)
-      fail(MPI_ERR_TRUNCATE,
-           "the counts or datatypes of the ranks disagree, as a message from rank %d shows; "
-           "WEFT_CHECK=1 names both sides",
-           step.peer.rank);
-    fail(truncated ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER,
-         "rank %d sent %zu bytes where %zu were expected; the counts or datatypes of the ranks "
-         "disagree",
-         step.peer.rank, size, expected);
-  } catch (const std::exception &) {
-    error_ = current_error();
+  }
+  // A peer that needs this rank's progress is not that quick, and gets it a moment later.
+  for (unsigned turns = spin_limit / 64; turns != 0;) {
+    Message &message = *messages_[collected_];
+    if (message.has_request || message.fastbox->was_bypassed.load(std::memory_order_relaxed))
+      break;
+    if (!try_fastbox(message)) {
+      cpu_relax();
+      --turns;
+    } else if (++collected_ == started_) {
+      started_ = collected_ = 0;
+      return;
+    }
+  }
+  while (!collect_messages()) {
+    const std::size_t awaited = collected_;
+    const Message &message = *messages_[awaited];
+    Awaited shown{.request = message.has_request ? &message.request : nullptr, .operation = this};
+    if (expects_everyone_) [[unlikely]] {
+      shown.collective = comm.group->table();
+      shown.collective_context = comm.context;
+    }
+    wait_until(comm.owner, [&] { return collect_messages() || collected_ != awaited; }, shown);
   }
 }
 
-std::string Schedule::describe() const {
-  std::string text = name_ != nullptr ? name_ : "a collective";
-  if (collected_ < started_)
-    text += format(", which waits for rank %d", messages_[collected_].step->peer.rank);
-  return text;
+// Running stored steps
+
+bool Schedule::advance() {
+  try {
+    for (;;) {
+      std::reverse(steps_.begin() + static_cast<std::ptrdiff_t>(stacked_), steps_.end());
+      stacked_ = steps_.size();
+      if (is_stalled_ && !collect_messages())
+        return false;
+      is_stalled_ = false;
+      if (steps_.empty())
+        break;
+      const StoredStep step = steps_.back();
+      steps_.pop_back();
+      --stacked_;
+      step.run(step.closure.data());
+    }
+  } catch (const std::exception &) {
+    give_up();
+  }
+  finish();
+  return true;
+}
+
+std::byte *Schedule::large_scratch(std::size_t size) {
+  needs_clearing_ = true;
+  try {
+    return large_scratch_.emplace_back(allocate_bytes(size)).get();
+  } catch (const std::exception &) {
+    note_current_error();
+    return nullptr;
+  }
+}
+
+void Schedule::note_current_error() {
+  needs_clearing_ = true;
+  if (!error_)
+    error_ = current_error();
+}
+
+void Schedule::clear_and_throw_if_failed() {
+  needs_clearing_ = false;
+  large_scratch_.clear();
+  signals_.clear();
+  if (messages_.size() > kept_messages)
+    messages_.resize(kept_messages);
+  if (const std::optional<Error> error = std::exchange(error_, std::nullopt))
+    throw Error(*error);
+}
+
+// The rank can no longer keep to its steps, so its peers would wait forever.
+void Schedule::give_up() {
+  fatal("rank %d cannot go on with a collective: %s", comm.rank, current_error().what());
+}
+
+std::string Schedule::describe_wait() const {
+  return collected_ < started_
+             ? format(", which waits for rank %d", messages_[collected_]->peer.rank)
+             : "";
 }
 
 } // namespace weft::coll

@@ -1,11 +1,16 @@
-// A collective as one rank's list of steps, which serves the blocking, nonblocking and persistent
-// forms alike. Sends and receives start in order, and are complete after the next wait().
+// Carries out the steps of one rank's part in a collective, for all three forms of a call.
 //
-// A rank that meets an error keeps to its list, so that no peer hangs: it skips its local steps,
+// An algorithm names its steps in order. Sends and receives are complete after the next wait().
+// Each step runs as it is named, so a blocking call stores none. A nonblocking call stores those
+// after the first wait() that would block, and advance() runs them later. Code that needs the
+// outcome of earlier steps therefore goes into then().
+//
+// A rank that meets an error keeps to its steps, so that no peer hangs: it skips its local work,
 // and sends messages of a wrong length, which pass the failure on. The error is thrown at the end.
 #pragma once
 
-#include "comm/comm.h"
+#include "coll/fastbox.h"
+#include "coll/tag.h"
 #include "datatype/reduction.h"
 #include "p2p/operation.h"
 #include "p2p/wait.h"
@@ -21,134 +26,215 @@ struct Peer {
   bool remote = false;
 };
 
-enum class Length : std::uint8_t { Exact, AtMost };
+enum class Length : std::uint8_t {
+  Exact,
+  AtMost,
+  ExactOrSignal, // an empty message is no error; see has_signal_from()
+};
 
 // Copies a block as a message would, and throws if its length is wrong.
-void copy_block(const Buffer &to, const Buffer &from, Length length);
+void copy_block(const Buffer &to, const Buffer &from, Length length = Length::Exact);
 
+inline Buffer nothing() { return Buffer::of_bytes(nullptr, 0); }
+
+// The length of the messages of a barrier.
+inline constexpr std::size_t barrier_size = 3;
+
+// One thread at a time may use it.
 class Schedule final : public Operation {
 public:
-  explicit Schedule(Comm &comm) : comm_(comm) {}
+  // Is told of each send, in place of doing any step.
+  using Observer = std::function<void(Peer to, std::size_t bytes)>;
 
-  // Messages between the groups of an intercommunicator have the tag after this one.
-  void set_tag(int tag) { tag_ = tag; }
-
-  // For a schedule that outlasts the call, before any step is added: the user may then free the
-  // communicator and the datatypes.
-  void outlast_call();
-  // Drops the steps, but keeps a little memory for the next ones.
-  WEFT_INLINE void clear() {
-    if (!steps_.empty() || !scratch_.empty())
-      drop_steps();
-  }
-
-  void set_reduction(const Reduction &reduction, const Datatype &type);
-  // Lives as long as the steps.
-  std::byte *scratch(std::size_t size);
-
-  void send(Peer to, const Buffer &buffer) { add(Verb::Send, to, buffer); }
-  void receive(Peer from, const Buffer &buffer, Length length = Length::Exact) {
-    add(Verb::Receive, from, buffer).length = length;
-  }
-  void wait() {
-    if (unawaited_ != 0)
-      add_wait();
-  }
-  void copy(const Buffer &to, const Buffer &from, Length length = Length::Exact);
-  void combine(std::byte *out, const std::byte *left, const std::byte *right, std::size_t items);
-  void act(std::function<void()> action);
-  // After an error, skips all further steps, or those before resume_here(). Only where all ranks
-  // that take part in them are known to have met an error, or none.
-  std::size_t skip_if_failed();
-  void resume_here(std::size_t skip) { steps_[skip].buffer.count = std::ssize(steps_); }
-
-  // An empty message can be a question, to which the sender awaits an empty answer. Both ranks
-  // skip the answer if the asker had failed, or if it sent data instead.
-  void answer_if_asked(Peer asker) { add(Verb::Answer, asker, nothing()); }
-  void receive_answer(Peer from) { add(Verb::ReceiveAnswer, from, nothing()); }
-
-  static Buffer nothing() { return Buffer::of_bytes(nullptr, 0); }
-
-  // Runs the steps in the calling thread.
-  void run(const Awaited &awaited = {});
-  // The same, as a rank that has already met `error` if there is one. False instead of throwing.
-  bool try_run(std::optional<Error> error);
-
-  void start() override;
-  bool advance() override;
-  std::string describe() const override;
-
-private:
-  enum class Verb : std::uint8_t {
-    Send,
-    Receive,
-    Answer,
-    ReceiveAnswer,
-    Wait,
-    Copy,
-    Combine,
-    Act,
-    Skip,
+  struct Options {
+    int tag;
+    bool blocks;
+    bool uses_fastboxes = true;
+    const Observer *observer = nullptr;
   };
 
-  struct Step {
-    Verb verb;
-    Length length = Length::Exact;
-    bool arrived_empty = false;
-    Peer peer{};
-    Buffer
-        buffer{}; // Copy: the target. Combine: the output, in items. Act, Skip: count is an index
-    Buffer source{};
-    const std::byte *right = nullptr;
+  Schedule(Comm &comm, std::span<FastboxEnd> fastboxes) : comm(comm), fastboxes_(fastboxes) {}
+
+  // Starts a collective, whose steps `name_steps()` names. A blocking one is complete on return.
+  template <class NameSteps> WEFT_INLINE void begin(const Options &options, NameSteps name_steps) {
+    options_ = options;
+    sent_to_ = received_from_ = options.uses_fastboxes ? 0 : ~std::uint64_t{0};
+    try {
+      name_steps();
+      wait();
+    } catch (const std::exception &) {
+      give_up();
+    }
+  }
+  // True once the collective is complete. Then it throws its error, if it has one.
+  bool advance() override;
+  // For a blocking collective, in place of advance().
+  WEFT_INLINE void finish() {
+    small_scratch_used_ = 0;
+    if (needs_clearing_) [[unlikely]]
+      clear_and_throw_if_failed();
+  }
+  std::string describe() const override { return "a collective" + describe_wait(); }
+  // Such as ", which waits for rank 3", or empty.
+  std::string describe_wait() const;
+
+  // Runs `step()` when all earlier waits are over. It may name further steps, which come next. It
+  // must capture by value, except for what lives as long as the collective.
+  template <class Step> WEFT_INLINE void then(Step step) {
+    if (is_stalled_) [[unlikely]]
+      store(step);
+    else
+      step();
+  }
+  // The same, unless the rank has failed by then. Only where all peers of those steps are known to
+  // have failed too, or none.
+  template <class Step> WEFT_INLINE void then_unless_failed(Step step) {
+    wait();
+    then([this, step] {
+      if (!has_failed())
+        step();
+    });
+  }
+  // `step(index)` for each index, of which only one is stored at a time.
+  template <class Step> void repeat(std::size_t first, std::size_t end, Step step) {
+    for (; first < end && !is_stalled_; ++first)
+      step(first);
+    if (first < end)
+      store([this, first, end, step] { repeat(first, end, step); });
+  }
+  // Local work, which a rank that has failed skips. What it throws is the collective's error.
+  template <class Work> WEFT_INLINE void act(Work work) {
+    then([this, work] {
+      if (has_failed() || options_.observer != nullptr) [[unlikely]]
+        return;
+      try {
+        work();
+      } catch (const std::exception &) {
+        note_current_error();
+      }
+    });
+  }
+
+  WEFT_INLINE void send(Peer to, const Buffer &buffer) {
+    then([this, to, buffer] { start_sending(to, buffer); });
+  }
+  WEFT_INLINE void receive(Peer from, const Buffer &buffer, Length length = Length::Exact) {
+    then([this, from, buffer, length] { start_receiving(from, buffer, length); });
+  }
+  WEFT_INLINE void wait() {
+    then([this] {
+      if (started_ != 0)
+        await_messages();
+    });
+  }
+  WEFT_INLINE void copy(const Buffer &to, const Buffer &from, Length length = Length::Exact) {
+    act([to, from, length] { copy_block(to, from, length); });
+  }
+  WEFT_INLINE void combine(const Reduction &reduction, std::byte *out, const std::byte *left,
+                           const std::byte *right, std::size_t items) {
+    if (items != 0)
+      act([&reduction, out, left, right, items] { reduction.combine(out, left, right, items); });
+  }
+
+  // Room for data, until the collective ends. If memory is short, the rank fails and gets null.
+  WEFT_INLINE std::byte *scratch(std::size_t size) {
+    if (size > small_scratch_.size() - small_scratch_used_)
+      return large_scratch(size);
+    return small_scratch_.data() +
+           std::exchange(small_scratch_used_,
+                         round_up(small_scratch_used_ + size, alignof(std::max_align_t)));
+  }
+  // The same for what the steps themselves depend on, which throws instead.
+  template <class T> T *make_array(std::size_t count, const T &value = {}) {
+    static_assert(std::is_trivially_destructible_v<T>);
+    auto *const items = reinterpret_cast<T *>(scratch(count * sizeof(T)));
+    if (items == nullptr)
+      throw std::bad_alloc();
+    std::uninitialized_fill_n(items, count, value);
+    return items;
+  }
+  template <class T> T *make(const T &value) { return make_array(1, value); }
+
+  // For then(), after a wait().
+  bool has_failed() const { return error_.has_value(); }
+  // Whether the rank sent an empty message that was allowed as a signal, or was not expected.
+  bool has_signal_from(int rank) const {
+    return !signals_.empty() && std::ranges::find(signals_, rank) != signals_.end();
+  }
+  // The following waits are for all ranks of the group, as the report of a deadlock may assume.
+  void expect_everyone(bool everyone) { expects_everyone_ = everyone; }
+
+  Comm &comm;
+
+private:
+  struct StoredStep {
+    void (*run)(const void *closure);
+    alignas(void *) std::array<std::byte, 152> closure;
   };
 
   struct Message {
-    std::optional<Request> request;
-    Step *step = nullptr;
+    explicit Message(Endpoint &owner) : request(owner) {}
+
+    Buffer buffer;
+    FastboxEnd *fastbox = nullptr; // to watch besides the request
+    Peer peer{};
+    int tag = 0;
+    Length length = Length::Exact;
+    bool is_receive = false;
+    bool has_request = false;
+    Request request;
   };
 
-  Step &add(Verb verb, Peer peer, const Buffer &buffer) {
-    hold(*buffer.type);
-    most_unawaited_ = std::max(most_unawaited_, ++unawaited_);
-    return steps_.emplace_back(Step{.verb = verb, .peer = peer, .buffer = buffer});
+  template <class Step> void store(const Step &step) {
+    static_assert(std::is_trivially_copy_constructible_v<Step> &&
+                  std::is_trivially_destructible_v<Step> &&
+                  sizeof(Step) <= sizeof(StoredStep::closure));
+    StoredStep &stored = steps_.emplace_back();
+    stored.run = [](const void *closure) { (*static_cast<const Step *>(closure))(); };
+    new (stored.closure.data()) Step(step);
   }
-  void hold(const Datatype &type) {
-    if (!type.predefined && name_ != nullptr && &type != last_held_) [[unlikely]]
-      holds_.emplace_back(*(last_held_ = &type));
-  }
-  void add_wait();
-  void drop_steps();
-  void wait_for_all(const Awaited &awaited);
-  bool proceed();
 
-  void perform(Step &step);
-  void start_sending(Step &step);
-  void start_receiving(Step &step);
-  Request &next_request(Step &step);
-  bool was_asked_by(Peer peer) const;
+  FastboxEnd *first_contact(Peer peer, std::uint64_t &contacted);
+  Message &next_message(Peer peer, int tag);
+  void start_sending(Peer to, const Buffer &buffer);
+  void send_message(Peer to, int tag, const Buffer &buffer);
+  void start_receiving(Peer from, const Buffer &buffer, Length length);
+  void post(Message &message);
+
+  void await_messages();
+  bool try_fastbox(Message &message);
+  bool is_complete(Message &message);
+  void post_bypassing_receives();
   bool collect_messages();
-  WEFT_COLD void note_failure(const Request &request, const Step &step);
+  void check_length(const Message &message, std::size_t size);
+  WEFT_COLD void note_other_length(const Message &message, std::size_t size);
+  WEFT_COLD void note_current_error();
 
-  Comm &comm_;
-  int tag_ = 0;
-  const char *name_ = nullptr; // set if it outlasts the call
-  std::shared_ptr<Comm> held_comm_;
-  std::vector<DatatypeHold> holds_;
-  const Datatype *last_held_ = nullptr;
+  std::byte *large_scratch(std::size_t size);
+  void clear_and_throw_if_failed();
+  WEFT_COLD void give_up();
 
-  std::vector<Step> steps_;
-  std::vector<std::function<void()>> actions_;
-  std::vector<Bytes> scratch_;
-  Reduction reduction_;
-  std::size_t unawaited_ = 0;
-  std::size_t most_unawaited_ = 0;
+  Options options_{};
+  std::span<FastboxEnd> fastboxes_;
+  std::uint64_t sent_to_ = 0; // a bit for each fastbox
+  std::uint64_t received_from_ = 0;
+  bool is_stalled_ = false; // at a wait of a nonblocking collective
+  bool needs_clearing_ = false;
+  bool expects_everyone_ = false;
+  std::optional<Error> error_;
 
-  std::unique_ptr<Message[]> messages_;
-  std::size_t message_capacity_ = 0;
+  std::vector<std::unique_ptr<Message>> messages_;
   std::size_t started_ = 0;
   std::size_t collected_ = 0;
-  std::size_t next_step_ = 0;
-  std::optional<Error> error_;
+  std::vector<int> signals_;
+
+  // A stack, whose top is the next step. Those from `stacked_` on are new, and still in order.
+  std::vector<StoredStep> steps_;
+  std::size_t stacked_ = 0;
+
+  std::vector<Bytes> large_scratch_;
+  std::size_t small_scratch_used_ = 0;
+  alignas(std::max_align_t) std::array<std::byte, 512> small_scratch_;
 };
 
 } // namespace weft::coll

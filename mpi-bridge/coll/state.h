@@ -2,70 +2,60 @@
 // threads at a time call a collective on it, so nothing here is locked.
 #pragma once
 
-#include "coll/board.h"
-#include "coll/call.h"
-#include "coll/schedule.h"
+#include "coll/selection.h"
 
 namespace weft::coll {
 
-// A rank's place in a layout.
-struct Seat {
-  Seat(const Comm &comm, Layout::Order order)
-      : layout(Layout::of(comm.group, order)), me(layout->position_of(comm.rank)),
-        node(layout->node_around(me)) {}
-
-  std::shared_ptr<const Layout> layout;
-  int me;
-  Range node;
-};
-
-class State {
+class State final : public CommExtension {
 public:
-  explicit State(Comm &comm)
-      : comm(comm), by_process(comm, Layout::Order::ByProcess), schedule(comm),
-        is_in_one_process(!comm.is_inter() && by_process.layout->node_count() == 1) {}
+  explicit State(Comm &comm);
+  ~State() override { delete spare_.load(); }
+  State(const State &) = delete;
+  State &operator=(const State &) = delete;
 
   WEFT_INLINE static State &of(Comm &comm) {
     if (comm.collectives == nullptr) [[unlikely]]
-      comm.collectives = std::make_shared<State>(comm);
-    return *static_cast<State *>(comm.collectives.get());
+      comm.collectives = std::make_unique<State>(comm);
+    return static_cast<State &>(*comm.collectives);
   }
 
-  // Gives a collective its place in the order. A persistent one keeps its tag, so it has a range
-  // of its own; and the two groups of an intercommunicator count their local ones apart.
-  int next_tag(Form form, bool local_group_only) {
-    const bool apart = local_group_only && comm.is_inter();
-    const bool persistent = form == Form::Persistent;
-    const int series = (persistent ? 2 : 0) + (apart ? 1 : 0);
-    return static_cast<int>((made_[series]++ << 3 | series << 1) & INT_MAX);
+  // Gives a collective its place in the order.
+  WEFT_INLINE int next_tag(Form form, const Call &call) {
+    if (calls_until_fastboxes_ != 0) [[unlikely]]
+      count_towards_fastboxes(form);
+    const int series = (form == Form::Persistent ? tag::persistent : 0) |
+                       (call.local_group_only && comm.is_inter() ? tag::local_group : 0);
+    return tag::of(made_[series / tag::persistent]++, series);
   }
 
-  const Seat &by_rank() {
-    if (!by_rank_)
-      by_rank_.emplace(comm, Layout::Order::ByRank);
-    return *by_rank_;
-  }
-  const Seat &seat_for(const Reduction &reduction) {
-    return reduction.commutes() ? by_process : by_rank();
+  // A scan, and an operator that does not commute, need the ranks in their order.
+  WEFT_INLINE const Position &position_for(const Call &call) {
+    if (by_locality.hierarchy.is_in_rank_order() ||
+        (call.kind != Kind::Scan && call.kind != Kind::Exscan && call.reduction.commutes()))
+      return by_locality;
+    return by_rank();
   }
 
-  // All ranks of the node must come to use it.
-  WEFT_INLINE BoardUser &board() {
-    if (board_ == nullptr) [[unlikely]]
-      board_ = std::make_unique<BoardUser>(comm, *by_process.layout, by_process.me);
-    return *board_;
-  }
+  // For a collective that outlasts its call. Any thread of the rank may give it back.
+  std::unique_ptr<Schedule> take_schedule();
+  void give_back(std::unique_ptr<Schedule> schedule);
 
   Comm &comm;
-  const Seat by_process;
-  Schedule schedule; // of the blocking collective under way
-  const bool is_in_one_process;
+  const Position by_locality;
+  const Traits traits;
+  const std::shared_ptr<Fastboxes> fastboxes;
+  Schedule blocking;
   bool in_blocking_call = false;
 
 private:
+  void count_towards_fastboxes(Form form);
+  const Position &by_rank();
+
+  // A communicator that is used only a few times is not worth their memory.
+  int calls_until_fastboxes_ = 4;
   std::array<std::uint32_t, 4> made_{};
-  std::optional<Seat> by_rank_;
-  std::unique_ptr<BoardUser> board_;
+  std::unique_ptr<const Position> by_rank_;
+  std::atomic<Schedule *> spare_ = nullptr;
 };
 
 } // namespace weft::coll

@@ -1,48 +1,75 @@
 // The blocks that a collective which only moves data takes from rank to rank.
+//
+// They are spread over rounds. In round k a rank sends to the k-th rank after it, and receives from
+// the k-th before it, so that none is flooded. A rank that works through the rounds in order, any
+// number at a time, cannot deadlock with another that does.
 #pragma once
 
-#include "coll/call.h"
-#include "coll/schedule.h"
+#include "coll/plan.h"
 #include "comm/topology.h"
 
 namespace weft::coll {
 
-inline bool spans_two_groups(const Comm &comm, const Call &call) {
-  return comm.is_inter() && !call.local_group_only;
-}
+enum class Direction : std::uint8_t { Out, In };
 
-// Calls `receive(peer, block)` for each block that the rank gets, then `send(peer, block)` for each
-// that it gives. Blocks between two ranks come in the same order on both.
-template <class Receive, class Send>
-void for_each_block(const Comm &comm, const Call &call, Receive receive, Send send) {
-  if (is_neighbourhood(call.kind)) {
-    const Topology &topology = topology_of(comm);
-    // A grid's lower and upper neighbour may be one rank, which sends downward first.
-    const int flip = topology.kind == MPI_CART ? 1 : 0;
-    for (int index = 0; index < std::ssize(topology.sources); ++index)
-      if (const int source = topology.sources[index ^ flip]; source != MPI_PROC_NULL)
-        receive(Peer{source}, call.receive[index ^ flip]);
-    for (int index = 0; index < std::ssize(topology.destinations); ++index)
-      if (const int destination = topology.destinations[index]; destination != MPI_PROC_NULL)
-        send(Peer{destination}, call.send[index]);
-    return;
+class Traffic {
+public:
+  WEFT_INLINE Traffic(const Comm &comm, const Call &call)
+      : comm_(comm), call_(call), remote_(spans_two_groups(comm, call)),
+        peers_(remote_ ? static_cast<int>(comm.peers.size()) : comm.size),
+        ring_(std::max(peers_, comm.size)),
+        is_root_(has_root(call.kind) && call.root == (remote_ ? MPI_ROOT : comm.rank)) {}
+
+  int rounds() const {
+    return is_neighbourhood(call_.kind) || (has_root(call_.kind) && !is_root_) ? 1 : ring_;
+  }
+  // Whether the rank has a block for itself, which no round visits.
+  bool has_own_block() const {
+    return !remote_ && !is_neighbourhood(call_.kind) && (is_root_ || !has_root(call_.kind));
   }
 
-  const bool remote = spans_two_groups(comm, call);
-  const int peers = remote ? static_cast<int>(comm.peers.size()) : comm.size;
-  const bool gathers = call.kind == Kind::Gather || call.kind == Kind::Gatherv;
-  const auto visit_side = [&](const Blocks &blocks, bool root_has_all, auto visit) {
-    if (has_root(call.kind) && !root_has_all) {
-      if (call.root >= 0)
-        visit(Peer{call.root, remote}, blocks.base);
-    } else if (!has_root(call.kind) || call.root == (remote ? MPI_ROOT : comm.rank)) {
-      // Each rank starts with another peer, so that none is flooded.
-      for (int step = 1; step <= peers; ++step)
-        visit(Peer{(comm.rank + step) % peers, remote}, blocks[(comm.rank + step) % peers]);
+  // Calls `visit(peer, index)` for each block of these rounds. Blocks between two ranks come in the
+  // same order on both.
+  template <class Visit>
+  WEFT_INLINE void for_each_block(Direction direction, int first, int end, Visit visit) const {
+    if (is_neighbourhood(call_.kind))
+      return for_each_neighbour(direction, visit);
+    if (has_root(call_.kind)) {
+      const bool gathers = call_.kind == Kind::Gather || call_.kind == Kind::Gatherv;
+      if (((direction == Direction::In) == gathers) != is_root_)
+        return;
+      if (!is_root_) {
+        if (call_.root >= 0)
+          visit(Peer{call_.root, remote_}, 0);
+        return;
+      }
     }
-  };
-  visit_side(call.receive, gathers, receive);
-  visit_side(call.send, !gathers, send);
-}
+    for (int round = remote_ ? first : std::max(first, 1); round < end; ++round) {
+      int peer = comm_.rank + (direction == Direction::Out ? round : ring_ - round);
+      peer -= peer >= ring_ ? ring_ : 0;
+      if (peer < peers_)
+        visit(Peer{peer, remote_}, peer);
+    }
+  }
+
+private:
+  template <class Visit> void for_each_neighbour(Direction direction, Visit visit) const {
+    const Topology &topology = *comm_.topology;
+    const bool out = direction == Direction::Out;
+    const std::vector<int> &neighbours = out ? topology.destinations : topology.sources;
+    // A grid's lower and upper neighbour may be one rank, which sends downward first.
+    const int flip = !out && topology.kind == MPI_CART ? 1 : 0;
+    for (int index = 0; index < std::ssize(neighbours); ++index)
+      if (const int peer = neighbours[index ^ flip]; peer != MPI_PROC_NULL)
+        visit(Peer{peer}, index ^ flip);
+  }
+
+  const Comm &comm_;
+  const Call &call_;
+  bool remote_;
+  int peers_;
+  int ring_;
+  bool is_root_;
+};
 
 } // namespace weft::coll

@@ -1,5 +1,5 @@
-// Attributes of thread communicators and their windows. Keyvals are the library's, so that one serves
-// process-level objects too; Weft remembers their callbacks.
+// Attributes of thread communicators and their windows. Keyvals are the library's, so that one
+// serves process-level objects too; Weft remembers their callbacks.
 #pragma once
 
 #include "base/locking.h"
@@ -16,7 +16,8 @@ using host::KeyvalCallbacks;
 
 // Records a keyval that the library has just made. Any thread.
 void remember_keyval(ObjectKind kind, int keyval, KeyvalCallbacks callbacks);
-// The user frees it; the library's is freed with the last attribute. False if it is not a recorded one.
+// The user frees it; the library's is freed with the last attribute. False if it is not a recorded
+// one.
 bool release_keyval(ObjectKind kind, int keyval);
 
 struct Keyval;

@@ -61,7 +61,7 @@ public:
   Context context; // no_context until its MPI_Comm_idup is complete; else constant
   const GroupRef group;
   const GroupRef remote_group;
-  const std::span<const Address> peers;
+  const Members peers;
   const int rank;
   const int size;
   // The one that the user knows it by. For a team's communicator that is set at each entry.
@@ -75,7 +75,7 @@ public:
   AttachedBuffer attached_buffer;
 
   // State of the layers above, made by them on first use.
-  std::shared_ptr<void> collectives;
+  std::unique_ptr<CommExtension> collectives;
   std::unique_ptr<CommExtension> inner_teams;
 
 private:

@@ -91,7 +91,8 @@ ErrorScope scope_of(const Comm &comm) {
 }
 
 int invoke_handler(ErrorScope scope, const char *call, const Error &error) {
-  return run_handler(scope, call, host::make_error_code(error.code(), call, error.what()), error.what());
+  return run_handler(scope, call, host::make_error_code(error.code(), call, error.what()),
+                     error.what());
 }
 
 void call_handler(ErrorScope scope, const char *call, int code) {

@@ -3,25 +3,29 @@
 #include "comm/rank.h"
 
 #include <algorithm>
-#include <iterator>
 
 namespace weft {
 namespace {
 
-std::vector<Address> select(const Group &from, const Group &other, bool shared) {
-  std::vector<Address> members;
-  std::ranges::copy_if(from.members(), std::back_inserter(members), [&](const Address &member) {
-    return (other.rank_of(member) != MPI_UNDEFINED) == shared;
-  });
-  return members;
+bool contains(const Group &group, const Address &member) {
+  return group.rank_of(member) != MPI_UNDEFINED;
+}
+
+// Adds the members of `from` that `other` has too, or those that it lacks.
+GroupRef select(Group::Builder builder, const Group &from, const Group &other, bool shared) {
+  for (const Address member : from.members())
+    if (contains(other, member) == shared)
+      builder.add(member);
+  return builder.finish();
 }
 
 } // namespace
 
 GroupRef including(const Group &group, std::span<const int> ranks) {
-  std::vector<Address> members(ranks.size());
-  std::ranges::transform(ranks, members.begin(), [&](int rank) { return group.members()[rank]; });
-  return Group::of(std::move(members));
+  Group::Builder builder;
+  for (const int rank : ranks)
+    builder.add(group.members()[rank]);
+  return builder.finish();
 }
 
 GroupRef excluding(const Group &group, std::span<const int> ranks) {
@@ -29,24 +33,27 @@ GroupRef excluding(const Group &group, std::span<const int> ranks) {
 }
 
 GroupRef union_of(const Group &first, const Group &second) {
-  std::vector<Address> members = select(second, first, false);
-  members.insert(members.begin(), first.members().begin(), first.members().end());
-  return Group::of(std::move(members));
+  Group::Builder builder;
+  for (const Address member : first.members())
+    builder.add(member);
+  return select(std::move(builder), second, first, false);
 }
 
 GroupRef intersection_of(const Group &first, const Group &second) {
-  return Group::of(select(first, second, true));
+  return select({}, first, second, true);
 }
 
 GroupRef difference_of(const Group &first, const Group &second) {
-  return Group::of(select(first, second, false));
+  return select({}, first, second, false);
 }
 
 int compare(const Group &first, const Group &second) {
   if (&first == &second || std::ranges::equal(first.members(), second.members()))
     return MPI_IDENT;
-  const bool same_members = first.size() == second.size() && select(first, second, false).empty();
-  return same_members ? MPI_SIMILAR : MPI_UNEQUAL;
+  const auto is_shared = [&](const Address &member) { return contains(second, member); };
+  return first.size() == second.size() && std::ranges::all_of(first.members(), is_shared)
+             ? MPI_SIMILAR
+             : MPI_UNEQUAL;
 }
 
 Rank *caller_in(const Group &group) {

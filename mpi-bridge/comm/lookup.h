@@ -29,8 +29,8 @@ void join_teams_through(TeamJoiner &joiner);
 
 Comm *find_comm_slowly(MPI_Comm &handle);
 
-// The thread communicator, or null if the handle is the library's business; `handle` is then the one to
-// pass on. Throws MPI_ERR_COMM for a handle of Weft's that the caller may not use.
+// The thread communicator, or null if the handle is the library's business; `handle` is then the
+// one to pass on. Throws MPI_ERR_COMM for a handle of Weft's that the caller may not use.
 WEFT_INLINE Comm *find_comm(MPI_Comm &handle) {
   const Rank *rank = current_rank();
   if (rank != nullptr && handle != MPI_COMM_NULL &&

@@ -34,9 +34,9 @@ int Grid::shifted(int rank, int dimension, long long steps) const {
   return rank + (static_cast<int>((to % extent + extent) % extent) - from) * stride;
 }
 
-std::span<const int> Graph::neighbours_of(int node) const {
-  const int begin = node == 0 ? 0 : ends[node - 1];
-  return std::span(edges).subspan(begin, ends[node] - begin);
+std::span<const int> Graph::neighbours_of(int vertex) const {
+  const int begin = vertex == 0 ? 0 : ends[vertex - 1];
+  return std::span(edges).subspan(begin, ends[vertex] - begin);
 }
 
 Topology Topology::of_grid(Grid grid, int rank) {

@@ -20,10 +20,10 @@ struct Grid {
 
 // A whole graph, in the form that MPI_Graph_create takes.
 struct Graph {
-  std::vector<int> ends; // of each node's edges
+  std::vector<int> ends; // of each vertex's edges
   std::vector<int> edges;
 
-  std::span<const int> neighbours_of(int node) const;
+  std::span<const int> neighbours_of(int vertex) const;
 };
 
 struct Topology {

@@ -3,7 +3,7 @@
 #include "coll/basic.h"
 #include "comm/group_algebra.h"
 #include "comm/lookup.h"
-#include "derive/context_tree.h"
+#include "derive/context_broadcast.h"
 #include "derive/intercomm.h"
 
 #include <exception>
@@ -18,7 +18,7 @@ std::unique_ptr<Operation> make_context_agreement(Comm &comm, Context &context) 
     return coll::make_broadcast_bytes(comm, &context, sizeof context, 0);
   }
   const int tag = comm.next_derivation_tag();
-  return std::make_unique<ContextTree>(
+  return std::make_unique<ContextBroadcast>(
       comm.owner, both_groups(comm, comes_first(comm)),
       [&](int sender) { return comm.pattern(sender, tag, Lane::Derivation); }, context);
 }
@@ -77,12 +77,21 @@ CommRef private_duplicate(Comm &comm) {
   return child_of(comm, agree_on_context(comm), comm.group, comm.remote_group);
 }
 
+CommRef private_union(Comm &intercomm) {
+  return child_of(intercomm, agree_on_context(intercomm),
+                  both_groups(intercomm, comes_first(intercomm)));
+}
+
 CommRef first_ranks_of(Comm &comm, int count) {
   const Context context = agree_on_context(comm);
   if (comm.rank >= count)
     return nullptr;
-  const std::span<const Address> members = comm.peers.first(count);
-  return child_of(comm, context, Group::of({members.begin(), members.end()}));
+  if (count == comm.size)
+    return child_of(comm, context, comm.group);
+  Group::Builder members;
+  for (int rank = 0; rank < count; ++rank)
+    members.add(comm.peers[rank]);
+  return child_of(comm, context, members.finish());
 }
 
 MPI_Comm duplicate(Comm &comm, Hints hints) {

@@ -8,6 +8,9 @@ namespace weft {
 // For Weft's own use: the same ranks under a new context, with no handle, attributes or topology.
 CommRef private_duplicate(Comm &comm);
 
+// The same for an intercommunicator, as one intracommunicator of both its groups.
+CommRef private_union(Comm &intercomm);
+
 // The same with only the first `count` ranks of an intracommunicator.
 CommRef first_ranks_of(Comm &comm, int count);
 

@@ -1,7 +1,7 @@
 #include "derive/from_group.h"
 
 #include "comm/group_algebra.h"
-#include "derive/context_tree.h"
+#include "derive/context_broadcast.h"
 #include "derive/split.h"
 
 #include <string_view>
@@ -27,9 +27,9 @@ Envelope envelope_from(const Address &sender, int tag) {
 }
 
 Context spread_context(Endpoint &member, const GroupRef &group,
-                       const ContextTree::Envelopes &envelopes) {
+                       const ContextBroadcast::Envelopes &envelopes) {
   Context context = no_context;
-  ContextTree tree(member, group, envelopes, context);
+  ContextBroadcast tree(member, group, envelopes, context);
   run(member, tree);
   return context;
 }
@@ -40,12 +40,13 @@ CommRef create_within(Comm &comm, const Group &group, int tag) {
   check_subgroup(comm, group);
   if (group.rank_of(comm.owner.address) == MPI_UNDEFINED)
     return nullptr;
-  std::vector<int> ranks;
-  for (const Address &member : group.members())
-    ranks.push_back(comm.group->rank_of(member));
-  const GroupRef members = including(*comm.group, ranks);
+  const auto rank_in_comm = [&](int rank) { return comm.group->rank_of(group.members()[rank]); };
+  Group::Builder builder;
+  for (int rank = 0; rank < group.size(); ++rank)
+    builder.add(comm.peers[rank_in_comm(rank)]);
+  const GroupRef members = builder.finish();
   const auto envelopes = [&](int sender) {
-    return comm.pattern(ranks[sender], tag, Lane::Creation);
+    return comm.pattern(rank_in_comm(sender), tag, Lane::Creation);
   };
   return child_of(comm, spread_context(comm.owner, members, envelopes), members);
 }
@@ -59,7 +60,7 @@ CommRef create_from_group(const GroupRef &group, const char *string_tag) {
   return std::make_shared<Comm>(*caller, spread_context(*caller, group, envelopes), group);
 }
 
-Link link_by_string(Endpoint &endpoint, const Address &peer, const char *string_tag) {
+Partners partner_by_string(Endpoint &endpoint, const Address &peer, const char *string_tag) {
   const int tag = tag_for(string_tag);
   return {endpoint, {peer, envelope_from(endpoint.address, tag)}, envelope_from(peer, tag)};
 }

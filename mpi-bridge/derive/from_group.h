@@ -2,7 +2,7 @@
 #pragma once
 
 #include "derive/child.h"
-#include "derive/exchange.h"
+#include "derive/swap.h"
 
 namespace weft {
 
@@ -13,6 +13,6 @@ CommRef create_within(Comm &comm, const Group &group, int tag);
 CommRef create_from_group(const GroupRef &group, const char *string_tag);
 
 // Between two ranks that need have no communicator in common.
-Link link_by_string(Endpoint &endpoint, const Address &peer, const char *string_tag);
+Partners partner_by_string(Endpoint &endpoint, const Address &peer, const char *string_tag);
 
 } // namespace weft

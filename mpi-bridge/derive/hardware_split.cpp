@@ -1,9 +1,9 @@
 #include "derive/hardware_split.h"
 
 #include "base/machine.h"
-#include "host/info.h"
-#include "derive/exchange.h"
+#include "derive/gather.h"
 #include "derive/split.h"
+#include "host/info.h"
 #include "host/node.h"
 
 #include <algorithm>
@@ -53,17 +53,18 @@ Color color_at(const Comm &comm, hwloc_obj_type_t level) {
 
 // What a rank tells the others. One that passes MPI_UNDEFINED cannot know what they ask for, so
 // all take the same steps.
-struct Wish {
+struct SplitRequest {
   std::size_t hint; // a hash
   bool takes_part;
   Colors unguided;
 };
 
 // The outermost level that tells any two of the ranks apart.
-std::optional<std::size_t> dividing_level(const std::vector<Wish> &all) {
+std::optional<std::size_t> dividing_level(std::span<const SplitRequest> all,
+                                          const SplitRequest &mine) {
   for (std::size_t level = 0; level < levels.size(); ++level)
-    for (const Wish &each : all)
-      if (each.unguided[level] != all[0].unguided[level])
+    for (const SplitRequest &each : all)
+      if (each.takes_part && each.unguided[level] != mine.unguided[level])
         return level;
   return std::nullopt;
 }
@@ -101,19 +102,21 @@ std::string hint_for(int split_type, MPI_Info info) {
 CommRef split_by_type(Comm &comm, int split_type, int key, MPI_Info info) {
   const std::string hint = hint_for(split_type, info);
   std::optional<hwloc_obj_type_t> level = requested_level(split_type, hint);
-  Wish mine{std::hash<std::string>()(hint), split_type != MPI_UNDEFINED, {}};
+  SplitRequest mine{std::hash<std::string>()(hint), split_type != MPI_UNDEFINED, {}};
   if (split_type == MPI_COMM_TYPE_HW_UNGUIDED)
     std::ranges::transform(levels, mine.unguided.begin(),
                            [&](hwloc_obj_type_t each) { return color_at(comm, each); });
-  std::vector<Wish> all = gather_everyone(comm, mine);
-  std::erase_if(all, [](const Wish &each) { return !each.takes_part; });
+  const Gathered requests(comm, mine);
 
   // As with MPICH, hints that differ give no communicator.
-  if (std::ranges::any_of(all, [&](const Wish &each) { return each.hint != mine.hint; }))
+  if (std::ranges::any_of(requests.all(), [&](const SplitRequest &each) {
+        return each.takes_part && each.hint != mine.hint;
+      }))
     level.reset();
   Color color = level ? color_at(comm, *level) : no_color;
-  const std::optional<std::size_t> found = dividing_level(all);
-  if (split_type == MPI_COMM_TYPE_HW_UNGUIDED && found && mine.unguided[*found] != no_color) {
+  const std::optional<std::size_t> found =
+      split_type == MPI_COMM_TYPE_HW_UNGUIDED ? dividing_level(requests.all(), mine) : std::nullopt;
+  if (found && mine.unguided[*found] != no_color) {
     color = mine.unguided[*found];
     set_info_value(info, resource_key,
                    std::string(provider) + hwloc_obj_type_string(levels[*found]));

@@ -1,6 +1,7 @@
 #include "derive/intercomm.h"
 
 #include "comm/group_algebra.h"
+#include "derive/gather.h"
 #include "host/errors.h"
 
 #include <algorithm>
@@ -18,17 +19,17 @@ struct Outcome {
 } // namespace
 
 CommRef connect_groups(Comm &local, int leader,
-                       const std::function<Link()> &link_to_remote_leader) {
+                       const std::function<Partners()> &find_remote_leader) {
   // Each rank sends its own address, since the leader does not know its place.
-  const std::vector<Address> members = gather_local(local, local.peers[local.rank]);
+  const auto members = coll::gather_once(local, local.peers[local.rank]);
   Outcome outcome;
   std::vector<Address> remote;
   if (local.rank == leader) {
     try {
-      const Link link = link_to_remote_leader();
+      const Partners partners = find_remote_leader();
       const Context proposal = fresh_context();
-      outcome.context = std::min(proposal, swap_value(link, proposal));
-      remote = swap_lists(link, members);
+      outcome.context = std::min(proposal, swap_value(partners, proposal));
+      remote = swap_lists(partners, *members);
       outcome.remote_size = static_cast<int>(remote.size());
     } catch (const Error &error) {
       outcome.error = host::error_class_of(error.code());
@@ -45,7 +46,7 @@ CommRef connect_groups(Comm &local, int leader,
   for (const Address &member : remote)
     if (const int rank = local.group->rank_of(member); rank != MPI_UNDEFINED)
       fail(MPI_ERR_COMM, "the two groups must be disjoint, but local rank %d is in both", rank);
-  return child_of(local, outcome.context, local.group, Group::of(std::move(remote)));
+  return child_of(local, outcome.context, local.group, Group::of(remote));
 }
 
 CommRef merge(Comm &intercomm, bool high) {
@@ -53,16 +54,15 @@ CommRef merge(Comm &intercomm, bool high) {
     Context proposal;
     std::uint64_t high;
   };
-  const std::vector<Choice> choices = gather_everyone(intercomm, Choice{fresh_context(), high});
-  const Choice &local = choices[0];
-  const Choice &remote = choices[intercomm.size];
-  for (int index = 0; index < std::ssize(choices); ++index)
-    if (choices[index].high != (index < intercomm.size ? local : remote).high)
+  const Gathered choices(intercomm, Choice{fresh_context(), high});
+  for (const bool is_local : {true, false}) {
+    const std::span<const Choice> side = is_local ? choices.local() : choices.remote();
+    if (std::ranges::any_of(side, [&](const Choice &each) { return each.high != side[0].high; }))
       fail(MPI_ERR_NOT_SAME, "the ranks of the %s group did not all pass the same value for high",
-           index < intercomm.size ? "local" : "remote");
-  const bool local_first = local.high == remote.high ? comes_first(intercomm) : !high;
-  return child_of(intercomm, std::min(local.proposal, remote.proposal),
-                  both_groups(intercomm, local_first));
+           is_local ? "local" : "remote");
+  }
+  const bool local_first = (choices.remote()[0].high != 0) == high ? comes_first(intercomm) : !high;
+  return child_of(intercomm, choices.all()[0].proposal, both_groups(intercomm, local_first));
 }
 
 bool comes_first(const Comm &intercomm) {

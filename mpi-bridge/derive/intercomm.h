@@ -2,15 +2,16 @@
 #pragma once
 
 #include "derive/child.h"
-#include "derive/exchange.h"
+#include "derive/swap.h"
 
 #include <functional>
 
 namespace weft {
 
-// Collective over both groups. Only the leader calls `link_to_remote_leader`; if that throws, its
+// Collective over both groups. Only the leader calls `find_remote_leader`; if that throws, its
 // whole group fails.
-CommRef connect_groups(Comm &local, int leader, const std::function<Link()> &link_to_remote_leader);
+CommRef connect_groups(Comm &local, int leader,
+                       const std::function<Partners()> &find_remote_leader);
 
 CommRef merge(Comm &intercomm, bool high);
 

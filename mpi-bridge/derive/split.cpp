@@ -1,45 +1,83 @@
 #include "derive/split.h"
 
 #include "comm/group_algebra.h"
-#include "derive/exchange.h"
+#include "derive/gather.h"
 
 #include <algorithm>
 
 namespace weft {
 namespace {
 
-struct Choice {
+struct SplitChoice {
   Color color;
   std::int64_t key;
   Context proposal; // each part takes the least of its members'
 };
 
-GroupRef part_of(const Group &whole, std::span<const Choice> choices, Color color) {
-  std::vector<int> ranks;
-  for (int rank = 0; rank < whole.size(); ++rank)
-    if (choices[rank].color == color)
-      ranks.push_back(rank);
-  std::ranges::stable_sort(ranks, {}, [&](int rank) { return choices[rank].key; });
-  return including(whole, ranks);
+// What the ranks with one color become.
+struct SplitPart {
+  Color color;
+  Context context;
+  GroupRef group;
+  GroupRef remote_group;
+};
+
+// The parts that have a rank in this process, by color.
+std::vector<SplitPart> local_parts(const Comm &comm, std::span<const SplitChoice> local,
+                                   std::span<const SplitChoice> remote) {
+  std::vector<SplitPart> parts;
+  for (const int rank : comm.group->local_ranks())
+    if (local[rank].color != no_color)
+      parts.push_back({local[rank].color, local[rank].proposal, nullptr, nullptr});
+  std::ranges::sort(parts, {}, &SplitPart::color);
+  parts.erase(std::ranges::unique(parts, {}, &SplitPart::color).begin(), parts.end());
+
+  const auto divide = [&](const Group &whole, std::span<const SplitChoice> choices,
+                          GroupRef SplitPart::*side) {
+    std::vector<int> ranks;
+    for (int rank = 0; rank < whole.size(); ++rank)
+      if (std::ranges::binary_search(parts, choices[rank].color, {}, &SplitPart::color))
+        ranks.push_back(rank);
+    std::ranges::sort(ranks, {}, [&](int rank) {
+      return std::tuple(choices[rank].color, choices[rank].key, rank);
+    });
+    auto next = ranks.begin();
+    for (SplitPart &part : parts) {
+      const auto first = next;
+      for (; next != ranks.end() && choices[*next].color == part.color; ++next)
+        part.context = std::min(part.context, choices[*next].proposal);
+      part.*side = including(whole, {first, next});
+    }
+  };
+  divide(*comm.group, local, &SplitPart::group);
+  if (comm.is_inter())
+    divide(*comm.remote_group, remote, &SplitPart::remote_group);
+  return parts;
+}
+
+// One rank of each process works them out for the others.
+std::shared_ptr<const std::vector<SplitPart>> find_parts(Comm &comm, const SplitChoice &mine) {
+  using Parts = std::vector<SplitPart>;
+  if (!comm.is_inter())
+    return coll::gather_once(comm, mine, [&](const std::vector<SplitChoice> &all) {
+      return local_parts(comm, all, {});
+    });
+  const Gathered choices(comm, mine);
+  return std::static_pointer_cast<const Parts>(coll::share_from_leader(comm, [&] {
+    return std::make_shared<Parts>(local_parts(comm, choices.local(), choices.remote()));
+  }));
 }
 
 } // namespace
 
 CommRef split(Comm &comm, Color color, int key) {
-  Context context = fresh_context();
-  const std::vector<Choice> choices = gather_everyone(comm, Choice{color, key, context});
+  const auto parts = find_parts(comm, {color, key, fresh_context()});
   if (color == no_color)
     return nullptr;
-  for (const Choice &choice : choices)
-    if (choice.color == color)
-      context = std::min(context, choice.proposal);
-  GroupRef remote;
-  if (comm.is_inter()) {
-    remote = part_of(*comm.remote_group, std::span(choices).subspan(comm.size), color);
-    if (remote->size() == 0)
-      return nullptr;
-  }
-  return child_of(comm, context, part_of(*comm.group, choices, color), std::move(remote));
+  const SplitPart &part = *std::ranges::lower_bound(*parts, color, {}, &SplitPart::color);
+  if (comm.is_inter() && part.remote_group->size() == 0)
+    return nullptr;
+  return child_of(comm, part.context, part.group, part.remote_group);
 }
 
 CommRef split_by_group(Comm &comm, const Group &group) {
@@ -54,7 +92,7 @@ CommRef split_by_group(Comm &comm, const Group &group) {
 }
 
 void check_subgroup(const Comm &comm, const Group &group) {
-  for (int rank = 0; rank < group.size(); ++rank)
+  for (int rank = 0; &group != comm.group.get() && rank < group.size(); ++rank)
     if (comm.group->rank_of(group.members()[rank]) == MPI_UNDEFINED)
       fail(MPI_ERR_GROUP, "rank %d of the group is not in the communicator", rank);
 }

@@ -63,16 +63,16 @@ void check_promise(const std::vector<Proposal> &all) {
 }
 
 GroupRef make_group(const Parent &parent, const std::vector<Proposal> &all) {
-  std::vector<Address> members;
+  Group::Builder members;
   for (std::size_t rank = 0; rank < all.size(); ++rank) {
     const int home = parent.processes[rank];
     const int threads = all[rank].team_size;
     for (int thread = 0; thread < threads; ++thread)
-      members.push_back({home, all[rank].block * max_team_size + thread,
+      members.add({home, all[rank].block * max_team_size + thread,
                          static_cast<std::uint32_t>(
                              home == process.rank ? place_of_thread(thread, threads) : 0)});
   }
-  return Group::of(std::move(members));
+  return members.finish();
 }
 
 void adopt(Member &member, const Parent &parent, const Address &address) {

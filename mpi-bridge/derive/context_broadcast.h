@@ -9,13 +9,13 @@
 
 namespace weft {
 
-class ContextTree : public Operation {
+class ContextBroadcast : public Operation {
 public:
   // The envelope under which the member with this rank sends; the same at all members.
   using Envelopes = std::function<Envelope(int sender)>;
 
   // `context` is written when the operation is done.
-  ContextTree(Endpoint &member, GroupRef group, const Envelopes &envelopes, Context &context);
+  ContextBroadcast(Endpoint &member, GroupRef group, const Envelopes &envelopes, Context &context);
 
   void start() override;
   bool advance() override;

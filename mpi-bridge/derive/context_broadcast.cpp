@@ -1,4 +1,4 @@
-#include "derive/context_tree.h"
+#include "derive/context_broadcast.h"
 
 #include "comm/context.h"
 #include "p2p/endpoint.h"
@@ -10,20 +10,20 @@
 namespace weft {
 
 // A rank's parent is that rank without its lowest set bit.
-ContextTree::ContextTree(Endpoint &member, GroupRef group, const Envelopes &envelopes,
-                         Context &context)
+ContextBroadcast::ContextBroadcast(Endpoint &member, GroupRef group, const Envelopes &envelopes,
+                                   Context &context)
     : member_(member), group_(std::move(group)), rank_(group_->rank_of(member.address)),
       from_parent_(envelopes(rank_ & (rank_ - 1))), to_children_(envelopes(rank_)),
       context_(context), receiving_(member) {}
 
-void ContextTree::start() {
+void ContextBroadcast::start() {
   if (rank_ == 0)
     context_ = fresh_context();
   else
     start_receive(receiving_, from_parent_, Buffer::of_bytes(&context_, sizeof context_));
 }
 
-bool ContextTree::advance() {
+bool ContextBroadcast::advance() {
   if (!receiving_.is_complete())
     return false;
   if (!std::exchange(passed_on_, true)) {
@@ -35,7 +35,7 @@ bool ContextTree::advance() {
   return std::ranges::all_of(sending_, &Request::is_complete);
 }
 
-std::string ContextTree::describe() const {
+std::string ContextBroadcast::describe() const {
   return format("the making of a communicator of %d ranks", group_->size());
 }
 

@@ -1,0 +1,145 @@
+// The algorithms that take each block from its sender to its receiver.
+
+#include "coll/algorithms.h"
+#include "coll/patterns.h"
+#include "coll/traffic.h"
+
+namespace weft::coll {
+namespace {
+
+// Bounds a rank's pending messages, whatever the size of the group.
+constexpr int rounds_at_once = 16;
+
+// Like MPICH, accept a short block where it disturbs no other.
+Length length_for(const Call &call) {
+  return has_varying_counts(call.kind) ? Length::AtMost : Length::Exact;
+}
+
+// A copy of the blocks that an all-to-all with MPI_IN_PLACE overwrites.
+const Blocks &save_input(const Plan &plan) {
+  Schedule &schedule = plan.schedule;
+  const Blocks &original = plan.call.send;
+  const int ranks = plan.comm().size;
+  Blocks &saved = *schedule.make(Blocks());
+  if (original.varies()) {
+    std::size_t total = 0;
+    for (int rank = 0; rank < ranks; ++rank)
+      total += original[rank].bytes();
+    auto *const table = schedule.make_array<Buffer>(ranks);
+    std::byte *next = schedule.scratch(total);
+    for (int rank = 0; rank < ranks; ++rank) {
+      table[rank] = Buffer::of_bytes(next, original[rank].bytes());
+      next = offset_address(next, table[rank].count);
+    }
+    saved.table = table;
+  } else {
+    const std::size_t block = original.base.bytes();
+    saved.base = Buffer::of_bytes(schedule.scratch(ranks * block), block);
+    saved.consecutive = true;
+  }
+  schedule.act([&saved, &original, ranks] {
+    for (int rank = 0; rank < ranks; ++rank)
+      copy_block(saved[rank], original[rank]);
+  });
+  return saved;
+}
+
+WEFT_INLINE const Blocks &input_of(const Plan &plan) {
+  return plan.call.overwrites_input ? save_input(plan) : plan.call.send;
+}
+
+// Sends come first, since a receive may begin to copy at once.
+WEFT_INLINE void start_rounds(const Plan &plan, const Traffic &traffic, const Blocks &input,
+                              int first, int end, bool skips_empty) {
+  traffic.for_each_block(Direction::Out, first, end, [&](Peer peer, int index) {
+    if (const Buffer block = input[index]; !skips_empty || block.bytes() != 0)
+      plan.schedule.send(peer, block);
+  });
+  traffic.for_each_block(Direction::In, first, end, [&](Peer peer, int index) {
+    if (const Buffer block = plan.call.receive[index]; !skips_empty || block.bytes() != 0)
+      plan.schedule.receive(peer, block, length_for(plan.call));
+  });
+}
+
+WEFT_INLINE void copy_own_block(const Plan &plan, const Traffic &traffic) {
+  const int rank = plan.comm().rank;
+  if (traffic.has_own_block() && plan.call.kind != Kind::Bcast)
+    plan.schedule.copy(plan.call.receive[rank], plan.call.send[rank], length_for(plan.call));
+}
+
+// The end of the rounds from `first` on that have `rounds_at_once` blocks to move.
+int end_of_window(const Plan &plan, const Traffic &traffic, int first, bool skips_empty) {
+  if (!skips_empty)
+    return std::min(first + rounds_at_once, traffic.rounds());
+  int end = first;
+  for (int blocks = 0; end < traffic.rounds() && blocks < rounds_at_once; ++end)
+    for (const Direction direction : {Direction::Out, Direction::In})
+      traffic.for_each_block(direction, end, end + 1, [&](Peer /*peer*/, int index) {
+        const Blocks &side = direction == Direction::Out ? plan.call.send : plan.call.receive;
+        blocks += side[index].bytes() != 0 ? 1 : 0;
+      });
+  return end;
+}
+
+void exchange_in_windows(const Plan &plan, const Blocks &input, bool skips_empty) {
+  const Traffic traffic(plan.comm(), plan.call);
+  int &next = *plan.schedule.make(0);
+  plan.schedule.repeat(0, traffic.rounds(), [=, &input, &next](std::size_t round) {
+    const int first = next;
+    if (static_cast<int>(round) != first)
+      return;
+    next = end_of_window(plan, traffic, first, skips_empty);
+    start_rounds(plan, traffic, input, first, next, skips_empty);
+    if (first == 0)
+      copy_own_block(plan, traffic);
+    plan.wait();
+  });
+}
+
+} // namespace
+
+void exchange_linear(const Plan &plan) {
+  const Traffic traffic(plan.comm(), plan.call);
+  const Blocks &input = input_of(plan);
+  if (traffic.rounds() > rounds_at_once)
+    return exchange_in_windows(plan, input, false);
+  start_rounds(plan, traffic, input, 0, traffic.rounds(), false);
+  copy_own_block(plan, traffic);
+}
+
+// A block that only one side takes for empty would leave the other waiting. Each side counts the
+// blocks that it has, and the counts cancel out; if not, all blocks are sent, and show the error.
+void exchange_sparse(const Plan &plan) {
+  const Comm &comm = plan.comm();
+  std::uint64_t &balance = *plan.schedule.make(std::uint64_t{0});
+  for (int peer = 0; peer < comm.size; ++peer) {
+    balance += plan.call.send[peer].bytes() != 0 ? digest_of(comm.rank, peer) : 0;
+    balance -= plan.call.receive[peer].bytes() != 0 ? digest_of(peer, comm.rank) : 0;
+  }
+  const Blocks &input = input_of(plan);
+  allreduce_words(plan, {&balance, 1}, WordOperator::Sum);
+  bool &is_balanced = *plan.schedule.make(true);
+  plan.schedule.act([&balance, &is_balanced] { is_balanced = balance == 0; });
+  plan.schedule.then_unless_failed(
+      [plan, &input, &is_balanced] { exchange_in_windows(plan, input, is_balanced); });
+}
+
+void exchange_by_pointers(const Plan &plan) {
+  const Blocks *const *const inputs = share_in_process(plan, &input_of(plan));
+  plan.schedule.then_unless_failed([plan, inputs] {
+    plan.schedule.act([plan, inputs] {
+      const Comm &comm = plan.comm();
+      for (int step = 0; step < comm.size; ++step) {
+        const int from = (comm.rank + step) % comm.size;
+        try {
+          copy_block(plan.call.receive[from], (*inputs[from])[comm.rank], length_for(plan.call));
+        } catch (const Error &cause) {
+          fail(cause.code(), "from rank %d: %s", from, cause.what());
+        }
+      }
+    });
+    meet_in_process(plan);
+  });
+}
+
+} // namespace weft::coll

@@ -1,0 +1,162 @@
+#include "coll/fastbox.h"
+
+#include "coll/position.h"
+#include "p2p/operation.h"
+#include "p2p/receive.h"
+#include "p2p/send.h"
+
+#include <deque>
+
+namespace weft::coll {
+namespace {
+
+// Up to this many ranks on a node, each pair has a fastbox.
+constexpr int fully_connected_node = 4;
+
+Fastbox *box_at(int maker, FastboxEnd::Key key) {
+  return reinterpret_cast<Fastbox *>(shm::resolve(maker, key));
+}
+
+// Only its maker can release a box, so it keeps those that the other end may still use.
+class RetiredBoxes {
+public:
+  // Never destroyed: communicators are still freed while the program exits.
+  static RetiredBoxes &instance() {
+    static auto *const boxes = new RetiredBoxes;
+    return *boxes;
+  }
+
+  // Looks at two boxes for each new one, so the list stays short.
+  void add(FastboxEnd::Key key) {
+    const std::lock_guard guard(mutex_);
+    keys_.push_back(key);
+    for (int looks = 0; looks < 2 && !keys_.empty(); ++looks) {
+      const FastboxEnd::Key oldest = keys_.front();
+      keys_.pop_front();
+      // The acquire pairs with the release in ~FastboxEnd().
+      if (box_at(process.rank, oldest)->is_detached.load(std::memory_order_acquire))
+        shm::own_heap().release(oldest, sizeof(Fastbox));
+      else
+        keys_.push_back(oldest);
+    }
+  }
+
+private:
+  std::mutex mutex_;
+  std::deque<FastboxEnd::Key> keys_;
+};
+
+} // namespace
+
+FastboxEnd::~FastboxEnd() {
+  if (key_ != 0)
+    RetiredBoxes::instance().add(key_);
+  else if (Fastbox *const box = box_.load(std::memory_order_relaxed))
+    box->is_detached.store(true, std::memory_order_release);
+}
+
+void FastboxEnd::point_at(int peer_rank, const Address &peer, int side) {
+  rank = peer_rank;
+  peer_ = peer;
+  side_ = side;
+}
+
+FastboxEnd::Key FastboxEnd::make_box() {
+  try {
+    key_ = shm::own_heap().allocate(sizeof(Fastbox));
+  } catch (const Error &) {
+    return 0; // which costs only speed
+  }
+  box_.store(box_at(process.rank, key_), std::memory_order_release);
+  return key_;
+}
+
+void FastboxEnd::attach(Key key) {
+  if (key == 0)
+    return;
+  Fastbox *const box = box_at(peer_.process, key);
+  box_.store(box, std::memory_order_release);
+  box->is_attached.store(true, std::memory_order_release);
+}
+
+bool FastboxEnd::check_if_open() {
+  const Fastbox *const box = box_.load(std::memory_order_relaxed);
+  // The acquire pairs with the release in attach().
+  is_open_ = box != nullptr && box->is_attached.load(std::memory_order_acquire);
+  if (is_open_)
+    bell_ = &shm::doorbell_of(peer_);
+  return is_open_;
+}
+
+bool FastboxEnd::try_send_in_slot(Fastbox &box, std::uint32_t id, std::uint32_t turn,
+                                  const Buffer &buffer, bool patient) {
+  auto &slots = box.slots[side_];
+  for (unsigned turns = patient ? spin_limit / 64 : 0;
+       !try_fill(slots[turn % Fastbox::depth], id, buffer); cpu_relax())
+    if (turns-- == 0)
+      return false;
+  __builtin_prefetch(&slots[(turn + 1) % Fastbox::depth]);
+  return true;
+}
+
+// Takes a fastbox's key from one end to the other. No collective waits for it.
+class Fastboxes::KeyTransfer final : public Operation {
+public:
+  KeyTransfer(std::shared_ptr<FastboxEnd> end, const Comm &comm, int tag)
+      : end_(std::move(end)),
+        route_{comm.group->members()[end_->rank], comm.pattern(comm.rank, tag, Lane::Collective)},
+        pattern_(comm.pattern(end_->rank, tag, Lane::Collective)), request_(comm.owner) {}
+
+  void start() override {
+    const Buffer buffer = Buffer::of_bytes(&key_, sizeof key_);
+    if (!end_->makes_the_box())
+      return start_receive(request_, pattern_, buffer);
+    key_ = end_->make_box();
+    start_send(request_, route_, buffer);
+  }
+  bool advance() override {
+    if (!request_.is_complete())
+      return false;
+    if (!end_->makes_the_box() && request_.error == MPI_SUCCESS)
+      end_->attach(key_);
+    return true;
+  }
+  std::string describe() const override { return "the setting up of a communicator's fastboxes"; }
+
+private:
+  std::shared_ptr<FastboxEnd> end_;
+  Route route_;
+  Envelope pattern_;
+  Request request_;
+  FastboxEnd::Key key_{};
+};
+
+Fastboxes::Fastboxes(const Comm &comm, const Position &position) {
+  std::vector<int> others;
+  if (position.node.size() <= fully_connected_node) {
+    for (int other = position.node.first; other < position.node.end; ++other)
+      if (other != position.me)
+        others.push_back(other);
+  } else {
+    const Tree tree = position.tree(position.node);
+    if (tree.has_parent())
+      others.push_back(tree.parent);
+    for (const Range &child : tree.children())
+      others.push_back(child.first);
+  }
+  ends_ = std::vector<FastboxEnd>(others.size());
+  for (std::size_t index = 0; index < others.size(); ++index) {
+    const int rank = position.hierarchy.rank_at(others[index]);
+    // The child makes the box, so that no rank has to make many.
+    ends_[index].point_at(rank, comm.group->members()[rank], others[index] < position.me ? 0 : 1);
+  }
+}
+
+void Fastboxes::open(Comm &comm, int tag) {
+  for (FastboxEnd &end : ends_)
+    submit_detached(comm.owner,
+                    std::make_unique<KeyTransfer>(
+                        std::shared_ptr<FastboxEnd>(shared_from_this(), &end), comm, tag));
+}
+
+} // namespace weft::coll

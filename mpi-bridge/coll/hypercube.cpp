@@ -1,0 +1,40 @@
+#include "coll/hypercube.h"
+
+#include <bit>
+
+namespace weft::coll {
+
+Hypercube::Hypercube(const Hierarchy &hierarchy, int me, int lane_bits)
+    : hierarchy(&hierarchy), lane_bits(lane_bits) {
+  const Level &nodes = hierarchy.nodes();
+  const int node_bits = std::bit_width(static_cast<unsigned>(nodes.count())) - 1;
+  const int node = nodes.index_at(me);
+  dimensions = lane_bits + node_bits;
+  guests = nodes.count() - (1 << node_bits);
+  lane = hierarchy.subtree_of(nodes[node]);
+  for (int bit = 0; bit < lane_bits; ++bit) {
+    const bool right = me >= lane.middle;
+    corner = 2 * corner + (right ? 1 : 0);
+    lane = hierarchy.half(lane, right);
+  }
+  const bool is_paired = node < 2 * guests;
+  if (is_paired) {
+    mate = position_in(node ^ 1, corner);
+    is_guest = node % 2 == 1;
+  }
+  corner |= (is_paired ? node / 2 : node - guests) << lane_bits;
+}
+
+int Hypercube::position_in(int node, int lane_index) const {
+  Subtree tree = hierarchy->subtree_of(hierarchy->nodes()[node]);
+  for (int bit = lane_bits - 1; bit >= 0; --bit)
+    tree = hierarchy->half(tree, (lane_index >> bit & 1) != 0);
+  return tree.first;
+}
+
+int Hypercube::position_of(int any_corner) const {
+  const int host = any_corner >> lane_bits;
+  return position_in(host < guests ? 2 * host : host + guests, any_corner & ((1 << lane_bits) - 1));
+}
+
+} // namespace weft::coll
