@@ -3,6 +3,8 @@
 #pragma once
 
 extern "C" {
+// Gives the calling rank its own copy of what MPI keeps for each process.
+void ompx_mpi_begin_rank(void);
 // Deletes the attributes of the rank's predefined communicators, sends what it has buffered, and
 // waits for all ranks.
 int ompx_mpi_finalize_rank(void);

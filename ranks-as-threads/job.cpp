@@ -1,5 +1,6 @@
 // Takes the place of main: starts MPI, loads an image per rank, and runs each on its thread.
 
+#include "bridge.h"
 #include "linkage.h"
 #include "openmp_view.h"
 #include "rank.h"
@@ -58,6 +59,7 @@ void run_team(int count, int argc, char **argv) {
     if (rank.world_rank == 0)
       rank.input.read_from(STDIN_FILENO);
     current_rank = &rank;
+    ompx_mpi_begin_rank();
     rank.image.initialize_thread_locals();
     // A team of one, for the program's orphaned constructs to bind to.
 #pragma omp parallel if (false)

@@ -1,7 +1,7 @@
 // Keyvals, and the attributes of communicators.
 
 #include "api/entry.h"
-#include "comm/error_handler.h"
+#include "comm/program.h"
 
 #include <algorithm>
 
@@ -34,6 +34,8 @@ std::optional<void *> predefined_attribute(const Comm &comm, int keyval) {
   copy = *value;
   if (keyval == MPI_UNIVERSE_SIZE && comm.owner.team != nullptr)
     copy = std::max(copy, comm.owner.team->size);
+  if (const Program *program = own_program(); program != nullptr && keyval == MPI_LASTUSEDCODE)
+    copy = std::max(copy, program->errors.largest_class());
   return &copy;
 }
 
@@ -52,6 +54,15 @@ int Win_create_keyval(MPI_Win_copy_attr_function *win_copy_attr_fn,
   return create_keyval(ObjectKind::Window, {win_copy_attr_fn, win_delete_attr_fn, extra_state},
                        win_keyval);
 }
+
+int Type_create_keyval(MPI_Type_copy_attr_function *type_copy_attr_fn,
+                       MPI_Type_delete_attr_function *type_delete_attr_fn, int *type_keyval,
+                       void *extra_state) {
+  return create_keyval(ObjectKind::Datatype, {type_copy_attr_fn, type_delete_attr_fn, extra_state},
+                       type_keyval);
+}
+
+int Type_free_keyval(int *type_keyval) { return free_keyval(ObjectKind::Datatype, type_keyval); }
 
 int Comm_free_keyval(int *comm_keyval) {
   return free_keyval(ObjectKind::Communicator, comm_keyval);

@@ -2,6 +2,7 @@
 
 #include "api/entry.h"
 #include "api/message_arguments.h"
+#include "comm/session.h"
 #include "p2p/operation.h"
 
 namespace weft::api {
@@ -9,7 +10,7 @@ namespace {
 
 void send_buffered(Comm &comm, const Outgoing &message) {
   AttachedBuffer &buffer =
-      comm.attached_buffer.is_attached() ? comm.attached_buffer : comm.owner.attached_buffer;
+      comm.attached_buffer.is_attached() ? comm.attached_buffer : default_buffer(comm.owner);
   if (!message.is_null())
     buffer.send(comm.owner, message.route, message.buffer);
 }
@@ -91,6 +92,26 @@ void Comm_flush_buffer(Comm &comm) { comm.attached_buffer.flush(comm.owner); }
 
 void Comm_iflush_buffer(Comm &comm, MPI_Request *request) {
   start_flush(comm.owner, comm.attached_buffer, comm.handle, request);
+}
+
+void Session_attach_buffer(MPI_Session session, void *buffer, MPI_Count size) {
+  Session &own = Session::of(session);
+  own.attached_buffer.attach(own.owner, {buffer, size});
+}
+
+void Session_detach_buffer(MPI_Session session, void *buffer_addr, IntegerResult size) {
+  Session &own = Session::of(session);
+  detach(own.owner, own.attached_buffer, buffer_addr, size);
+}
+
+void Session_flush_buffer(MPI_Session session) {
+  Session &own = Session::of(session);
+  own.attached_buffer.flush(own.owner);
+}
+
+void Session_iflush_buffer(MPI_Session session, MPI_Request *request) {
+  Session &own = Session::of(session);
+  start_flush(own.owner, own.attached_buffer, session, request);
 }
 
 } // namespace weft::api

@@ -24,6 +24,11 @@ int Win_create_errhandler(MPI_Win_errhandler_function *win_errhandler_fn,
   return create_handler({ObjectKind::Window, win_errhandler_fn}, errhandler);
 }
 
+int Session_create_errhandler(MPI_Session_errhandler_function *session_errhandler_fn,
+                              MPI_Errhandler *errhandler) {
+  return create_handler({ObjectKind::Session, session_errhandler_fn}, errhandler);
+}
+
 // A handler lasts as long as the process, so the state in these forms is never destroyed.
 
 int X_Comm_create_errhandler_x(void (*comm_errhandler_fn_x)(MPI_Comm, int, void *),
@@ -37,6 +42,13 @@ int X_Win_create_errhandler_x(void (*comm_errhandler_fn_x)(MPI_Win, int, void *)
                               void (* /*destructor_fn*/)(void *), void *extra_state,
                               MPI_Errhandler *errhandler) {
   return create_handler({ObjectKind::Window, nullptr, comm_errhandler_fn_x, extra_state},
+                        errhandler);
+}
+
+int X_Session_create_errhandler_x(void (*comm_errhandler_fn_x)(MPI_Session, int, void *),
+                                  void (* /*destructor_fn*/)(void *), void *extra_state,
+                                  MPI_Errhandler *errhandler) {
+  return create_handler({ObjectKind::Session, nullptr, comm_errhandler_fn_x, extra_state},
                         errhandler);
 }
 
@@ -59,7 +71,9 @@ int Errhandler_create(MPI_Comm_errhandler_function *comm_errhandler_fn,
   return Comm_create_errhandler(comm_errhandler_fn, errhandler);
 }
 
-void Errhandler_set(Comm &comm, MPI_Errhandler errhandler) { Comm_set_errhandler(comm, errhandler); }
+void Errhandler_set(Comm &comm, MPI_Errhandler errhandler) {
+  Comm_set_errhandler(comm, errhandler);
+}
 
 void Errhandler_get(Comm &comm, MPI_Errhandler *errhandler) {
   Comm_get_errhandler(comm, errhandler);

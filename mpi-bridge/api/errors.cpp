@@ -2,6 +2,7 @@
 
 #include "api/entry.h"
 #include "comm/error_handler.h"
+#include "comm/session.h"
 #include "rma/window.h"
 
 #include <string_view>
@@ -27,6 +28,8 @@ std::optional<ErrorScope> scope_named(int handle) {
   // Calls that make a communicator from a group name the handler itself.
   if (is_host_handle(handle, MPI_ERRHANDLER_NULL))
     return ErrorScope{handle, MPI_COMM_NULL};
+  if (const Session *session = Session::peek(handle))
+    return ErrorScope{session->error_handler, handle};
   return is_weft_handle(handle, MPI_WIN_NULL) ? window_scope(handle) : communicator_scope(handle);
 }
 
@@ -34,8 +37,6 @@ const char *reason_to_refuse(std::string_view call) {
   if (call.starts_with("MPI_File_"))
     return "MPI-IO works between processes only; open the file on a process-level communicator, "
            "such as ompx_mpi_parent(comm), from one thread of each process";
-  if (call.starts_with("MPI_Session_") || call == "MPI_Group_from_session_pset")
-    return "sessions belong to processes; call it outside the region";
   if (call.starts_with("MPI_Comm_spawn") || call == "MPI_Comm_accept" ||
       call == "MPI_Comm_connect" || call == "MPI_Comm_join")
     return "thread ranks cannot start or connect to other jobs; call it outside the region";

@@ -2,13 +2,32 @@
 
 #include "api/entry.h"
 #include "comm/error_handler.h"
+#include "comm/session.h"
 #include "diagnostics/diagnostics.h"
+#include "host/info.h"
 #include "openmp/subsystem.h"
 #include "openmp/threadcomm.h"
 #include "runtime/parent.h"
 #include "runtime/runtime.h"
 
 namespace weft::api {
+namespace {
+
+void check_thread_level(MPI_Info info) {
+  const std::string level = info_value(info, "thread_level").value_or("MPI_THREAD_SINGLE");
+  for (const char *known : {"SINGLE", "FUNNELED", "SERIALIZED", "MULTIPLE"})
+    if (level == format("MPI_THREAD_%s", known))
+      return;
+  fail(MPI_ERR_ARG, "thread_level is '%s', but must be a name such as MPI_THREAD_MULTIPLE",
+       level.c_str());
+}
+
+Runtime &composed_runtime() {
+  runtime.compose({&diagnostics_subsystem(), &openmp_subsystem()});
+  return runtime;
+}
+
+} // namespace
 
 int Init(int *argc, char ***argv) {
   int provided = 0;
@@ -16,16 +35,45 @@ int Init(int *argc, char ***argv) {
 }
 
 int Init_thread(int *argc, char ***argv, int required, int *provided) {
-  if (provided == nullptr || process.stage != Stage::BeforeInit)
+  if (provided == nullptr || (process.stage != Stage::BeforeInit && !runtime.awaits_mpi_init()))
     return pass_to_host; // which reports the mistake
-  runtime.start(argc, argv, required, {&diagnostics_subsystem(), &openmp_subsystem()});
+  composed_runtime().start(argc, argv, required);
   *provided = MPI_THREAD_MULTIPLE;
+  return MPI_SUCCESS;
+}
+
+int Initialized(int *flag) {
+  if (flag == nullptr || !runtime.awaits_mpi_init())
+    return pass_to_host;
+  *flag = 0;
+  return MPI_SUCCESS;
+}
+
+// A session is a rank's where MPI_COMM_WORLD means thread ranks.
+int Session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session *session) {
+  MPI_Comm world = MPI_COMM_WORLD;
+  const Comm *ranks = find_comm(world);
+  if (ranks == nullptr) {
+    composed_runtime();
+    return pass_to_host;
+  }
+  const MPI_Errhandler handler = errhandler == MPI_ERRHANDLER_NULL
+                                     ? MPI_ERRORS_ARE_FATAL
+                                     : checked_handler(ObjectKind::Session, errhandler);
+  try {
+    check_thread_level(info);
+    required(session, "session") = MPI_SESSION_NULL;
+    *session = Session::open(*ranks, handler);
+  } catch (const Error &error) {
+    return invoke_handler({handler, MPI_SESSION_NULL}, current_call, error);
+  }
   return MPI_SUCCESS;
 }
 
 int Finalize() { return process.stage == Stage::Running ? runtime.finalize() : pass_to_host; }
 
 int Abort(MPI_Comm comm, int errorcode) {
+  prepare_for_failure();
   if (current_rank() == nullptr && !is_weft_handle(comm, MPI_COMM_NULL))
     return pass_to_host;
   // A thread cannot end alone.
@@ -34,7 +82,7 @@ int Abort(MPI_Comm comm, int errorcode) {
 }
 
 int X_Threadcomm_init(MPI_Comm comm, int num_threads, MPI_Comm *newthreadcomm) {
-  require_running_mpi("MPIX_Threadcomm_init");
+  require_running_mpi("MPIX_Threadcomm_init", comm);
   MPI_Comm &result = required(newthreadcomm, "threadcomm");
   result = init_threadcomm(comm, num_threads);
   return MPI_SUCCESS;

@@ -3,7 +3,10 @@
 #include "api/entry.h"
 #include "api/request_completion.h"
 #include "coll/basic.h"
+#include "comm/program.h"
+#include "comm/type_attributes.h"
 #include "diagnostics/stats.h"
+#include "host/info.h"
 #include "openmp/hooks.h"
 #include "openmp/on_demand.h"
 #include "p2p/service.h"
@@ -91,7 +94,7 @@ WEFT_EXPORT MPI_Comm ompx_mpi_comm() {
 }
 
 WEFT_EXPORT MPI_Comm ompx_mpi_comm_from(MPI_Comm parent) {
-  require_fork("ompx_mpi_comm_from");
+  require_fork("ompx_mpi_comm_from", parent);
   return comm_or_end("ompx_mpi_comm_from", [&] { return team_comm_over(parent); });
 }
 
@@ -119,12 +122,26 @@ WEFT_EXPORT long long ompx_mpi_counter(const char *name) {
                                                         : -1;
 }
 
+// The calling thread's rank is about to run a program of its own, as a process would.
+WEFT_EXPORT void ompx_mpi_begin_rank() {
+  Rank &rank = *current_rank();
+  // Never destroyed: the program's threads and destructors may outlast its region.
+  rank.program = new Program;
+  if (info_value(MPI_INFO_ENV, "maxprocs"))
+    set_info_value(MPI_INFO_ENV, "maxprocs", std::to_string(rank.team->size));
+}
+
+// `flush` runs before a failure is reported, possibly in a signal handler.
+WEFT_EXPORT void ompx_mpi_on_failure(void (*flush)()) { on_failure(flush); }
+
 // A rank's part of MPI_Finalize.
 WEFT_EXPORT int ompx_mpi_finalize_rank() {
   return enter("MPI_Finalize", 0, [] {
     Rank &rank = required(current_rank(), "the calling thread's rank");
     rank.self->delete_attributes();
     rank.team->delete_attributes();
+    if (rank.program != nullptr)
+      delete_predefined_type_attributes();
     rank.attached_buffer.flush(rank);
     coll::barrier(*rank.team);
     return MPI_SUCCESS;

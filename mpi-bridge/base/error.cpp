@@ -16,6 +16,7 @@ namespace weft {
 namespace {
 
 constinit std::atomic<JobControl *> job_control = nullptr;
+constinit std::atomic<void (*)()> flush_on_failure = nullptr;
 
 std::string format_list(const char *pattern, va_list arguments) {
   va_list again;
@@ -67,8 +68,16 @@ void warn(const char *pattern, ...) {
 
 void fatal(const char *pattern, ...) {
   WEFT_FORMAT_ARGUMENTS(text, pattern);
+  prepare_for_failure();
   print_message(text);
   end_job(EXIT_FAILURE);
+}
+
+void on_failure(void (*flush)()) { flush_on_failure = flush; }
+
+void prepare_for_failure() {
+  if (void (*flush)() = flush_on_failure)
+    flush();
 }
 
 void end_jobs_through(JobControl &control) { job_control = &control; }

@@ -45,6 +45,11 @@ protected:
 };
 void end_jobs_through(JobControl &control);
 
+// `flush` is to write out what the program has buffered. It must be safe in a signal handler.
+void on_failure(void (*flush)());
+// Runs that function, before the reason for ending the job is printed.
+void prepare_for_failure();
+
 // Ends the whole job. The caller has said why.
 [[noreturn]] WEFT_COLD void end_job(int status);
 

@@ -9,6 +9,8 @@
 #include <cmath>
 #include <initializer_list>
 #include <mpi.h>
+#include <numeric>
+#include <sstream>
 #include <string_view>
 
 namespace weft {
@@ -151,7 +153,63 @@ void apply(const Variable &variable, Settings &values) {
     parse_stats(variable, values);
 }
 
+// The fewest letters to add, drop or change.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t column = 1; column < row.size(); ++column) {
+      const std::size_t changed = diagonal + (letter == to[column - 1] ? 0 : 1);
+      diagonal = row[column];
+      row[column] = std::min({changed, row[column] + 1, row[column - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+std::vector<std::string> setting_names() {
+  std::vector<std::string> names;
+  std::istringstream lines(describe(Settings{}));
+  for (std::string line; std::getline(lines, line);)
+    names.push_back(line.substr(0, line.find('=')));
+  return names;
+}
+
+// Builds and module files have WEFT_* variables of their own, so a distant name is left alone.
+std::optional<std::string> setting_meant_by(std::string_view name) {
+  constexpr std::size_t prefix = std::string_view("WEFT_").size();
+  const std::string typed = normalized(name.substr(prefix));
+  std::optional<std::string> nearest;
+  std::size_t least = SIZE_MAX;
+  for (const std::string &setting : setting_names()) {
+    const std::string real = normalized(setting.substr(prefix));
+    const std::size_t distance = edit_distance(typed, real);
+    const bool is_close = distance <= std::max<std::size_t>(2, real.size() / 3) ||
+                          typed.find(real) != std::string::npos ||
+                          (typed.size() >= 4 && real.find(typed) != std::string::npos);
+    if (is_close && distance < least) {
+      least = distance;
+      nearest = setting;
+    }
+  }
+  return nearest;
+}
+
 } // namespace
+
+std::vector<std::string> find_misspelt_settings(const char *const *environment) {
+  std::vector<std::string> doubts;
+  for (; *environment != nullptr; ++environment) {
+    const std::string name(*environment, std::strcspn(*environment, "="));
+    if (!normalized(name).starts_with("weft_"))
+      continue;
+    if (const std::optional<std::string> meant = setting_meant_by(name); meant && meant != name)
+      doubts.push_back(format("%s is not a setting and is ignored; did you mean %s?", name.c_str(),
+                              meant->c_str()));
+  }
+  return doubts;
+}
 
 Settings parse_settings(const char *const *environment) {
   Settings values;

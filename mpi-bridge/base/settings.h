@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace weft {
 
@@ -31,6 +32,9 @@ struct Settings {
 
 // Reads "NAME=value" strings up to a null pointer. Throws an Error for a bad value.
 Settings parse_settings(const char *const *environment);
+
+// A sentence for each variable that is no setting, but whose name comes close to one's.
+std::vector<std::string> find_misspelt_settings(const char *const *environment);
 
 // One "NAME=value" line for each setting, in the form that parse_settings reads.
 std::string describe(const Settings &values);

@@ -2,6 +2,7 @@
 
 #include "base/process.h"
 #include "comm/comm.h"
+#include "comm/program.h"
 #include "host/errors.h"
 
 namespace weft {
@@ -96,7 +97,7 @@ int invoke_handler(ErrorScope scope, const char *call, const Error &error) {
 }
 
 void call_handler(ErrorScope scope, const char *call, int code) {
-  run_handler(scope, call, code, host::error_text(code).c_str());
+  run_handler(scope, call, code, error_text_for_caller(code).c_str());
 }
 
 void route_host_errors_to_ranks() {

@@ -11,6 +11,8 @@
 namespace weft {
 
 class Comm;
+class Session;
+struct Program;
 
 class Rank : public Endpoint {
 public:
@@ -29,6 +31,8 @@ public:
   Comm *outer_parent = nullptr;
   std::shared_ptr<Comm> self;
   AttachedBuffer attached_buffer;
+  std::vector<Session *> sessions;
+  Program *program = nullptr;               // under --ranks-as-threads
   std::map<int, int> predefined_attributes; // by keyval; the user gets pointers to the values
 };
 

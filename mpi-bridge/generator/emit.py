@@ -75,7 +75,7 @@ def concerns_weft(function: Function, treatment: Treatment) -> str:
 
 
 def error_scope(function: Function) -> str:
-    scopes = [p for p in function.handles if p.base_type in ("MPI_Comm", "MPI_Win")]
+    scopes = [p for p in function.handles if p.base_type in ("MPI_Comm", "MPI_Win", "MPI_Session")]
     if values := [each for each in scopes if each.is_value]:
         return values[0].name
     if len(function.parameters) == 1 and scopes:

@@ -11,6 +11,8 @@ class Trait(Enum):
     LOCAL = "local"
     REENTERS = "reenters"
     SERIALIZED = "serialized"
+    REDUCES_LATER = "reduces-later"
+    FREES_REQUESTS = "frees-requests"
     OWN = "own"
 
 
@@ -47,8 +49,17 @@ def forwarder(function: Function, traits: set[Trait]) -> str:
     head = f"int {function.member}({function.declarations})"
     if Trait.OWN in traits:
         return f"{head};\n"
-    lock = "const std::lock_guard guard(mpich_tables); " if Trait.SERIALIZED in traits else ""
-    return f"inline {head} {{ {lock}return mpich.{function.member}.bare({function.arguments}); }}\n"
+    scope = ""
+    if Trait.SERIALIZED in traits:
+        scope = "const std::lock_guard guard(mpich_tables); "
+    elif Trait.REDUCES_LATER in traits:
+        scope = "const ReductionStart start(op, request); "
+    elif Trait.FREES_REQUESTS in traits:
+        first, *others = (each.name for each in function.parameters)
+        array = f"1, {first}" if first == "request" else f"{first}, {others[0]}"
+        scope = f"const RequestRelease release({array}); "
+    call = f"mpich.{function.member}.bare({function.arguments})"
+    return f"inline {head} {{ {scope}return {call}; }}\n"
 
 
 def forwarding_header(functions: Functions, forwarding: Forwarding) -> str:
@@ -59,6 +70,6 @@ def forwarding_header(functions: Functions, forwarding: Forwarding) -> str:
         if each.result == "int"
     )
     return (
-        f'{NOTICE}#pragma once\n#include "host/mpich.h"\n'
+        f'{NOTICE}#pragma once\n#include "host/background.h"\n#include "host/mpich.h"\n'
         f"namespace weft::host::forward {{\n// NOLINTBEGIN\n{body}// NOLINTEND\n}}\n"
     )

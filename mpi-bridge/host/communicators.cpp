@@ -1,7 +1,7 @@
 #include "host/communicators.h"
 
+#include "base/process.h"
 #include "host/handles.h"
-#include "host/keyvals.h"
 #include "host/mpich.h"
 
 #include <array>
@@ -17,6 +17,14 @@ CommKind kind_of(MPI_Comm comm) {
   return is_inter != 0 ? CommKind::Inter : CommKind::Intra;
 }
 
+int size_of(MPI_Comm comm) {
+  int size = 0;
+  if (process.stage == Stage::Running ||
+      (is_host_handle(comm, MPI_COMM_NULL) && !is_predefined_handle(comm)))
+    check(mpich.Comm_size(comm, &size));
+  return size;
+}
+
 int rank_in(MPI_Comm comm) {
   int rank = 0;
   check(mpich.Comm_rank(comm, &rank));
@@ -24,10 +32,9 @@ int rank_in(MPI_Comm comm) {
 }
 
 std::vector<int> world_ranks_of(MPI_Comm comm) {
-  int size = 0;
+  const int size = size_of(comm);
   MPI_Group group = MPI_GROUP_NULL;
   MPI_Group world = MPI_GROUP_NULL;
-  check(mpich.Comm_size(comm, &size));
   std::vector<int> ranks(size);
   std::vector<int> world_ranks(size);
   std::iota(ranks.begin(), ranks.end(), 0);
@@ -69,26 +76,6 @@ bool Allgather::has_finished() {
   int done = 0;
   check(mpich.Test(&request_, &done, MPI_STATUS_IGNORE));
   return done != 0;
-}
-
-CommTag::CommTag(void (*on_free)(void *pointer))
-    : keyval_(create_keyval(ObjectKind::Communicator,
-                            {MPI_COMM_NULL_COPY_FN,
-                             [](MPI_Comm /*comm*/, int /*keyval*/, void *pointer, void *function) {
-                               reinterpret_cast<void (*)(void *)>(function)(pointer);
-                               return MPI_SUCCESS;
-                             },
-                             reinterpret_cast<void *>(on_free)})) {}
-
-void CommTag::set(MPI_Comm comm, void *pointer) const {
-  check(mpich.Comm_set_attr(comm, keyval_, pointer));
-}
-
-void *CommTag::get(MPI_Comm comm) const {
-  void *pointer = nullptr;
-  int found = 0;
-  check(mpich.Comm_get_attr(comm, keyval_, static_cast<void *>(&pointer), &found));
-  return found != 0 ? pointer : nullptr;
 }
 
 } // namespace weft::host

@@ -14,6 +14,8 @@ enum class CommKind : std::uint8_t { Invalid, Intra, Inter };
 // Takes any value.
 CommKind kind_of(MPI_Comm comm);
 
+// 0 for a null or predefined handle before MPI_Init, which sessions do not have.
+int size_of(MPI_Comm comm);
 int rank_in(MPI_Comm comm);
 // For each of its ranks, the one in MPI_COMM_WORLD, or MPI_UNDEFINED.
 std::vector<int> world_ranks_of(MPI_Comm comm);
@@ -33,20 +35,6 @@ public:
 
 private:
   MPI_Request request_ = MPI_REQUEST_NULL;
-};
-
-// Lets a communicator carry a pointer, which its duplicates do not inherit.
-class CommTag {
-public:
-  // `on_free` gets the pointer when its communicator is freed.
-  explicit CommTag(void (*on_free)(void *pointer));
-
-  void set(MPI_Comm comm, void *pointer) const;
-  // Null if none was set.
-  void *get(MPI_Comm comm) const;
-
-private:
-  int keyval_;
 };
 
 } // namespace weft::host

@@ -60,6 +60,45 @@ std::optional<int> predefined_attribute(int keyval) {
   return found != 0 ? std::optional(*value) : std::nullopt;
 }
 
+ObjectTag::ObjectTag(ObjectKind kind, int (*on_free)(void *pointer))
+    : kind_(kind), keyval_(create_keyval(
+                       kind, {nullptr,
+                              [](int /*handle*/, int /*keyval*/, void *pointer, void *function) {
+                                return reinterpret_cast<int (*)(void *)>(function)(pointer);
+                              },
+                              reinterpret_cast<void *>(on_free)})) {}
+
+void ObjectTag::set(int handle, void *pointer) const {
+  const MpichErrorsReturn quietly;
+  const std::lock_guard guard(mpich_tables);
+  check(kind_ == ObjectKind::Datatype ? mpich.Type_set_attr(handle, keyval_, pointer)
+                                      : mpich.Comm_set_attr(handle, keyval_, pointer));
+}
+
+void *ObjectTag::get(int handle) const {
+  const MpichErrorsReturn quietly;
+  const std::lock_guard guard(mpich_tables);
+  void *pointer = nullptr;
+  void *const result = static_cast<void *>(&pointer);
+  int found = 0;
+  check(kind_ == ObjectKind::Datatype ? mpich.Type_get_attr(handle, keyval_, result, &found)
+                                      : mpich.Comm_get_attr(handle, keyval_, result, &found));
+  return found != 0 ? pointer : nullptr;
+}
+
+bool is_predefined_type(MPI_Datatype type) {
+  return (is_host_handle(type, MPI_DATATYPE_NULL) && is_predefined_handle(type)) ||
+         type == MPI_FLOAT_INT || type == MPI_DOUBLE_INT || type == MPI_LONG_INT ||
+         type == MPI_SHORT_INT || type == MPI_LONG_DOUBLE_INT;
+}
+
+MPI_Datatype duplicate_type(MPI_Datatype type) {
+  const MpichErrorsReturn quietly;
+  MPI_Datatype copy = MPI_DATATYPE_NULL;
+  check(mpich.Type_dup(type, &copy));
+  return copy;
+}
+
 void delete_final_attributes() {
   for (const MPI_Comm comm : {MPI_COMM_SELF, MPI_COMM_WORLD})
     while (const std::optional<int> keyval = take_newest_keyval(comm))

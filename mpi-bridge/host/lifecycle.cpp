@@ -5,6 +5,7 @@
 #include "host/node.h"
 #include "host/roll_call.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 namespace weft::host {
@@ -54,7 +55,8 @@ bool is_library_initialized() {
 
 void abort_job(int status) {
   // MPICH would say that the program called MPI_Abort, and name the process as the rank.
-  change_mpich_setting("MPIR_CVAR_SUPPRESS_ABORT_MESSAGE", 1);
+  if (const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC); nowhere >= 0)
+    dup2(nowhere, STDERR_FILENO);
   mpich.Abort(MPI_COMM_WORLD, status);
   _exit(status); // MPICH may return once it has told the launcher
 }

@@ -4,9 +4,9 @@
 // pays for the locks that MPICH takes at Weft's thread level.
 
 #include "base/backoff.h"
-#include "host/handles.h"
 #include "base/process.h"
 #include "forwarding.h"
+#include "host/handles.h"
 
 namespace weft::host {
 namespace {
@@ -29,7 +29,7 @@ void poll_briefly(int count, const MPI_Request *requests) {
 } // namespace
 
 int forward::Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
-         MPI_Status *status) {
+                  MPI_Status *status) {
   if (status == nullptr || process.stage != Stage::Running)
     return mpich.Recv(buf, count, datatype, source, tag, comm, status);
   MPI_Request request = MPI_REQUEST_NULL;
@@ -38,11 +38,13 @@ int forward::Recv(void *buf, int count, MPI_Datatype datatype, int source, int t
 }
 
 int forward::Wait(MPI_Request *request, MPI_Status *status) {
+  const RequestRelease release(1, request);
   poll_briefly(1, request);
   return mpich.Wait(request, status);
 }
 
 int forward::Waitall(int count, MPI_Request *requests, MPI_Status *statuses) {
+  const RequestRelease release(count, requests);
   poll_briefly(count, requests);
   return mpich.Waitall(count, requests, statuses);
 }

@@ -79,8 +79,8 @@ const char *foreign_runtime() {
   return nullptr;
 }
 
-WEFT_COLD void require_fork_for_region(const char *where) {
-  require_fork(format("the region at %s", where).c_str());
+WEFT_COLD void require_fork_for_region(MPI_Comm parent, const char *where) {
+  require_fork(format("the region at %s", where).c_str(), parent);
 }
 
 } // namespace
@@ -100,8 +100,8 @@ void connect_openmp() {
     run_tasks_in_waits();
 }
 
-void require_fork(const char *what) {
-  require_running_mpi(what);
+void require_fork(const char *what, MPI_Comm parent) {
+  require_running_mpi(what, parent);
   if (openmp == nullptr) [[unlikely]]
     connect_openmp(); // the program may have loaded it since
   if (openmp != nullptr) [[likely]]
@@ -115,7 +115,7 @@ void require_fork(const char *what) {
 
 void push_clause(MPI_Comm parent, bool uniform, const char *where) {
   if (openmp == nullptr || process.stage != Stage::Running) [[unlikely]]
-    require_fork_for_region(where);
+    require_fork_for_region(parent, where);
   pushed_clause = {parent, uniform, where};
   openmp->claim_next_team();
 }

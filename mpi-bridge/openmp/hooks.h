@@ -13,7 +13,7 @@ inline constinit const kmp_hooks_services_t *openmp = nullptr;
 void connect_openmp();
 
 // Ends the job with the reason if MPI is not running or the fork is not in use.
-void require_fork(const char *what);
+void require_fork(const char *what, MPI_Comm parent = MPI_COMM_NULL);
 
 // The next team that the calling thread forks becomes a communicator.
 void push_clause(MPI_Comm parent, bool uniform, const char *where);

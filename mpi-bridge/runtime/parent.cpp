@@ -2,7 +2,9 @@
 
 #include "host/communicators.h"
 #include "host/lifecycle.h"
+#include "host/sessions.h"
 #include "p2p/receive.h"
+#include "runtime/failures.h"
 #include "runtime/runtime.h"
 
 #include <algorithm>
@@ -21,13 +23,14 @@ ParentRegistry &parents = *new ParentRegistry;
 constinit HandleTable<Parent, team_handles> by_team_handle;
 constinit std::atomic<Parent *> world_parent = nullptr;
 
-void on_comm_freed(void *value) {
+int on_comm_freed(void *value) {
   auto &parent = *static_cast<Parent *>(value);
   if (parent.is_claimed())
     fatal("the parent communicator of the region at %s is freed while the region runs",
           parent.where);
   if (process.stage == Stage::Running)
     parent.dissolve();
+  return MPI_SUCCESS;
 }
 
 // Ties a parent to the thread communicator that it is made over.
@@ -63,9 +66,11 @@ void check_process_level_parent(MPI_Comm comm) {
 
 } // namespace
 
-void require_running_mpi(const char *what) {
+void require_running_mpi(const char *what, MPI_Comm parent) {
   if (process.stage == Stage::Running) [[likely]]
     return;
+  if (process.stage == Stage::BeforeInit && host::has_open_session())
+    return runtime.start_for_session(what, parent);
   if (process.stage == Stage::Finalized)
     fatal("%s: MPI_Finalize has been called; thread ranks exist only before it", what);
   if (host::is_library_initialized())
@@ -77,6 +82,7 @@ Member::Member(Parent &home, int thread_num)
     : Rank(home.block * max_team_size + thread_num), home(home), thread_num(thread_num) {}
 
 Parent &Parent::make(MPI_Comm comm, Comm *outer_comm) {
+  watch_for_failed_ranks();
   std::vector<int> processes;
   int rank = 0;
   if (outer_comm != nullptr) {
@@ -109,7 +115,7 @@ Parent &Parent::attached_to(MPI_Comm comm) {
     return *world;
   check_process_level_parent(comm);
   const std::lock_guard guard(parents.mutex);
-  static const host::CommTag tag(on_comm_freed);
+  static const host::ObjectTag tag(ObjectKind::Communicator, on_comm_freed);
   if (void *known = tag.get(comm))
     return *static_cast<Parent *>(known);
   Parent &parent = make(comm, nullptr);
@@ -202,6 +208,7 @@ void Parent::dissolve() {
     member->team = nullptr;
     member->self.reset();
     member->attached_buffer = {};
+    member->program = nullptr;
   }
   layout = nullptr;
   uniform_layouts.clear();

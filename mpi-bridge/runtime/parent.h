@@ -121,7 +121,7 @@ private:
   std::atomic<Parent *> twin_ = nullptr;
 };
 
-// Ends the job unless MPI is running.
-void require_running_mpi(const char *what);
+// Ends the job unless MPI is running, or a session lets it start for a region over `parent`.
+void require_running_mpi(const char *what, MPI_Comm parent = MPI_COMM_NULL);
 
 } // namespace weft

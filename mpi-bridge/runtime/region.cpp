@@ -2,6 +2,7 @@
 
 #include "p2p/progress.h"
 #include "progress/wait_loop.h"
+#include "runtime/failures.h"
 #include "runtime/layout.h"
 
 namespace weft {
@@ -73,8 +74,10 @@ Member &enter_region(Parent &parent, int thread_num, Member *outer, bool shared)
   store_if_changed(team.handle, parent.alias != MPI_COMM_NULL ? parent.alias : parent.team_handle);
   const Address &address = team.peers[team.rank];
   store_if_changed(member.address.place, address.place);
-  if (!std::exchange(member.has_moved_memory, true))
+  if (!std::exchange(member.has_moved_memory, true)) {
     member.inbox.move_here();
+    provide_signal_stack();
+  }
   lingering = {};
   return member;
 }

@@ -1,8 +1,11 @@
 #include "runtime/runtime.h"
 
+#include "comm/type_attributes.h"
+#include "host/communicators.h"
 #include "host/keyvals.h"
 #include "host/lifecycle.h"
 #include "host/node.h"
+#include "host/sessions.h"
 #include "net/network.h"
 #include "p2p/progress.h"
 #include "progress/progress_thread.h"
@@ -27,6 +30,21 @@ void wait_for_other_processes() {
     std::this_thread::sleep_for(std::chrono::microseconds(200));
 }
 
+std::optional<Error> read_settings() {
+  try {
+    settings = parse_settings(environ);
+    return std::nullopt;
+  } catch (const Error &error) {
+    return error;
+  }
+}
+
+void finalize_at_exit(int status, void *starter) {
+  if (status == 0 && runtime.awaits_mpi_init() && !host::has_open_session() &&
+      getpid() == *static_cast<const pid_t *>(starter))
+    runtime.finalize();
+}
+
 void require_closed_regions() {
   for (const Parent *parent : Parent::all())
     if (parent->is_claimed() && (parent->activation != Activation::Threadcomm || current_rank()))
@@ -36,13 +54,25 @@ void require_closed_regions() {
 
 } // namespace
 
-void Runtime::start(int *argc, char ***argv, int required,
-                    std::initializer_list<Subsystem *> subsystems) {
-  try {
-    settings = parse_settings(environ);
+void Runtime::compose(std::initializer_list<Subsystem *> subsystems) {
+  const std::lock_guard guard(starting_);
+  if (subsystems_.empty())
     subsystems_ = subsystems;
+}
+
+void Runtime::start(int *argc, char ***argv, int required) {
+  if (awaits_mpi_init_.exchange(false))
+    return;
+  try {
+    const std::optional<Error> bad_setting = read_settings();
     NetworkStart network;
     host::start_library(argc, argv, required);
+    // Only now can the other processes be ended too; they would wait for this one.
+    if (bad_setting)
+      throw Error(*bad_setting);
+    if (process.rank == 0)
+      for (const std::string &doubt : find_misspelt_settings(environ))
+        warn("%s", doubt.c_str());
     tag_upper_bound = host::predefined_attribute(MPI_TAG_UB).value_or(tag_upper_bound);
     shm::join_node(node_identity());
     for (Subsystem *subsystem : subsystems_)
@@ -53,11 +83,26 @@ void Runtime::start(int *argc, char ***argv, int required,
   }
 }
 
+void Runtime::start_for_session(const char *what, MPI_Comm parent) {
+  const std::lock_guard guard(starting_);
+  if (process.stage != Stage::BeforeInit)
+    return;
+  if (host::size_of(parent) != host::session_world_size())
+    fatal("%s: without MPI_Init, the parent of the first region must hold all %d processes of "
+          "mpi://WORLD; use such a parent first, or call MPI_Init",
+          what, host::session_world_size());
+  start(nullptr, nullptr, MPI_THREAD_MULTIPLE);
+  awaits_mpi_init_ = true;
+  static pid_t starter = getpid();
+  on_exit(finalize_at_exit, &starter);
+}
+
 int Runtime::finalize() {
   require_closed_regions();
   {
     const CallPause pause;
     host::delete_final_attributes();
+    delete_predefined_type_attributes();
   }
   try {
     shut_down();

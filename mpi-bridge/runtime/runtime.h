@@ -1,7 +1,10 @@
 // The one object that starts and stops Weft.
 #pragma once
 
+#include <atomic>
 #include <initializer_list>
+#include <mpi.h>
+#include <mutex>
 #include <vector>
 
 namespace weft {
@@ -26,9 +29,17 @@ protected:
 
 class Runtime {
 public:
+  // Before the first of the calls below. Only the first call counts.
+  void compose(std::initializer_list<Subsystem *> subsystems);
+
   // MPI_Init. Collective over all processes; a failure ends the job. `required` is the thread level
   // that the program asked for.
-  void start(int *argc, char ***argv, int required, std::initializer_list<Subsystem *> subsystems);
+  void start(int *argc, char ***argv, int required);
+  // For the first region of a program that uses sessions alone. Weft then runs until the process
+  // exits, unless the program calls MPI_Init and MPI_Finalize after all.
+  void start_for_session(const char *what, MPI_Comm parent);
+  bool awaits_mpi_init() const { return awaits_mpi_init_; }
+
   // MPI_Finalize, and what it returns. Throws what a delete callback failed with.
   int finalize();
 
@@ -37,7 +48,9 @@ public:
 private:
   void shut_down();
 
+  std::mutex starting_;
   std::vector<Subsystem *> subsystems_;
+  std::atomic<bool> awaits_mpi_init_ = false;
 };
 
 // Never destroyed: MPI_Finalize may be called while the program exits.

@@ -1,0 +1,13 @@
+// Says which rank has crashed or called exit, where the system and the launcher know only
+// processes.
+#pragma once
+
+namespace weft {
+
+// Before the first region. Only the first call counts.
+void watch_for_failed_ranks();
+
+// Lets the calling thread report that its own stack has overflowed.
+void provide_signal_stack();
+
+} // namespace weft
