@@ -12,7 +12,7 @@ namespace weft {
 struct Keyval {
   ObjectKind kind;
   int number;
-  KeyvalCallbacks callbacks;
+  mutable KeyvalCallbacks callbacks;
 };
 
 namespace {
@@ -69,14 +69,6 @@ void check_callback(int code, const char *which, const Keyval &key) {
     fail(code, "the %s callback of keyval %#x returned %d", which, key.number, code);
 }
 
-void run_delete_callback(const Keyval &key, int handle, void *value) {
-  if (key.callbacks.remove == nullptr)
-    return;
-  const CallPause pause;
-  check_callback(key.callbacks.remove(handle, key.number, value, key.callbacks.state), "delete",
-                 key);
-}
-
 } // namespace
 
 void remember_keyval(ObjectKind kind, int keyval, KeyvalCallbacks callbacks) {
@@ -94,6 +86,41 @@ bool release_keyval(ObjectKind kind, int keyval) {
   return true;
 }
 
+void set_keyval_proxies(int keyval, host::KeyvalProxies proxies) {
+  if (const KeyvalRef key = find_keyval(keyval))
+    key->callbacks.proxies = proxies;
+}
+
+Attributes::Entry::Entry(KeyvalRef its_key, void *its_value, Language writer)
+    : key(std::move(its_key)), value(its_value),
+      integer(writer == Language::Fortran ? std::make_shared<void *>(value) : nullptr) {}
+
+void *Attributes::Entry::value_in(Language reader) const {
+  return reader == Language::C && integer != nullptr ? static_cast<void *>(integer.get()) : value;
+}
+
+int Attributes::Entry::call_copy(int handle, void **copy, int *keep) const {
+  const auto &[function, remove, state, proxies] = key->callbacks;
+  if (function == nullptr)
+    return MPI_SUCCESS;
+  const CallPause pause;
+  if (proxies.copy != nullptr)
+    return proxies.copy(function, handle, key->number, state, static_cast<int>(writer()), value,
+                        copy, keep);
+  return function(handle, key->number, state, value_in(Language::C), static_cast<void *>(copy),
+                  keep);
+}
+
+int Attributes::Entry::call_delete(int handle) const {
+  const auto &[copy, function, state, proxies] = key->callbacks;
+  if (function == nullptr)
+    return MPI_SUCCESS;
+  const CallPause pause;
+  if (proxies.remove != nullptr)
+    return proxies.remove(function, handle, key->number, static_cast<int>(writer()), value, state);
+  return function(handle, key->number, value_in(Language::C), state);
+}
+
 std::optional<Attributes::Entry> Attributes::find(int keyval) const {
   const ObjectSection section(lock_);
   const auto found =
@@ -106,34 +133,34 @@ std::optional<Attributes::Entry> Attributes::newest() const {
   return entries_.empty() ? std::nullopt : std::optional(entries_.back());
 }
 
-std::optional<void *> Attributes::get(int keyval) const {
+std::optional<void *> Attributes::get(int keyval, Language reader) const {
   {
     // Libraries ask at every call, so a hit leaves the keyval's shared count alone.
     const ObjectSection section(lock_);
     for (const Entry &entry : entries_)
       if (entry.key->number == keyval)
-        return entry.value;
+        return entry.value_in(reader);
   }
   checked_keyval(kind_, keyval);
   return std::nullopt;
 }
 
-void Attributes::set(int handle, int keyval, void *value) {
+void Attributes::set(int handle, int keyval, void *value, Language writer) {
   KeyvalRef key = checked_keyval(kind_, keyval);
   if (const std::optional<Entry> old = find(keyval))
-    run_delete_callback(*key, handle, old->value);
+    check_callback(old->call_delete(handle), "delete", *key);
   const ObjectSection section(lock_);
   const auto found = std::ranges::find(entries_, key, &Entry::key);
   if (found != entries_.end())
-    found->value = value;
+    *found = {std::move(key), value, writer};
   else
-    entries_.push_back({std::move(key), value});
+    entries_.emplace_back(std::move(key), value, writer);
 }
 
 void Attributes::remove(int handle, int keyval) {
   const KeyvalRef key = checked_keyval(kind_, keyval);
   if (const std::optional<Entry> old = find(keyval))
-    run_delete_callback(*key, handle, old->value);
+    check_callback(old->call_delete(handle), "delete", *key);
   const ObjectSection section(lock_);
   std::erase_if(entries_, [&](const Entry &entry) { return entry.key == key; });
 }
@@ -146,10 +173,8 @@ void Attributes::remove_all(int handle) {
 
 void Attributes::discard_all(int handle) {
   const std::vector<Entry> discarded = std::exchange(entries_, {});
-  const CallPause pause;
-  for (const auto &[key, value] : std::views::reverse(discarded))
-    if (key->callbacks.remove != nullptr)
-      key->callbacks.remove(handle, key->number, value, key->callbacks.state);
+  for (const Entry &entry : std::views::reverse(discarded))
+    entry.call_delete(handle);
 }
 
 void Attributes::copy_to(Attributes &duplicate, int handle) const {
@@ -157,17 +182,12 @@ void Attributes::copy_to(Attributes &duplicate, int handle) const {
     const ObjectSection section(lock_);
     return entries_;
   }();
-  const CallPause pause;
-  for (const auto &[key, value] : std::views::reverse(originals)) {
-    if (key->callbacks.copy == nullptr)
-      continue;
+  for (const Entry &entry : std::views::reverse(originals)) {
     void *copy = nullptr;
     int keep = 0;
-    check_callback(
-        key->callbacks.copy(handle, key->number, key->callbacks.state, value, &copy, &keep), "copy",
-        *key);
+    check_callback(entry.call_copy(handle, &copy, &keep), "copy", *entry.key);
     if (keep != 0)
-      duplicate.entries_.insert(duplicate.entries_.begin(), {key, copy});
+      duplicate.entries_.emplace(duplicate.entries_.begin(), entry.key, copy, entry.writer());
   }
 }
 

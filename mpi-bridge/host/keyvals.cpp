@@ -29,7 +29,37 @@ std::optional<int> take_newest_keyval(MPI_Comm comm) {
 
 bool has_succeeded(int code) { return code == MPI_SUCCESS && deferred_calls == nullptr; }
 
+int note_set_attribute(MPI_Comm comm, int keyval, int code) {
+  if (std::vector<int> *keyvals = keyvals_on(comm); keyvals != nullptr && has_succeeded(code)) {
+    const std::lock_guard guard(mpich_tables);
+    if (std::ranges::count(*keyvals, keyval) == 0)
+      keyvals->push_back(keyval);
+  }
+  return code;
+}
+
+// Only a library with bindings that call it has it, and only those bindings get here.
+template <class Result, class... Arguments>
+Result call_for_bindings(const char *name, Arguments... arguments) {
+  return reinterpret_cast<Result (*)(Arguments...)>(find_in_mpich(name))(arguments...);
+}
+
 } // namespace
+
+void set_proxies(int keyval, KeyvalProxies proxies) {
+  call_for_bindings<void>("MPII_Keyval_set_proxy", keyval, proxies.copy, proxies.remove);
+}
+
+int get_attribute_as(int form, ObjectKind kind, int handle, int keyval, void *value, int *found) {
+  const char *name = kind == ObjectKind::Window ? "MPII_Win_get_attr" : "MPII_Comm_get_attr";
+  return after_call(call_for_bindings<int>(name, handle, keyval, value, found, form));
+}
+
+int set_attribute_as(int form, ObjectKind kind, int handle, int keyval, void *value) {
+  const char *name = kind == ObjectKind::Window ? "MPII_Win_set_attr" : "MPII_Comm_set_attr";
+  const int code = call_for_bindings<int>(name, handle, keyval, value, form);
+  return after_call(note_set_attribute(handle, keyval, code));
+}
 
 int create_keyval(ObjectKind kind, KeyvalCallbacks callbacks) {
   const auto &create = kind == ObjectKind::Window     ? mpich.Win_create_keyval
@@ -106,13 +136,8 @@ void delete_final_attributes() {
 }
 
 int forward::Comm_set_attr(MPI_Comm comm, int comm_keyval, void *attribute_val) {
-  const int code = mpich.Comm_set_attr.bare(comm, comm_keyval, attribute_val);
-  if (std::vector<int> *keyvals = keyvals_on(comm); keyvals != nullptr && has_succeeded(code)) {
-    const std::lock_guard guard(mpich_tables);
-    if (std::ranges::count(*keyvals, comm_keyval) == 0)
-      keyvals->push_back(comm_keyval);
-  }
-  return code;
+  return note_set_attribute(comm, comm_keyval,
+                            mpich.Comm_set_attr.bare(comm, comm_keyval, attribute_val));
 }
 
 int forward::Comm_delete_attr(MPI_Comm comm, int comm_keyval) {

@@ -9,11 +9,29 @@
 
 namespace weft::host {
 
+// MPICH's bindings for other languages give a keyval these, which call the user's functions in that
+// language's way. `form` is 0 for a value that was set from C.
+struct KeyvalProxies {
+  int (*copy)(MPI_Comm_copy_attr_function *, int handle, int keyval, void *state, int form,
+              void *value, void **copy, int *keep) = nullptr;
+  int (*remove)(MPI_Comm_delete_attr_function *, int handle, int keyval, int form, void *value,
+                void *state) = nullptr;
+};
+
 struct KeyvalCallbacks {
   MPI_Comm_copy_attr_function *copy;
   MPI_Comm_delete_attr_function *remove;
   void *state;
+  KeyvalProxies proxies{};
 };
+
+// Fortran's number for a predefined keyval is C's, which is odd, plus one.
+constexpr int predefined_keyval_in_c(int keyval) { return (keyval - 1) | 1; }
+
+// What those bindings call for the library's own communicators and windows.
+void set_proxies(int keyval, KeyvalProxies proxies);
+int get_attribute_as(int form, ObjectKind kind, int handle, int keyval, void *value, int *found);
+int set_attribute_as(int form, ObjectKind kind, int handle, int keyval, void *value);
 
 int create_keyval(ObjectKind kind, KeyvalCallbacks callbacks);
 // The library may then hand the number out again.

@@ -57,6 +57,7 @@ class Arguments:
         self.files: list[str] = []
         self.output: str | None = "a.out"
         self.openmp = True
+        self.names_openmp = False
         self.lto = False
         self.sanitizers: set[str] = set()
         self.names_linker = False
@@ -124,6 +125,7 @@ class Arguments:
             self.output = None
         elif name in ("-fopenmp", "-fno-openmp"):
             self.openmp = name == "-fopenmp"
+            self.names_openmp = True
         elif name in ("-flto", "-fno-lto"):
             self.lto = name == "-flto"
         elif name in ("-fuse-ld", "--ld-path"):

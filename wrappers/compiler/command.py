@@ -74,6 +74,8 @@ class Command:
             return [self.site.compiler]
         if self.site.is_flang:
             return [lower, self.site.compiler]
+        if self.given.ranks_as_threads and not self.given.names_openmp:
+            lower += ",--openmp-where-used"
         return [self.site.compiler, "-wrapper", lower]
 
     def _module_flags(self) -> list[str]:
