@@ -5,6 +5,7 @@
 #include "comm/lookup.h"
 #include "host/deferred.h"
 #include "host/errors.h"
+#include "host/files.h"
 #include "p2p/wait.h"
 
 #define WEFT_EXPORT extern "C" __attribute__((visibility("default")))
@@ -37,6 +38,11 @@ WEFT_INLINE bool has_weft_request(int count, const MPI_Request *requests) {
   for (int index = 0; requests != nullptr && index < count; ++index)
     found |= is_weft_handle(requests[index], MPI_REQUEST_NULL);
   return found;
+}
+
+// A rank has its own handler for MPI_FILE_NULL.
+inline bool concerns_weft_file(MPI_File file) {
+  return file == MPI_FILE_NULL ? current_endpoint != nullptr : is_weft_file(file);
 }
 
 // Spans a call that a rank makes on a process-level object.

@@ -29,6 +29,12 @@ int Session_create_errhandler(MPI_Session_errhandler_function *session_errhandle
   return create_handler({ObjectKind::Session, session_errhandler_fn}, errhandler);
 }
 
+int File_create_errhandler(MPI_File_errhandler_function *file_errhandler_fn,
+                           MPI_Errhandler *errhandler) {
+  return create_handler({.kind = ObjectKind::File, .file_function = file_errhandler_fn},
+                        errhandler);
+}
+
 // A handler lasts as long as the process, so the state in these forms is never destroyed.
 
 int X_Comm_create_errhandler_x(void (*comm_errhandler_fn_x)(MPI_Comm, int, void *),
@@ -49,6 +55,15 @@ int X_Session_create_errhandler_x(void (*comm_errhandler_fn_x)(MPI_Session, int,
                                   void (* /*destructor_fn*/)(void *), void *extra_state,
                                   MPI_Errhandler *errhandler) {
   return create_handler({ObjectKind::Session, nullptr, comm_errhandler_fn_x, extra_state},
+                        errhandler);
+}
+
+int X_File_create_errhandler_x(void (*comm_errhandler_fn_x)(MPI_File, int, void *),
+                               void (* /*destructor_fn*/)(void *), void *extra_state,
+                               MPI_Errhandler *errhandler) {
+  return create_handler({.kind = ObjectKind::File,
+                         .state = extra_state,
+                         .file_function_with_state = comm_errhandler_fn_x},
                         errhandler);
 }
 

@@ -3,6 +3,8 @@
 #include "api/entry.h"
 #include "comm/error_handler.h"
 #include "comm/session.h"
+#include "io/defaults.h"
+#include "io/file.h"
 #include "rma/window.h"
 
 #include <string_view>
@@ -24,19 +26,24 @@ std::optional<ErrorScope> communicator_scope(MPI_Comm handle) {
   return handler ? std::optional(ErrorScope{*handler, handle}) : std::nullopt;
 }
 
+ErrorScope file_scope(int number) {
+  if (const io::File *file = io::File::peek(number))
+    return {file->error_handler, number};
+  return {io::default_file_handler(), file_numbers};
+}
+
 std::optional<ErrorScope> scope_named(int handle) {
   // Calls that make a communicator from a group name the handler itself.
   if (is_host_handle(handle, MPI_ERRHANDLER_NULL))
     return ErrorScope{handle, MPI_COMM_NULL};
   if (const Session *session = Session::peek(handle))
     return ErrorScope{session->error_handler, handle};
+  if (handle == file_numbers || is_weft_handle(handle, file_numbers))
+    return file_scope(handle);
   return is_weft_handle(handle, MPI_WIN_NULL) ? window_scope(handle) : communicator_scope(handle);
 }
 
 const char *reason_to_refuse(std::string_view call) {
-  if (call.starts_with("MPI_File_"))
-    return "MPI-IO works between processes only; open the file on a process-level communicator, "
-           "such as ompx_mpi_parent(comm), from one thread of each process";
   if (call.starts_with("MPI_Comm_spawn") || call == "MPI_Comm_accept" ||
       call == "MPI_Comm_connect" || call == "MPI_Comm_join")
     return "thread ranks cannot start or connect to other jobs; call it outside the region";

@@ -33,6 +33,7 @@ public:
   AttachedBuffer attached_buffer;
   std::vector<Session *> sessions;
   Program *program = nullptr;               // under --ranks-as-threads
+  std::shared_ptr<void> file_defaults;      // see io/defaults.h
   std::map<int, int> predefined_attributes; // by keyval; the user gets pointers to the values
 };
 

@@ -54,8 +54,15 @@ def dispatch_header(functions: Functions, table: Table) -> str:
     )
 
 
+def file_of(handle: Parameter) -> str:
+    name = handle.name
+    return name if handle.is_value else f"{name} != nullptr ? *{name} : MPI_FILE_NULL"
+
+
 def handle_test(function: Function, handle: Parameter) -> str:
     null = handle.base_type.upper() + "_NULL"
+    if handle.base_type == "MPI_File":
+        return f"concerns_weft_file({file_of(handle)})"
     if handle.brackets:
         return f"has_weft_request({function.parameters[0].name}, {handle.name})"
     if handle.is_value:
@@ -75,6 +82,9 @@ def concerns_weft(function: Function, treatment: Treatment) -> str:
 
 
 def error_scope(function: Function) -> str:
+    if function.name.startswith(("MPI_File_", "MPI_Register_datarep")):
+        files = [p for p in function.handles[:1] if p.base_type == "MPI_File"]
+        return f"file_number({file_of(files[0])})" if files else "file_numbers"
     scopes = [p for p in function.handles if p.base_type in ("MPI_Comm", "MPI_Win", "MPI_Session")]
     if values := [each for each in scopes if each.is_value]:
         return values[0].name

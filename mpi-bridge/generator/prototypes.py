@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 NOTICE = "// Generated from mpi.h, functions.txt and forwarding.txt. Do not edit.\n"
-HANDLE_TYPES = ("MPI_Comm", "MPI_Win", "MPI_Group", "MPI_Message", "MPI_Request", "MPI_Session")
+HANDLE_TYPES = (
+    "MPI_Comm",
+    "MPI_Win",
+    "MPI_Group",
+    "MPI_Message",
+    "MPI_Request",
+    "MPI_Session",
+    "MPI_File",
+)
 
 PROTOTYPE = re.compile(r"^(\w+ (?:\* )?)P(MPIX?_\w+)\(([^()]*)\)", re.MULTILINE)
 PARAMETER = re.compile(r"(.*?)(\w+)((?:\[\w*\])*)")

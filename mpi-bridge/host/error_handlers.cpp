@@ -2,7 +2,7 @@
 
 #include "base/process.h"
 #include "forwarding.h"
-#include "host/handles.h"
+#include "host/files.h"
 
 #include <algorithm>
 #include <atomic>
@@ -107,10 +107,17 @@ int create_handler(KnownHandler &known) {
   };
   const auto create = [&](const auto &plain, const auto &with_state) {
     return with_state || known.user.function == nullptr
-               ? with_state.bare(note, [](void *) {}, &known.user, &known.handle)
+               ? with_state.bare(
+                     note, [](void *) {}, &known.user, &known.handle)
                : plain.bare(known.user.function, &known.handle);
   };
   switch (known.user.kind) {
+  case ObjectKind::File:
+    return known.user.file_function != nullptr
+               ? mpich.File_create_errhandler.bare(known.user.file_function, &known.handle)
+               : mpich.X_File_create_errhandler_x.bare(
+                     known.user.file_function_with_state, [](void *) {}, known.user.state,
+                     &known.handle);
   case ObjectKind::Window:
     return create(mpich.Win_create_errhandler, mpich.X_Win_create_errhandler_x);
   case ObjectKind::Session:
@@ -140,14 +147,19 @@ int uncount_lasting(int code, MPI_Errhandler *handler) {
 } // namespace
 
 void UserHandler::call(int handle, int code) const {
+  MPI_File file = file_handle(handle);
   if (function != nullptr)
     function(&handle, &code, nullptr);
-  else
+  else if (function_with_state != nullptr)
     function_with_state(handle, code, state);
+  else if (file_function != nullptr)
+    file_function(&file, &code, nullptr);
+  else
+    file_function_with_state(file, code, state);
 }
 
 MPI_Errhandler handle_for(const UserHandler &handler) {
-  if (handler.function == nullptr && handler.function_with_state == nullptr)
+  if (handler == UserHandler{.kind = handler.kind, .state = handler.state})
     fail_null("the handler's function");
   const MpichErrorsReturn quietly;
   const std::lock_guard guard(handler_registry().mutex);
@@ -202,9 +214,8 @@ int forward::Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler errhandler) {
   if (comm != MPI_COMM_SELF || !can_be_relayed(errhandler))
     return mpich.Comm_set_errhandler.bare(comm, errhandler);
   self_handler = errhandler;
-  return mpich.Comm_set_errhandler.bare(comm, error_listener.load() != nullptr
-                                                  ? relay_for(errhandler)
-                                                  : errhandler);
+  return mpich.Comm_set_errhandler.bare(
+      comm, error_listener.load() != nullptr ? relay_for(errhandler) : errhandler);
 }
 
 int forward::Comm_call_errhandler(MPI_Comm comm, int errorcode) {

@@ -18,12 +18,14 @@ struct ErrorScope {
   int handle;
 };
 
-// One of the two functions is set. The second is the form of MPIX_Comm_create_errhandler_x.
+// One of the functions is set. Those with a state are the form of MPIX_Comm_create_errhandler_x.
 struct UserHandler {
   ObjectKind kind;
   MPI_Comm_errhandler_function *function = nullptr;
   void (*function_with_state)(int handle, int code, void *state) = nullptr;
   void *state = nullptr;
+  MPI_File_errhandler_function *file_function = nullptr;
+  void (*file_function_with_state)(MPI_File file, int code, void *state) = nullptr;
 
   bool operator==(const UserHandler &) const = default;
   void call(int handle, int code) const;

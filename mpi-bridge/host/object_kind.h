@@ -1,12 +1,12 @@
-// The objects that have attributes or error handlers. All of their handles are int, so their
-// callbacks have the same types.
+// The objects that have attributes or error handlers. All of their handles but a file's are int, so
+// their callbacks have the same types.
 #pragma once
 
 #include <cstdint>
 
 namespace weft {
 
-enum class ObjectKind : std::uint8_t { Communicator, Window, Datatype, Session };
+enum class ObjectKind : std::uint8_t { Communicator, Window, Datatype, File, Session };
 
 constexpr const char *plural_of(ObjectKind kind) {
   switch (kind) {
@@ -16,6 +16,8 @@ constexpr const char *plural_of(ObjectKind kind) {
     return "windows";
   case ObjectKind::Datatype:
     return "datatypes";
+  case ObjectKind::File:
+    return "files";
   default:
     return "sessions";
   }
@@ -30,6 +32,8 @@ constexpr const char *prefix_of(ObjectKind kind) {
     return "MPI_Win";
   case ObjectKind::Datatype:
     return "MPI_Type";
+  case ObjectKind::File:
+    return "MPI_File";
   default:
     return "MPI_Session";
   }

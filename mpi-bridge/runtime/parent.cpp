@@ -209,6 +209,7 @@ void Parent::dissolve() {
     member->self.reset();
     member->attached_buffer = {};
     member->program = nullptr;
+    member->file_defaults.reset();
   }
   layout = nullptr;
   uniform_layouts.clear();

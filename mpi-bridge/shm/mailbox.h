@@ -13,6 +13,7 @@
 #include "shm/ring.h"
 
 #include <deque>
+#include <memory>
 #include <vector>
 
 namespace weft {

@@ -23,8 +23,8 @@
 // PARENT: weft: rank 2: MPI_Comm_create: the group holds thread ranks, but the communicator holds
 // RUN: not %weftrun -t 3 %t leader 2>&1 | FileCheck %s --check-prefix=LEADER
 // LEADER: weft: rank 2: MPI_Intercomm_create: remote leader 2 is a member of the local group
-// RUN: not %weftrun -t 3 %t file 2>&1 | FileCheck %s --check-prefix=FILE
-// FILE: weft: rank 2: MPI_File_open: not supported on thread communicators: MPI-IO works between
+// RUN: not %weftrun -t 3 %t connect 2>&1 | FileCheck %s --check-prefix=CONNECT
+// CONNECT: weft: rank 2: MPI_Comm_connect: not supported on thread communicators: thread ranks cannot
 
 #include "Inputs/members.h"
 
@@ -38,7 +38,6 @@ static void make_mistake(const char *name) {
   MPI_Group threads;
   MPI_Comm_group(comm, &threads);
   int handle = 0;
-  MPI_File file;
   if (strcmp(name, "send") == 0)
     MPI_Send(NULL, 0, MPI_INT, 4, 0, comm);
   if (strcmp(name, "type") == 0)
@@ -58,8 +57,8 @@ static void make_mistake(const char *name) {
     MPI_Comm_create(ompx_mpi_parent(comm), threads, &handle);
   if (strcmp(name, "leader") == 0)
     MPI_Intercomm_create(MPI_COMM_SELF, 0, comm, 2, 0, &handle);
-  if (strcmp(name, "file") == 0)
-    MPI_File_open(comm, "unused", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+  if (strcmp(name, "connect") == 0)
+    MPI_Comm_connect("unused", MPI_INFO_NULL, 0, comm, &handle);
 }
 
 int main(int argc, char **argv) {
