@@ -19,7 +19,7 @@ add_subdirectory(test)
 
 # What weftcc and weftrun need. A target that runs weftcc depends on this one.
 add_custom_target(product ALL)
-add_dependencies(product weft_omp WeftPlugin weft weft-ranks weft-info weft-bind
+add_dependencies(product weft_omp WeftPlugin weft weft-ranks-parts weft-info weft-bind
   weft-suppressions weft-manual-pages)
 
 if(WEFT_FORTRAN_ID)

@@ -100,7 +100,7 @@ set(version_file "${PROJECT_BINARY_DIR}/lib/cmake/Weft/WeftConfigVersion.cmake")
 write_basic_package_version_file("${version_file}" COMPATIBILITY SameMajorVersion)
 install(FILES "${version_file}" DESTINATION lib/cmake/Weft)
 
-add_executable(weft-bind bind.cpp)
+add_executable(weft-bind bind.cpp program.cpp)
 target_link_libraries(weft-bind PRIVATE Weft::hwloc weft_warnings)
 set_target_properties(weft-bind PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec")
 install(TARGETS weft-bind DESTINATION libexec)

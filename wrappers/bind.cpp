@@ -1,15 +1,17 @@
-// weft-bind THREADS WIDTH REPORT PROGRAM [ARGUMENT...]
+// weft-bind [--ranks-as-threads] THREADS WIDTH REPORT PROGRAM [ARGUMENT...]
 //
 // weftrun's half on the compute node, where the cores and the local processes are known. It binds
 // the process, sets its team size and becomes PROGRAM. A THREADS or WIDTH of 0 asks for an equal
 // share of the cores; a WIDTH of "unbound" keeps the binding that mpiexec made.
 
 #include "placement.h"
+#include "program.h"
 
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <unistd.h>
@@ -20,12 +22,34 @@ std::size_t numberIn(const char *text, std::size_t fallback) {
   return text ? std::strtoul(text, nullptr, 10) : fallback;
 }
 
-void exportTeamSize(std::size_t threads) {
-  const std::string text = std::to_string(threads);
-  setenv("WEFT_THREADS", text.c_str(), 1);
-  // A list such as 4,2 also sizes the inner teams.
-  if (numberIn(std::getenv("OMP_NUM_THREADS"), 0) != threads)
-    setenv("OMP_NUM_THREADS", text.c_str(), 1);
+struct Team {
+  std::size_t threads;
+  /// Whether the program has an OpenMP runtime of its own in each thread rank.
+  bool isPreloaded;
+
+  /// The size of the teams that each thread opens, or 0 if the user has not said. A list such as
+  /// 4,2 gives it second; a preloaded program takes a single number for itself, as its processes
+  /// do.
+  [[nodiscard]] std::size_t inner() const {
+    const char *list = std::getenv("OMP_NUM_THREADS");
+    const char *second = list ? std::strchr(list, ',') : nullptr;
+    if (isPreloaded)
+      return numberIn(second ? second + 1 : list, 0);
+    return second && numberIn(list, 0) == threads ? numberIn(second + 1, 0) : 0;
+  }
+};
+
+void exportNumber(const char *name, std::size_t number) {
+  setenv(name, std::to_string(number).c_str(), 1);
+}
+
+void exportTeamSize(const Team &team, std::size_t cores) {
+  exportNumber("WEFT_THREADS", team.threads);
+  if (team.isPreloaded)
+    exportNumber("OMP_NUM_THREADS",
+                 team.inner() ? team.inner() : std::max<std::size_t>(1, cores / team.threads));
+  else if (team.inner() == 0)
+    exportNumber("OMP_NUM_THREADS", team.threads);
 }
 
 void bind(hwloc_topology_t topology, hwloc_cpuset_t cpus, const weft::Units &share) {
@@ -48,7 +72,8 @@ void report(hwloc_const_cpuset_t cpus, std::size_t threads) {
   std::free(list);
 }
 
-bool place(std::size_t threads, const char *widthText, bool reports) {
+bool place(Team &team, const char *widthText, bool reports) {
+  std::size_t &threads = team.threads;
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0 || hwloc_topology_load(topology) != 0)
     return false;
@@ -64,13 +89,15 @@ bool place(std::size_t threads, const char *widthText, bool reports) {
         weft::unitsIn(topology, hwloc_topology_get_allowed_cpuset(topology), HWLOC_OBJ_CORE).size();
     const std::size_t own = weft::unitsIn(topology, cpus, HWLOC_OBJ_CORE).size();
     const bool shared = binds || (own == all && processes > 0);
-    threads = std::max<std::size_t>(1, shared ? own / processes : own);
+    const std::size_t share = shared ? own / processes : own;
+    threads = std::max<std::size_t>(1, share / std::max<std::size_t>(1, team.inner()));
   }
   if (binds) {
-    const std::size_t width = std::max(threads, numberIn(widthText, 0));
-    bind(topology, cpus, weft::shareOf(topology, cpus, index, processes, threads, width));
+    const std::size_t inner = std::max<std::size_t>(1, team.inner());
+    const std::size_t width = std::max(threads, numberIn(widthText, 0)) * inner;
+    bind(topology, cpus, weft::shareOf(topology, cpus, index, processes, threads * inner, width));
   }
-  exportTeamSize(threads);
+  exportTeamSize(team, weft::unitsIn(topology, cpus, HWLOC_OBJ_CORE).size());
   if (reports)
     report(cpus, threads);
   hwloc_bitmap_free(cpus);
@@ -78,17 +105,64 @@ bool place(std::size_t threads, const char *widthText, bool reports) {
   return true;
 }
 
+bool speaksForJob() { return numberIn(std::getenv("PMI_RANK"), 0) == 0; }
+
+/// Last, so that the user's own profilers come before it.
+bool preload(const weft::Program &program, std::size_t ranks) {
+  const auto libraries =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
+  std::string problem = program.obstacle(ranks);
+  if (!std::filesystem::exists(libraries / "libweft-mpi.so"))
+    problem = "cannot run: this Weft was built without --ranks-as-threads, which needs x86-64";
+  if (libraries.string().find_first_of(" :") != std::string::npos)
+    problem = "cannot preload from " + libraries.string() +
+              "; move Weft to a path without spaces and colons";
+  if (!problem.empty()) {
+    std::fprintf(stderr, "weftrun: --ranks-as-threads: %s %s\n", program.path.c_str(),
+                 problem.c_str());
+    return false;
+  }
+  const char *users = std::getenv("LD_PRELOAD");
+  std::string list = users && *users ? users + std::string(":") : "";
+  // A program that weftcc has linked shares Weft's OpenMP runtime.
+  list += libraries / (program.needs("libweft.so") ? "libweft-ranks.so" : "libweft-mpi.so");
+  setenv("LD_PRELOAD", list.c_str(), 1);
+  return true;
+}
+
+/// A program with libweft says it itself, once it is known.
+void noteMissingThreadRanks(const weft::Program &program, std::size_t threads) {
+  exportNumber("WEFT_THREADS_ASKED", threads);
+  const bool isPython =
+      std::filesystem::path(program.path).filename().string().starts_with("python");
+  if ((program.needs("libmpi") || isPython) && !program.needs("libweft") && speaksForJob()) {
+    unsetenv("WEFT_THREADS_ASKED");
+    std::fprintf(stderr,
+                 "weftrun: note: %s runs as one rank for each process, not %zu: it was built "
+                 "without Weft. To run it on threads, add --ranks-as-threads\n",
+                 program.path.c_str(), threads);
+  }
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
+  const bool preloads = argc > 1 && std::string_view(argv[1]) == "--ranks-as-threads";
+  argc -= preloads, argv += preloads;
   if (argc < 5) {
     std::fputs("weft-bind is a part of weftrun; see weftrun --help\n", stderr);
     return 2;
   }
-  if (!place(numberIn(argv[1], 0), argv[2], std::string_view(argv[3]) == "true")) {
+  const weft::Program file(argv[4]);
+  Team team{numberIn(argv[1], 0), preloads && !file.needs("libweft.so")};
+  if (!preloads && team.threads > 1)
+    noteMissingThreadRanks(file, team.threads);
+  if (!place(team, argv[2], std::string_view(argv[3]) == "true")) {
     std::fprintf(stderr, "weftrun: hwloc cannot read the topology: %s\n", std::strerror(errno));
     return 1;
   }
+  if (preloads && !preload(file, team.threads))
+    return 1;
   char **program = argv + 4;
   execvp(program[0], program);
   if (errno == ENOENT && !std::strchr(program[0], '/'))

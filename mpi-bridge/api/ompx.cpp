@@ -148,10 +148,19 @@ WEFT_EXPORT int ompx_mpi_finalize_rank() {
   });
 }
 
-// For a thread that a rank starts by other means than OpenMP: it passes the result to adopt.
-WEFT_EXPORT void *ompx_mpi_share_rank() {
-  share_current_ranks();
-  return current_endpoint;
+// ranks-as-threads/host/bridge.h describes these.
+
+WEFT_EXPORT void *ompx_mpi_current_rank() { return current_member(); }
+
+WEFT_EXPORT void ompx_mpi_share_rank() { share_current_ranks(); }
+
+WEFT_EXPORT void ompx_mpi_adopt_rank(void *rank) {
+  kmp_hooks_position_t position;
+  openmp->position(&position);
+  std::atomic_ref(*position.seat).store(rank);
+  openmp->refresh_context();
 }
 
-WEFT_EXPORT void ompx_mpi_adopt_rank(void *rank) { act_as(static_cast<Endpoint *>(rank)); }
+WEFT_EXPORT void ompx_mpi_watch_ranks(void (*watcher)(void *)) { rank_watcher = watcher; }
+
+WEFT_EXPORT void ompx_mpi_keep_thread_identity() { kept_thread_identity = thread_identity(); }

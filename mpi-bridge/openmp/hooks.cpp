@@ -29,10 +29,19 @@ void *team_fork(int size) {
   }
 }
 
+void act_in_openmp_as(Member *member) {
+  act_as(member);
+  if (rank_watcher == nullptr || member == nullptr) [[likely]]
+    return;
+  while (member->outer_member() != nullptr)
+    member = member->outer_member();
+  rank_watcher(member);
+}
+
 void *thread_enter(void *team, int thread_num) {
   auto &parent = *static_cast<Parent *>(team);
   Member &member = enter_region(parent, thread_num, parent.opener, false);
-  act_as(&member);
+  act_in_openmp_as(&member);
   return &member;
 }
 
@@ -60,7 +69,7 @@ void team_join(void *team) {
   }
 }
 
-void context_switch(void *context) { act_as(static_cast<Member *>(context)); }
+void context_switch(void *context) { act_in_openmp_as(static_cast<Member *>(context)); }
 
 void context_share(void * /*context*/) { share_current_ranks(); }
 

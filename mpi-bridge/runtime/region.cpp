@@ -4,6 +4,7 @@
 #include "progress/wait_loop.h"
 #include "runtime/failures.h"
 #include "runtime/layout.h"
+#include "runtime/thread_names.h"
 
 namespace weft {
 namespace {
@@ -78,6 +79,8 @@ Member &enter_region(Parent &parent, int thread_num, Member *outer, bool shared)
     member.inbox.move_here();
     provide_signal_stack();
   }
+  if (outer == nullptr)
+    name_thread(team.rank);
   lingering = {};
   return member;
 }

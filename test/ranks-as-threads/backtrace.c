@@ -1,7 +1,5 @@
 // A copy's code is the program's file, shared, and a backtrace leads to source
 // lines.
-// The sanitizer adds a frame.
-// UNSUPPORTED: sanitize-address
 // RUN: %weftcc --ranks-as-threads -g %s -o %t
 // RUN: %weftrun -n 1 -t 3 %t > %t.out
 // RUN: FileCheck %s -DPROGRAM=%t < %t.out

@@ -6,14 +6,14 @@
 // RUN: FileCheck %s --match-full-lines --check-prefix=LOG < %t.log
 
 // CHECK:      0: 10 in my base
-// CHECK-NEXT: 0: cout fwrite write wide puts
+// CHECK-NEXT: 0: cout fwrite write dprintf puts
 // CHECK-NEXT: 0: no newline
 // CHECK-NEXT: 1: a in my base
-// CHECK-NEXT: 1: cout fwrite write wide puts
+// CHECK-NEXT: 1: cout fwrite write dprintf puts
 // CHECK-NEXT: 1: no newline
-// CHECK-NEXT: 2: cout fwrite write wide puts
+// CHECK-NEXT: 2: cout fwrite write dprintf puts
 // CHECK-NEXT: 2: no newline
-// CHECK-NEXT: 3: cout fwrite write wide puts
+// CHECK-NEXT: 3: cout fwrite write dprintf puts
 // CHECK-NOT:  {{.}}
 // ERR:      0: cerr clog
 // ERR-NEXT: 1: cerr clog
@@ -23,7 +23,6 @@
 // LOG-NEXT: 3: no newline
 
 #include <cstdio>
-#include <cwchar>
 #include <iostream>
 #include <mpi.h>
 #include <unistd.h>
@@ -42,8 +41,7 @@ int main(int argc, char **argv) {
   in_step([&] { std::printf("%d:", rank); },
           [] { std::cout << " cout" << std::flush; },
           [] { std::fwrite(" fwrite", 1, 7, stdout); },
-          [] { return write(1, " write", 6); },
-          [] { std::wprintf(L" %ls", L"wi"), std::wcout << L"de"; },
+          [] { return write(1, " write", 6); }, [] { dprintf(1, " dprintf"); },
           [] { std::puts(" puts"); });
   in_step([&] { std::fprintf(stderr, "%d:", rank); },
           [] { std::cerr << " cerr"; }, [] { std::clog << " clog\n"; });
@@ -55,7 +53,7 @@ int main(int argc, char **argv) {
   if (rank == 3 && !std::freopen(argv[1], "w", stdout))
     return 1;
   MPI_Barrier(MPI_COMM_WORLD);
-  std::cout << rank << ": " << 10 << " in my base\n";
+  std::cout << rank << ": " << 10 << " in my base" << std::endl;
   std::printf("%d: no newline", rank);
   MPI_Finalize();
 }

@@ -1,7 +1,6 @@
 """Puts Weft's flags around the user's."""
 
 import os
-import subprocess
 
 from arguments import Arguments, UsageError
 from installation import Installation
@@ -91,11 +90,6 @@ class Command:
 
     def _sanitizer_flags(self) -> list[str]:
         flags = []
-        # A sanitizer's runtime inside the program would be copied with it.
-        if self.sanitizers and self.makes_ranks and self.site.is_clang:
-            ask = [self.site.compiler, "-print-libgcc-file-name", "--rtlib=compiler-rt"]
-            runtime = os.path.dirname(subprocess.check_output(ask, text=True))
-            flags += ["-shared-libsan", *to_linker("-rpath", runtime)]
         if self.sanitizers & {"address", "leak"} and not self.given.shared:
             for hook, ours in SUPPRESSIONS.items():
                 if not any(_mentions(path, hook) for path in self.given.files):
@@ -106,6 +100,9 @@ class Command:
     def _leading_link_flags(self) -> list[str]:
         """Before the user's arguments, so that no other directory supplies libomp."""
         flags = [f"-L{self.site.lib}", *to_linker("-rpath", self.site.lib)]
+        if self.makes_ranks:
+            # A rank reaches the host's libraries through libweft-ranks, and loads empty stand-ins.
+            flags = [*to_linker("-rpath", f"{self.site.lib}/weft/ranks"), *flags]
         # The GNU linker reads clang's bitcode only with a plugin that most toolchains lack.
         wants_lld = self.given.lto and self.site.is_clang and not self.given.names_linker
         if wants_lld and (lld := self.site.tool("ld.lld")):
