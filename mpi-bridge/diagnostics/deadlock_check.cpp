@@ -119,8 +119,12 @@ void consider_answer(const Member &member, const WaitNote &wait) {
 } // namespace
 
 void start_deadlock_checks() {
-  on_control(ControlKind::DeadlockQuestion, answer_question);
-  on_control(ControlKind::DeadlockAnswer, take_answer);
+  static constinit struct Listener final : ControlListener {
+    void receive(int sender, ControlKind kind, ControlPayload payload) override {
+      (kind == ControlKind::DeadlockQuestion ? answer_question : take_answer)(sender, payload);
+    }
+  } listener;
+  listener.listen_for({ControlKind::DeadlockQuestion, ControlKind::DeadlockAnswer});
 }
 
 void check_for_deadlock(Member &member, const WaitNote &wait) {

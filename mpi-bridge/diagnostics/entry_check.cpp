@@ -101,8 +101,12 @@ int process_after(const Parent &parent, std::size_t steps) {
 } // namespace
 
 void start_entry_checks() {
-  on_control(ControlKind::EntryQuery, answer_query);
-  on_control(ControlKind::EntrySummary, take_summary);
+  static constinit struct Listener final : ControlListener {
+    void receive(int sender, ControlKind kind, ControlPayload payload) override {
+      (kind == ControlKind::EntryQuery ? answer_query : take_summary)(sender, payload);
+    }
+  } listener;
+  listener.listen_for({ControlKind::EntryQuery, ControlKind::EntrySummary});
 }
 
 void question_entry(Parent &parent) {

@@ -12,6 +12,8 @@ constexpr std::size_t open_frame_limit = 16;
 constexpr std::size_t spare_frame_limit = 4;
 // A rank that has polled this often since the channel was armed is not about to sleep.
 constexpr unsigned polls_while_armed = 64;
+// A rank that spins on for milliseconds lets the progress thread stop looking by the clock.
+constexpr unsigned idle_polls_before_arming = 1U << 14;
 
 } // namespace
 
@@ -45,10 +47,13 @@ std::byte *Channel::append(Connection &connection, const Header &header) {
 
 // What a poll brings about leaves at the end of that poll.
 void Channel::submit(Connection &connection, bool may_gather) {
-  if (!is_polling_ && !(may_gather && ++sends_since_poll_ > burst_length)) {
+  if (is_polling_ || (may_gather && ++sends_since_poll_ > burst_length))
+    gather(connection);
+  else
     flush(connection);
-    return;
-  }
+}
+
+void Channel::gather(Connection &connection) {
   if (connection.is_listed_as_open)
     return;
   if (open_connections_.size() == open_frame_limit)
@@ -143,15 +148,17 @@ bool Channel::poll(Recipient *recipient) {
   if (transport_ == nullptr)
     return false;
   polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  // Else each frame would wake the progress thread.
-  if (polls_since_arming_ == polls_while_armed)
-    stop_watching_events();
-  else
-    ++polls_since_arming_;
   if (recipient != nullptr)
     recipient_ = recipient;
   const bool worked = poll_transport();
   recipient_ = &owner_;
+  polls_since_arming_ = std::min(polls_since_arming_ + 1, polls_while_armed);
+  idle_polls_ = worked ? 0 : idle_polls_ + 1;
+  // Else each frame would wake the progress thread.
+  if (worked && polls_since_arming_ == polls_while_armed)
+    stop_watching_events();
+  if (idle_polls_ == idle_polls_before_arming) [[unlikely]]
+    arm_for_others();
   return worked;
 }
 

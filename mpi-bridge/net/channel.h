@@ -17,7 +17,7 @@ namespace weft::net {
 // Where the packets go that a channel receives.
 class Recipient {
 public:
-  // May call Channel::fetch for this very packet, and nothing else of a channel.
+  // May send on the channel, and answer an RTS. It must not poll.
   virtual void deliver(std::uint32_t mailbox, const Header &header, const std::byte *payload) = 0;
   // Whether that rank stores so much that it should get no more eager messages.
   virtual bool is_congested(std::uint32_t mailbox) = 0;
@@ -58,7 +58,8 @@ public:
   void send(Peer to, const Outgoing &outgoing, bool may_gather);
   // The same, but only if the message can leave at once and eagerly.
   bool try_send_eager(Peer to, const Outgoing &outgoing);
-  // Copies `head` and `body` as one payload.
+  // Copies `head` and `body` as one payload. With `may_gather` it waits even outside a burst, since
+  // the end of its epoch is likely to follow.
   void send_service(Peer to, Header header, ByteSpan head, ByteSpan body, bool may_gather);
 
   // The channel that an RTS came through, which must answer it in one of three ways.
@@ -132,6 +133,7 @@ private:
     submit(connection, false);
   }
   void submit(Connection &connection, bool may_gather);
+  void gather(Connection &connection);
   void flush(Connection &connection, ByteSpan attachment = {});
   bool flush_open_frames();
   void recycle(SendFrame *sent);
@@ -214,6 +216,7 @@ private:
   std::size_t parcel_bytes_ = 0;
 
   unsigned polls_since_arming_ = 0;
+  unsigned idle_polls_ = 0;
   // Written under the lock, and read by stand-ins.
   alignas(cache_line) std::atomic<std::uint32_t> polls_ = 0;
   std::atomic<bool> is_transferring_ = false;

@@ -21,8 +21,10 @@ struct ChannelMap {
   int channel_of(int thread_num, std::uint32_t parent_number = 0) const {
     if (thread_num >= usual)
       return thread_num % count;
-    const auto start = std::uint64_t{__builtin_bitreverse32(parent_number)} * usual >> 32;
-    return (thread_num + static_cast<int>(start)) % usual;
+    int start = 0;
+    for (int step = usual / 2; parent_number != 0; parent_number /= 2, step /= 2)
+      start += parent_number % 2 != 0 ? step : 0;
+    return (thread_num + start) % usual;
   }
 };
 

@@ -1,9 +1,9 @@
 #include "net/channel_table.h"
-#include "shm/inbox.h"
 
 #include "base/error.h"
 #include "base/process.h"
 #include "shm/alarm.h"
+#include "shm/inbox.h"
 
 #include <cerrno>
 #include <sys/epoll.h>
@@ -12,6 +12,7 @@ namespace weft::net {
 
 ChannelTable::ChannelTable(Backend &backend, ControlPlane &control, ChannelMap map)
     : backend_(backend), control_(control), map_(map), entries_(map.count) {
+  listen_for({ControlKind::Contact});
   if (control.descriptor() < 0)
     return;
   events_ = epoll_create1(EPOLL_CLOEXEC);
@@ -35,6 +36,13 @@ bool ChannelTable::is_congested(std::uint32_t mailbox) { return inbox_of(mailbox
 
 void ChannelTable::send_contact(int process, const Contact &contact, ByteSpan address) {
   send_control(process, ControlKind::Contact, contact, address);
+}
+
+void ChannelTable::receive(int sender, ControlKind /*kind*/, ControlPayload payload) {
+  const auto contact = load_as<Contact>(payload.data());
+  Channel &channel = at(contact.to_channel);
+  const ObjectSection section(channel.lock);
+  channel.take_contact(sender, contact, payload.subspan(sizeof contact));
 }
 
 bool ChannelTable::admit_direct_connection() {

@@ -11,7 +11,7 @@
 
 namespace weft::net {
 
-class ChannelTable final : ChannelOwner {
+class ChannelTable final : ChannelOwner, ControlListener {
 public:
   ChannelTable(Backend &backend, ControlPlane &control, ChannelMap map);
   ChannelTable(const ChannelTable &) = delete;
@@ -59,6 +59,7 @@ private:
   bool serve_control();
   void change_events(int operation, int descriptor, std::uint32_t events, Channel *channel) const;
 
+  void receive(int sender, ControlKind kind, ControlPayload payload) override;
   void deliver(std::uint32_t mailbox, const Header &header, const std::byte *payload) override;
   bool is_congested(std::uint32_t mailbox) override;
   Backend &backend() override { return backend_; }

@@ -3,6 +3,7 @@
 
 #include "base/compiler.h"
 
+#include <initializer_list>
 #include <span>
 #include <type_traits>
 
@@ -19,11 +20,18 @@ enum class ControlKind : std::uint8_t {
 
 // It has no alignment, and is valid during the call.
 using ControlPayload = std::span<const std::byte>;
-// Runs on the polling thread, with no lock of the network held.
-using ControlHandler = void (*)(int sender, const ControlPayload &payload);
 
-// Before the network opens.
-void on_control(ControlKind kind, ControlHandler handler);
+class ControlListener {
+public:
+  // Runs on the polling thread, with no lock of the network held.
+  virtual void receive(int sender, ControlKind kind, ControlPayload payload) = 0;
+
+  // Before the network opens. The listener must last until it closes.
+  void listen_for(std::initializer_list<ControlKind> kinds);
+
+protected:
+  ~ControlListener() = default;
+};
 
 void send_control_payload(int process, ControlKind kind, ControlPayload head, ControlPayload body);
 

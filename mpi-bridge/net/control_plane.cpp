@@ -9,13 +9,14 @@
 namespace weft {
 namespace {
 
-constinit std::array<ControlHandler, static_cast<std::size_t>(ControlKind::Count)>
-    control_handlers{};
+constinit std::array<ControlListener *, static_cast<std::size_t>(ControlKind::Count)>
+    control_listeners{};
 
 } // namespace
 
-void on_control(ControlKind kind, ControlHandler handler) {
-  control_handlers.at(static_cast<std::size_t>(kind)) = handler;
+void ControlListener::listen_for(std::initializer_list<ControlKind> kinds) {
+  for (const ControlKind kind : kinds)
+    control_listeners.at(static_cast<std::size_t>(kind)) = this;
 }
 
 namespace net {
@@ -95,8 +96,8 @@ bool ControlPlane::poll() {
   }
   for (const ByteSpan message : messages) {
     const auto envelope = load_as<Envelope>(message.data());
-    control_handlers.at(static_cast<std::size_t>(envelope.kind))(envelope.sender,
-                                                                 message.subspan(sizeof envelope));
+    control_listeners.at(static_cast<std::size_t>(envelope.kind))
+        ->receive(envelope.sender, envelope.kind, message.subspan(sizeof envelope));
     // Only now, lest the job seem silent before the answer has been sent.
     const std::lock_guard guard(mutex_);
     ++traffic_.received;

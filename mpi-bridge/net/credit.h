@@ -67,7 +67,7 @@ public:
 private:
   static constexpr std::uint64_t standing_size = size / 2;
   static constexpr std::uint64_t first_window = 32 << 10;
-  static constexpr std::uint64_t largest_window = std::uint64_t{2} << 20;
+  static constexpr std::uint64_t largest_window = std::uint64_t{4} << 20;
 
   std::uint64_t window() const { return std::min(standing_size / 2 / senders_, largest_window); }
 

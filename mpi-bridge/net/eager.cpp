@@ -45,8 +45,10 @@ void Channel::send_service(Peer to, Header header, ByteSpan head, ByteSpan body,
   }
   copy_bytes(payload, head.data(), head.size());
   copy_bytes(payload + head.size(), body.data(), body.size());
-  if (leaves)
-    submit(connection, may_gather);
+  if (leaves && may_gather)
+    gather(connection);
+  else if (leaves)
+    submit(connection, false);
 }
 
 // False if an eager message lacks credit. It waits for that, since a rendezvous in its place would

@@ -70,13 +70,6 @@ net::ChannelMap map_channels(NetworkKind kind, const Wishes &wishes) {
   return net::ChannelMap::of(std::min(wanted, limits.channels), wishes.team_size, is_asked_for);
 }
 
-void take_contact(int sender, const ControlPayload &payload) {
-  const auto contact = load_as<net::Contact>(payload.data());
-  Channel &channel = channel_table->at(contact.to_channel);
-  const ObjectSection section(channel.lock);
-  channel.take_contact(sender, contact, payload.subspan(sizeof contact));
-}
-
 net::Traffic local_traffic() {
   net::Traffic traffic;
   network.control->add_traffic(traffic);
@@ -110,7 +103,6 @@ void NetworkStart::open() {
   }
   network.control = new net::ControlPlane(network.world, network.backend);
   if (network.backend != nullptr) {
-    on_control(ControlKind::Contact, take_contact);
     channel_table =
         new net::ChannelTable(*network.backend, *network.control, map_channels(kind_, wishes));
   }

@@ -5,11 +5,26 @@
 #include "p2p/receive.h"
 #include "p2p/remote_variants.h"
 #include "p2p/send.h"
+#include "p2p/service.h"
 
 namespace weft {
 namespace {
 
-// The polling rank takes its own messages without the detour through its inbox.
+// False if the service is busy. Through its inbox, each packet would wake the progress thread.
+bool try_serve(const Header &header, const std::byte *payload) {
+  Endpoint *service = service_endpoint.load(std::memory_order_acquire);
+  const ObjectSection section(service->lock, std::try_to_lock);
+  if (!section || service->progressing || !service->inbox.is_drained())
+    return false;
+  Counters *const own_counters = std::exchange(current_counters, service->counters);
+  service->progressing = true;
+  accept_packet(*service, header, payload);
+  service->progressing = false;
+  current_counters = own_counters;
+  return true;
+}
+
+// The polling rank takes its own messages, and the service's, without the detour through an inbox.
 class PollingRank final : public net::Recipient {
 public:
   explicit PollingRank(Endpoint &endpoint) : endpoint_(endpoint) {}
@@ -20,7 +35,7 @@ public:
         (header.kind == PacketKind::Eager || header.kind == PacketKind::Rts) &&
         endpoint_.inbox.is_drained())
       accept_packet(endpoint_, header, payload);
-    else
+    else if (mailbox != service_mailbox || !try_serve(header, payload))
       inbox_of(mailbox).push(header, payload);
   }
   bool is_congested(std::uint32_t mailbox) override { return inbox_of(mailbox).is_congested(); }

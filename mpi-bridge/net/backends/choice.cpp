@@ -15,15 +15,15 @@ namespace {
 // MPICH's memory grows with the square of its VCIs.
 constexpr int usual_stream_limit = 8;
 
+} // namespace
+
 // Unless it is told otherwise, MPICH takes the first of the network modules that it lists.
-[[maybe_unused]] bool mpich_runs_on_ucx() {
+bool mpich_runs_on_ucx() {
   for (const char *name : {"MPIR_CVAR_CH4_NETMOD", "MPIR_PARAM_CH4_NETMOD", "MPICH_CH4_NETMOD"})
     if (const char *module = std::getenv(name); module != nullptr && *module != '\0')
       return strcasecmp(module, "ucx") == 0;
   return host::library().device.starts_with("ch4:ucx");
 }
-
-} // namespace
 
 NetworkKind chosen_backend() {
   const bool has_streams = mpich.X_Stream_comm_create_multiplex && mpich.X_Request_is_complete;

@@ -5,6 +5,9 @@
 
 namespace weft::net {
 
+// It needs no running MPICH.
+bool mpich_runs_on_ucx();
+
 // WEFT_NETWORK, or else UCX where MPICH runs on UCX too, its streams where it does not, and the
 // ordinary channel of an MPI that has none. For `simulated`, the back end under the simulation. It
 // needs no running MPICH.

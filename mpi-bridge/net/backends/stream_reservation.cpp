@@ -22,7 +22,7 @@ constinit const char *stream_limit_reason = "MPICH has no more VCIs";
 // For the one thread: a library may be using UCX on another.
 WEFT_THREAD_LOCAL bool skips_ucx_flush = false;
 
-// MPICH 5.0 takes 2 MiB × processes × (VCIs + 1)² of /dev/shm on a node. It computes that in an
+// MPICH 5.0 takes 1 MiB × processes × (VCIs + 1)² of /dev/shm on a node. It computes that in an
 // int, and dies of SIGBUS if there is less.
 int streams_that_fit() {
   const std::uint64_t processes = launched_processes_on_node();
@@ -31,18 +31,28 @@ int streams_that_fit() {
     return stream_limit;
   const auto room = std::min<std::uint64_t>(shared.f_bavail * shared.f_frsize / 2, INT_MAX / 2);
   int count = 0;
-  while (count < stream_limit && (processes * (count + 2) * (count + 2) << 21) <= room)
+  while (count < stream_limit && (processes * (count + 2) * (count + 2) << 20) <= room)
     ++count;
   return count;
 }
 
-// MPICH 5.0 hangs in MPI_Init unless all processes reserve the same number.
+// Not if the program, or a library before Weft in its search order, links UCX itself.
+bool can_skip_ucx_flush() {
+  Dl_info found{};
+  Dl_info own{};
+  dladdr(dlsym(RTLD_DEFAULT, "ucp_worker_flush_nb"), &found);
+  dladdr(static_cast<const void *>(&stream_limit_reason), &own);
+  return found.dli_fbase == own.dli_fbase;
+}
+
+// MPICH 5.0 fails or hangs in MPI_Init unless all processes reserve the same number.
 int agree_on_stream_count() {
   if (is_launched_on_one_node())
     return 0;
+  const bool would_hang = mpich_runs_on_ucx() && !can_skip_ucx_flush();
   int wanted =
       settings.vcis.value_or(default_channel_count(NetworkKind::Streams, expected_team_size()));
-  int fitting = streams_that_fit();
+  int fitting = would_hang ? 0 : streams_that_fit();
   if (const auto proposals = gather_through_launcher({wanted, fitting}); !proposals.empty()) {
     for (const auto &[their_wish, their_room] : proposals) {
       wanted = std::max(wanted, their_wish);
@@ -50,12 +60,14 @@ int agree_on_stream_count() {
     }
   } else {
     wanted = settings.vcis.value_or(unagreed_stream_count);
-    fitting = stream_limit;
+    fitting = would_hang ? 0 : stream_limit;
     if (!settings.vcis)
       stream_limit_reason = "under this launcher the processes cannot agree on more before "
                             "MPI_Init, so give them all the same WEFT_VCIS";
   }
-  if (fitting < std::min(wanted, stream_limit))
+  if (would_hang)
+    stream_limit_reason = "UCX is linked before Weft, and MPICH's VCIs could then hang MPI_Init";
+  else if (fitting < std::min(wanted, stream_limit))
     stream_limit_reason = "more of MPICH's VCIs would not fit into /dev/shm";
   return std::min(wanted, fitting);
 }

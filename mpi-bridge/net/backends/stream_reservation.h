@@ -1,5 +1,5 @@
 // Asking MPICH for VCIs, which must be done before it starts. The workarounds for MPICH's faults at
-// that point are all here; test/net/mpich-faults.test shows when each can go.
+// that point are all here; test/net/mpich-faults.c shows when each can go.
 #pragma once
 
 #include "host/mpich_settings.h"

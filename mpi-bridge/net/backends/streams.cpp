@@ -152,10 +152,11 @@ private:
 
 std::unique_ptr<Backend> make_streams_backend(MPI_Comm world, int wanted) {
   auto backend = std::make_unique<StreamsBackend>(world, wanted);
-  if (backend->limits.channels == 0)
-    return make_mpi_backend(world, "MPICH has reserved no VCI, as when MPI_T or a session starts "
-                                   "it before MPI_Init");
-  return backend;
+  if (backend->limits.channels != 0)
+    return backend;
+  return make_mpi_backend(world, wanted == 0 ? backend->limits.reason
+                                             : "MPICH has reserved no VCI, as when MPI_T or a "
+                                               "session starts it before MPI_Init");
 }
 
 } // namespace weft::net

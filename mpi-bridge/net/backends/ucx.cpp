@@ -184,6 +184,10 @@ public:
     // A frame, and a frame with its attachment, each go in one piece.
     set_default(config, "TCP_TX_SEG_SIZE", "16K");
     set_default(config, "TCP_RX_SEG_SIZE", "80K");
+    // The receive is posted first, so the sender can write straight into it. Over TCP, UCX's own
+    // choice copies pieces at half that speed.
+    set_default(config, "RNDV_SCHEME", "put_zcopy");
+    set_default(config, "RNDV_THRESH", "64K");
     // Else a connect to a node that is down would hold its thread for minutes.
     set_default(config, "TCP_CONN_NB", "y");
 
