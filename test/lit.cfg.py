@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -86,6 +87,14 @@ if sanitizer := site["sanitize"]:
         UCX_HANDLE_ERRORS="none",
     )
 confine = tests / "support/confine"
+# A test host's network is its own eth0.
+on_hosts = [
+    "env",
+    "-uUCX_NET_DEVICES",
+    "-uFI_TCP_IFACE",
+    "-uHYDRA_IFACE",
+    tests / "support/test-hosts",
+]
 
 substitutions: dict[str, list[Any]] = {
     "%weftcc": [build / "bin/weftcc", *quietly(support)],
@@ -97,6 +106,7 @@ substitutions: dict[str, list[Any]] = {
     "%weftrun": [confine, build / "bin/weftrun"],
     "%mpiexec": [confine, site["mpiexec"]],
     "%run": [confine],
+    "%on_hosts": [confine, *on_hosts],
     "%in_layouts": [tests / "support/in-layouts"],
     "%example": [tests / "support/doc-example"],
     "%{cc}": [site["cc"]],
@@ -119,3 +129,9 @@ for tool in ("gcc", "ld.lld", "meson", "automake", "man", "perf"):
         config.available_features.add(tool)
 if len(os.sched_getaffinity(0)) >= 2:
     config.available_features.add("two-cpus")
+if (Path(site["mpich_include"]) / "ucp").exists():
+    config.available_features.add("ucx")
+if subprocess.run([*on_hosts, "-n", "1", "true"], capture_output=True, check=False).returncode == 0:
+    config.available_features.add("hosts")
+else:
+    lit_config.note("skipping the tests on several hosts, which need root, namespaces and iproute2")

@@ -16,6 +16,7 @@ from testlists import Test
 BASELINE = "processes"
 THREAD_LAYOUTS = ("threads", "hybrid")
 CONFINE = Path(__file__).resolve().parent.parent / "support/confine"
+ON_HOSTS = (str(CONFINE.with_name("test-hosts")), "-n", "2")
 LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo", "HYDRA_IFACE": "lo"}
 # MPICH only spins by default, and most tests have more ranks than a small machine has cores.
 YIELDING = {
@@ -47,12 +48,12 @@ def judge(test: Test, status: int, output: str) -> str:
 
 
 class Jobs:
-    def __init__(self, programs: Programs, time_limit: int | None) -> None:
-        self.programs, self.time_limit = programs, time_limit
+    def __init__(self, programs: Programs, time_limit: int | None, on_hosts: bool = False) -> None:
+        self.programs, self.time_limit, self.on_hosts = programs, time_limit, on_hosts
         self.folders = {BASELINE: programs.cache} | dict.fromkeys(
             THREAD_LAYOUTS, programs.build / "conformance"
         )
-        product = hashlib.sha256()
+        product = hashlib.sha256(b"on hosts" if on_hosts else b"")
         for library in sorted(programs.build.glob("lib/lib*.so")):
             product.update(library.read_bytes())
         self.versions = {BASELINE: "MPICH"} | dict.fromkeys(THREAD_LAYOUTS, product.hexdigest())
@@ -89,6 +90,9 @@ class Jobs:
         except BuildError as error:
             return Result("did not build", 0, str(error), self.versions[layout])
         environment = {**os.environ, **LOOPBACK, **(YIELDING if layout == BASELINE else {})}
+        if self.on_hosts and layout == "hybrid":
+            command = [*ON_HOSTS, command[0], "-hosts", "h1,h2", *command[1:]]
+            environment = dict(os.environ)
         environment.update(setting.split("=", 1) for setting in test.environment)
         environment["JOB_TIME_LIMIT"] = str(self.time_limit or test.time_limit)
         started = time.monotonic()

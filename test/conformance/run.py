@@ -28,6 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--quick", action="store_true", help="the subset in quick.txt, on threads only")
     add("--all-datatypes", action="store_true", help="every DTPools variant, at full length")
     add("--time-limit", type=int, metavar="SECONDS", help="instead of each test's own")
+    add("--hosts", action="store_true", help="put the two processes of `hybrid` on two test hosts")
     add("--verbose", action="store_true", help="a line for each test that passes, too")
     add("--build", type=Path, required=True, help=argparse.SUPPRESS)
     add = parser.add_mutually_exclusive_group().add_argument
@@ -100,7 +101,7 @@ def main() -> None:
     if options.quick:
         tests = select(tests, (HERE / "quick.txt").read_text().splitlines())
     tests = list(filter(fits_in_memory, select(tests, options.tests)))
-    jobs = Jobs(programs, options.time_limit)
+    jobs = Jobs(programs, options.time_limit, options.hosts)
     if not options.report:
         run_tests(jobs, tests, options)
     sys.exit(0 if report(jobs, tests, options.layout) else 1)

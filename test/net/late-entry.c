@@ -1,6 +1,7 @@
 // A send is cancelled before the thread of its receiver has ever been a rank.
 // RUN: %weftcc %s -o %t
 // RUN: %in_layouts 2x2 %t
+// RUN: env MPIR_CVAR_NOLOCAL=1 %in_layouts 2x2 %t
 
 #include "scenarios.h"
 

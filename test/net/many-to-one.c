@@ -1,14 +1,14 @@
 // Several VCIs of one process send to one VCI of another at once, at sizes
-// around MPICH's shared-memory cell and far above it.
+// around the limits of the protocols.
 // RUN: %weftcc -O1 %s -o %t
-// RUN: %in_layouts 2x4 %t
+// RUN: env MPIR_CVAR_NOLOCAL=1 %in_layouts 2x4 %t
 // RUN: env MPIR_CVAR_CH4_CMA_ENABLE=0 %in_layouts 2x4 %t
 
 #include "scenarios.h"
 
 static void all_to_rank_zero(Place me) {
   enum { rounds = 100 };
-  const int counts[] = {2020, 2030, 2036, 2040, 2048, 3000, 4090, 5000, 60000};
+  const int counts[] = {2020, 2048, 2049, 4090, 16384, 16385, 60000};
   for (size_t i = 0; i < sizeof counts / sizeof *counts; ++i) {
     const int count = counts[i], total = me.rank == 0 ? rounds * 4 : rounds;
     int *values = make_ints(me.rank == 0 ? count * total : count, me.rank);

@@ -1,6 +1,8 @@
 // Messages move although their VCI's thread computes or has left its region.
 // RUN: %weftcc -O1 %s -o %t
-// RUN: env WEFT_VCIS=1 %in_layouts 2x2 %t
+// RUN: %in_layouts 2x2 %t
+// RUN: env MPIR_CVAR_NOLOCAL=1 WEFT_VCIS=1 %in_layouts 2x2 %t
+// RUN: env MPIR_CVAR_NOLOCAL=1 WEFT_NETWORK=mpi %in_layouts 2x2 %t
 // RUN: env MPIR_CVAR_NOLOCAL=1 UCX_TLS=tcp,self %in_layouts 2x2 %t
 
 #include "scenarios.h"

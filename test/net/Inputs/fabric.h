@@ -1,0 +1,234 @@
+// Many processes' channels in one thread, joined through memory. Include it in
+// one source file, which it gives the bridge's channel code.
+#pragma once
+
+#include "expect.h"
+
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "net/backends/simulated.cpp"
+#include "net/channel.cpp"
+#include "net/contact.cpp"
+#include "net/eager.cpp"
+#include "net/rendezvous.cpp"
+// NOLINTEND(bugprone-suspicious-include)
+
+#include <stdexcept>
+
+// NOLINTBEGIN(misc-definitions-in-headers)
+void weft::net::fail_connection(int /*process*/, const char *cause) {
+  throw std::runtime_error(cause);
+}
+void weft::ObjectLock::wait_for_lock() { abort(); }
+// NOLINTEND(misc-definitions-in-headers)
+
+using namespace weft;
+using namespace weft::net;
+
+class MemoryTransport;
+using Directory = std::map<std::pair<int, int>, MemoryTransport *>;
+
+class MemoryTransport final : public Transport {
+public:
+  MemoryTransport(Directory &directory, Peer self, FrameSink &sink)
+      : directory_(directory), self_(self.process, self.channel), sink_(sink) {
+    directory_[self_] = this;
+  }
+  ~MemoryTransport() override { directory_.erase(self_); }
+
+  ByteSpan address() override { return {}; }
+  PeerHandle connect(Peer peer, ByteSpan /*address*/) override {
+    return directory_.at({peer.process, peer.channel});
+  }
+  bool send_frame(PeerHandle to, ByteSpan frame, ByteSpan attachment,
+                  Completion & /*done*/) override {
+    static_cast<MemoryTransport *>(to)->frames_.push_back(
+        {{frame.begin(), frame.end()}, {attachment.begin(), attachment.end()}});
+    return true;
+  }
+  bool send_buffer(PeerHandle to, std::uint64_t tag, ByteSpan bytes,
+                   Completion & /*done*/) override {
+    auto &receiver = *static_cast<MemoryTransport *>(to);
+    const auto [into, done] = receiver.posted_.at(tag);
+    EXPECT(into.size() == bytes.size());
+    std::ranges::copy(bytes, into.begin());
+    receiver.posted_.erase(tag);
+    receiver.filled_.push_back(done);
+    return true;
+  }
+  bool receive_buffer(PeerHandle /*from*/, std::uint64_t tag,
+                      std::span<std::byte> bytes, Completion &done) override {
+    posted_[tag] = {bytes, &done};
+    most_posted = std::max(most_posted, posted_.size());
+    return false;
+  }
+  bool poll() override {
+    count(Counter::lines_polled);
+    const auto frames = std::exchange(frames_, {});
+    const auto filled = std::exchange(filled_, {});
+    for (const EarlyFrame &frame : frames)
+      sink_.take_frame(frame.frame, frame.attachment);
+    for (Completion *done : filled)
+      done->complete();
+    return !frames.empty() || !filled.empty();
+  }
+
+  static inline std::size_t most_posted = 0;
+
+private:
+  Directory &directory_;
+  std::pair<int, int> self_;
+  FrameSink &sink_;
+  std::vector<EarlyFrame> frames_;
+  std::map<std::uint64_t, std::pair<std::span<std::byte>, Completion *>>
+      posted_;
+  std::vector<Completion *> filled_;
+};
+
+class MemoryBackend final : public Backend {
+public:
+  MemoryBackend(Directory &directory, int process)
+      : directory_(directory), process_(process) {
+    limits.attachment = 64 << 10;
+  }
+  std::unique_ptr<Transport> open(int channel, FrameSink &sink) override {
+    return std::make_unique<MemoryTransport>(directory_,
+                                             Peer{process_, channel}, sink);
+  }
+
+private:
+  Directory &directory_;
+  int process_;
+};
+
+struct Done : Transfer {
+  explicit Done(std::span<std::byte> bytes = {}) {
+    data = bytes.data();
+    size = bytes.size();
+    on_done = [](Transfer &transfer, bool cancelled) {
+      auto &self = static_cast<Done &>(transfer);
+      EXPECT(!std::exchange(self.is_done, true));
+      self.is_cancelled = cancelled;
+    };
+  }
+  bool is_done = false;
+  bool is_cancelled = false;
+};
+
+struct Packet {
+  Header header;
+  std::vector<std::byte> payload;
+};
+
+class Process;
+
+struct Fabric {
+  Directory transports;
+  std::map<int, Process *> processes;
+  // Of the simulated network; 0 for none.
+  std::uint32_t seed = 0;
+  std::uint32_t failure_period = 0;
+
+  bool poll();
+  void settle() {
+    while (poll()) {
+    }
+  }
+};
+
+// Rank N has mailbox N and polls channel N. It stores all that arrives.
+class Process final : ChannelOwner {
+public:
+  static constexpr std::size_t storage_limit = std::size_t{16} << 20;
+
+  struct Rank {
+    std::deque<Packet> unexpected;
+    std::size_t stored = 0;
+    bool drops_packets = false;
+    std::size_t packets = 0;
+  };
+
+  Process(Fabric &fabric, int number, int threads)
+      : number(number), ranks(threads), fabric_(fabric),
+        backend_(std::make_unique<MemoryBackend>(fabric.transports, number)) {
+    if (fabric.seed != 0)
+      backend_ = simulate_bad_network(std::move(backend_), number, fabric.seed,
+                                      fabric.failure_period);
+    for (int index = 0; index < threads; ++index)
+      channels.emplace_back(static_cast<ChannelOwner &>(*this), number, index);
+    fabric.processes[number] = this;
+  }
+  ~Process() { fabric_.processes.erase(number); }
+
+  // The envelope's source is the sender's number among all ranks.
+  void send(int thread, Peer to, int tag, Done &message,
+            PacketKind kind = PacketKind::Eager, bool may_gather = true) {
+    const int source = number * static_cast<int>(ranks.size()) + thread;
+    const auto mailbox = static_cast<std::uint32_t>(to.channel);
+    channels[thread].send(to,
+                          {{{0, source, tag}, 0, kind, 0, 0, mailbox},
+                           {&message, message.data, message.size, number, 0}},
+                          may_gather);
+  }
+
+  Packet take(int thread) {
+    Rank &rank = ranks[thread];
+    Packet packet = std::move(rank.unexpected.front());
+    rank.unexpected.pop_front();
+    rank.stored -= packet.payload.size();
+    return packet;
+  }
+
+  Channel &channel_of(const Rts &rts) {
+    return channels[Channel::arrival_channel(rts)];
+  }
+
+  bool take_contacts() {
+    const auto contacts = std::exchange(contacts_, {});
+    for (const auto &[sender, contact] : contacts)
+      channels[contact.to_channel].take_contact(sender, contact, {});
+    return !contacts.empty();
+  }
+
+  const int number;
+  std::vector<Rank> ranks;
+  std::deque<Channel> channels;
+
+private:
+  void deliver(std::uint32_t mailbox, const Header &header,
+               const std::byte *payload) override {
+    Rank &rank = ranks[mailbox];
+    ++rank.packets;
+    if (rank.drops_packets)
+      return;
+    rank.unexpected.push_back({header, {payload, payload + header.size}});
+    rank.stored += header.size;
+  }
+  bool is_congested(std::uint32_t mailbox) override {
+    return ranks[mailbox].stored > storage_limit;
+  }
+  Backend &backend() override { return *backend_; }
+  void send_contact(int process, const Contact &contact,
+                    ByteSpan /*address*/) override {
+    fabric_.processes.at(process)->contacts_.emplace_back(number, contact);
+  }
+  bool admit_direct_connection() override {
+    return direct_connections_++ < backend_->limits.direct_connections;
+  }
+  void watch_descriptor(Channel & /*channel*/, int /*descriptor*/) override {}
+  void watch_by_clock(Channel & /*channel*/, int /*descriptor*/) override {}
+
+  Fabric &fabric_;
+  std::unique_ptr<Backend> backend_;
+  std::vector<std::pair<int, Contact>> contacts_;
+  int direct_connections_ = 0;
+};
+
+inline bool Fabric::poll() {
+  bool worked = false;
+  for (const auto &[number, process] : processes) {
+    worked |= process->take_contacts();
+    for (Channel &channel : process->channels)
+      worked |= channel.poll(nullptr);
+  }
+  return worked;
+}

@@ -1,0 +1,292 @@
+// The channels' protocols on the simulated network, and the counts of one
+// process in a large job. `protocols PROCESSES` prints those for a full
+// all-to-all.
+// RUN: %unitxx -O1 %s -o %t
+// RUN: %run %t | FileCheck %s
+
+// CHECK:      10 x 128: {{.*}} MiB, {{.*}} connections, an idle poll looks at 1 place
+// CHECK-NEXT: 1000 x 128: {{.*}} MiB, {{.*}} connections, an idle poll looks at 1 place
+// CHECK-NEXT: done
+
+#include "Inputs/fabric.h"
+
+#include <list>
+#include <malloc.h>
+
+namespace {
+
+std::byte byte_of(int source, int tag, std::size_t index) {
+  return static_cast<std::byte>(source * 31 + tag * 7 + index % 251);
+}
+
+void expect_silence(Fabric &fabric) {
+  Traffic traffic;
+  for (const auto &[number, process] : fabric.processes)
+    for (const Channel &channel : process->channels)
+      channel.add_traffic(traffic);
+  EXPECT(traffic.sent == traffic.received && traffic.unfinished == 0);
+}
+
+struct Message {
+  Message(Envelope envelope, std::size_t size)
+      : envelope(envelope), bytes(size), done(bytes) {}
+
+  Envelope envelope;
+  std::vector<std::byte> bytes;
+  Done done;
+  bool is_synchronous = false;
+  bool is_matched = false;
+};
+
+// Random sends, cancels, receives and polls. The tags count the messages of a
+// pair of ranks.
+class RandomJob {
+public:
+  explicit RandomJob(std::uint32_t seed) : random_(seed) {
+    fabric_.seed = seed;
+    for (int number = 0; number < processes; ++number)
+      processes_.emplace_back(fabric_, number, threads);
+  }
+
+  void run() {
+    for (int step = 0; step < 1500; ++step) {
+      Process &process = processes_[draw(processes)];
+      const int thread = draw(threads), action = draw(8);
+      if (action < 3)
+        send(process, thread);
+      else if (action < 5)
+        receive(process, thread);
+      else if (action < 7)
+        process.channels[thread].poll(nullptr);
+      else
+        process.take_contacts();
+    }
+    for (bool worked = true; worked;) {
+      worked = fabric_.poll();
+      for (Process &process : processes_)
+        for (int thread = 0; thread < threads; ++thread)
+          while (receive(process, thread))
+            worked = true;
+    }
+    check();
+  }
+
+private:
+  static constexpr int processes = 3, threads = 3;
+
+  int draw(int bound) { return static_cast<int>(random_() % bound); }
+
+  void send(Process &process, int thread) {
+    constexpr std::array<std::size_t, 12> sizes{
+        0, 1, 8, 8, 8, 100, 100, 3000, 8192, 8193, 65536, 65537};
+    const Peer to{(process.number + 1 + draw(processes - 1)) % processes,
+                  draw(threads)};
+    const int source = process.number * threads + thread;
+    auto &sent = sent_[{source, to.process * threads + to.channel}];
+    const int tag = static_cast<int>(sent.size());
+    Message &message =
+        sent.emplace_back(Envelope{0, source, tag}, sizes[draw(sizes.size())]);
+    for (std::size_t index = 0; index < message.bytes.size(); index += 97)
+      message.bytes[index] = byte_of(source, tag, index);
+    message.is_synchronous = draw(4) == 0;
+    process.send(thread, to, tag, message.done,
+                 message.is_synchronous ? PacketKind::Rts : PacketKind::Eager,
+                 draw(4) != 0);
+    if (!message.done.is_done && draw(8) == 0)
+      process.send(thread, to, tag, message.done, PacketKind::Cancel);
+  }
+
+  // True if an RTS is followed by its Cancel, which it then takes.
+  static bool take_cancel(Process::Rank &rank, const Rts &rts) {
+    return std::erase_if(rank.unexpected, [&](const Packet &packet) {
+             return packet.header.kind == PacketKind::Cancel &&
+                    load_as<Rts>(packet.payload.data()).sender == rts.sender;
+           }) != 0;
+  }
+
+  bool receive(Process &process, int thread) {
+    if (process.ranks[thread].unexpected.empty())
+      return false;
+    Packet packet = process.take(thread);
+    if (packet.header.kind == PacketKind::Cancel)
+      return true; // too late
+    const Envelope envelope = packet.header.envelope;
+    const std::pair pair(envelope.source, process.number * threads + thread);
+    EXPECT(envelope.tag == expected_tag_[pair]++);
+    Message &sent = sent_[pair][envelope.tag];
+    EXPECT(!sent.is_synchronous || !sent.done.is_done);
+    if (packet.header.kind == PacketKind::Eager) {
+      EXPECT(packet.payload == sent.bytes);
+      sent.is_matched = true;
+      return true;
+    }
+    const auto rts = load_as<Rts>(packet.payload.data());
+    if (take_cancel(process.ranks[thread], rts)) {
+      process.channel_of(rts).confirm_cancel(rts);
+      return true;
+    }
+    sent.is_matched = true;
+    // Now and then the receive is too short.
+    auto &[received, original] = fetched_.emplace_back(
+        std::piecewise_construct,
+        std::tuple(envelope, draw(8) == 0 ? rts.size / 2 : rts.size),
+        std::tuple(&sent));
+    process.channel_of(rts).fetch(rts, received.done);
+    return true;
+  }
+
+  void check() {
+    for (const auto &[pair, messages] : sent_)
+      for (const Message &message : messages)
+        EXPECT(message.done.is_done &&
+               message.is_matched != message.done.is_cancelled);
+    for (const auto &[received, original] : fetched_)
+      EXPECT(received.done.is_done &&
+             std::equal(received.bytes.begin(), received.bytes.end(),
+                        original->bytes.begin()));
+    expect_silence(fabric_);
+  }
+
+  std::minstd_rand random_;
+  Fabric fabric_;
+  std::deque<Process> processes_;
+  std::map<std::pair<int, int>, std::deque<Message>> sent_;
+  std::map<std::pair<int, int>, int> expected_tag_;
+  std::list<std::pair<Message, const Message *>> fetched_;
+};
+
+// The sender never polls between its sends.
+void burst_stays_eager() {
+  Fabric fabric;
+  Process sender(fabric, 0, 1), receiver(fabric, 1, 1);
+  std::array<std::byte, 1024> bytes{};
+  std::deque<Done> sends;
+  for (int tag = 0; tag < 15000; ++tag)
+    sender.send(0, {1, 0}, tag, sends.emplace_back(bytes));
+  fabric.settle();
+  EXPECT(std::ranges::all_of(sends, &Done::is_done));
+  for (const Packet &packet : receiver.ranks[0].unexpected)
+    EXPECT(packet.header.kind == PacketKind::Eager);
+  EXPECT(receiver.ranks[0].packets == sends.size());
+}
+
+// 600 senders have 300 MiB for a rank that receives nothing.
+void credit_is_bounded_for_the_receiver() {
+  Fabric fabric;
+  Process receiver(fabric, 0, 1);
+  std::deque<Process> senders;
+  std::array<std::byte, eager_limit> bytes{};
+  std::deque<Done> sends;
+  for (int number = 1; number <= 600; ++number) {
+    Process &sender = senders.emplace_back(fabric, number, 1);
+    for (int tag = 0; tag < 64; ++tag)
+      sender.send(0, {0, 0}, tag, sends.emplace_back(bytes));
+  }
+  while (fabric.poll())
+    EXPECT(receiver.channels[0].outstanding_credit() <= CreditPool::size);
+  const Process::Rank &rank = receiver.ranks[0];
+  EXPECT(rank.packets == sends.size());
+  EXPECT(rank.stored > Process::storage_limit);
+  EXPECT(rank.stored <= Process::storage_limit + CreditPool::size +
+                            sends.size() * sizeof(Rts));
+  expect_silence(fabric);
+}
+
+void pending_sends_take_turns() {
+  Fabric fabric;
+  Process sender(fabric, 0, 1), receiver(fabric, 1, 1);
+  std::array<std::byte, eager_limit + 1> bytes{};
+  std::deque<Done> sends, receives;
+  for (int tag = 0; tag < 100000; ++tag)
+    sender.send(0, {1, 0}, tag, sends.emplace_back(bytes), PacketKind::Rts);
+  fabric.settle();
+  MemoryTransport::most_posted = 0;
+  while (!receiver.ranks[0].unexpected.empty())
+    receiver.channels[0].fetch(load_as<Rts>(receiver.take(0).payload.data()),
+                               receives.emplace_back(std::span(bytes).last(8)));
+  fabric.settle();
+  EXPECT(std::ranges::all_of(sends, &Done::is_done));
+  EXPECT(std::ranges::all_of(receives, &Done::is_done));
+  EXPECT(MemoryTransport::most_posted <= 64);
+  Traffic traffic;
+  sender.channels[0].add_traffic(traffic);
+  EXPECT(traffic.sent + traffic.received < std::ssize(sends) / 10);
+}
+
+void a_failed_send_is_reported() {
+  Fabric fabric;
+  fabric.seed = fabric.failure_period = 1;
+  Process sender(fabric, 0, 1), receiver(fabric, 1, 1);
+  Done send;
+  bool is_reported = false;
+  try {
+    sender.send(0, {1, 0}, 0, send);
+    fabric.settle();
+  } catch (const std::runtime_error &) {
+    is_reported = true;
+  }
+  EXPECT(is_reported && !send.is_done);
+}
+
+// Each rank of process 0 exchanges a message with every `stride`th rank of each
+// other process. Those come and go, so what stays on the heap is process 0's.
+void count_large_job(int processes, int stride) {
+  constexpr int threads = 128;
+  Fabric fabric;
+  const std::size_t heap_before = mallinfo2().uordblks;
+  Process first(fabric, 0, threads);
+  for (Process::Rank &rank : first.ranks)
+    rank.drops_packets = true;
+  std::array<std::byte, 8> bytes{};
+  std::size_t messages = 0;
+  for (int number = 1; number < processes; ++number) {
+    Process other(fabric, number, threads);
+    std::deque<Done> sends;
+    for (int thread = 0; thread < threads; ++thread) {
+      other.ranks[thread].drops_packets = true;
+      for (int peer = number % stride; peer < threads; peer += stride) {
+        first.send(thread, {number, peer}, 0, sends.emplace_back(bytes));
+        other.send(thread, {0, peer}, 0, sends.emplace_back(bytes));
+        ++messages;
+      }
+    }
+    fabric.settle();
+    EXPECT(std::ranges::all_of(sends, &Done::is_done));
+  }
+  const double mebibytes =
+      static_cast<double>(mallinfo2().uordblks - heap_before) / (1 << 20);
+
+  std::size_t connections = 0;
+  for (int thread = 0; thread < threads; ++thread) {
+    connections += first.channels[thread].connection_count();
+    messages -= first.ranks[thread].packets;
+  }
+  const auto counters = std::make_unique<Counters>();
+  current_counters = counters.get();
+  EXPECT(!first.channels[0].poll(nullptr));
+  current_counters = nullptr;
+  EXPECT(messages == 0 && mebibytes < 32);
+  EXPECT(connections <= threads * (processes - 1U) + 4096);
+  printf(
+      "%d x %d: %.1f MiB, %zu connections, an idle poll looks at %lu place\n",
+      processes, threads, mebibytes, connections,
+      counters->values[static_cast<std::size_t>(Counter::lines_polled)].load());
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  if (argc > 1) {
+    count_large_job(static_cast<int>(std::strtol(argv[1], nullptr, 10)), 1);
+    return 0;
+  }
+  for (std::uint32_t seed = 1; seed <= 40; ++seed)
+    RandomJob(seed).run();
+  burst_stays_eager();
+  credit_is_bounded_for_the_receiver();
+  pending_sends_take_turns();
+  a_failed_send_is_reported();
+  count_large_job(10, 1);
+  count_large_job(1000, 64);
+  puts("done");
+}
