@@ -71,4 +71,16 @@ std::unique_ptr<Operation> make_broadcast_bytes(Comm &comm, void *data, std::siz
   return make_operation(comm, broadcast_call(data, size, root), Form::Nonblocking);
 }
 
+std::unique_ptr<Operation> make_sum(Comm &comm, std::uint64_t &value, Checked checked) {
+  const Buffer buffer{&value, 1, &Datatype::of(MPI_UINT64_T)};
+  return make_operation(comm,
+                        {.kind = Kind::Allreduce,
+                         .send = buffer,
+                         .receive = buffer,
+                         .reduction = Reduction(MPI_SUM, *buffer.type),
+                         .local_group_only = true,
+                         .is_checked = checked == Checked::Yes},
+                        Form::Nonblocking);
+}
+
 } // namespace weft::coll

@@ -19,6 +19,12 @@ void allgather_bytes(Comm &comm, const void *mine, std::size_t size, void *all);
 // Takes its place in the order now. Call start() once, then advance() under the rank's lock.
 std::unique_ptr<Operation> make_broadcast_bytes(Comm &comm, void *data, std::size_t size, int root);
 
+enum class Checked : bool { No, Yes }; // under WEFT_CHECK
+
+// The same for an allreduce, which leaves the sum in `value`.
+std::unique_ptr<Operation> make_sum(Comm &comm, std::uint64_t &value,
+                                    Checked checked = Checked::Yes);
+
 // Whether the caller is the lowest rank of its process, which acts for the others there.
 inline bool leads_process(const Comm &comm) {
   return comm.group->local_ranks().front() == comm.rank;

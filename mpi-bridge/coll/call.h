@@ -96,6 +96,7 @@ struct Call {
   IntegerArray parts{};          // the counts of MPI_Reduce_scatter
   bool overwrites_input = false; // an all-to-all with MPI_IN_PLACE
   bool local_group_only = false; // an intercommunicator stands for its local group
+  bool is_checked = true;        // under WEFT_CHECK
 };
 
 } // namespace weft::coll

@@ -8,7 +8,7 @@ namespace {
 
 WEFT_INLINE void name_steps(Schedule &schedule, State &state, const Position &at, const Call &call,
                             Form form, const char *function) {
-  if (!settings.check) [[likely]]
+  if (!settings.check || !call.is_checked) [[likely]]
     return select_and_plan(schedule, at, state.traits, call);
   plan_checks(schedule, state, call, form, function);
   schedule.then_unless_failed(

@@ -1,6 +1,7 @@
 // The algorithms that take each block from its sender to its receiver.
 
 #include "coll/algorithms.h"
+#include "coll/digest.h"
 #include "coll/patterns.h"
 #include "coll/traffic.h"
 

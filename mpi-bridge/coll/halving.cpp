@@ -2,6 +2,7 @@
 // partner and combines the other half. So all ranks share the work, and their network channels.
 
 #include "coll/algorithms.h"
+#include "coll/digest.h"
 #include "coll/handshake.h"
 
 namespace weft::coll {

@@ -113,12 +113,4 @@ void allreduce_by_doubling(const Plan &plan, Partial &partial);
 enum class WordOperator : std::uint8_t { Or, Sum };
 void allreduce_words(const Plan &plan, std::span<std::uint64_t> words, WordOperator op);
 
-// A well-mixed number for the pair, for checksums.
-constexpr std::uint64_t digest_of(std::uint64_t first, std::uint64_t second) {
-  std::uint64_t mixed = (first + 1) * 0x9e3779b97f4a7c15 + second;
-  for (int round = 0; round < 2; ++round)
-    mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
-  return mixed ^ mixed >> 32;
-}
-
 } // namespace weft::coll

@@ -45,13 +45,21 @@ const Parent *find_parent(Context id) {
         parent.where, detail.c_str());
 }
 
+// Whether this process has finished the exchange that the sender waited for.
+bool has_exchanged(int sender, const Query &query, const Parent *parent) {
+  if (query.parent_id == 0)
+    return newest_exchange_with(sender) >= query.nonce;
+  return query.entry <= (parent != nullptr ? parent->log.last_exchange.load()
+                                           : last_exchange_of_dissolved(query.parent_id));
+}
+
 void answer_query(int sender, const ControlPayload &payload) {
   const auto query = load_as<Query>(payload.data());
   const Parent *parent = find_parent(query.parent_id);
   // Read first: an entry is counted only after its exchange has been noted.
   const std::uint64_t entries = parent != nullptr ? parent->log.entries.load() : 0;
   const std::lock_guard guard(checks.mutex);
-  if (query.nonce != 0 && newest_exchange_with(sender) >= query.nonce)
+  if (query.nonce != 0 && has_exchanged(sender, query, parent))
     return; // the wait has ended since
   if (entries < query.entry) {
     if (checks.finalizing && (parent != nullptr || query.nonce != 0))

@@ -67,7 +67,7 @@ std::string list_unmatched(Member &member) {
 std::string name_of(const Member &member) {
   const Layout *layout = member.home.log.open_exchange == 0 ? member.home.layout : nullptr;
   return layout != nullptr && member.thread_num < std::ssize(layout->comms)
-             ? format("rank %d", layout->comms[member.thread_num]->rank)
+             ? format("rank %d", layout->first_rank + member.thread_num)
              : format("process %d", process.rank);
 }
 

@@ -67,6 +67,11 @@ MPI_Comm duplicate(MPI_Comm comm) {
 
 void free_duplicate(MPI_Comm comm) { check(mpich.Comm_free(&comm)); }
 
+void make_progress(MPI_Comm comm) {
+  int found = 0;
+  check(mpich.Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &found, MPI_STATUS_IGNORE));
+}
+
 Allgather::Allgather(MPI_Comm comm, const void *mine, std::size_t size, void *all) {
   const int count = static_cast<int>(size);
   check(mpich.Iallgather(mine, count, MPI_BYTE, all, count, MPI_BYTE, comm, &request_));

@@ -27,6 +27,9 @@ int compare(MPI_Comm first, MPI_Comm second);
 MPI_Comm duplicate(MPI_Comm comm);
 void free_duplicate(MPI_Comm comm);
 
+// Gives the library a turn to move its messages. Nothing may ever be sent over `comm`.
+void make_progress(MPI_Comm comm);
+
 // Gathers `size` bytes from each process. The buffers must last until it has finished.
 class Allgather {
 public:

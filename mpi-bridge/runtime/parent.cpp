@@ -87,8 +87,6 @@ Parent &Parent::make(MPI_Comm comm, Comm *outer_comm) {
   int rank = 0;
   if (outer_comm != nullptr) {
     rank = outer_comm->rank;
-    for (const Address &member : outer_comm->peers)
-      processes.push_back(member.process);
   } else {
     processes = processes_of(comm);
     rank = host::rank_in(comm);
@@ -144,7 +142,7 @@ Parent &Parent::claim(MPI_Comm handle) {
   Comm *outer = find_comm(handle);
   Parent *parent = outer != nullptr ? &attached_to(*outer) : &attached_to(handle);
   while (!parent->try_claim()) {
-    if (parent->processes.size() != 1)
+    if (parent->size() != 1)
       fail(MPI_ERR_COMM,
            "the region at %s is open over the same parent; regions that run at once need "
            "different parents, such as duplicates",
@@ -181,8 +179,10 @@ void Parent::provide_members(int count) {
 }
 
 void Parent::delete_attributes() {
-  for (auto &[sizes, each] : layouts)
+  for (const Layout &each : layouts)
     for (const std::shared_ptr<Comm> &team : each.comms) {
+      if (team == nullptr)
+        continue;
       // The callbacks may use the communicator, for instance to free one derived from it.
       Rank &owner = team->owner;
       const ActingAs acting(&owner);
@@ -213,8 +213,11 @@ void Parent::dissolve() {
   }
   layout = nullptr;
   uniform_layouts.clear();
+  by_fingerprint.clear();
   layouts.clear();
-  log.parent_id = log.entries = log.promised_digest = 0;
+  first_threads.reset();
+  note_dissolution(log);
+  log.parent_id = log.last_exchange = log.entries = log.promised_digest = 0;
   log.is_promised = false;
   by_team_handle.remove(team_handle);
   release();

@@ -7,6 +7,7 @@
 #include "comm/lookup.h"
 #include "runtime/wait_notes.h"
 
+#include <deque>
 #include <map>
 #include <vector>
 
@@ -17,7 +18,8 @@ class Parent;
 // How a region came to be a communicator.
 enum class Activation : std::uint8_t { Clause, OnDemand, Threadcomm };
 
-class Member : public Rank {
+// It has pages of its own, which move to the memory near its thread.
+class alignas(4096) Member : public Rank {
 public:
   Member(Parent &home, int thread_num);
 
@@ -38,26 +40,34 @@ WEFT_INLINE Member *current_member() { return static_cast<Member *>(current_endp
 
 // The communicator that one combination of team sizes makes.
 struct Layout {
-  std::vector<std::shared_ptr<Comm>> comms; // by thread number
+  GroupRef group;
+  Context context = no_context;
+  int first_rank = 0;                       // of this team
+  std::vector<std::shared_ptr<Comm>> comms; // by thread number; null until the thread enters
 };
 
 // What other processes may ask about; see diagnostics/entry_check.h.
 struct EntryLog {
   static constexpr std::size_t depth = 64;
 
-  std::atomic<Context> parent_id = 0;     // agreed at the first exchange
-  std::atomic<std::uint64_t> entries = 0; // finished so far
-  std::atomic<Context> open_exchange = 0; // the nonce, while the sizes are being exchanged
-  std::atomic<bool> is_promised = false;  // the last entry relied on `uniform`
+  std::atomic<Context> parent_id = 0;           // agreed at the first exchange
+  std::atomic<std::uint64_t> entries = 0;       // finished so far
+  std::atomic<Context> open_exchange = 0;       // the nonce, while the sizes are being exchanged
+  std::atomic<std::uint64_t> last_exchange = 0; // the newest entry that had one
+  std::atomic<bool> is_promised = false;        // the last entry relied on `uniform`
   std::atomic<std::uint64_t> promised_digest = 0;
   std::array<std::atomic<std::uint16_t>, depth> team_sizes{};
 };
 
 // The parent's current entry is made; `promised` if without an exchange.
 void log_entry(Parent &parent, bool promised);
-// The newest exchange that another process has taken part in with this one. Any thread.
+// The newest first exchange over a parent that another process has taken part in with this one. Any
+// thread.
 void note_exchange_with(int process, Context nonce);
 Context newest_exchange_with(int process);
+// The last entry with an exchange of one of the parents that were dissolved most recently, or 0.
+void note_dissolution(const EntryLog &log);
+std::uint64_t last_exchange_of_dissolved(Context parent_id);
 
 class Parent {
 public:
@@ -71,6 +81,13 @@ public:
 
   void release() { claimed_.store(false, std::memory_order_release); }
   bool is_claimed() const { return claimed_.load(std::memory_order_acquire); }
+
+  int size() const {
+    return outer_comm != nullptr ? outer_comm->size : static_cast<int>(processes.size());
+  }
+  int process_of(int any_rank) const {
+    return outer_comm != nullptr ? outer_comm->peers[any_rank].process : processes[any_rank];
+  }
 
   // Makes members up to this many.
   void provide_members(int count);
@@ -94,13 +111,15 @@ public:
   MPI_Comm comm = MPI_COMM_NULL; // or else:
   Comm *outer_comm = nullptr;
   int rank = 0;
-  std::vector<int> processes; // of its ranks
+  std::vector<int> processes; // of the ranks of `comm`
   const std::uint32_t block;  // of mailboxes
 
   // The claiming thread's.
   alignas(cache_line) EntryLog log;
-  std::map<std::vector<int>, Layout> layouts; // by the team sizes of all ranks
-  std::vector<Layout *> uniform_layouts;      // by team size
+  std::deque<Layout> layouts; // in the order of their making, which all ranks share
+  std::map<std::uint64_t, Layout *> by_fingerprint; // of what all ranks have asked for
+  std::shared_ptr<Comm> first_threads;              // of the processes of `comm`, for entries
+  std::vector<Layout *> uniform_layouts;            // by team size
   int team_size = 0;
   // Numbers the regions without the clause; 0 while one is being opened.
   std::atomic<std::uint64_t> open_entry = 0;

@@ -1,5 +1,6 @@
 #include "runtime/region.h"
 
+#include "base/machine.h"
 #include "p2p/progress.h"
 #include "progress/wait_loop.h"
 #include "runtime/failures.h"
@@ -59,10 +60,11 @@ void open_region(Parent &parent, int team_size, const RegionRequest &request) {
 
 Member &enter_region(Parent &parent, int thread_num, Member *outer, bool shared) {
   Member &member = *parent.members[thread_num];
-  Comm &team = *parent.layout->comms[thread_num];
   if (!shared)
     member.lock.keep();
   const ObjectSection section(member.lock);
+  Comm *const known = parent.layout->comms[thread_num].get();
+  Comm &team = known != nullptr ? *known : join_layout(member, *parent.layout);
   member.shared.store(shared, std::memory_order_relaxed);
   member.team = &team;
   member.alias = parent.alias;
@@ -73,10 +75,10 @@ Member &enter_region(Parent &parent, int thread_num, Member *outer, bool shared)
   member.is_stacked = false;
   member.seat = nullptr;
   store_if_changed(team.handle, parent.alias != MPI_COMM_NULL ? parent.alias : parent.team_handle);
-  const Address &address = team.peers[team.rank];
-  store_if_changed(member.address.place, address.place);
+  store_if_changed(member.address.place, team.peers[team.rank].place);
   if (!std::exchange(member.has_moved_memory, true)) {
     member.inbox.move_here();
+    move_memory_here(&member, sizeof member);
     provide_signal_stack();
   }
   if (outer == nullptr)
