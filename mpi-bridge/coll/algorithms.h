@@ -7,6 +7,8 @@ namespace weft::coll {
 
 // Each block goes straight to its receiver, a few at a time.
 void exchange_linear(const Plan &plan);
+// The same for at most two ranks.
+void exchange_pairwise(const Plan &plan);
 // The same without the empty blocks, once a checksum has shown that both sides skip the same.
 void exchange_sparse(const Plan &plan);
 // In one process: each rank copies its blocks from the senders' buffers.

@@ -9,13 +9,12 @@ WEFT_INLINE Buffer one_block(const Side &side) {
   return Buffer::checked(side.address, side.count, side.type);
 }
 
-Blocks blocks_for(const Side &side, std::size_t peers) {
-  Blocks blocks(
-      one_block(side.shape == Side::Shape::Typed ? equal(side.address, 0, MPI_BYTE) : side));
-  if (side.shape == Side::Shape::Equal || peers == 0) {
-    blocks.consecutive = true;
-    return blocks;
-  }
+[[gnu::noinline]] void check_varying(Blocks &blocks, const Side &side, std::size_t peers) {
+  blocks.base =
+      one_block(side.shape == Side::Shape::Typed ? equal(side.address, 0, MPI_BYTE) : side);
+  blocks.consecutive = peers == 0;
+  if (peers == 0)
+    return;
   if (side.counts.is_null())
     fail_null("the array of counts");
   if (side.displacements.is_null())
@@ -33,10 +32,17 @@ Blocks blocks_for(const Side &side, std::size_t peers) {
                                                                        : side.address,
                     block.count, block.type->handle);
   }
-  return blocks;
 }
 
-bool is_in_place(const Comm &comm, const void *address) {
+// Fills in `blocks` field by field: copying what was just stored in pieces would stall.
+WEFT_INLINE void check_blocks(Blocks &blocks, const Side &side, std::size_t peers) {
+  if (side.shape != Side::Shape::Equal)
+    return check_varying(blocks, side, peers);
+  blocks.base = one_block(side);
+  blocks.consecutive = true;
+}
+
+WEFT_INLINE bool is_in_place(const Comm &comm, const void *address) {
   if (address == MPI_IN_PLACE && comm.is_inter())
     fail(MPI_ERR_BUFFER, "MPI_IN_PLACE is not allowed on an intercommunicator");
   return address == MPI_IN_PLACE;
@@ -62,17 +68,17 @@ WEFT_INLINE Role role_of(const Comm &comm, int root) {
 }
 
 // Fills in a rank's own block, and the blocks of all ranks if it has them.
-void check_own_and_all(const Comm &comm, Role role, const Side &own, const Side &all,
-                       Blocks &own_blocks, Blocks &all_blocks) {
+WEFT_INLINE void check_own_and_all(const Comm &comm, Role role, const Side &own, const Side &all,
+                                   Blocks &own_blocks, Blocks &all_blocks) {
   if (role.root)
-    all_blocks = blocks_for(all, comm.peers.size());
+    check_blocks(all_blocks, all, comm.peers.size());
   if (!role.member)
     return;
   if (role.root && is_in_place(comm, own.address)) {
-    own_blocks = all_blocks[comm.rank];
+    own_blocks.base = all_blocks[comm.rank];
     return;
   }
-  own_blocks = one_block(own);
+  own_blocks.base = one_block(own);
   if (role.root && !comm.is_inter())
     check_apart(own_blocks.base, all_blocks[comm.rank]);
 }
@@ -114,9 +120,9 @@ Call allgather_call(const Comm &comm, Kind kind, const Side &send, const Side &r
 
 Call alltoall_call(const Comm &comm, Kind kind, const Side &send, const Side &receive) {
   Call call{kind};
-  call.receive = blocks_for(receive, comm.peers.size());
+  check_blocks(call.receive, receive, comm.peers.size());
   call.overwrites_input = is_in_place(comm, send.address);
-  call.send = call.overwrites_input ? call.receive : blocks_for(send, comm.peers.size());
+  check_blocks(call.send, call.overwrites_input ? receive : send, comm.peers.size());
   if (!call.overwrites_input && !comm.is_inter() && send.address == receive.address)
     check_apart(call.send[comm.rank], call.receive[comm.rank]);
   return call;
@@ -125,10 +131,13 @@ Call alltoall_call(const Comm &comm, Kind kind, const Side &send, const Side &re
 Call neighbour_call(const Comm &comm, Kind kind, const Side &send, const Side &receive) {
   const Topology &topology = topology_of(comm);
   // A rank without neighbours on one side need not pass a buffer for it.
-  const auto blocks = [](const Side &side, const std::vector<int> &neighbours) {
-    return neighbours.empty() && side.count >= 0 ? Blocks() : blocks_for(side, neighbours.size());
+  const auto check = [](Blocks &blocks, const Side &side, const std::vector<int> &neighbours) {
+    if (!neighbours.empty() || side.count < 0)
+      check_blocks(blocks, side, neighbours.size());
   };
-  Call call{kind, 0, blocks(send, topology.destinations), blocks(receive, topology.sources)};
+  Call call{kind};
+  check(call.send, send, topology.destinations);
+  check(call.receive, receive, topology.sources);
   if (kind == Kind::NeighborAllgather || kind == Kind::NeighborAllgatherv)
     call.send.consecutive = false;
   return call;
@@ -138,10 +147,10 @@ Call reduce_call(const Comm &comm, const void *input, const Side &output, MPI_Op
   const Role role = role_of(comm, root);
   Call call{Kind::Reduce, root};
   if (role.root)
-    call.receive = one_block(output);
+    call.receive.base = one_block(output);
   if (role.member)
-    call.send = role.root ? input_beside(comm, input, call.receive.base)
-                          : Buffer::checked(input, output.count, output.type);
+    call.send.base = role.root ? input_beside(comm, input, call.receive.base)
+                               : Buffer::checked(input, output.count, output.type);
   if (role.root || role.member)
     call.reduction = Reduction(op, Datatype::of(output.type));
   return call;
@@ -177,9 +186,9 @@ Call reduce_scatter_call(const Comm &comm, Kind kind, const void *input, const S
   }
   const bool in_place = is_in_place(comm, input);
   Call call{kind};
-  call.send = Buffer::checked(in_place ? output.address : input, total, output.type);
-  call.receive = Buffer::checked(output.address, varies ? output.counts[comm.rank] : output.count,
-                                 output.type);
+  call.send.base = Buffer::checked(in_place ? output.address : input, total, output.type);
+  call.receive.base = Buffer::checked(
+      output.address, varies ? output.counts[comm.rank] : output.count, output.type);
   call.parts = output.counts;
   if (!in_place)
     check_apart(call.send.base, call.receive.base);

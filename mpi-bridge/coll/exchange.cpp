@@ -17,7 +17,7 @@ Length length_for(const Call &call) {
 }
 
 // A copy of the blocks that an all-to-all with MPI_IN_PLACE overwrites.
-const Blocks &save_input(const Plan &plan) {
+[[gnu::noinline]] const Blocks &save_input(const Plan &plan) {
   Schedule &schedule = plan.schedule;
   const Blocks &original = plan.call.send;
   const int ranks = plan.comm().size;
@@ -82,7 +82,8 @@ int end_of_window(const Plan &plan, const Traffic &traffic, int first, bool skip
   return end;
 }
 
-void exchange_in_windows(const Plan &plan, const Blocks &input, bool skips_empty) {
+[[gnu::noinline]] void exchange_in_windows(const Plan &plan, const Blocks &input,
+                                           bool skips_empty) {
   const Traffic traffic(plan.comm(), plan.call);
   int &next = *plan.schedule.make(0);
   plan.schedule.repeat(0, traffic.rounds(), [=, &input, &next](std::size_t round) {
@@ -98,6 +99,23 @@ void exchange_in_windows(const Plan &plan, const Blocks &input, bool skips_empty
 }
 
 } // namespace
+
+void exchange_pairwise(const Plan &plan) {
+  const Call &call = plan.call;
+  const int me = plan.comm().rank;
+  const int other = 1 - me;
+  const bool is_root = call.root == me;
+  const bool gathers = call.kind == Kind::Gather || call.kind == Kind::Gatherv;
+  const bool is_rooted = has_root(call.kind);
+  if (plan.comm().size == 2) {
+    if (!is_rooted || is_root != gathers)
+      plan.schedule.send({other}, input_of(plan)[other]);
+    if (!is_rooted || is_root == gathers)
+      plan.schedule.receive({other}, call.receive[other], length_for(call));
+  }
+  if (!is_rooted || (is_root && call.kind != Kind::Bcast))
+    plan.schedule.copy(call.receive[me], call.send[me], length_for(call));
+}
 
 void exchange_linear(const Plan &plan) {
   const Traffic traffic(plan.comm(), plan.call);

@@ -51,8 +51,8 @@ private:
 FastboxEnd::~FastboxEnd() {
   if (key_ != 0)
     RetiredBoxes::instance().add(key_);
-  else if (Fastbox *const box = box_.load(std::memory_order_relaxed))
-    box->is_detached.store(true, std::memory_order_release);
+  else if (box_ != nullptr)
+    box_->is_detached.store(true, std::memory_order_release);
 }
 
 void FastboxEnd::point_at(int peer_rank, const Address &peer, int side) {
@@ -67,36 +67,59 @@ FastboxEnd::Key FastboxEnd::make_box() {
   } catch (const Error &) {
     return 0; // which costs only speed
   }
-  box_.store(box_at(process.rank, key_), std::memory_order_release);
+  box_ = box_at(process.rank, key_);
   return key_;
 }
 
 void FastboxEnd::attach(Key key) {
   if (key == 0)
     return;
-  Fastbox *const box = box_at(peer_.process, key);
-  box_.store(box, std::memory_order_release);
-  box->is_attached.store(true, std::memory_order_release);
+  box_ = box_at(peer_.process, key);
+  box_->is_attached.store(true, std::memory_order_release);
 }
 
 bool FastboxEnd::check_if_open() {
-  const Fastbox *const box = box_.load(std::memory_order_relaxed);
   // The acquire pairs with the release in attach().
-  is_open_ = box != nullptr && box->is_attached.load(std::memory_order_acquire);
+  is_open_ = box_ != nullptr && box_->is_attached.load(std::memory_order_acquire);
   if (is_open_)
     bell_ = &shm::doorbell_of(peer_);
   return is_open_;
 }
 
-bool FastboxEnd::try_send_in_slot(Fastbox &box, std::uint32_t id, std::uint32_t turn,
-                                  const Buffer &buffer, bool patient) {
-  auto &slots = box.slots[side_];
-  for (unsigned turns = patient ? spin_limit / 64 : 0;
-       !try_fill(slots[turn % Fastbox::depth], id, buffer); cpu_relax())
+bool FastboxEnd::try_send_in_slot(std::uint32_t id, std::uint32_t turn, const Buffer &buffer,
+                                  bool patient) {
+  if (!is_open_ && !check_if_open())
+    return false;
+  // Else both sides could take their tiny slots for full, for good.
+  if (announced_ != taken_phases_)
+    box_->tiny[side_].taken.store(announced_ = taken_phases_, std::memory_order_release);
+  Fastbox::Slot &slot = box_->slots[side_][turn % Fastbox::depth];
+  // The acquire pairs with the release in take_from_slot().
+  for (unsigned turns = patient ? spin_limit / 64 : 0; slot.id.load(std::memory_order_acquire) != 0;
+       cpu_relax())
     if (turns-- == 0)
       return false;
-  __builtin_prefetch(&slots[(turn + 1) % Fastbox::depth]);
+  const std::size_t size = buffer.bytes();
+  buffer.pack(slot.data.data());
+  slot.size = static_cast<std::uint32_t>(size);
+  slot.id.store(id, std::memory_order_release);
+  bell_->ring();
+  __builtin_prefetch(&box_->slots[side_][(turn + 1) % Fastbox::depth]);
+  count(Counter::shared_lines_written, (size + 7) / cache_line + 1);
   return true;
+}
+
+std::size_t FastboxEnd::take_from_slot(std::uint32_t turn, const Buffer &buffer) {
+  auto &slots = box_->slots[1 - side_];
+  Fastbox::Slot &slot = slots[turn % Fastbox::depth];
+  const std::size_t size = slot.size;
+  if (size <= buffer.bytes())
+    buffer.unpack(slot.data.data(), size);
+  slot.id.store(0, std::memory_order_release);
+  __builtin_prefetch(&slots[(turn + 1) % Fastbox::depth]);
+  // The acquire pairs with the releases in both ways of sending.
+  peer_has_taken_ = box_->tiny[1 - side_].taken.load(std::memory_order_acquire);
+  return size;
 }
 
 // Takes a fastbox's key from one end to the other. No collective waits for it.

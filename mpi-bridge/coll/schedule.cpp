@@ -32,13 +32,8 @@ WEFT_COLD void fail_for_length(int sender, std::size_t size, std::size_t expecte
 
 } // namespace
 
-void copy_block(const Buffer &to, const Buffer &from, Length length) {
+void copy_any_block(const Buffer &to, const Buffer &from, Length length) {
   const std::size_t size = from.bytes();
-  if (size == to.bytes() && to.is_contiguous() && from.is_contiguous()) [[likely]] {
-    if (to.data() != from.data())
-      copy_bytes(to.data(), from.data(), size);
-    return;
-  }
   if (length == Length::Exact && size < to.bytes())
     fail(MPI_ERR_OTHER, "a block of %zu bytes was sent where %zu were expected", size, to.bytes());
   if (to.address != from.address || to.type != from.type || to.count != from.count)
@@ -66,6 +61,12 @@ WEFT_INLINE Schedule::Message &Schedule::next_message(Peer peer, int tag) {
   message.peer = peer;
   message.tag = tag;
   return message;
+}
+
+WEFT_INLINE void Schedule::check_length(Peer from, std::size_t size, std::size_t expected,
+                                        Length length) {
+  if (size != expected || size == 0) [[unlikely]]
+    note_other_length(from, size, expected, length);
 }
 
 void Schedule::start_sending(Peer to, const Buffer &buffer) {
@@ -110,6 +111,22 @@ void Schedule::start_sending(Peer to, const Buffer &buffer) {
 
 void Schedule::start_receiving(Peer from, const Buffer &buffer, Length length) {
   FastboxEnd *const end = first_contact(from, received_from_);
+  const std::size_t expected = buffer.bytes();
+  if (end == nullptr || !comm.owner.lock.is_mine() || end->was_bypassed || started_ != 0 ||
+      has_failed() || !end->expects(expected))
+    return add_receive(from, end, buffer, length);
+  // A peer that needs this rank's progress is not that quick, and gets it a moment later.
+  const int tag = options_.tag | tag::first_contact;
+  for (unsigned turns = options_.blocks ? spin_limit / 64 : 0; turns != 0; --turns, cpu_relax())
+    if (const auto size = end->try_receive(tag, tag::sequence_of(tag), buffer))
+      return check_length(from, *size, expected, length);
+  add_receive(from, end, buffer, length);
+}
+
+[[gnu::noinline]] void Schedule::add_receive(Peer from, FastboxEnd *end, const Buffer &buffer,
+                                             Length length) {
+  if (options_.observer != nullptr) [[unlikely]]
+    return check_length(from, buffer.bytes(), buffer.bytes(), length);
   Message &message = next_message(from, options_.tag | (from.remote ? tag::between_groups : 0) |
                                             (end != nullptr ? tag::first_contact : 0));
   message.buffer = buffer;
@@ -117,11 +134,9 @@ void Schedule::start_receiving(Peer from, const Buffer &buffer, Length length) {
   message.length = length;
   message.is_receive = true;
   message.has_request = false;
-  if (end == nullptr || !end->expects(buffer)) {
-    if (options_.observer != nullptr) [[unlikely]]
-      return check_length(message, buffer.bytes());
+  const ObjectSection section(comm.owner.lock);
+  if (end == nullptr || !end->expects(buffer.bytes()))
     post(message);
-  }
   ++started_;
 }
 
@@ -134,42 +149,31 @@ void Schedule::post(Message &message) {
 
 // Completing messages
 
-WEFT_INLINE void Schedule::check_length(const Message &message, std::size_t size) {
-  if (size != message.buffer.bytes() || size == 0) [[unlikely]]
-    note_other_length(message, size);
-}
-
-void Schedule::note_other_length(const Message &message, std::size_t size) {
-  const std::size_t expected = message.buffer.bytes();
-  const bool is_allowed = size == expected ||
-                          (message.length == Length::AtMost && size < expected) ||
-                          (message.length == Length::ExactOrSignal && size == 0);
-  if (size == 0 && (!is_allowed || message.length == Length::ExactOrSignal)) {
-    signals_.push_back(message.peer.rank);
+void Schedule::note_other_length(Peer from, std::size_t size, std::size_t expected, Length length) {
+  const bool is_allowed = size == expected || (length == Length::AtMost && size < expected) ||
+                          (length == Length::ExactOrSignal && size == 0);
+  if (size == 0 && (!is_allowed || length == Length::ExactOrSignal)) {
+    signals_.push_back(from.rank);
     needs_clearing_ = true;
   }
   if (is_allowed)
     return;
   try {
-    fail_for_length(message.peer.rank, size, expected);
+    fail_for_length(from.rank, size, expected);
   } catch (const std::exception &) {
     note_current_error();
   }
 }
 
 WEFT_INLINE bool Schedule::try_fastbox(Message &message) {
-  std::size_t arrived = 0;
-  const auto take = [&](const std::byte *data, std::size_t size) {
-    arrived = size;
-    if (!has_failed() && size <= message.buffer.bytes()) [[likely]]
-      message.buffer.unpack(data, size);
-  };
-  if (!message.fastbox->try_receive(message.tag, tag::sequence_of(message.tag), take))
+  const std::optional<std::size_t> size = message.fastbox->try_receive(
+      message.tag, tag::sequence_of(message.tag), has_failed() ? nothing() : message.buffer);
+  if (!size)
     return false;
-  message.fastbox->was_bypassed.store(false, std::memory_order_relaxed);
+  message.fastbox->was_bypassed = false;
   if (message.has_request) [[unlikely]]
     cancel_receive(message.request);
-  check_length(message, arrived);
+  check_length(message.peer, *size, message.buffer.bytes(), message.length);
   return true;
 }
 
@@ -187,31 +191,35 @@ WEFT_INLINE bool Schedule::is_complete(Message &message) {
     }
   }
   if (message.is_receive)
-    check_length(message, request.error == MPI_ERR_TRUNCATE ? request.sent_size : request.size);
+    check_length(message.peer, request.error == MPI_ERR_TRUNCATE ? request.sent_size : request.size,
+                 message.buffer.bytes(), message.length);
   return true;
 }
 
-// Receives the messages that were expected in a fastbox, but have come the ordinary way.
-void Schedule::post_bypassing_receives() {
+// Receives the messages that were expected in a fastbox, but have come the ordinary way. True if
+// there was one.
+[[gnu::noinline]] bool Schedule::post_bypassing_receives() {
+  bool has_posted = false;
   for (std::size_t index = collected_; index < started_; ++index) {
     Message &message = *messages_[index];
     if (message.has_request ||
         !probe(comm.owner, comm.pattern(message.peer.rank, message.tag, Lane::Collective), false))
       continue;
-    message.fastbox->was_bypassed.store(true, std::memory_order_relaxed);
+    message.fastbox->was_bypassed = true;
     post(message);
+    has_posted = true;
   }
+  return has_posted;
 }
 
-WEFT_INLINE bool Schedule::collect_messages() {
+bool Schedule::collect_messages() {
+  const ObjectSection section(comm.owner.lock);
   for (; collected_ < started_; ++collected_) {
     if (is_complete(*messages_[collected_]))
       continue;
-    const ObjectSection section(comm.owner.lock);
     if (comm.owner.matcher.oldest_message() == nullptr)
       return false;
-    post_bypassing_receives();
-    if (!is_complete(*messages_[collected_]))
+    if (!post_bypassing_receives() || !is_complete(*messages_[collected_]))
       return false;
   }
   started_ = collected_ = 0;
@@ -222,19 +230,6 @@ void Schedule::await_messages() {
   if (!options_.blocks) {
     is_stalled_ = !collect_messages();
     return;
-  }
-  // A peer that needs this rank's progress is not that quick, and gets it a moment later.
-  for (unsigned turns = spin_limit / 64; turns != 0;) {
-    Message &message = *messages_[collected_];
-    if (message.has_request || message.fastbox->was_bypassed.load(std::memory_order_relaxed))
-      break;
-    if (!try_fastbox(message)) {
-      cpu_relax();
-      --turns;
-    } else if (++collected_ == started_) {
-      started_ = collected_ = 0;
-      return;
-    }
   }
   while (!collect_messages()) {
     const std::size_t awaited = collected_;

@@ -32,8 +32,16 @@ enum class Length : std::uint8_t {
   ExactOrSignal, // an empty message is no error; see has_signal_from()
 };
 
+void copy_any_block(const Buffer &to, const Buffer &from, Length length);
+
 // Copies a block as a message would, and throws if its length is wrong.
-void copy_block(const Buffer &to, const Buffer &from, Length length = Length::Exact);
+WEFT_INLINE void copy_block(const Buffer &to, const Buffer &from, Length length = Length::Exact) {
+  const std::size_t size = from.bytes();
+  if (size != to.bytes() || !to.is_contiguous() || !from.is_contiguous()) [[unlikely]]
+    copy_any_block(Buffer(to), Buffer(from), length);
+  else if (to.data() != from.data())
+    copy_bytes(to.data(), from.data(), size);
+}
 
 inline Buffer nothing() { return Buffer::of_bytes(nullptr, 0); }
 
@@ -82,8 +90,8 @@ public:
   // must capture by value, except for what lives as long as the collective.
   template <class Step> WEFT_INLINE void then(Step step) {
     if (is_stalled_) [[unlikely]]
-      store(step);
-    else
+      store(Step(step)); // a copy, so that the original can stay in registers
+    else [[clang::always_inline]]
       step();
   }
   // The same, unless the rank has failed by then. Only where all peers of those steps are known to
@@ -108,7 +116,7 @@ public:
       if (has_failed() || options_.observer != nullptr) [[unlikely]]
         return;
       try {
-        work();
+        [[clang::always_inline]] work();
       } catch (const std::exception &) {
         note_current_error();
       }
@@ -185,7 +193,7 @@ private:
     Request request;
   };
 
-  template <class Step> void store(const Step &step) {
+  template <class Step> [[gnu::noinline]] void store(const Step &step) {
     static_assert(std::is_trivially_copy_constructible_v<Step> &&
                   std::is_trivially_destructible_v<Step> &&
                   sizeof(Step) <= sizeof(StoredStep::closure));
@@ -199,15 +207,17 @@ private:
   void start_sending(Peer to, const Buffer &buffer);
   void send_message(Peer to, int tag, const Buffer &buffer);
   void start_receiving(Peer from, const Buffer &buffer, Length length);
+  void add_receive(Peer from, FastboxEnd *end, const Buffer &buffer, Length length);
   void post(Message &message);
 
   void await_messages();
   bool try_fastbox(Message &message);
   bool is_complete(Message &message);
-  void post_bypassing_receives();
+  bool post_bypassing_receives();
   bool collect_messages();
-  void check_length(const Message &message, std::size_t size);
-  WEFT_COLD void note_other_length(const Message &message, std::size_t size);
+  void check_length(Peer from, std::size_t size, std::size_t expected, Length length);
+  WEFT_COLD void note_other_length(Peer from, std::size_t size, std::size_t expected,
+                                   Length length);
   WEFT_COLD void note_current_error();
 
   std::byte *large_scratch(std::size_t size);

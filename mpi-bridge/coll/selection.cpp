@@ -30,6 +30,7 @@ struct Rule {
 
 using enum Kind;
 using enum Handshake;
+constexpr std::uint32_t rooted_movements = kinds(Bcast, Gather, Gatherv, Scatter, Scatterv);
 constexpr std::uint32_t allgathers = kinds(Allgather, Allgatherv);
 constexpr std::uint32_t alltoalls = kinds(Alltoall, Alltoallv, Alltoallw);
 constexpr std::uint32_t reduce_scatters = kinds(ReduceScatter, ReduceScatterBlock);
@@ -49,7 +50,9 @@ constexpr auto rules = std::to_array<Rule>({
 
     {kinds(Barrier),            any,                  {barrier_doubling}},
 
-    {kinds(Bcast),              two_ranks,            {exchange_linear}},
+    {rooted_movements,          two_ranks,            {exchange_pairwise}},
+    {allgathers | alltoalls,    two_ranks,            {exchange_pairwise}},
+
     {kinds(Bcast),              any,                  {bcast_binomial, bcast_pipelined, 256 * KiB, FollowRoot}},
     {kinds(BcastFromLeaders),   any,                  {bcast_from_leaders}},
 

@@ -25,10 +25,24 @@ constexpr Context process_context(int process_rank) {
   return static_cast<Context>(process_rank) << 42;
 }
 
-// Unique in the job: 22 bits of process, 38 of count, and 4 left for the lane. Any thread.
-inline Context fresh_context() {
+// Unique in the job: 22 bits of process, 38 of count, and 4 left for the lane. The first of `count`
+// contexts, all greater than those that the process has made so far. Any thread.
+inline Context fresh_context(std::uint64_t count = 1) {
   static constinit std::atomic<std::uint64_t> made = 0;
-  return process_context(process.rank) | (made.fetch_add(1, std::memory_order_relaxed) + 1) << 4;
+  return process_context(process.rank) | (made.fetch_add(count, std::memory_order_relaxed) + 1)
+                                             << 4;
+}
+
+// One in no such order, from a batch of the calling thread's, for when all ranks need one at once.
+inline Context fresh_context_of_thread() {
+  constexpr unsigned batch = 64;
+  static WEFT_THREAD_LOCAL Context first = no_context;
+  static WEFT_THREAD_LOCAL unsigned used = batch;
+  if (used == batch) {
+    first = fresh_context(batch);
+    used = 0;
+  }
+  return first + (Context{used++} << 4);
 }
 
 constexpr Lane lane_of(Context context) { return static_cast<Lane>(context % 16); }

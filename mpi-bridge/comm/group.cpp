@@ -76,6 +76,8 @@ void Group::Builder::add(const Address &member) {
     compress(recent_);
     recent_.clear();
   }
+  if (size_ == 1)
+    recent_.reserve(largest_unshared);
   recent_.push_back(member);
 }
 
@@ -97,6 +99,8 @@ void Group::Builder::compress(std::span<const Address> members) {
 }
 
 GroupRef Group::Builder::finish() {
+  if (size_ <= largest_unshared)
+    return GroupRef(new Group(size_, std::move(recent_), {}));
   Registry &registry = Registry::instance();
   if (runs_.empty())
     return registry.intern(size_, std::move(recent_), {});

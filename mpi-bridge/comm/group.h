@@ -1,4 +1,5 @@
-// An ordered set of ranks. Immutable, and shared by all ranks of a process that have an equal one.
+// An ordered set of ranks. Immutable, and unless it is tiny, shared by all ranks of a process that
+// have an equal one.
 //
 // A small group is a table of addresses. A large one is a list of runs, each the consecutive ranks
 // of one process, and runs that differ only in their process share one pattern of addresses. So a
@@ -70,6 +71,9 @@ class Group {
 public:
   class Builder;
 
+  // Up to this size, making a copy for each rank is quicker than finding a shared one.
+  static constexpr int largest_unshared = 8;
+
   static GroupRef of(const std::vector<Address> &members);
 
   int size() const { return size_; }
@@ -127,6 +131,11 @@ private:
   mutable std::array<std::once_flag, 2> extended_;
   mutable std::array<std::unique_ptr<const GroupExtension>, 2> extensions_;
 };
+
+// The same group under a reference count of its own, whose copies do not disturb other threads.
+inline GroupRef with_own_count(const GroupRef &group) {
+  return {std::make_shared<GroupRef>(group), group.get()};
+}
 
 // Takes the members in order, and compresses them as they come.
 class Group::Builder {

@@ -3,8 +3,42 @@
 namespace weft {
 namespace {
 
-constinit HandleTable<std::shared_ptr<Comm>, MPI_COMM_NULL> derived_comms;
+constexpr std::uint32_t most_derived_comms = 1 << 22;
+// A rank reserves handles in batches and reuses its own, so that it shares no lock and no cache
+// line with the others.
+constexpr std::uint32_t handle_batch = 32;
+// Freed handles rest for a while, so that using one is reported.
+constexpr std::size_t resting_handles = 128;
+
+constinit SparseArray<std::shared_ptr<Comm>, most_derived_comms> derived_comms;
 constinit TeamJoiner *team_joiner = nullptr;
+
+WEFT_INLINE std::shared_ptr<Comm> *comm_entry(MPI_Comm handle) {
+  return derived_comms.get(handle_index(handle, MPI_COMM_NULL));
+}
+
+void reserve_handles(Rank &rank) {
+  static constinit std::mutex mutex;
+  static constinit std::uint32_t next = handle_batch;
+  const std::lock_guard guard(mutex);
+  if (next == most_derived_comms)
+    fail(MPI_ERR_OTHER, "too many communicators; a process can have about %u at once",
+         most_derived_comms);
+  derived_comms.set(next, nullptr); // makes room, so that later changes need no lock
+  rank.next_comm_index = std::exchange(next, next + handle_batch);
+}
+
+std::uint32_t take_comm_index(Rank &rank) {
+  const ObjectSection section(rank.lock);
+  if (rank.freed_comm_indices.size() > resting_handles) {
+    const std::uint32_t index = rank.freed_comm_indices.front();
+    rank.freed_comm_indices.pop_front();
+    return index;
+  }
+  if (rank.next_comm_index % handle_batch == 0)
+    reserve_handles(rank);
+  return rank.next_comm_index++;
+}
 
 bool acts_as(const Rank &owner) {
   for (const Rank *rank = current_rank(); rank != nullptr; rank = rank->outer_rank())
@@ -14,7 +48,7 @@ bool acts_as(const Rank &owner) {
 }
 
 Comm &find_derived(MPI_Comm handle) {
-  const std::shared_ptr<Comm> *entry = derived_comms.find(handle);
+  const std::shared_ptr<Comm> *entry = comm_entry(handle);
   if (entry == nullptr)
     fail(MPI_ERR_COMM, "%#x is not a communicator, or has been freed", handle);
   Comm &comm = **entry;
@@ -61,7 +95,7 @@ bool may_act_as(const Rank &owner) {
 Comm *peek_comm(MPI_Comm &handle) {
   if (Comm *comm = find_in_regions(handle))
     return comm;
-  const std::shared_ptr<Comm> *entry = derived_comms.find(handle);
+  const std::shared_ptr<Comm> *entry = comm_entry(handle);
   return entry != nullptr && acts_as((*entry)->owner) ? entry->get() : nullptr;
 }
 
@@ -83,18 +117,24 @@ bool is_derived_handle(MPI_Comm handle) {
 
 MPI_Comm publish_comm(std::shared_ptr<Comm> comm) {
   auto entry = std::make_unique<std::shared_ptr<Comm>>(std::move(comm));
-  (*entry)->handle = derived_comms.add(entry.get(), "communicators");
-  return (*entry.release())->handle;
+  Comm &published = **entry;
+  const std::uint32_t index = take_comm_index(published.owner);
+  published.handle = MPI_COMM_NULL + static_cast<int>(index);
+  derived_comms.set(index, entry.release());
+  return published.handle;
 }
 
 bool is_published(const Comm &comm) {
-  const std::shared_ptr<Comm> *entry = derived_comms.find(comm.handle);
+  const std::shared_ptr<Comm> *entry = comm_entry(comm.handle);
   return entry != nullptr && entry->get() == &comm;
 }
 
 void retire_comm(Comm &comm) {
-  const std::unique_ptr<std::shared_ptr<Comm>> entry(derived_comms.find(comm.handle));
-  derived_comms.remove(comm.handle);
+  const std::unique_ptr<std::shared_ptr<Comm>> entry(comm_entry(comm.handle));
+  const std::uint32_t index = handle_index(comm.handle, MPI_COMM_NULL);
+  derived_comms.set(index, nullptr);
+  const ObjectSection section(comm.owner.lock);
+  comm.owner.freed_comm_indices.push_back(index);
 }
 
 } // namespace weft

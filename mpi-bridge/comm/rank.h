@@ -5,6 +5,7 @@
 #include "p2p/buffered.h"
 #include "p2p/endpoint.h"
 
+#include <deque>
 #include <map>
 #include <memory>
 
@@ -35,6 +36,10 @@ public:
   Program *program = nullptr;               // under --ranks-as-threads
   std::shared_ptr<void> file_defaults;      // see io/defaults.h
   std::map<int, int> predefined_attributes; // by keyval; the user gets pointers to the values
+
+  // For the handles of its derived communicators; under the lock.
+  std::uint32_t next_comm_index = 0;
+  std::deque<std::uint32_t> freed_comm_indices;
 };
 
 // The service endpoint is no Rank, but never runs the user's code.

@@ -22,11 +22,12 @@ struct SplitPart {
   GroupRef remote_group;
 };
 
-// The parts that have a rank in this process, by color.
-std::vector<SplitPart> local_parts(const Comm &comm, std::span<const SplitChoice> local,
-                                   std::span<const SplitChoice> remote) {
+// The parts that these ranks are in, by color.
+std::vector<SplitPart> parts_of(const Comm &comm, std::span<const int> members,
+                                std::span<const SplitChoice> local,
+                                std::span<const SplitChoice> remote) {
   std::vector<SplitPart> parts;
-  for (const int rank : comm.group->local_ranks())
+  for (const int rank : members)
     if (local[rank].color != no_color)
       parts.push_back({local[rank].color, local[rank].proposal, nullptr, nullptr});
   std::ranges::sort(parts, {}, &SplitPart::color);
@@ -35,6 +36,7 @@ std::vector<SplitPart> local_parts(const Comm &comm, std::span<const SplitChoice
   const auto divide = [&](const Group &whole, std::span<const SplitChoice> choices,
                           GroupRef SplitPart::*side) {
     std::vector<int> ranks;
+    ranks.reserve(Group::largest_unshared);
     for (int rank = 0; rank < whole.size(); ++rank)
       if (std::ranges::binary_search(parts, choices[rank].color, {}, &SplitPart::color))
         ranks.push_back(rank);
@@ -60,24 +62,38 @@ std::shared_ptr<const std::vector<SplitPart>> find_parts(Comm &comm, const Split
   using Parts = std::vector<SplitPart>;
   if (!comm.is_inter())
     return coll::gather_once(comm, mine, [&](const std::vector<SplitChoice> &all) {
-      return local_parts(comm, all, {});
+      return parts_of(comm, comm.group->local_ranks(), all, {});
     });
   const Gathered choices(comm, mine);
   return std::static_pointer_cast<const Parts>(coll::share_from_leader(comm, [&] {
-    return std::make_shared<Parts>(local_parts(comm, choices.local(), choices.remote()));
+    return std::make_shared<Parts>(
+        parts_of(comm, comm.group->local_ranks(), choices.local(), choices.remote()));
   }));
+}
+
+// Among so few ranks, each is quicker to work out its own part.
+CommRef split_small(Comm &comm, const SplitChoice &mine) {
+  std::array<SplitChoice, Group::largest_unshared> all;
+  coll::allgather_bytes(comm, &mine, sizeof mine, all.data());
+  if (mine.color == no_color)
+    return nullptr;
+  SplitPart part = std::move(parts_of(comm, {&comm.rank, 1}, all, {}).front());
+  return child_of(comm, part.context, std::move(part.group));
 }
 
 } // namespace
 
 CommRef split(Comm &comm, Color color, int key) {
-  const auto parts = find_parts(comm, {color, key, fresh_context()});
+  const SplitChoice mine{color, key, fresh_context_of_thread()};
+  if (comm.size <= Group::largest_unshared && !comm.is_inter())
+    return split_small(comm, mine);
+  const auto parts = find_parts(comm, mine);
   if (color == no_color)
     return nullptr;
   const SplitPart &part = *std::ranges::lower_bound(*parts, color, {}, &SplitPart::color);
   if (comm.is_inter() && part.remote_group->size() == 0)
     return nullptr;
-  return child_of(comm, part.context, part.group, part.remote_group);
+  return child_of(comm, part.context, with_own_count(part.group), part.remote_group);
 }
 
 CommRef split_by_group(Comm &comm, const Group &group) {

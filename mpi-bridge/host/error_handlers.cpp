@@ -36,6 +36,8 @@ HandlerRegistry &handler_registry() {
 }
 
 constinit std::atomic<MPI_Errhandler> self_handler = MPI_ERRHANDLER_NULL;
+// Null until it is known. All ranks inherit it at once, and asking MPICH takes a lock.
+constinit std::atomic<MPI_Errhandler> world_handler = MPI_ERRHANDLER_NULL;
 constinit std::atomic<ErrorListener *> error_listener = nullptr;
 
 template <class Record>
@@ -183,11 +185,16 @@ std::optional<UserHandler> find_user_handler(MPI_Errhandler handler) {
 std::optional<MPI_Errhandler> handler_of(MPI_Comm comm) {
   if (!is_host_handle(comm, MPI_COMM_NULL) || process.stage != Stage::Running)
     return std::nullopt;
+  MPI_Errhandler known = world_handler;
+  if (comm == MPI_COMM_WORLD && known != MPI_ERRHANDLER_NULL)
+    return known;
   const MpichErrorsReturn quietly;
   MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-  return after_call(forward::Comm_get_errhandler(comm, &handler)) == MPI_SUCCESS
-             ? std::optional(handler)
-             : std::nullopt;
+  if (after_call(forward::Comm_get_errhandler(comm, &handler)) != MPI_SUCCESS)
+    return std::nullopt;
+  if (comm == MPI_COMM_WORLD)
+    world_handler.compare_exchange_strong(known, handler);
+  return handler;
 }
 
 MPI_Errhandler chosen_self_handler() { return self_handler; }
@@ -211,8 +218,12 @@ int forward::Comm_get_errhandler(MPI_Comm comm, MPI_Errhandler *errhandler) {
 }
 
 int forward::Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler errhandler) {
-  if (comm != MPI_COMM_SELF || !can_be_relayed(errhandler))
-    return mpich.Comm_set_errhandler.bare(comm, errhandler);
+  if (comm != MPI_COMM_SELF || !can_be_relayed(errhandler)) {
+    const int code = mpich.Comm_set_errhandler.bare(comm, errhandler);
+    if (comm == MPI_COMM_WORLD && code == MPI_SUCCESS)
+      world_handler = errhandler;
+    return code;
+  }
   self_handler = errhandler;
   return mpich.Comm_set_errhandler.bare(
       comm, error_listener.load() != nullptr ? relay_for(errhandler) : errhandler);

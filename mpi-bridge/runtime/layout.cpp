@@ -3,6 +3,7 @@
 #include "base/machine.h"
 #include "coll/basic.h"
 #include "coll/digest.h"
+#include "comm/group_algebra.h"
 #include "host/communicators.h"
 #include "net/network.h"
 #include "p2p/service.h"
@@ -122,7 +123,9 @@ Outcome gather_proposals(Parent &parent, const Proposal &mine) {
 }
 
 Layout &find_or_make_layout(Parent &parent, const Outcome &outcome) {
-  const auto known = std::ranges::find(parent.layouts, outcome.group, &Layout::group);
+  const auto known = std::ranges::find_if(parent.layouts, [&](const Layout &each) {
+    return compare(*each.group, *outcome.group) == MPI_IDENT;
+  });
   Layout &layout = known != parent.layouts.end() ? *known : parent.layouts.emplace_back();
   if (layout.group == nullptr) {
     warn_if_team_is_confined(parent.team_size);
@@ -190,7 +193,7 @@ Layout &agree_on_layout(Parent &parent, int team_size, bool uniform) {
 Comm &join_layout(Member &member, Layout &layout) {
   const Parent &parent = member.home;
   std::shared_ptr<Comm> &team = layout.comms[member.thread_num];
-  team = std::make_shared<Comm>(member, layout.context, layout.group);
+  team = std::make_shared<Comm>(member, layout.context, with_own_count(layout.group));
   if (member.self == nullptr) {
     member.team_handle = parent.team_handle;
     member.parent = parent.comm;
