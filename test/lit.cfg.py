@@ -120,6 +120,8 @@ substitutions: dict[str, list[Any]] = {
 for name, words in substitutions.items():
     config.substitutions.append((name, shlex.join(map(str, words))))
 
+if site["checked"] == "ON" or sanitizer:
+    config.available_features.add("checked")
 if (build / "toolchain-path").exists():
     config.available_features.add("dev")
 if (source / ".git").exists():

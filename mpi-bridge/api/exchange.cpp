@@ -66,9 +66,14 @@ void submit_exchange(Comm &comm, const Outgoing &outgoing, const Incoming &incom
 void Sendrecv(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest,
               int sendtag, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source,
               int recvtag, Comm &comm, MPI_Status *status) {
-  Exchange(comm, {sendbuf, sendcount, sendtype, dest, sendtag, comm},
-           {recvbuf, recvcount, recvtype, source, recvtag, comm}, false)
-      .run_blocking(status);
+  const Outgoing outgoing(sendbuf, sendcount, sendtype, dest, sendtag, comm);
+  const Incoming incoming(recvbuf, recvcount, recvtype, source, recvtag, comm);
+  check_status(status);
+  if (!outgoing.is_null() && !incoming.is_null() &&
+      try_send_in_slot(outgoing.route, outgoing.buffer))
+    receive_blocking(comm, incoming, status);
+  else
+    Exchange(comm, outgoing, incoming, false).run_blocking(status);
 }
 
 void Sendrecv_replace(void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int sendtag,

@@ -90,6 +90,22 @@ WEFT_INLINE void start_receiving(Request &request, const Envelope &pattern, cons
     start_receive(request, pattern, buffer);
 }
 
+WEFT_INLINE bool is_from_this_node(const Comm &comm, int source) {
+  if (comm.owner.channel.load(std::memory_order_relaxed) == nullptr)
+    return true;
+  if (source == MPI_ANY_SOURCE)
+    return false;
+  const int sender = comm.peers[source].process;
+  return sender == process.rank || shm::is_neighbour(sender);
+}
+
+// The message is not from MPI_PROC_NULL.
+WEFT_INLINE void receive_blocking(Comm &comm, const Incoming &message, MPI_Status *status) {
+  if (!is_from_this_node(comm, message.pattern.source) ||
+      !try_receive_from_ring(comm.owner, message.pattern, message.buffer, status))
+    receive(comm.owner, Envelope(message.pattern), Buffer(message.buffer), status);
+}
+
 // Takes a request from the rank's pool, and returns its handle once `start(request)` has succeeded.
 template <class Start>
 WEFT_INLINE void make_request(Endpoint &owner, int scope, MPI_Request *result, Start start) {

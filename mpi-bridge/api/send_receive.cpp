@@ -9,24 +9,20 @@ namespace {
 WEFT_INLINE void send_blocking(Comm &comm, const Outgoing &message, SendMode mode) {
   if (message.is_null()) [[unlikely]]
     return;
+  // Copies, so that the short way has its arguments in registers.
   if (mode != SendMode::Standard || !try_send_in_slot(message.route, message.buffer))
-    send(comm.owner, message.route, message.buffer, mode);
+    send(comm.owner, Route(message.route), Buffer(message.buffer), mode);
 }
 
 WEFT_INLINE void send_nonblocking(Comm &comm, const Outgoing &message, SendMode mode,
                                   MPI_Request *result) {
-  make_request(comm.owner, comm.handle, result, [&](UserRequest &request) {
-    start_sending(request, message.route, message.buffer, mode, true);
+  make_request(comm.owner, comm.handle, result, [&](UserRequest &request) WEFT_INLINE_LAMBDA {
+    if (mode == SendMode::Standard && !message.is_null() &&
+        try_send_in_slot(message.route, message.buffer))
+      request.reset_as_send();
+    else
+      start_sending(request, Route(message.route), Buffer(message.buffer), mode, true);
   });
-}
-
-WEFT_INLINE bool is_from_this_node(const Comm &comm, int source) {
-  if (comm.owner.channel.load(std::memory_order_relaxed) == nullptr)
-    return true;
-  if (source == MPI_ANY_SOURCE)
-    return false;
-  const int sender = comm.peers[source].process;
-  return sender == process.rank || shm::is_neighbour(sender);
 }
 
 // MPI_Start finds what to do in the request's `route`, `buffer` and `mode`.
@@ -97,9 +93,8 @@ void Recv(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag
   check_status(status);
   if (message.is_null()) [[unlikely]]
     set_null_status(status);
-  else if (!is_from_this_node(comm, source) ||
-           !try_receive_from_ring(comm.owner, message.pattern, message.buffer, status))
-    receive(comm.owner, message.pattern, message.buffer, status);
+  else
+    receive_blocking(comm, message, status);
 }
 
 void Irecv(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, Comm &comm,

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #define WEFT_INLINE [[gnu::always_inline]] inline
+#define WEFT_INLINE_LAMBDA __attribute__((always_inline))
 #define WEFT_COLD [[gnu::cold, gnu::noinline]]
 #define WEFT_PRINTF(format_index) [[gnu::format(printf, format_index, (format_index) + 1)]]
 // One load relative to the thread pointer, without a call or a guard.

@@ -30,7 +30,7 @@ struct Buffer {
     const Buffer buffer{const_cast<void *>(address), count, &Datatype::of(handle)};
     if (count < 0 || count > INT32_MAX || address == nullptr || address == MPI_IN_PLACE)
         [[unlikely]]
-      buffer.check_closely();
+      Buffer(buffer).check_closely(); // a copy, so that the result can stay in registers
     return buffer;
   }
   // The same for memory whose address is not known yet.

@@ -34,8 +34,14 @@ public:
 
   // Whether another rank could come to wait for this endpoint's progress. Under the lock.
   bool has_unfinished_work() const {
-    return matcher.posted_count() != 0 || !operations.empty() ||
-           rendezvous_under_way.load(std::memory_order_relaxed) > 0;
+    return matcher.posted_count() != 0 || !operations.empty() || rendezvous.has_streams() ||
+           rendezvous.has_unanswered_rts();
+  }
+  // Under the lock, when an operation or a stream has begun.
+  void note_long_work(bool is_polled) {
+    has_operations.store(true, std::memory_order_relaxed);
+    if (is_polled)
+      needs_polling.store(true, std::memory_order_relaxed);
   }
   // Has the progress thread drive the endpoint, whenever its lock is free, until that work is done.
   void entrust_to_progress_thread();
@@ -67,8 +73,7 @@ public:
   std::size_t abandoned_limit = 16384;   // see hold_back_sender()
   std::vector<UserRequest *> operations; // running
   Sequencer sequencer;
-  Streams streams;
-  std::atomic<int> rendezvous_under_way = 0; // within the node, and needing this side's progress
+  Rendezvous rendezvous;
   Endpoint *next_created = nullptr;
 
 private:

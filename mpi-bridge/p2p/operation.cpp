@@ -64,9 +64,7 @@ void start_operation(UserRequest &request) {
     return;
   request.done.store(false, std::memory_order_relaxed);
   endpoint.operations.push_back(&request);
-  endpoint.has_operations.store(true, std::memory_order_relaxed);
-  if (request.operation->needs_polling())
-    endpoint.needs_polling.store(true, std::memory_order_relaxed);
+  endpoint.note_long_work(request.operation->needs_polling());
   // The rank's own thread may sleep while a task of it runs elsewhere.
   if (endpoint.shared.load(std::memory_order_relaxed))
     endpoint.wake();

@@ -27,15 +27,17 @@ WEFT_INLINE bool drain_inbox(Endpoint &endpoint, const Request *until) {
   };
   unsigned taken = 0;
   while (endpoint.inbox.pop(accept))
-    if (++taken == packets_per_turn || (until != nullptr && until->is_complete()))
+    // Two ranks that stream to each other must take turns at reading and writing.
+    if (++taken == packets_per_turn || endpoint.rendezvous.is_sending() ||
+        (until != nullptr && until->is_complete()))
       break;
   return taken != 0;
 }
 
 [[gnu::noinline]] bool advance_long_work(Endpoint &endpoint) {
-  bool worked = !endpoint.streams.empty() && endpoint.streams.advance();
+  bool worked = endpoint.rendezvous.has_streams() && endpoint.rendezvous.advance();
   worked |= !endpoint.operations.empty() && advance_operations(endpoint);
-  const bool has_streams = !endpoint.streams.empty();
+  const bool has_streams = endpoint.rendezvous.has_streams();
   const auto needs_polling = [](const UserRequest *each) {
     return each->operation->needs_polling();
   };
@@ -64,7 +66,7 @@ WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until
     worked = drain_inbox(endpoint, until);
     if (channel != nullptr && (until == nullptr || !until->is_complete()))
       worked |= poll_remote(endpoint);
-    if (!endpoint.operations.empty() || !endpoint.streams.empty())
+    if (!endpoint.operations.empty() || endpoint.rendezvous.has_streams())
       worked |= advance_long_work(endpoint);
   } catch (const std::exception &) {
     end_for_failed_progress();

@@ -1,8 +1,8 @@
 #include "p2p/receive.h"
 
 #include "base/process.h"
+#include "p2p/direct_copy.h"
 #include "p2p/remote.h"
-#include "p2p/rendezvous.h"
 #include "p2p/service.h"
 #include "p2p/wait.h"
 
@@ -60,7 +60,9 @@ bool is_within_node(int sender) { return sender == process.rank || shm::is_neigh
   const auto rts = load_as<Rts>(payload);
   bind(request, header, rts.size);
   if (is_within_node(rts.process))
-    fetch_within_node(request, rts, header.size > sizeof rts ? payload + sizeof rts : nullptr);
+    request.owner->rendezvous.fetch(request, rts,
+                                    header.size > sizeof rts ? payload + sizeof rts : nullptr,
+                                    request.owner->progressing);
   else
     fetch_over_network(request, rts);
 }
@@ -151,8 +153,10 @@ WEFT_COLD void cancel_unexpected(Endpoint &endpoint, const Rts &cancelled) {
     cancel_unexpected(endpoint, load_as<Rts>(payload));
   else if (header.kind == PacketKind::Service)
     serve_packet(header.envelope, {payload, header.size});
+  else if (header.kind == PacketKind::CopyHelp)
+    help_receiver(header, payload);
   else
-    accept_rendezvous_packet(endpoint, header, payload);
+    endpoint.rendezvous.accept(header, payload);
 }
 
 } // namespace
@@ -193,32 +197,6 @@ void receive(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
   wait(request);
   request.fill_status(status);
   request.throw_if_failed();
-}
-
-bool try_receive_from_ring(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
-                           MPI_Status *status) {
-  // With anything in its queues, the matcher has to decide; with counters, it has to count.
-  if (!endpoint.lock.is_kept_and_idle() || endpoint.matcher.posted_count() != 0 ||
-      endpoint.matcher.oldest_message() != nullptr || current_counters != nullptr ||
-      !buffer.is_contiguous())
-    return false;
-  const std::size_t capacity = buffer.bytes();
-  std::byte *const data = buffer.data();
-  bool is_other = false;
-  const auto is_wanted = [&](const Header &header) {
-    is_other = header.kind != PacketKind::Eager || header.sequenced != 0 ||
-               !matches(pattern, header.envelope) || header.size > capacity ||
-               (header.element != buffer.type->element && settings.check);
-    return !is_other;
-  };
-  const auto take = [&](const Header &header, const std::byte *payload) {
-    copy_bytes(data, payload, header.size);
-    set_status(status, header.envelope.source, header.envelope.tag, header.size);
-  };
-  for (unsigned turns = spin_limit / 32; !endpoint.inbox.pop_if(is_wanted, take); cpu_relax())
-    if (is_other || turns-- == 0)
-      return false;
-  return true;
 }
 
 void cancel_receive(Request &request) {

@@ -1,7 +1,7 @@
 // The receiving side of the protocols. Each function takes the rank's lock itself.
 #pragma once
 
-#include "p2p/request.h"
+#include "p2p/endpoint.h"
 
 #include <optional>
 
@@ -16,8 +16,31 @@ void receive(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
 
 // The short way for a blocking receive from a rank of this node: watches the ring for a
 // moment, without a request. False if the message has not come that way; call receive() then.
-bool try_receive_from_ring(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
-                           MPI_Status *status);
+WEFT_INLINE bool try_receive_from_ring(Endpoint &endpoint, const Envelope &pattern,
+                                       const Buffer &buffer, MPI_Status *status) {
+  // With anything in its queues, the matcher has to decide; with counters, it has to count.
+  if (!endpoint.lock.is_kept_and_idle() || endpoint.matcher.posted_count() != 0 ||
+      endpoint.matcher.oldest_message() != nullptr || current_counters != nullptr ||
+      !buffer.is_contiguous())
+    return false;
+  const std::size_t capacity = buffer.bytes();
+  std::byte *const data = buffer.data();
+  bool is_other = false;
+  const auto is_wanted = [&](const Header &header) WEFT_INLINE_LAMBDA {
+    is_other = header.kind != PacketKind::Eager || header.sequenced != 0 ||
+               !matches(pattern, header.envelope) || header.size > capacity ||
+               (header.element != buffer.type->element && settings.check);
+    return !is_other;
+  };
+  const auto take = [&](const Header &header, const std::byte *payload) WEFT_INLINE_LAMBDA {
+    copy_bytes(data, payload, header.size);
+    set_status(status, header.envelope.source, header.envelope.tag, header.size);
+  };
+  for (unsigned turns = spin_limit / 32; !endpoint.inbox.pop_if(is_wanted, take); cpu_relax())
+    if (is_other || turns-- == 0)
+      return false;
+  return true;
+}
 
 // Completes the request as cancelled, unless it has met its message.
 void cancel_receive(Request &request);

@@ -1,45 +1,59 @@
 #include "p2p/rendezvous.h"
 
+#include "p2p/direct_copy.h"
 #include "p2p/endpoint.h"
+#include "shm/ring_copy.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace weft {
 namespace {
 
-// Below this, inviting the sender costs more than it saves.
-constexpr std::size_t shortest_shared_copy = 32 * 1024;
-// Between processes each piece is a system call.
-constexpr std::size_t thread_piece = 16 * 1024;
-constexpr std::size_t process_piece = 128 * 1024;
 constexpr std::size_t stream_piece = Ring::arena_size / 8;
-// So many pieces leave for one receiver before the rank looks at its own ring again.
-constexpr unsigned pieces_per_turn = 8;
+// A shorter message has gone by before a stream would be under way.
+constexpr std::size_t shortest_chosen_stream = 2 * stream_piece;
+// A sender that polls sends a piece in far less.
+constexpr Nanoseconds stream_patience = 15 * microsecond;
 
-// The envelope of these two names the receiver: its request, process and mailbox.
-struct Invitation {
-  Request *send;
-  std::byte *destination; // null if a buffer has gaps
-  SharedCopy::Ticket ticket;
-};
 struct ClearToSend {
   Request *send;
   std::uint64_t size;
 };
-
 struct Fin {
   Request *send;
   bool cancelled;
 };
 
-Request *send_of(const Rts &rts) { return static_cast<Request *>(rts.sender); }
+// The envelope of a CTS or a piece holds the stream's number, and names the packet's origin.
+Header stream_header(const Endpoint &from, std::uint64_t number, PacketKind kind,
+                     std::size_t size) {
+  return {{number, process.rank, static_cast<int>(from.address.mailbox)},
+          static_cast<std::uint16_t>(size),
+          kind,
+          0,
+          0,
+          0};
+}
+
+Mailbox *origin_of(const Header &header) {
+  return shm::mailbox_at(header.envelope.source, header.envelope.tag);
+}
+
 Mailbox &sender_of(const Rts &rts) { return *shm::mailbox_at(rts.process, rts.reply_to); }
 
-template <class Payload>
-void answer(const Request &receive, const Rts &rts, PacketKind kind, const Payload &payload) {
-  const Envelope receiver{reinterpret_cast<std::uintptr_t>(&receive), process.rank,
-                          static_cast<int>(receive.owner->address.mailbox)};
-  sender_of(rts).push({receiver, sizeof payload, kind, 0, 0, 0}, &payload);
+template <class Queue> Queue *find_queue(std::vector<Queue> &queues, const Mailbox *peer) {
+  const auto found = std::ranges::find(queues, peer, &Queue::peer);
+  return found != queues.end() ? &*found : nullptr;
+}
+
+template <class Queue> Queue &queue_for(std::vector<Queue> &queues, Mailbox *peer) {
+  Queue *const known = find_queue(queues, peer);
+  return known != nullptr ? *known : queues.emplace_back(peer);
+}
+
+std::size_t choice_for(int owner, std::uint32_t mailbox, std::size_t size_class) {
+  return (owner * 29 + mailbox) * 5 + size_class;
 }
 
 void end_receive(Request &receive) {
@@ -47,155 +61,149 @@ void end_receive(Request &receive) {
   receive.mark_complete();
 }
 
-void end_send(Request &send, bool cancelled) {
-  send.owner->rendezvous_under_way.fetch_sub(1, std::memory_order_relaxed);
-  send.on_done(send, cancelled);
-}
-
-// `copy` is as for SharedCopy::finish.
-template <class Copy>
-bool copy_with_sender(Request &receive, const Rts &rts, std::byte *destination, Copy copy) {
-  Endpoint &endpoint = *receive.owner;
-  const bool is_here = rts.process == process.rank;
-  const auto own = std::pair(process.rank, endpoint.address.mailbox);
-  const auto other = std::pair(rts.process, rts.reply_to);
-  if (receive.size < shortest_shared_copy || own == other || core_is_crowded())
-    return copy(0, receive.size);
-  const std::size_t pieces = std::clamp<std::size_t>(
-      receive.size / (is_here ? thread_piece : process_piece), 2, 8 + (receive.size >> 20));
-  SharedCopy &shared = endpoint.inbox.shared_copy();
-  const SharedCopy::Ticket ticket =
-      shared.begin(receive.size, std::min<std::size_t>(pieces, 1 << 14), own < other);
-  answer(receive, rts, PacketKind::CopyHelp, Invitation{send_of(rts), destination, ticket});
-  return shared.finish(ticket, copy);
-}
-
-void copy_from_thread(Request &receive, const Rts &rts) {
-  const Buffer from =
-      rts.data != nullptr ? Buffer::of_bytes(rts.data, rts.size) : send_of(rts)->buffer;
-  const bool is_plain = rts.data != nullptr && receive.buffer.is_contiguous();
-  copy_with_sender(receive, rts, is_plain ? receive.buffer.data() : nullptr,
-                   [&](std::size_t offset, std::size_t size) {
-                     if (is_plain)
-                       copy_bytes(receive.buffer.data() + offset, rts.data + offset, size);
-                     else
-                       copy_range(receive.buffer, from, offset, size);
-                     return true;
-                   });
-}
-
-bool try_copy_from_process(Request &receive, const Rts &rts) {
-  if (!shm::has_cross_memory() || rts.data == nullptr || !receive.buffer.is_contiguous())
-    return false;
-  std::byte *const destination = receive.buffer.data();
-  return copy_with_sender(receive, rts, destination, [&](std::size_t offset, std::size_t size) {
-    return shm::read_from(rts.process, destination + offset, rts.data + offset, size);
-  });
-}
-
-void help_receiver(const Envelope &receiver, const Invitation &invitation) {
-  const auto copy = [&](std::size_t offset, std::size_t size) {
-    const Request &send = *invitation.send;
-    if (receiver.source != process.rank)
-      return shm::write_to(receiver.source, invitation.destination + offset, send.data + offset,
-                           size);
-    if (invitation.destination != nullptr)
-      copy_bytes(invitation.destination + offset, send.data + offset, size);
-    else
-      copy_range(reinterpret_cast<const Request *>(receiver.context)->buffer, send.buffer, offset,
-                 size);
-    return true;
-  };
-  shm::mailbox_at(receiver.source, receiver.tag)->shared_copy().help(invitation.ticket, copy);
-}
-
-// A piece's envelope holds the receive and the offset.
-Header header_of_piece(const Streams::Stream &stream, std::size_t size) {
-  return {{stream.receive, static_cast<int>(stream.offset >> 32), static_cast<int>(stream.offset)},
-          static_cast<std::uint16_t>(size),
-          PacketKind::Data,
-          0,
-          0,
-          0};
-}
-
-void take_piece(const Header &header, const std::byte *payload) {
-  auto &receive = *reinterpret_cast<Request *>(header.envelope.context);
-  const std::size_t offset = static_cast<std::size_t>(header.envelope.source) << 32 |
-                             static_cast<std::uint32_t>(header.envelope.tag);
-  WEFT_ASSERT(offset + header.size <= receive.size && !receive.is_complete());
-  receive.buffer.unpack_range(payload, offset, header.size);
-  if (offset + header.size != receive.size)
-    return;
-  receive.owner->rendezvous_under_way.fetch_sub(1, std::memory_order_relaxed);
-  end_receive(receive);
-}
-
 } // namespace
 
-void fetch_within_node(Request &receive, const Rts &rts, const std::byte *carried) {
+void send_fin(const Rts &rts, bool cancelled) {
+  const Fin fin{static_cast<Request *>(rts.sender), cancelled};
+  sender_of(rts).push({{}, sizeof fin, PacketKind::Fin, 0, 0, 0}, &fin);
+}
+
+FasterOfTwo &Rendezvous::stores_for(const Address &receiver, std::size_t size) {
+  return stores_[choice_for(receiver.process, receiver.mailbox, std::bit_width(size)) %
+                 stores_.size()];
+}
+
+FasterOfTwo &Rendezvous::ways_for(const Rts &rts, std::size_t size) {
+  const std::size_t size_class = std::bit_width(size) + (rts.data == nullptr ? 32 : 0);
+  return ways_[choice_for(rts.process, rts.reply_to, size_class) % ways_.size()];
+}
+
+void Rendezvous::fetch(Request &receive, const Rts &rts, const std::byte *carried,
+                       bool is_polling) {
   if (carried != nullptr || receive.size == 0) {
     // First, so that the sender need not wait for the copy.
     send_fin(rts, false);
     receive.buffer.unpack(carried, receive.size);
-  } else if (rts.process == process.rank) {
-    copy_from_thread(receive, rts);
-    send_fin(rts, false);
-  } else if (try_copy_from_process(receive, rts)) {
-    send_fin(rts, false);
-  } else {
-    receive.owner->rendezvous_under_way.fetch_add(1, std::memory_order_relaxed);
-    return answer(receive, rts, PacketKind::Cts, ClearToSend{send_of(rts), receive.size});
+    return end_receive(receive);
   }
-  end_receive(receive);
-}
-
-void send_fin(const Rts &rts, bool cancelled) {
-  const Fin fin{send_of(rts), cancelled};
-  sender_of(rts).push({{}, sizeof fin, PacketKind::Fin, 0, 0, 0}, &fin);
-}
-
-void accept_rendezvous_packet(Endpoint &endpoint, const Header &header, const std::byte *payload) {
-  if (header.kind == PacketKind::Fin) {
-    const auto fin = load_as<Fin>(payload);
-    end_send(*fin.send, fin.cancelled);
-  } else if (header.kind == PacketKind::Data) {
-    take_piece(header, payload);
-  } else if (header.kind == PacketKind::CopyHelp) {
-    help_receiver(header.envelope, load_as<Invitation>(payload));
-  } else {
-    WEFT_ASSERT(header.kind == PacketKind::Cts);
-    const auto cts = load_as<ClearToSend>(payload);
-    endpoint.streams.add(*shm::mailbox_at(header.envelope.source, header.envelope.tag),
-                         {cts.send, header.envelope.context, 0, cts.size});
-  }
-}
-
-void Streams::add(Mailbox &receiver, const Stream &stream) {
-  auto queue = std::ranges::find(queues_, &receiver, &Queue::receiver);
-  if (queue == queues_.end())
-    queue = queues_.insert(queue, {&receiver, {}});
-  queue->streams.push_back(stream);
-}
-
-bool Streams::advance() {
-  bool moved = false;
-  for (Queue &queue : queues_)
-    for (unsigned pieces = 0; pieces < pieces_per_turn && !queue.streams.empty(); ++pieces) {
-      Stream &stream = queue.streams.front();
-      const std::size_t size = std::min(stream_piece, stream.size - stream.offset);
-      if (!queue.receiver->try_push_with(header_of_piece(stream, size), [&](std::byte *to) {
-            stream.send->buffer.pack_range(to, stream.offset, size);
-          }))
-        break;
-      moved = true;
-      stream.offset += size;
-      if (stream.offset == stream.size) {
-        end_send(*stream.send, false);
-        queue.streams.pop_front();
-      }
+  bool is_direct = can_copy_directly(receive, rts);
+  const bool may_stream =
+      is_polling && receive.size >= shortest_chosen_stream && !core_is_crowded();
+  // Between processes a direct copy is the slower way, since the kernel has to pin the pages.
+  const bool has_choice = may_stream && rts.process == process.rank;
+  const bool streams = has_choice ? ways_for(rts, receive.size).next().takes_second : may_stream;
+  if (is_direct && !streams) {
+    const Nanoseconds start = has_choice ? now() : 0;
+    is_direct = try_copy_directly(receive, rts, 0);
+    if (is_direct) {
+      send_fin(rts, false);
+      // The sender pays as well, when it next writes to lines that have moved here.
+      if (has_choice)
+        ways_for(rts, receive.size).report(false, (now() - start) * 5 / 4, receive.size);
+      return end_receive(receive);
     }
-  std::erase_if(queues_, [](const Queue &queue) { return queue.streams.empty(); });
+  }
+  Queue<Incoming> &queue = queue_for(incoming_, &sender_of(rts));
+  queue.streams.push_back({&receive, rts, ++streams_asked_for_, 0, is_direct, now()});
+  receive.owner->note_long_work(true);
+  const ClearToSend cts{static_cast<Request *>(rts.sender), receive.size};
+  queue.peer->push(stream_header(*receive.owner, streams_asked_for_, PacketKind::Cts, sizeof cts),
+                   &cts);
+}
+
+void Rendezvous::accept(const Header &header, const std::byte *payload) {
+  if (header.kind == PacketKind::Fin)
+    return take_fin(payload);
+  if (header.kind == PacketKind::Data)
+    return take_piece(header, payload);
+  WEFT_ASSERT(header.kind == PacketKind::Cts);
+  const auto cts = load_as<ClearToSend>(payload);
+  queue_for(outgoing_, origin_of(header))
+      .streams.push_back({cts.send, header.envelope.context, 0, cts.size});
+}
+
+void Rendezvous::take_piece(const Header &header, const std::byte *payload) {
+  Queue<Incoming> *const queue = find_queue(incoming_, origin_of(header));
+  // It may have been on its way when this side took over.
+  if (queue == nullptr || queue->streams.empty() ||
+      queue->streams.front().number != header.envelope.context)
+    return;
+  Incoming &stream = queue->streams.front();
+  WEFT_ASSERT(stream.offset + header.size <= stream.receive->size);
+  stream.receive->buffer.unpack_range(payload, stream.offset, header.size);
+  stream.offset += header.size;
+  queue->idle_since = 0;
+  if (stream.offset != stream.receive->size)
+    return;
+  // A stream that was taken over would only tell that its sender was busy.
+  if (stream.rts.process == process.rank)
+    ways_for(stream.rts, stream.offset).report(true, now() - stream.began, stream.offset);
+  end_oldest(*queue);
+}
+
+void Rendezvous::end_oldest(Queue<Incoming> &queue) {
+  const Incoming stream = queue.streams.front();
+  queue.streams.pop_front();
+  send_fin(stream.rts, false);
+  if (!queue.streams.empty())
+    queue.streams.front().began = now();
+  end_receive(*stream.receive);
+}
+
+void Rendezvous::take_fin(const std::byte *payload) {
+  const auto [send, cancelled] = load_as<Fin>(payload);
+  // The receiver has taken over.
+  if (Queue<Outgoing> *queue =
+          outgoing_.empty() ? nullptr : find_queue(outgoing_, shm::mailbox_at(send->route.to));
+      queue != nullptr && !queue->streams.empty() && queue->streams.front().send == send)
+    queue->streams.pop_front();
+  unanswered_.fetch_sub(1, std::memory_order_relaxed);
+  send->on_done(*send, cancelled);
+}
+
+bool Rendezvous::send_piece(Queue<Outgoing> &queue) {
+  if (queue.streams.empty())
+    return false;
+  Outgoing &stream = queue.streams.front();
+  const Request &send = *stream.send;
+  const std::size_t size = std::min(stream_piece, stream.size - stream.offset);
+  const auto fill = [&](std::byte *to) {
+    shm::copy_to_ring(stores_for(send.route.to, size), to, send.buffer, stream.offset, size);
+  };
+  if (!queue.peer->try_push_with(stream_header(*send.owner, stream.number, PacketKind::Data, size),
+                                 fill))
+    return false;
+  WEFT_PAUSE_POINT("rendezvous.piece_sent");
+  stream.offset += size;
+  if (stream.offset == stream.size)
+    queue.streams.pop_front();
+  return true;
+}
+
+bool Rendezvous::take_over_if_stalled(Queue<Incoming> &queue) {
+  if (queue.streams.empty() || !queue.streams.front().may_take_over)
+    return false;
+  if (queue.idle_since == 0)
+    queue.idle_since = now();
+  Incoming &stream = queue.streams.front();
+  if (now() - queue.idle_since < stream_patience || stream.receive->owner->inbox.has_packet())
+    return false;
+  // What a failed copy has written, the stream writes again.
+  if (!try_copy_directly(*stream.receive, stream.rts, stream.offset))
+    return stream.may_take_over = false;
+  end_oldest(queue);
+  return true;
+}
+
+bool Rendezvous::advance() {
+  bool moved = false;
+  for (Queue<Outgoing> &queue : outgoing_)
+    moved |= send_piece(queue);
+  for (Queue<Incoming> &queue : incoming_)
+    moved |= take_over_if_stalled(queue);
+  const auto is_empty = [](const auto &queue) { return queue.streams.empty(); };
+  std::erase_if(outgoing_, is_empty);
+  std::erase_if(incoming_, is_empty);
   return moved;
 }
 

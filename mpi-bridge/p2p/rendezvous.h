@@ -1,11 +1,13 @@
-// How a message that was announced by an RTS gets to its receive, within a node.
+// How the messages of one rank move once their RTS has matched, within a node.
 //
-// The receiver copies it straight from the sender's buffer, and invites the sender to share a long
-// copy. Where it cannot reach that buffer, it answers with a CTS, and the sender streams the bytes
-// through the receiver's ring. A FIN frees a sender that has not streamed. All functions are called
-// under the lock of the rank that they work for.
+// The receiver either copies straight from the sender's buffer, or answers with a CTS, and the
+// sender streams the bytes through the receiver's ring. Between threads it takes the way that has
+// been faster. If a sender does not stream because it computes, a receiver that can copy directly
+// takes over. A FIN frees the sender. All is called under the rank's lock, unless it says
+// otherwise.
 #pragma once
 
+#include "base/faster_of_two.h"
 #include "p2p/request.h"
 #include "shm/mailbox.h"
 
@@ -14,39 +16,65 @@
 
 namespace weft {
 
-// The receive has matched, and its `size` is what fits. `carried` is null unless the bytes came
-// with the RTS.
-void fetch_within_node(Request &receive, const Rts &rts, const std::byte *carried);
-
 // Tells the sender that its message has been received, or never will be.
 void send_fin(const Rts &rts, bool cancelled);
 
-// For the kinds CopyHelp, Cts, Data and Fin.
-void accept_rendezvous_packet(Endpoint &endpoint, const Header &header, const std::byte *payload);
-
-// The messages that one rank is streaming.
-class Streams {
+class Rendezvous {
 public:
-  struct Stream {
+  // The receive has matched, and its `size` is what fits. `carried` is null unless the bytes came
+  // with the RTS. Without `is_polling`, the caller may not come back soon.
+  void fetch(Request &receive, const Rts &rts, const std::byte *carried, bool is_polling);
+
+  // For the kinds Cts, Data and Fin.
+  void accept(const Header &header, const std::byte *payload);
+
+  // Whether advance() has anything to do. That returns whether bytes have moved.
+  bool has_streams() const { return !outgoing_.empty() || !incoming_.empty(); }
+  bool is_sending() const { return !outgoing_.empty(); }
+  bool advance();
+
+  // The rest needs no lock.
+  void note_rts_sent() { unanswered_.fetch_add(1, std::memory_order_relaxed); }
+  bool has_unanswered_rts() const { return unanswered_.load(std::memory_order_relaxed) > 0; }
+  // For shm::copy_to_ring.
+  FasterOfTwo &stores_for(const Address &receiver, std::size_t size);
+
+private:
+  struct Outgoing {
     Request *send;
-    std::uintptr_t receive; // in the receiver's process
+    std::uint64_t number; // the receiver's
     std::size_t offset;
     std::size_t size;
   };
-
-  bool empty() const { return queues_.empty(); }
-  void add(Mailbox &receiver, const Stream &stream);
-  // True if a piece has left.
-  bool advance();
-
-private:
-  // One for each receiver, so that a full ring holds up no other.
-  struct Queue {
-    Mailbox *receiver;
-    std::deque<Stream> streams;
+  struct Incoming {
+    Request *receive;
+    Rts rts;
+    std::uint64_t number;
+    std::size_t offset;
+    bool may_take_over;
+    Nanoseconds began; // as the oldest of its queue
+  };
+  // The streams between two ranks move one after the other. A stalled peer holds up no other.
+  template <class Stream> struct Queue {
+    Mailbox *peer;
+    std::deque<Stream> streams = {};
+    Nanoseconds idle_since = 0;
   };
 
-  std::vector<Queue> queues_;
+  FasterOfTwo &ways_for(const Rts &rts, std::size_t size);
+  void take_piece(const Header &header, const std::byte *payload);
+  void end_oldest(Queue<Incoming> &queue);
+  void take_fin(const std::byte *payload);
+  bool send_piece(Queue<Outgoing> &queue);
+  bool take_over_if_stalled(Queue<Incoming> &queue);
+
+  std::vector<Queue<Outgoing>> outgoing_;
+  std::vector<Queue<Incoming>> incoming_;
+  std::uint64_t streams_asked_for_ = 0;
+  std::atomic<int> unanswered_ = 0;
+  // Hashed by peer and size. A collision costs only speed.
+  std::array<FasterOfTwo, 64> stores_;
+  std::array<FasterOfTwo, 64> ways_;
 };
 
 } // namespace weft

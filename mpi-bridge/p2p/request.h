@@ -41,6 +41,12 @@ struct Request : MatchEntry, Transfer {
   // For any thread; wakes the owner.
   void complete();
 
+  WEFT_INLINE void reset_as_send() {
+    kind = Kind::Send;
+    error = MPI_SUCCESS;
+    cancelled = false;
+  }
+
   // Throws what the request ended with, if anything.
   WEFT_INLINE void throw_if_failed() const {
     if (error != MPI_SUCCESS) [[unlikely]]

@@ -4,6 +4,9 @@
 #include "p2p/wait.h"
 #include "progress/progress_thread.h"
 #include "shm/alarm.h"
+#include "shm/ring_copy.h"
+
+#include <bit>
 
 namespace weft {
 namespace {
@@ -11,7 +14,8 @@ namespace {
 using Completion = decltype(Transfer::on_done);
 
 // The receiver copies one piece out of the ring while the sender copies the next one in.
-constexpr std::size_t pipeline_piece = 4096;
+constexpr std::size_t shortest_pipeline_piece = 4096;
+constexpr std::size_t longest_pipeline_piece = 16384;
 constexpr std::size_t longest_pipelined = Ring::arena_size / 2;
 
 void finish_send(Transfer &transfer, bool cancelled) {
@@ -30,61 +34,66 @@ void finish_detached_send(Transfer &transfer, bool /*cancelled*/) {
 }
 
 // Pushes `prefix` and then the packed buffer.
-[[gnu::noinline]] void push_packed(Mailbox &mailbox, const Header &header,
-                                   std::span<const std::byte> prefix, const Buffer &buffer) {
-  mailbox.push_with(header, [&](std::byte *to) {
-    copy_bytes(to, prefix.data(), prefix.size());
-    buffer.pack(to + prefix.size());
-  });
+[[gnu::noinline]] void push_packed(Endpoint &from, Mailbox &mailbox, const Route &route,
+                                   PacketKind kind, std::span<const std::byte> prefix,
+                                   const Buffer &buffer) {
+  const std::size_t size = buffer.bytes();
+  mailbox.push_with(header_for(route, kind, prefix.size() + size, buffer.type->element),
+                    [&](std::byte *to) {
+                      copy_bytes(to, prefix.data(), prefix.size());
+                      if (size < shm::shortest_ring_copy)
+                        buffer.pack(to + prefix.size());
+                      else
+                        shm::copy_to_ring(from.rendezvous.stores_for(route.to, size),
+                                          to + prefix.size(), buffer, 0, size);
+                    });
 }
 
-[[gnu::noinline]] bool try_pipeline(Mailbox &mailbox, const Route &route, const Buffer &buffer) {
+[[gnu::noinline]] bool try_pipeline(Endpoint &from, Mailbox &mailbox, const Route &route,
+                                    const Buffer &buffer) {
+  const std::size_t piece = std::clamp(std::bit_floor(buffer.bytes() / 2), shortest_pipeline_piece,
+                                       longest_pipeline_piece);
   return mailbox.try_push_pipelined(
       header_for(route, PacketKind::Pipelined, sizeof(Pipeline), buffer.type->element),
-      buffer.bytes(), pipeline_piece, [&](std::byte *to, std::size_t offset, std::size_t size) {
-        buffer.pack_range(to, offset, size);
+      buffer.bytes(), piece, [&](std::byte *to, std::size_t offset, std::size_t size) {
+        shm::copy_to_ring(from.rendezvous.stores_for(route.to, size), to, buffer, offset, size);
       });
 }
 
-WEFT_INLINE bool try_send_at_once(Mailbox *mailbox, const Route &route, const Buffer &buffer,
-                                  SendMode mode) {
+WEFT_INLINE bool try_send_at_once(Endpoint &from, Mailbox *mailbox, const Route &route,
+                                  const Buffer &buffer, SendMode mode) {
   const std::size_t size = buffer.bytes();
   if (mailbox == nullptr || mode != SendMode::Standard || size > longest_pipelined ||
       mailbox->is_congested())
     return false;
-  if (size <= pipeline_piece || !try_pipeline(*mailbox, route, buffer)) {
+  if (size < shm::shortest_ring_copy && buffer.is_contiguous()) [[likely]] {
+    mailbox->push(header_for(route, PacketKind::Eager, size, buffer.type->element), buffer.data());
+  } else if (size <= shortest_pipeline_piece || !try_pipeline(from, *mailbox, route, buffer)) {
     if (size > eager_limit)
       return false;
-    const Header header = header_for(route, PacketKind::Eager, size, buffer.type->element);
-    if (buffer.is_contiguous()) [[likely]]
-      mailbox->push(header, buffer.data());
-    else
-      push_packed(*mailbox, header, {}, buffer);
+    push_packed(from, *mailbox, route, PacketKind::Eager, {}, buffer);
   }
   count_eager_message(route, size);
   return true;
 }
 
 void send_rts(Mailbox &mailbox, Request &request, const Buffer &buffer) {
+  Endpoint &owner = *request.owner;
   const Route &route = request.route;
   request.buffer = buffer;
   request.data = buffer.is_contiguous() ? buffer.data() : nullptr;
   if (!buffer.type->predefined)
     request.hold = DatatypeHold(*buffer.type);
-  const Rts rts{&request, request.data, request.size, process.rank, request.owner->address.mailbox};
+  const Rts rts{&request, request.data, request.size, process.rank, owner.address.mailbox};
   count_message(route.to.process == process.rank ? Counter::direct_messages
                                                  : Counter::vci_direct_messages,
                 rts.size);
   // A short synchronous message travels with its RTS.
-  const bool carries = rts.size <= eager_limit && !mailbox.is_congested();
-  const Header header = header_for(route, PacketKind::Rts, sizeof rts + (carries ? rts.size : 0),
-                                   buffer.type->element);
-  std::atomic<int> &under_way = request.owner->rendezvous_under_way;
-  if (carries)
-    push_packed(mailbox, header, std::as_bytes(std::span(&rts, 1)), buffer);
+  if (rts.size <= eager_limit && !mailbox.is_congested())
+    push_packed(owner, mailbox, route, PacketKind::Rts, std::as_bytes(std::span(&rts, 1)), buffer);
   else
-    mailbox.push(header, &rts);
-  under_way.fetch_add(1, std::memory_order_relaxed);
+    mailbox.push(header_for(route, PacketKind::Rts, sizeof rts, buffer.type->element), &rts);
+  owner.rendezvous.note_rts_sent();
 }
 
 // A channel takes contiguous bytes.
@@ -129,24 +138,22 @@ void start_pending_send(Mailbox *mailbox, Request &request, const Route &route,
 
 void start_send(Request &request, const Route &route, const Buffer &buffer, SendMode mode,
                 bool may_gather) {
-  request.kind = Request::Kind::Send;
-  request.error = MPI_SUCCESS;
-  request.cancelled = false;
+  request.reset_as_send();
   Mailbox *const mailbox = shm::mailbox_at(route.to);
-  if (!try_send_at_once(mailbox, route, buffer, mode))
+  if (!try_send_at_once(*request.owner, mailbox, route, buffer, mode))
     start_pending_send(mailbox, request, route, buffer, mode, may_gather, finish_send);
 }
 
 void send(Endpoint &endpoint, const Route &route, const Buffer &buffer, SendMode mode) {
   Mailbox *const mailbox = shm::mailbox_at(route.to);
-  if (!try_send_at_once(mailbox, route, buffer, mode))
+  if (!try_send_at_once(endpoint, mailbox, route, buffer, mode))
     send_and_wait(mailbox, endpoint, route, buffer, mode);
 }
 
 void send_detached(std::unique_ptr<DetachedSend> send, const Route &route, const Buffer &buffer) {
   send->kind = Request::Kind::Send;
   Mailbox *const mailbox = shm::mailbox_at(route.to);
-  if (!try_send_at_once(mailbox, route, buffer, SendMode::Standard))
+  if (!try_send_at_once(*send->owner, mailbox, route, buffer, SendMode::Standard))
     start_pending_send(mailbox, *send.release(), route, buffer, SendMode::Standard, false,
                        finish_detached_send);
 }

@@ -2,6 +2,9 @@
 
 #include "shm/alarm.h"
 
+#include <cstdlib>
+#include <new>
+
 namespace weft {
 
 void Mailbox::push_to_backlog(const Header &header, const void *payload) {
@@ -104,8 +107,11 @@ Mailbox &connect(int owner, std::uint32_t mailbox) {
   Neighbour &neighbour = *neighbours[owner];
   const std::lock_guard guard(directory_mutex);
   if (neighbour.mailboxes.load() == nullptr)
-    neighbour.mailboxes.store(reinterpret_cast<MailboxTable *>(map_private(sizeof(MailboxTable))),
+    // Large and mostly empty: calloc leaves the pages untouched.
+    neighbour.mailboxes.store(static_cast<MailboxTable *>(std::calloc(1, sizeof(MailboxTable))),
                               std::memory_order_release);
+  if (neighbour.mailboxes.load() == nullptr)
+    throw std::bad_alloc();
   MailboxTable &table = *neighbour.mailboxes.load();
   if (table.get(mailbox) == nullptr) {
     const Offset ring = directory_entry(neighbour.heap, mailbox).load();

@@ -40,16 +40,18 @@ public:
 
   // These fail, before any change, if the packet would have to wait. See Ring for `fill`.
   WEFT_INLINE bool try_push(const Header &header, const void *payload) {
-    return try_push_with(
-        header, [payload, size = header.size](std::byte *to) { copy_bytes(to, payload, size); });
+    return try_push_with(header, [payload, size = header.size](std::byte *to)
+                                     WEFT_INLINE_LAMBDA { copy_bytes(to, payload, size); });
   }
   template <class Fill> WEFT_INLINE bool try_push_with(const Header &header, Fill fill) {
-    return write([&](Ring &ring) { return ring.try_push(header, fill); });
+    return write([&](Ring &ring) WEFT_INLINE_LAMBDA { return ring.try_push(header, fill); });
   }
   template <class Fill>
   WEFT_INLINE bool try_push_pipelined(const Header &header, std::size_t size, std::size_t piece,
                                       Fill fill) {
-    return write([&](Ring &ring) { return ring.try_push_pipelined(header, size, piece, fill); });
+    return write([&](Ring &ring) WEFT_INLINE_LAMBDA {
+      return ring.try_push_pipelined(header, size, piece, fill);
+    });
   }
 
   WEFT_INLINE bool is_congested() {

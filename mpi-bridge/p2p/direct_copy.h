@@ -1,0 +1,18 @@
+// A receiver's copy straight from the buffer of a sender on its node. It invites the sender to
+// share a long one. Both functions are called under the lock of the rank that they work for.
+#pragma once
+
+#include "p2p/request.h"
+
+namespace weft {
+
+// Whether try_copy_directly can be expected to succeed.
+bool can_copy_directly(const Request &receive, const Rts &rts);
+
+// Copies the receive's bytes from `offset` on. False if the kernel refuses.
+bool try_copy_directly(Request &receive, const Rts &rts, std::size_t offset);
+
+// For a packet of the kind CopyHelp.
+void help_receiver(const Header &header, const std::byte *payload);
+
+} // namespace weft
