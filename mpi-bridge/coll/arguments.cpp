@@ -5,8 +5,13 @@
 namespace weft::coll {
 namespace {
 
+// Made anew from its parts, since copying what was just stored in pieces would stall.
+WEFT_INLINE Buffer checked_buffer(const void *address, MPI_Count count, MPI_Datatype type) {
+  return {const_cast<void *>(address), count, Buffer::checked(address, count, type).type};
+}
+
 WEFT_INLINE Buffer one_block(const Side &side) {
-  return Buffer::checked(side.address, side.count, side.type);
+  return checked_buffer(side.address, side.count, side.type);
 }
 
 [[gnu::noinline]] void check_varying(Blocks &blocks, const Side &side, std::size_t peers) {
@@ -34,7 +39,6 @@ WEFT_INLINE Buffer one_block(const Side &side) {
   }
 }
 
-// Fills in `blocks` field by field: copying what was just stored in pieces would stall.
 WEFT_INLINE void check_blocks(Blocks &blocks, const Side &side, std::size_t peers) {
   if (side.shape != Side::Shape::Equal)
     return check_varying(blocks, side, peers);
@@ -87,7 +91,7 @@ WEFT_INLINE void check_own_and_all(const Comm &comm, Role role, const Side &own,
 WEFT_INLINE Buffer input_beside(const Comm &comm, const void *input, const Buffer &output) {
   if (is_in_place(comm, input))
     return output;
-  const Buffer buffer = Buffer::checked(input, output.count, output.type->handle);
+  const Buffer buffer = checked_buffer(input, output.count, output.type->handle);
   check_apart(buffer, output);
   return buffer;
 }
@@ -145,15 +149,15 @@ Call neighbour_call(const Comm &comm, Kind kind, const Side &send, const Side &r
 
 Call reduce_call(const Comm &comm, const void *input, const Side &output, MPI_Op op, int root) {
   const Role role = role_of(comm, root);
-  Call call{Kind::Reduce, root};
-  if (role.root)
-    call.receive.base = one_block(output);
-  if (role.member)
-    call.send.base = role.root ? input_beside(comm, input, call.receive.base)
-                               : Buffer::checked(input, output.count, output.type);
-  if (role.root || role.member)
-    call.reduction = Reduction(op, Datatype::of(output.type));
-  return call;
+  if (!role.root && !role.member)
+    return {Kind::Reduce, root};
+  if (!role.root) {
+    const Buffer sent = checked_buffer(input, output.count, output.type);
+    return {Kind::Reduce, root, sent, {}, Reduction(op, *sent.type)};
+  }
+  const Buffer result = one_block(output);
+  return {Kind::Reduce, root, role.member ? input_beside(comm, input, result) : Buffer(), result,
+          Reduction(op, *result.type)};
 }
 
 Call allreduce_call(const Comm &comm, Kind kind, const void *input, const Side &output, MPI_Op op) {
@@ -185,15 +189,12 @@ Call reduce_scatter_call(const Comm &comm, Kind kind, const void *input, const S
       fail(MPI_ERR_COUNT, "the sum of the counts exceeds the address space");
   }
   const bool in_place = is_in_place(comm, input);
-  Call call{kind};
-  call.send.base = Buffer::checked(in_place ? output.address : input, total, output.type);
-  call.receive.base = Buffer::checked(
-      output.address, varies ? output.counts[comm.rank] : output.count, output.type);
-  call.parts = output.counts;
+  const Buffer sent = checked_buffer(in_place ? output.address : input, total, output.type);
+  const Buffer result =
+      checked_buffer(output.address, varies ? output.counts[comm.rank] : output.count, output.type);
   if (!in_place)
-    check_apart(call.send.base, call.receive.base);
-  call.reduction = Reduction(op, *call.send.base.type);
-  return call;
+    check_apart(sent, result);
+  return {kind, 0, sent, result, Reduction(op, *sent.type), output.counts};
 }
 
 } // namespace weft::coll

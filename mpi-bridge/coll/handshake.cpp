@@ -53,10 +53,12 @@ void plan_with_handshake(const Plan &plan) {
       return turn_to_long_data(plan);
     }
     plan.choice.algorithm(plan);
-    return plan.schedule.then([plan] {
-      if (plan.schedule.has_failed()) [[unlikely]]
-        answer_children(plan);
-    });
+    if (plan.schedule.may_have_failed())
+      plan.schedule.then([plan] {
+        if (plan.schedule.has_failed())
+          answer_children(plan);
+      });
+    return;
   default:
     compare_among_all(plan, plan.bytes, "counts or datatypes");
     plan.schedule.then_unless_failed(

@@ -22,7 +22,7 @@ struct Plan {
   // As a position.
   int root() const { return at.hierarchy.position_of(call.root); }
   // Over all ranks.
-  Tree tree(int root) const { return at.tree(at.hierarchy.whole(), root); }
+  WEFT_INLINE Tree tree(int root) const { return at.tree(at.hierarchy.whole(), root); }
 
   WEFT_INLINE void send(int position, const Buffer &buffer) const {
     schedule.send({at.hierarchy.rank_at(position)}, buffer);

@@ -16,7 +16,9 @@ struct Position {
       partners.push_back(cube.partner(dimension));
   }
 
-  Tree tree(const Subtree &scope, int root) const { return {hierarchy, scope, me, root}; }
+  WEFT_INLINE Tree tree(const Subtree &scope, int root) const {
+    return {hierarchy, scope, me, root};
+  }
   Tree tree(const Subtree &scope) const { return tree(scope, scope.first); }
 
   const Hierarchy &hierarchy;

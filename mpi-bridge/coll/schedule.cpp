@@ -32,12 +32,31 @@ WEFT_COLD void fail_for_length(int sender, std::size_t size, std::size_t expecte
 
 } // namespace
 
-void copy_any_block(const Buffer &to, const Buffer &from, Length length) {
+void copy_block(const Buffer &to, const Buffer &from, Length length) {
   const std::size_t size = from.bytes();
+  if (size == to.bytes() && to.is_contiguous() && from.is_contiguous()) [[likely]] {
+    if (to.data() != from.data())
+      copy_bytes(to.data(), from.data(), size);
+    return;
+  }
   if (length == Length::Exact && size < to.bytes())
     fail(MPI_ERR_OTHER, "a block of %zu bytes was sent where %zu were expected", size, to.bytes());
   if (to.address != from.address || to.type != from.type || to.count != from.count)
     copy_buffer(to, from);
+}
+
+// Local work
+
+void Schedule::copy_as_step(const Buffer &to, const Buffer &from, Length length) {
+  act([to, from, length] { copy_block(to, from, length); });
+}
+
+void Schedule::combine(const Reduction &reduction, std::byte *out, const std::byte *left,
+                       const std::byte *right, std::size_t items) {
+  if (is_stalled_) [[unlikely]]
+    store([=, this, &reduction] { combine(reduction, out, left, right, items); });
+  else if (items != 0)
+    run_local([&] { reduction.combine(out, left, right, items); });
 }
 
 // Starting messages
@@ -69,7 +88,10 @@ WEFT_INLINE void Schedule::check_length(Peer from, std::size_t size, std::size_t
     note_other_length(from, size, expected, length);
 }
 
-void Schedule::start_sending(Peer to, const Buffer &buffer) {
+void Schedule::start_sending(Peer to, void *address, MPI_Count items, const Datatype *type) {
+  if (is_stalled_) [[unlikely]]
+    return store([=, this] { start_sending(to, address, items, type); });
+  const Buffer buffer{address, items, type};
   int tag = options_.tag | (to.remote ? tag::between_groups : 0);
   if (FastboxEnd *const end = first_contact(to, sent_to_)) {
     tag |= tag::first_contact;
@@ -109,22 +131,8 @@ void Schedule::start_sending(Peer to, const Buffer &buffer) {
     ++started_;
 }
 
-void Schedule::start_receiving(Peer from, const Buffer &buffer, Length length) {
-  FastboxEnd *const end = first_contact(from, received_from_);
-  const std::size_t expected = buffer.bytes();
-  if (end == nullptr || !comm.owner.lock.is_mine() || end->was_bypassed || started_ != 0 ||
-      has_failed() || !end->expects(expected))
-    return add_receive(from, end, buffer, length);
-  // A peer that needs this rank's progress is not that quick, and gets it a moment later.
-  const int tag = options_.tag | tag::first_contact;
-  for (unsigned turns = options_.blocks ? spin_limit / 64 : 0; turns != 0; --turns, cpu_relax())
-    if (const auto size = end->try_receive(tag, tag::sequence_of(tag), buffer))
-      return check_length(from, *size, expected, length);
-  add_receive(from, end, buffer, length);
-}
-
-[[gnu::noinline]] void Schedule::add_receive(Peer from, FastboxEnd *end, const Buffer &buffer,
-                                             Length length) {
+WEFT_INLINE void Schedule::add_receive(Peer from, FastboxEnd *end, const Buffer &buffer,
+                                       Length length) {
   if (options_.observer != nullptr) [[unlikely]]
     return check_length(from, buffer.bytes(), buffer.bytes(), length);
   Message &message = next_message(from, options_.tag | (from.remote ? tag::between_groups : 0) |
@@ -138,6 +146,24 @@ void Schedule::start_receiving(Peer from, const Buffer &buffer, Length length) {
   if (end == nullptr || !end->expects(buffer.bytes()))
     post(message);
   ++started_;
+}
+
+void Schedule::start_receiving(Peer from, void *address, MPI_Count items, const Datatype *type,
+                               Length length) {
+  if (is_stalled_) [[unlikely]]
+    return store([=, this] { start_receiving(from, address, items, type, length); });
+  const Buffer buffer{address, items, type};
+  FastboxEnd *const end = first_contact(from, received_from_);
+  const std::size_t expected = buffer.bytes();
+  const bool is_due = options_.blocks && end != nullptr && comm.owner.lock.is_mine() &&
+                      !end->was_bypassed && started_ == 0 && !has_failed() &&
+                      end->expects(expected);
+  // A peer that needs this rank's progress is not that quick, and gets it a moment later.
+  const int tag = options_.tag | tag::first_contact;
+  for (unsigned turns = is_due ? spin_limit / 64 : 0; turns != 0; --turns, cpu_relax())
+    if (const auto size = end->try_receive(tag, tag::sequence_of(tag), buffer))
+      return check_length(from, *size, expected, length);
+  add_receive(from, end, buffer, length);
 }
 
 // A rank that has failed may lack the memory for the message.
@@ -227,6 +253,8 @@ bool Schedule::collect_messages() {
 }
 
 void Schedule::await_messages() {
+  if (is_stalled_)
+    return store([this] { wait(); });
   if (!options_.blocks) {
     is_stalled_ = !collect_messages();
     return;
@@ -245,13 +273,15 @@ void Schedule::await_messages() {
 
 // Running stored steps
 
+[[gnu::noinline]] Schedule::StoredStep &Schedule::add_step() { return steps_.emplace_back(); }
+
 bool Schedule::advance() {
   try {
     for (;;) {
-      std::reverse(steps_.begin() + static_cast<std::ptrdiff_t>(stacked_), steps_.end());
-      stacked_ = steps_.size();
       if (is_stalled_ && !collect_messages())
         return false;
+      std::reverse(steps_.begin() + static_cast<std::ptrdiff_t>(stacked_), steps_.end());
+      stacked_ = steps_.size();
       is_stalled_ = false;
       if (steps_.empty())
         break;

@@ -22,8 +22,8 @@ namespace weft::coll {
 
 // A rank of the local group, or of an intercommunicator's remote one.
 struct Peer {
-  int rank;
-  bool remote = false;
+  int rank : 31;
+  bool remote : 1 = false;
 };
 
 enum class Length : std::uint8_t {
@@ -32,16 +32,8 @@ enum class Length : std::uint8_t {
   ExactOrSignal, // an empty message is no error; see has_signal_from()
 };
 
-void copy_any_block(const Buffer &to, const Buffer &from, Length length);
-
 // Copies a block as a message would, and throws if its length is wrong.
-WEFT_INLINE void copy_block(const Buffer &to, const Buffer &from, Length length = Length::Exact) {
-  const std::size_t size = from.bytes();
-  if (size != to.bytes() || !to.is_contiguous() || !from.is_contiguous()) [[unlikely]]
-    copy_any_block(Buffer(to), Buffer(from), length);
-  else if (to.data() != from.data())
-    copy_bytes(to.data(), from.data(), size);
-}
+void copy_block(const Buffer &to, const Buffer &from, Length length = Length::Exact);
 
 inline Buffer nothing() { return Buffer::of_bytes(nullptr, 0); }
 
@@ -90,8 +82,8 @@ public:
   // must capture by value, except for what lives as long as the collective.
   template <class Step> WEFT_INLINE void then(Step step) {
     if (is_stalled_) [[unlikely]]
-      store(Step(step)); // a copy, so that the original can stay in registers
-    else [[clang::always_inline]]
+      store(step);
+    else
       step();
   }
   // The same, unless the rank has failed by then. Only where all peers of those steps are known to
@@ -111,38 +103,31 @@ public:
       store([this, first, end, step] { repeat(first, end, step); });
   }
   // Local work, which a rank that has failed skips. What it throws is the collective's error.
-  template <class Work> WEFT_INLINE void act(Work work) {
-    then([this, work] {
-      if (has_failed() || options_.observer != nullptr) [[unlikely]]
-        return;
-      try {
-        [[clang::always_inline]] work();
-      } catch (const std::exception &) {
-        note_current_error();
-      }
-    });
+  template <class Work> void act(Work work) {
+    then([this, work] { run_local(work); });
   }
 
+  // These are the steps of small collectives, and keep their arguments in registers. A load that is
+  // wider than the stores before it would wait for all stores, the one to a fastbox included.
   WEFT_INLINE void send(Peer to, const Buffer &buffer) {
-    then([this, to, buffer] { start_sending(to, buffer); });
+    start_sending(to, buffer.address, buffer.count, buffer.type);
   }
   WEFT_INLINE void receive(Peer from, const Buffer &buffer, Length length = Length::Exact) {
-    then([this, from, buffer, length] { start_receiving(from, buffer, length); });
+    start_receiving(from, buffer.address, buffer.count, buffer.type, length);
   }
   WEFT_INLINE void wait() {
-    then([this] {
-      if (started_ != 0)
-        await_messages();
-    });
+    if (is_stalled_ || started_ != 0)
+      await_messages();
   }
   WEFT_INLINE void copy(const Buffer &to, const Buffer &from, Length length = Length::Exact) {
-    act([to, from, length] { copy_block(to, from, length); });
+    if (!may_work_now() || from.bytes() != to.bytes() || !to.is_contiguous() ||
+        !from.is_contiguous()) [[unlikely]]
+      copy_as_step({to.address, to.count, to.type}, {from.address, from.count, from.type}, length);
+    else if (to.data() != from.data())
+      copy_bytes(to.data(), from.data(), from.bytes());
   }
-  WEFT_INLINE void combine(const Reduction &reduction, std::byte *out, const std::byte *left,
-                           const std::byte *right, std::size_t items) {
-    if (items != 0)
-      act([&reduction, out, left, right, items] { reduction.combine(out, left, right, items); });
-  }
+  void combine(const Reduction &reduction, std::byte *out, const std::byte *left,
+               const std::byte *right, std::size_t items);
 
   // Room for data, until the collective ends. If memory is short, the rank fails and gets null.
   WEFT_INLINE std::byte *scratch(std::size_t size) {
@@ -165,6 +150,8 @@ public:
 
   // For then(), after a wait().
   bool has_failed() const { return error_.has_value(); }
+  // At any time. If false, the steps that have been named so far have all succeeded.
+  bool may_have_failed() const { return is_stalled_ || has_failed(); }
   // Whether the rank sent an empty message that was allowed as a signal, or was not expected.
   bool has_signal_from(int rank) const {
     return !signals_.empty() && std::ranges::find(signals_, rank) != signals_.end();
@@ -176,6 +163,8 @@ public:
 
 private:
   struct StoredStep {
+    StoredStep() {} // NOLINT(modernize-use-equals-default): leaves the closure unwritten
+
     void (*run)(const void *closure);
     alignas(void *) std::array<std::byte, 152> closure;
   };
@@ -193,20 +182,35 @@ private:
     Request request;
   };
 
-  template <class Step> [[gnu::noinline]] void store(const Step &step) {
+  template <class Step> WEFT_INLINE void store(const Step &step) {
     static_assert(std::is_trivially_copy_constructible_v<Step> &&
                   std::is_trivially_destructible_v<Step> &&
                   sizeof(Step) <= sizeof(StoredStep::closure));
-    StoredStep &stored = steps_.emplace_back();
+    StoredStep &stored = add_step();
     stored.run = [](const void *closure) { (*static_cast<const Step *>(closure))(); };
     new (stored.closure.data()) Step(step);
   }
 
+  StoredStep &add_step();
+
+  bool may_work_now() const { return !may_have_failed() && options_.observer == nullptr; }
+  template <class Work> WEFT_INLINE void run_local(const Work &work) {
+    if (!may_work_now()) [[unlikely]]
+      return;
+    try {
+      work();
+    } catch (const std::exception &) {
+      note_current_error();
+    }
+  }
+  void copy_as_step(const Buffer &to, const Buffer &from, Length length);
+
   FastboxEnd *first_contact(Peer peer, std::uint64_t &contacted);
   Message &next_message(Peer peer, int tag);
-  void start_sending(Peer to, const Buffer &buffer);
+  void start_sending(Peer to, void *address, MPI_Count items, const Datatype *type);
   void send_message(Peer to, int tag, const Buffer &buffer);
-  void start_receiving(Peer from, const Buffer &buffer, Length length);
+  void start_receiving(Peer from, void *address, MPI_Count items, const Datatype *type,
+                       Length length);
   void add_receive(Peer from, FastboxEnd *end, const Buffer &buffer, Length length);
   void post(Message &message);
 
