@@ -37,7 +37,8 @@ target_compile_options(omp PRIVATE -ftls-model=initial-exec)
 target_sources(omp PRIVATE $<TARGET_OBJECTS:weft_omp_hooks>)
 
 set(libraries omp)
-set(headers include/kmp_hooks.h "${generated}/omp.h" "${generated}/ompx.h")
+set(headers include/kmp_hooks.h include/kmp_lending.h
+            "${generated}/omp.h" "${generated}/ompx.h")
 if(TARGET archer)
   list(APPEND libraries archer)
   list(APPEND headers "${generated}/omp-tools.h")

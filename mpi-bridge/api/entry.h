@@ -23,6 +23,7 @@ using host::pass_on;
 template <class Body> WEFT_INLINE int enter(const char *call, int scope, Body body) {
   const CallSection section;
   current_call = call;
+  current_caller = __builtin_return_address(0);
   try {
     return body();
   } catch (const std::exception &) {

@@ -8,6 +8,7 @@
 #include "diagnostics/stats.h"
 #include "host/info.h"
 #include "openmp/hooks.h"
+#include "openmp/lending.h"
 #include "openmp/on_demand.h"
 #include "p2p/service.h"
 
@@ -118,8 +119,9 @@ WEFT_EXPORT int ompx_mpi_detach(int n, MPI_Request *requests, std::uintptr_t eve
 }
 
 WEFT_EXPORT long long ompx_mpi_counter(const char *name) {
-  return current_counters != nullptr && name != nullptr ? read_counter(*current_counters, name)
-                                                        : -1;
+  return settings.stats != StatsFormat::Off && current_counters != nullptr && name != nullptr
+             ? read_counter(*current_counters, name)
+             : -1;
 }
 
 // The calling thread's rank is about to run a program of its own, as a process would.
@@ -133,6 +135,9 @@ WEFT_EXPORT void ompx_mpi_begin_rank() {
 
 // `flush` runs before a failure is reported, possibly in a signal handler.
 WEFT_EXPORT void ompx_mpi_on_failure(void (*flush)()) { on_failure(flush); }
+
+// The calling rank has set its OpenMP settings anew, and WEFT_LEND is to apply to those.
+WEFT_EXPORT void ompx_mpi_admit_guests() { admit_guests(); }
 
 // A rank's part of MPI_Finalize.
 WEFT_EXPORT int ompx_mpi_finalize_rank() {

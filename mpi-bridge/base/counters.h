@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "base/settings.h"
+#include "base/timeline.h"
 
 #include <algorithm>
 #include <array>
@@ -35,7 +36,12 @@ namespace weft {
   X(polls)                                                                                         \
   X(lines_polled)                                                                                  \
   X(process_collectives)                                                                           \
-  X(layout_exchanges)
+  X(layout_exchanges)                                                                              \
+  X(computing_nanoseconds)                                                                         \
+  X(waiting_nanoseconds)                                                                           \
+  X(lending_nanoseconds)                                                                           \
+  X(helped_nanoseconds)                                                                            \
+  X(borrowed_cores)
 
 #define WEFT_ENUMERATOR(name) name,
 enum class Counter : std::uint8_t { WEFT_COUNTERS(WEFT_ENUMERATOR) };
@@ -51,6 +57,11 @@ struct Counters {
   std::array<std::atomic<std::uint64_t>, max_vcis> packets_on_vci{};
   // Entry k counts the searches that looked at fewer than 2^(k+1) items, and at no fewer than 2^k.
   std::array<std::atomic<std::uint64_t>, 16> searches{};
+  Timeline *const timeline = settings.trace_file.empty() ? nullptr : &Timeline::make();
+
+  void add(Counter counter, std::uint64_t amount) {
+    values[static_cast<std::size_t>(counter)].fetch_add(amount, std::memory_order_relaxed);
+  }
 
   void clear() {
     std::ranges::fill(values, 0);
@@ -59,13 +70,12 @@ struct Counters {
   }
 };
 
-// Those of the rank that the thread acts as; null unless WEFT_STATS is set.
+// Those of the rank that the thread acts as; null unless WEFT_STATS or WEFT_TRACE is set.
 inline WEFT_THREAD_LOCAL Counters *current_counters = nullptr;
 
 WEFT_INLINE void count(Counter counter, std::uint64_t amount = 1) {
   if (Counters *counters = current_counters) [[unlikely]]
-    counters->values[static_cast<std::size_t>(counter)].fetch_add(amount,
-                                                                  std::memory_order_relaxed);
+    counters->add(counter, amount);
 }
 
 WEFT_INLINE void count_message(Counter messages, std::uint64_t bytes) {

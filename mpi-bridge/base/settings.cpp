@@ -130,6 +130,12 @@ void parse_stats(Variable variable, Settings &values) {
     variable.reject("table, json, table:FILE, json:FILE, 1 or 0");
 }
 
+std::string parse_trace_file(const Variable &variable) {
+  if (variable.is_on())
+    variable.reject("the name of a file such as trace.json, or 0");
+  return variable.is_off() ? "" : trimmed(variable.text);
+}
+
 void apply(const Variable &variable, Settings &values) {
   const std::string &name = variable.name;
   if (name == "WEFT_VCIS")
@@ -151,6 +157,10 @@ void apply(const Variable &variable, Settings &values) {
     values.timeout = parse_timeout(variable);
   else if (name == "WEFT_STATS")
     parse_stats(variable, values);
+  else if (name == "WEFT_TRACE")
+    values.trace_file = parse_trace_file(variable);
+  else if (name == "WEFT_LEND")
+    values.lend = variable.as_switch();
 }
 
 // The fewest letters to add, drop or change.
@@ -234,11 +244,13 @@ std::string describe(const Settings &values) {
             (values.stats_file.empty() ? "" : ":" + values.stats_file);
   return format(
       "WEFT_NETWORK=%s\nWEFT_VCIS=%s\nWEFT_VCI_POLICY=%s\nWEFT_PROGRESS=%s\nWEFT_MATCHER=%s\n"
-      "WEFT_OPENMP_INTEGRATION=%d\nWEFT_STATS=%s\nWEFT_CHECK=%d\nWEFT_TIMEOUT=%g\n",
+      "WEFT_OPENMP_INTEGRATION=%d\nWEFT_STATS=%s\nWEFT_CHECK=%d\nWEFT_TIMEOUT=%g\n"
+      "WEFT_LEND=%d\nWEFT_TRACE=%s\n",
       describe_network(values).c_str(), values.vcis ? std::to_string(*values.vcis).c_str() : "",
       values.vci_policy == VciPolicy::RoundRobin ? "round-robin" : "dedicated",
       values.serial_progress ? "serial" : "concurrent", values.list_matcher ? "list" : "hash",
-      values.openmp_integration ? 1 : 0, stats.c_str(), values.check ? 1 : 0, values.timeout);
+      values.openmp_integration ? 1 : 0, stats.c_str(), values.check ? 1 : 0, values.timeout,
+      values.lend ? 1 : 0, values.trace_file.c_str());
 }
 
 } // namespace weft

@@ -28,6 +28,11 @@ struct Settings {
   double timeout = 0; // seconds; 0 is none
   StatsFormat stats = StatsFormat::Off;
   std::string stats_file; // empty for standard error
+  std::string trace_file; // empty for none
+  bool lend = false;
+
+  // Whether ranks have counters.
+  bool counts() const { return stats != StatsFormat::Off || !trace_file.empty(); }
 };
 
 // Reads "NAME=value" strings up to a null pointer. Throws an Error for a bad value.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/process.h"
-#include "shm/packet.h"
+#include "p2p/message_trace.h"
 
 #include <atomic>
 
@@ -46,5 +46,7 @@ inline Context fresh_context_of_thread() {
 }
 
 constexpr Lane lane_of(Context context) { return static_cast<Lane>(context % 16); }
+static_assert(is_user_context(static_cast<Context>(Lane::PointToPoint)) &&
+              !is_user_context(static_cast<Context>(Lane::Collective)));
 
 } // namespace weft

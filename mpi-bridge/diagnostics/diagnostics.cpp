@@ -3,6 +3,7 @@
 #include "diagnostics/deadlock_check.h"
 #include "diagnostics/entry_check.h"
 #include "diagnostics/stats.h"
+#include "diagnostics/trace.h"
 #include "diagnostics/watchdog.h"
 
 namespace weft {
@@ -11,12 +12,20 @@ namespace {
 class Diagnostics final : public Subsystem, WaitObserver {
   void start() override {
     prepare_stats();
+    prepare_trace();
     start_entry_checks();
     start_deadlock_checks();
     register_wait_observer(*this);
   }
   void begin_shutdown() override { begin_final_entry_checks(); }
-  void stop() override { report_stats(); }
+  void stop() override {
+    ProcessSummary summary;
+    summarize_stats(summary);
+    summarize_trace(summary);
+    const std::vector<ProcessSummary> processes = exchange_summaries(summary);
+    report_stats(processes);
+    write_trace(processes);
+  }
   void on_dissolve(const Parent &parent) override { set_aside_stats(parent); }
   void still_waiting(Endpoint &endpoint, const char *call, const Awaited &awaited,
                      Nanoseconds waited) const override {

@@ -1,9 +1,12 @@
 #include "diagnostics/stats.h"
 
+#include "diagnostics/json.h"
 #include "net/network.h"
+#include "openmp/time_account.h"
 
 #include <cerrno>
 #include <charconv>
+#include <cmath>
 #include <cstdio>
 #include <fcntl.h>
 #include <unistd.h>
@@ -17,10 +20,19 @@ struct RankStats {
   int rank;
   int thread_num;
   Values values;
+
+  Nanoseconds time_of(Counter counter) const {
+    return static_cast<Nanoseconds>(values[static_cast<std::size_t>(counter)].second);
+  }
 };
+
+// Below these, lending is not worth trying.
+constexpr double least_lending_gain = 1.1;
+constexpr Nanoseconds least_job_for_hint = 10 * millisecond;
 
 std::mutex collecting;
 std::vector<RankStats> collected;
+Nanoseconds stats_start = 0;
 
 // Allocates nothing, so that reading a counter does not disturb what is being counted.
 template <class Visit>
@@ -46,11 +58,17 @@ Values values_of(const Counters &counters) {
   return values;
 }
 
-std::string as_json(const RankStats &stats) {
+std::string as_ratio(double ratio) { return json_thousandths(std::llround(ratio * 1000)); }
+
+std::string as_json(const RankStats &stats, const LoadBalance &load, bool with_hint) {
   std::string text = format(R"({"rank": %d, "process": %d, "thread": %d)", stats.rank, process.rank,
                             stats.thread_num);
   for (const auto &[name, value] : stats.values)
     text += format(R"(, "%s": %lu)", name.c_str(), value);
+  text += format(R"(, "load_balance": %s, "efficiency": %s)", as_ratio(load.balance).c_str(),
+                 as_ratio(load.efficiency).c_str());
+  if (with_hint)
+    text += format(R"(, "speedup_with_WEFT_LEND": %s)", as_ratio(load.lending_gain).c_str());
   return text + "}\n";
 }
 
@@ -70,9 +88,20 @@ int open_stats_file(int flags) {
   return file;
 }
 
+bool suggests_lending(const LoadBalance &load, const ProcessSummary &own) {
+  return !settings.lend && load.lending_gain >= least_lending_gain &&
+         own.elapsed >= least_job_for_hint;
+}
+
+void write_stats(int file, const std::string &text) {
+  if (write(file, text.data(), text.size()) < 0)
+    fatal("WEFT_STATS: cannot write the report: %s", strerror(errno));
+}
+
 } // namespace
 
 void prepare_stats() {
+  stats_start = now();
   if (!settings.stats_file.empty() && process.rank == 0)
     close(open_stats_file(O_TRUNC));
 }
@@ -86,17 +115,56 @@ void set_aside_stats(const Parent &parent) {
     }
 }
 
-void report_stats() {
+void summarize_stats(ProcessSummary &summary) {
   if (settings.stats == StatsFormat::Off)
     return;
   for (const Parent *parent : Parent::all())
     set_aside_stats(*parent);
+  // Regions over several parents may have had the same threads.
+  std::map<int, Nanoseconds> busy_by_thread;
+  for (const RankStats &stats : collected) {
+    busy_by_thread[stats.thread_num] +=
+        stats.time_of(Counter::computing_nanoseconds) + stats.time_of(Counter::lending_nanoseconds);
+    summary.waiting += stats.time_of(Counter::waiting_nanoseconds);
+  }
+  for (const auto &[thread_num, busy] : busy_by_thread) {
+    ++summary.ranks;
+    summary.busy += busy;
+    summary.longest_busy = std::max(summary.longest_busy, busy);
+  }
+  if (summary.ranks == 0)
+    return;
+  const ProcessLoad load = process_load();
+  summary.elapsed = now() - stats_start;
+  summary.any_busy = load.any_busy;
+  const Nanoseconds unused = std::max<Nanoseconds>(load.any_busy * summary.ranks - summary.busy, 0);
+  summary.avoidable = std::min(unused, load.long_waits) / summary.ranks;
+}
+
+void report_stats(std::span<const ProcessSummary> processes) {
+  if (settings.stats == StatsFormat::Off)
+    return;
+  const LoadBalance load = load_balance_of(processes);
+  const bool has_hint = suggests_lending(load, processes[process.rank]);
+  const bool is_json = settings.stats == StatsFormat::Json;
   const int file = settings.stats_file.empty() ? STDERR_FILENO : open_stats_file(O_APPEND);
   // One write for each rank, so that the processes' reports do not mix.
-  for (const RankStats &stats : collected) {
-    const std::string text = settings.stats == StatsFormat::Json ? as_json(stats) : as_table(stats);
-    if (write(file, text.data(), text.size()) < 0)
-      fatal("WEFT_STATS: cannot write the report: %s", strerror(errno));
+  for (const RankStats &stats : collected)
+    write_stats(file, is_json ? as_json(stats, load, has_hint) : as_table(stats));
+
+  const auto first = std::ranges::find_if(processes, &ProcessSummary::ranks);
+  const bool speaks_for_job = first - processes.begin() == process.rank;
+  if (speaks_for_job && !is_json)
+    write_stats(file, format("weft: load balance %s (the ranks' mean busy time over the longest), "
+                             "efficiency %s (the share of their time that they were busy)\n",
+                             as_ratio(load.balance).c_str(), as_ratio(load.efficiency).c_str()));
+  // JSON on standard error must stay JSON.
+  if (speaks_for_job && has_hint && !(is_json && file == STDERR_FILENO)) {
+    const std::string hint =
+        format("weft: ranks waited while others of their process were busy; if that work is in "
+               "OpenMP regions or tasks, WEFT_LEND=1 could make the job up to %s times as fast\n",
+               as_ratio(load.lending_gain).c_str());
+    write_stats(is_json ? STDERR_FILENO : file, hint);
   }
   if (file != STDERR_FILENO)
     close(file);

@@ -1,6 +1,8 @@
-// WEFT_STATS: the counters of each rank, as a table or as one JSON object per line.
+// WEFT_STATS: the counters of each rank and the job's load balance, as a table or as one JSON
+// object per line.
 #pragma once
 
+#include "diagnostics/job_summary.h"
 #include "runtime/parent.h"
 
 #include <string_view>
@@ -11,7 +13,9 @@ namespace weft {
 void prepare_stats();
 // Moves the counts of a parent's ranks to the report, and leaves the counters at zero.
 void set_aside_stats(const Parent &parent);
-void report_stats();
+// Sets all counts aside, and enters their totals.
+void summarize_stats(ProcessSummary &summary);
+void report_stats(std::span<const ProcessSummary> processes);
 
 // -1 for an unknown name.
 long long read_counter(const Counters &counters, std::string_view name);

@@ -1,5 +1,6 @@
 #include "openmp/hooks.h"
 
+#include "openmp/lending.h"
 #include "openmp/waits.h"
 #include "p2p/wait.h"
 #include "runtime/region.h"
@@ -42,6 +43,8 @@ void *thread_enter(void *team, int thread_num) {
   auto &parent = *static_cast<Parent *>(team);
   Member &member = enter_region(parent, thread_num, parent.opener, false);
   act_in_openmp_as(&member);
+  if (settings.lend) [[unlikely]]
+    admit_guests();
   return &member;
 }
 
@@ -69,7 +72,11 @@ void team_join(void *team) {
   }
 }
 
-void context_switch(void *context) { act_in_openmp_as(static_cast<Member *>(context)); }
+void context_switch(void *context) {
+  act_in_openmp_as(static_cast<Member *>(context));
+  if (settings.counts()) [[unlikely]]
+    note_context_switch();
+}
 
 void context_share(void * /*context*/) { share_current_ranks(); }
 
@@ -107,6 +114,7 @@ void connect_openmp() {
     return;
   if (settings.openmp_integration)
     run_tasks_in_waits();
+  connect_lending();
 }
 
 void require_fork(const char *what, MPI_Comm parent) {

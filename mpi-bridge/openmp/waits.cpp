@@ -2,6 +2,7 @@
 
 #include "diagnostics/watchdog.h"
 #include "openmp/hooks.h"
+#include "openmp/lending.h"
 #include "p2p/wait.h"
 #include "runtime/region.h"
 
@@ -59,6 +60,7 @@ int64_t begin_omp_sleep(void *sleeper) {
   if (member == nullptr || !member->home.is_claimed())
     return unbounded;
   has_slept = true;
+  note_sleep_in_openmp(sleeper);
   if (is_idle_after_leaving(*member) || !settings.openmp_integration)
     return is_watchdog_on() ? long_sleep : unbounded;
   // The doorbell may stay armed after the sleep; that costs one needless wake at most.

@@ -20,7 +20,7 @@ Endpoint::Endpoint(std::uint32_t mailbox)
     : inbox(mailbox), address{process.rank, mailbox, 0},
       matcher(settings.list_matcher ? INT_MAX : 0) {
   channel = channel_for(mailbox);
-  if (settings.stats != StatsFormat::Off)
+  if (settings.counts())
     counters = new Counters;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/process.h"
 #include "p2p/direct_copy.h"
+#include "p2p/message_trace.h"
 #include "p2p/remote.h"
 #include "p2p/service.h"
 #include "p2p/wait.h"
@@ -19,6 +20,7 @@ WEFT_COLD void check_elements(Request &request, std::uint8_t sent) {
 // Records which message the receive has met, and how much of it fits.
 WEFT_INLINE void bind(Request &request, const Header &header, std::size_t sent_size) {
   count(Counter::matched_messages);
+  trace_message(EventKind::Receive, header.envelope, header.envelope.source, sent_size);
   request.posted = false;
   request.envelope = header.envelope;
   request.sent_size = request.size = sent_size;

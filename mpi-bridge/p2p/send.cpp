@@ -113,6 +113,7 @@ void start_pending_send(Mailbox *mailbox, Request &request, const Route &route,
   request.route = route;
   request.size = buffer.bytes();
   request.on_done = on_done;
+  trace_message(EventKind::Send, route.envelope, route.rank, request.size);
   request.done.store(false, std::memory_order_relaxed);
   try {
     WEFT_PAUSE_POINT("send.before_start");

@@ -6,6 +6,7 @@
 // needs no lock of the caller.
 #pragma once
 
+#include "p2p/message_trace.h"
 #include "p2p/request.h"
 #include "shm/mailbox.h"
 
@@ -17,11 +18,13 @@ WEFT_INLINE Header header_for(const Route &route, PacketKind kind, std::size_t s
 }
 
 WEFT_INLINE void count_eager_message(const Route &route, std::size_t size) {
-  if (current_counters != nullptr) [[unlikely]]
+  if (current_counters != nullptr) [[unlikely]] {
+    record_message(EventKind::Send, route.envelope, route.rank, size);
     count_message(route.to.process != process.rank ? Counter::vci_eager_messages
                   : size <= inline_limit           ? Counter::inline_messages
                                                    : Counter::eager_messages,
                   size);
+  }
 }
 
 // The short way for a standard send that fits into a slot of a ring. If false, nothing was sent.

@@ -12,6 +12,8 @@ class Operation;
 
 // The MPI function that the thread is in.
 inline WEFT_THREAD_LOCAL const char *current_call = nullptr;
+// Where the program called it.
+inline WEFT_THREAD_LOCAL const void *current_caller = nullptr;
 
 // What a wait is for, as the report of a hang shows it. All is optional.
 struct Awaited {

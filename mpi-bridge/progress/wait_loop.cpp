@@ -19,6 +19,8 @@ constexpr Nanoseconds wake_time = 100 * microsecond;
 constexpr Nanoseconds stalled_transfer = 20 * millisecond;
 constexpr Nanoseconds shortest_nap = 100 * microsecond;
 constexpr Nanoseconds longest_nap = 2 * millisecond;
+// A nap of a thread that has lent its core interrupts the borrower, so it is as after this long.
+constexpr Nanoseconds idle_of_lender = 8 * millisecond;
 constexpr Nanoseconds report_interval = 100 * millisecond;
 
 constinit std::atomic<int> expected_ranks = 0;
@@ -38,10 +40,13 @@ bool must_share_core() {
 }
 
 void WaitLoop::give_way() {
+  is_observed_ = idle_observer != nullptr;
   const bool spinning = idle_turns_ < spin_limit;
   const bool looks_around = core_is_crowded() ? !spinning : ++looks_ % 16 == 0;
   if (run_tasks() || (looks_around && look_elsewhere()))
     return note_work();
+  if (is_observed_ && follow_advice())
+    return;
   if (spinning)
     return cpu_relax();
 
@@ -59,8 +64,22 @@ void WaitLoop::give_way() {
   } else if (++yields_ <= yields_before_sleep || (idle < wake_time && !core_is_crowded())) {
     yield_core();
   } else {
+    if (is_observed_)
+      idle_observer->idle(this, true);
     sleep(idle);
   }
+}
+
+// False if the observer has none.
+bool WaitLoop::follow_advice() {
+  const IdleObserver::Advice advice = idle_observer->idle(this, false);
+  if (advice == IdleObserver::Advice::HasWorked) {
+    note_work();
+  } else if (advice == IdleObserver::Advice::SleepNow) {
+    report_if_long(now());
+    sleep(idle_of_lender);
+  }
+  return advice != IdleObserver::Advice::GoOn;
 }
 
 void WaitLoop::sleep(Nanoseconds idle) {

@@ -20,6 +20,22 @@ enum class Sleep : std::uint8_t {
   UntilRung,
 };
 
+// Has a use for the time in which threads wait.
+class IdleObserver {
+public:
+  enum class Advice : std::uint8_t { GoOn, HasWorked, SleepNow };
+
+  // At each turn that finds nothing to do, after the first few. `wait` lies on the thread's stack.
+  virtual Advice idle(const void *wait, bool is_about_to_sleep) = 0;
+  // Such a wait has ended.
+  virtual void busy() = 0;
+
+protected:
+  ~IdleObserver() = default;
+};
+// Set before the first wait that it is to see, if at all.
+inline constinit IdleObserver *idle_observer = nullptr;
+
 // The layer above derives from this, and polls what the wait is for between calls of idle().
 class WaitLoop {
 public:
@@ -34,11 +50,15 @@ public:
 
 protected:
   WaitLoop() = default;
-  ~WaitLoop() = default;
+  WEFT_INLINE ~WaitLoop() {
+    if (is_observed_) [[unlikely]]
+      idle_observer->busy();
+  }
 
   // With `has_tasks`, every turn looks for one.
   WEFT_INLINE void idle(bool has_tasks) {
-    if (++idle_turns_ % turns_per_look != 0 && idle_turns_ < spin_limit && !has_tasks) [[likely]]
+    if (++idle_turns_ % turns_per_look != 0 && idle_turns_ < spin_limit && !has_tasks &&
+        !is_observed_) [[likely]]
       cpu_relax();
     else
       give_way();
@@ -57,6 +77,7 @@ private:
   static constexpr unsigned turns_per_look = 32;
 
   void give_way();
+  bool follow_advice();
   void sleep(Nanoseconds idle);
   void report_if_long(Nanoseconds time);
 
@@ -64,6 +85,7 @@ private:
   unsigned busy_turns_ = 0;
   unsigned looks_ = 0;
   std::uint32_t armed_ = 0;
+  bool is_observed_ = false;
   Nanoseconds idle_since_ = 0;
   Nanoseconds began_ = 0;
   // Set before they are read.

@@ -13,6 +13,7 @@
 
 namespace weft {
 
+class Lender;
 class Parent;
 
 // How a region came to be a communicator.
@@ -34,6 +35,7 @@ public:
   void **seat = nullptr;
   std::atomic<std::uint64_t> joined_entry = 0;
   WaitNotes notes;
+  Lender *lender = nullptr; // only with WEFT_LEND, WEFT_STATS or WEFT_TRACE
 };
 
 WEFT_INLINE Member *current_member() { return static_cast<Member *>(current_endpoint); }

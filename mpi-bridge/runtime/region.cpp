@@ -84,6 +84,8 @@ Member &enter_region(Parent &parent, int thread_num, Member *outer, bool shared)
   if (outer == nullptr)
     name_thread(team.rank);
   lingering = {};
+  if (region_observer != nullptr && !shared) [[unlikely]]
+    region_observer->on_enter(member);
   return member;
 }
 
@@ -101,6 +103,9 @@ void leave_region(Member &member) {
 }
 
 void close_region(Parent &parent) {
+  if (region_observer != nullptr) [[unlikely]]
+    for (Member *member : std::span(parent.members).first(parent.team_size))
+      region_observer->on_close(*member);
   if (parent.may_have_requests.load(std::memory_order_relaxed)) {
     check_requests(parent);
     parent.may_have_requests.store(false, std::memory_order_relaxed);

@@ -13,6 +13,19 @@ struct RegionRequest {
   const char *where;
 };
 
+class RegionObserver {
+public:
+  // On the member's thread.
+  virtual void on_enter(Member &member) = 0;
+  // For each member of the team, whether it has entered or not.
+  virtual void on_close(Member &member) = 0;
+
+protected:
+  ~RegionObserver() = default;
+};
+// Set before the first region, if at all.
+inline constinit RegionObserver *region_observer = nullptr;
+
 // Collective over the parent.
 void open_region(Parent &parent, int team_size, const RegionRequest &request);
 

@@ -41,6 +41,9 @@ public:
   // Returns at once if the doorbell has rung since arm().
   void sleep(std::uint32_t armed, Nanoseconds limit);
 
+  // Whether it is armed for sleep(), and has not rung since. Any thread of the process.
+  bool has_sleeper() const { return (word_->load() & sleeping) != 0; }
+
   // The next ring wakes the progress thread.
   void arm_for_progress_thread() { word_->fetch_or(watched); }
   void disarm_for_progress_thread() { word_->fetch_and(~watched); }

@@ -10,6 +10,7 @@
 #pragma GCC visibility push(hidden)
 
 extern const kmp_hooks_t *__kmp_hooks;
+extern const kmp_lending_hooks_t *__kmp_lending;
 
 // For the functions below that do not test for themselves.
 #define KMP_HOOK(call)                                                         \
@@ -35,6 +36,50 @@ void __kmp_hooks_reap(kmp_info_t *thread);
 inline bool __kmp_hooks_needs_new_serial_team(const kmp_info_t *thread) {
   const kmp_seat *seat = thread->th.th_hooks.own_seat;
   return UNLIKELY(seat != nullptr) && seat->defers_tasks;
+}
+
+// Teams with guests: kmp_lending.cpp
+
+int __kmp_lending_size_team(kmp_info_t *thread, int size, const void *code);
+void __kmp_lending_trim_workers(kmp_info_t *primary);
+
+// `size` is what the program's settings ask for.
+inline int __kmp_hooks_size_team(kmp_info_t *thread, int size, microtask_t code,
+                                 fork_context_e caller, kmp_va_list arguments) {
+  if (!UNLIKELY(__kmp_lending != nullptr))
+    return size;
+  const void *body = reinterpret_cast<const void *>(code);
+  // All regions from gcc have one microtask, whose first argument is the body.
+  if (caller == fork_context_gnu && arguments) {
+    va_list copy;
+    va_copy(copy, kmp_va_deref(arguments));
+    body = va_arg(copy, void *);
+    va_end(copy);
+  }
+  return __kmp_lending_size_team(thread, size, body);
+}
+
+inline void __kmp_hooks_after_join(kmp_info_t *primary) {
+  if (UNLIKELY(__kmp_lending != nullptr))
+    __kmp_lending_trim_workers(primary);
+}
+
+// Null unless the thread runs its implicit task.
+inline kmp_team_sizing *__kmp_hooks_own_sizing(const kmp_info_t *thread) {
+  kmp_seat *seat = thread->th.th_hooks.own_seat;
+  return seat && seat->implicit_task == thread->th.th_current_task
+             ? &seat->sizing
+             : nullptr;
+}
+
+inline void __kmp_hooks_size_chosen(const kmp_info_t *thread) {
+  if (kmp_team_sizing *sizing = __kmp_hooks_own_sizing(thread))
+    sizing->is_chosen = true;
+}
+
+inline void __kmp_hooks_levels_chosen(const kmp_info_t *thread) {
+  if (kmp_team_sizing *sizing = __kmp_hooks_own_sizing(thread))
+    sizing->raised_levels = false;
 }
 
 // Contexts
@@ -65,6 +110,8 @@ public:
       thread = __kmp_threads[gtid];
       previous = thread->th.th_hooks.task_seat;
       __kmp_hooks_act_for(thread, task->td_hooks.seat);
+      if (UNLIKELY(__kmp_lending != nullptr))
+        __kmp_lending->busy();
     }
   }
   ~kmp_hooks_task_scope() {
@@ -137,8 +184,12 @@ inline void __kmp_hooks_task_returned(int gtid, const kmp_taskdata_t *task,
 }
 
 inline void __kmp_hooks_task_queued(kmp_info_t *thread) {
-  if (UNLIKELY(thread->th.th_hooks.context != nullptr))
+  const kmp_hooks_thread &hooks = thread->th.th_hooks;
+  if (UNLIKELY(hooks.context != nullptr)) {
+    if (__kmp_lending && hooks.context != hooks.task_seat->inherited)
+      __kmp_lending->task_queued();
     __kmp_hooks_limit_queue(thread);
+  }
 }
 
 // A lock belongs to a thread, so its holder must stay the thread's only task.
@@ -154,14 +205,16 @@ inline void __kmp_hooks_lock_tested(int gtid, int taken) {
 
 inline void __kmp_hooks_lock_released(int gtid) {
   kmp_seat *seat = __kmp_threads[gtid]->th.th_hooks.own_seat;
-  if (seat && seat->pins > 0) // it may have been taken outside this region
-    --seat->pins;
+  // It may have been taken outside this region.
+  if (seat && seat->pins > 0 && --seat->pins == 0)
+    seat->keeps_thread = false;
 }
 
 // Waiting: kmp_hooks_wait.cpp
 
 inline bool __kmp_hooks_has_duties(const kmp_info_t *thread) {
-  return UNLIKELY(thread->th.th_hooks.context || thread->th.th_hooks.parked);
+  const kmp_hooks_thread &hooks = thread->th.th_hooks;
+  return UNLIKELY(hooks.context || hooks.parked || hooks.is_guest);
 }
 
 // Counts the turns of one wait loop.
@@ -169,8 +222,16 @@ class kmp_hooks_waiter {
   uint64_t turns = 0;
   bool attend(kmp_info_t *thread, kmp_hooks_wait_t construct);
   void attend_in_spin(bool may_switch);
+  void attend_in_lock_retry();
 
 public:
+  // The library wants the thread's processor for another thread.
+  bool must_sleep = false;
+
+  ~kmp_hooks_waiter() {
+    if (UNLIKELY(turns != 0 && __kmp_lending))
+      __kmp_lending->busy();
+  }
   // Polls the library and resumes parked tasks. Returns true if work was done.
   bool turn(kmp_info_t *thread, kmp_hooks_wait_t construct) {
     return __kmp_hooks_has_duties(thread) && attend(thread, construct);
@@ -184,6 +245,11 @@ public:
   void lock_turn() {
     if (UNLIKELY(__kmp_hooks != nullptr))
       attend_in_spin(false);
+  }
+  // For a wait that stands in no lock's queue.
+  void retry_lock_turn() {
+    if (UNLIKELY(__kmp_hooks != nullptr))
+      attend_in_lock_retry();
   }
 };
 

@@ -18,11 +18,15 @@ void __kmp_alloc_task_deque(kmp_info_t *thread, kmp_thread_data_t *thread_data);
 
 // kmp_hooks_queue.cpp
 
+bool __kmp_hooks_has_task_queues(const kmp_info_t *thread);
 // Whether a task of the thread's current context can be in a queue at all.
 bool __kmp_hooks_may_have_ready_task(const kmp_info_t *thread);
 // Takes one out, with its mutexinoutset locks, or returns null. A thread that
 // is pinned gets only what the constraint on tied tasks allows.
 kmp_taskdata_t *__kmp_hooks_take_ready_task(kmp_info_t *thread);
+// Takes out a task of another context that `accept` agrees to, or returns null.
+kmp_taskdata_t *__kmp_hooks_take_foreign_task(kmp_info_t *thread,
+                                              int (*accept)(const void *code));
 
 // kmp_hooks_schedule.cpp
 
@@ -31,13 +35,29 @@ int __kmp_hooks_run_tasks(kmp_info_t *thread, const void *done);
 // task started or finished.
 bool __kmp_hooks_switch_in_wait(kmp_info_t *thread, kmp_hooks_wait_t construct,
                                 uint64_t turn);
+bool __kmp_hooks_borrow_task(kmp_info_t *thread, int (*accept)(const void *));
+// Switches between a thread's own code and the task that it has borrowed, even
+// if one of them holds a lock. Returns true if the caller should not sleep.
+bool __kmp_hooks_switch_with_borrowed(kmp_info_t *thread);
 
 // kmp_hooks_wait.cpp
 
 bool __kmp_hooks_poll(kmp_info_t *thread, kmp_hooks_wait_t construct,
                       uint64_t turn);
 void __kmp_hooks_wake(void *handle);
+int __kmp_hooks_still_sleeps(void *handle);
 void __kmp_hooks_retire_sleeper(kmp_info_t *thread);
+
+// kmp_lending.cpp
+
+extern bool __kmp_lends;
+// Returns the number of the team's first guest, or 0 if it admits none.
+int __kmp_lending_start_team(kmp_info_t *primary, kmp_seat *seat);
+void __kmp_lending_enter_team(kmp_info_t *worker, int first_guest);
+
+// kmp_lending_locks.cpp
+
+void __kmp_lending_watch_locks();
 
 #pragma GCC visibility pop
 

@@ -93,12 +93,13 @@ kmp_taskdata_t *__kmp_hooks_end_of_body(kmp_info_t *thread,
     return starter;
   // The answer must hold while the task's destructors run.
   ++seat->pins;
+  seat->keeps_thread = true;
   return seat->running->resumer;
 }
 
 int __kmp_hooks_run_tasks(kmp_info_t *thread, const void *done) {
   if (!may_switch(thread))
-    return 0;
+    return __kmp_hooks_switch_with_borrowed(thread);
   kmp_seat *seat = thread->th.th_hooks.own_seat;
   if (!seat->running)
     return start_or_resume(thread);
@@ -117,12 +118,39 @@ bool __kmp_hooks_switch_in_wait(kmp_info_t *thread, kmp_hooks_wait_t construct,
   // as one is whose event was fulfilled from outside the team.
   if (seat->pins > 0)
     return start_ready_task(thread) ||
+           __kmp_hooks_switch_with_borrowed(thread) ||
            resume_each(thread, thread->th.th_current_task);
   if (!seat->running)
     return start_or_resume(thread);
   if (turn >= turns_before_parking)
     __kmp_task_fiber_suspend(seat->running, nullptr);
   return false;
+}
+
+bool __kmp_hooks_borrow_task(kmp_info_t *thread, int (*accept)(const void *)) {
+  const kmp_seat *seat = thread->th.th_hooks.own_seat;
+  if (!may_switch(thread) || seat->running || seat->borrowed ||
+      seat->context == seat->inherited ||
+      !__kmp_hooks_has_task_queues(thread) || !__kmp_task_fiber_reserve(thread))
+    return false;
+  kmp_taskdata_t *task = __kmp_hooks_take_foreign_task(thread, accept);
+  if (task)
+    __kmp_task_fiber_start(thread, task, /*is_borrowed=*/true);
+  return task != nullptr;
+}
+
+bool __kmp_hooks_switch_with_borrowed(kmp_info_t *thread) {
+  kmp_seat *seat = thread->th.th_hooks.own_seat;
+  if (!seat || seat->borrowed == 0 || seat->keeps_thread ||
+      !can_run_tasks(thread))
+    return false;
+  kmp_task_fiber *fiber = seat->running;
+  if (!fiber || !fiber->is_borrowed)
+    return __kmp_task_fiber_resume_borrowed(thread);
+  int pins = seat->pins;
+  __kmp_task_fiber_suspend(fiber, nullptr);
+  seat->pins = pins;
+  return true;
 }
 
 void __kmp_hooks_limit_queue(kmp_info_t *thread) {

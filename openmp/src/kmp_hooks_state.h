@@ -5,12 +5,23 @@
 #define KMP_HOOKS_STATE_H
 
 #include "kmp_hooks.h"
+#include "kmp_lending.h"
 
 #include <atomic>
 
 struct kmp_taskdata;
 struct kmp_hooks_sleeper;
 struct kmp_task_fiber;
+
+// How the teams that a seat's tasks open are sized. All zero without lending.
+struct kmp_team_sizing {
+  int usual;          // the default size without lending
+  int own;            // threads that are no guests
+  int most;           // nthreads-var, as lending has set it
+  bool raised_levels; // without lending, the teams would be serialized
+  bool is_chosen;     // the program has called omp_set_num_threads
+  bool admits_guests;
+};
 
 // The place of one thread in one parallel region. The thread owns its seats,
 // one for each level of nesting, and uses them again in later regions.
@@ -23,6 +34,7 @@ struct kmp_seat {
   int team_size;
   int thread_num;
   bool defers_tasks; // the team is serialized, yet has queued a task
+  kmp_team_sizing sizing;
 
   // Written by any thread that creates or frees a task from here.
   // Children of the implicit task that have not been freed. libomp frees a task
@@ -36,12 +48,15 @@ struct kmp_seat {
   kmp_seat *opener;        // the seat of the task that opened the region
   void *serial_team_state; // nested serialized regions share a team struct
   int pins; // reasons, such as locks, not to switch from the running code
+  // One of them holds even between a borrowed task and the thread's own code.
+  bool keeps_thread;
   bool joining;
   bool frees_dependences;
   bool frees_serial_team;
   kmp_task_fiber *running; // null on the stack that entered the region
   kmp_task_fiber *first_parked, *last_parked;
   int parked;
+  int borrowed;                 // of the fibers that run or are parked
   uint64_t next_foreign_search; // on the clock of KMP_NOW
 };
 
@@ -58,6 +73,13 @@ struct kmp_hooks_thread {
   kmp_hooks_sleeper *sleeper;
   kmp_task_fiber *idle_fibers;
   int idle_fiber_count;
+
+  bool is_guest;           // in its last team
+  bool is_team_sized;      // libomp must not adjust the team being forked
+  bool is_team_adjustable; // the last that got team_size could have any size
+  int next_first_guest;    // nonzero between team_size and team_start
+  kmp_seat *lending_seat;  // in the team that got team_start
+  void *guest;             // the library's; primary threads read it too
 };
 
 // Written only when a value changes, so that workers keep the line in cache.
@@ -65,6 +87,8 @@ struct kmp_hooks_team {
   void *state;
   void *inherited;
   bool claimed;
+  uint16_t first_guest; // or 0
+  uint16_t most;        // of the opener's kmp_team_sizing
 };
 
 struct kmp_hooks_task {

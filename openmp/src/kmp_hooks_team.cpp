@@ -33,13 +33,20 @@ kmp_seat *take_seat(kmp_info_t *thread, void **team_state, void *inherited) {
   seat->team_size = thread->th.th_team_nproc;
   seat->thread_num = thread->th.th_info.ds.ds_tid;
   KMP_ATOMIC_ST_RLX(&seat->has_uncounted_tasks, false);
+  seat->sizing = {};
   seat->opener = hooks.task_seat;
   seat->pins = 0;
+  seat->keeps_thread = false;
   seat->joining = false;
   seat->defers_tasks = false;
   hooks.own_seat = seat;
   hooks.task_seat = seat;
   return seat;
+}
+
+// Teams inside an active one have no guests, and by default one thread.
+kmp_team_sizing sizing_inside_team(int most) {
+  return {1, 1, most, false, false, false};
 }
 
 void *state_of_team(const kmp_seat *seat) {
@@ -88,6 +95,15 @@ void __kmp_hooks_fork(kmp_info_t *primary, kmp_team_t *team) {
   KMP_CHECK_UPDATE(shared.state, state);
   KMP_CHECK_UPDATE(shared.inherited, seat->inherited);
   KMP_CHECK_UPDATE(shared.claimed, claimed);
+  if (UNLIKELY(__kmp_lending != nullptr)) {
+    auto most =
+        static_cast<uint16_t>(seat->opener ? seat->opener->sizing.most : 0);
+    auto first_guest =
+        static_cast<uint16_t>(__kmp_lending_start_team(primary, seat));
+    seat->sizing = sizing_inside_team(most);
+    KMP_CHECK_UPDATE(shared.most, most);
+    KMP_CHECK_UPDATE(shared.first_guest, first_guest);
+  }
   if (__tsan_release)
     __tsan_release(&shared);
 }
@@ -109,6 +125,10 @@ void __kmp_hooks_join(kmp_info_t *primary) {
   if (!seat)
     return;
   __kmp_hooks_act_for(primary, seat->opener);
+  if (UNLIKELY(primary->th.th_hooks.lending_seat == seat)) {
+    primary->th.th_hooks.lending_seat = nullptr;
+    __kmp_lending->team_end();
+  }
   if (void *state = state_of_team(seat)) {
     ++seat->pins; // the team is half gone
     __kmp_hooks->team_join(state);
@@ -122,7 +142,11 @@ void __kmp_hooks_worker_enter(kmp_info_t *worker, kmp_team_t *team) {
   kmp_hooks_team &shared = team->t.t_hooks;
   if (__tsan_acquire)
     __tsan_acquire(&shared);
-  take_seat(worker, &shared.state, shared.inherited);
+  kmp_seat *seat = take_seat(worker, &shared.state, shared.inherited);
+  if (UNLIKELY(__kmp_lending != nullptr)) {
+    seat->sizing = sizing_inside_team(shared.most);
+    __kmp_lending_enter_team(worker, shared.first_guest);
+  }
   enter(worker, shared.claimed);
 }
 
@@ -141,6 +165,11 @@ void __kmp_hooks_serial_fork(kmp_info_t *thread) {
   seat->frees_serial_team = has_new_team;
   seat->team_state = &seat->serial_team_state;
   seat->serial_team_state = nullptr;
+  if (UNLIKELY(__kmp_lending != nullptr)) {
+    if (seat->opener)
+      seat->sizing = seat->opener->sizing;
+    __kmp_lending_start_team(thread, seat);
+  }
   if (std::exchange(hooks.claims_next_team, false)) {
     seat->serial_team_state = ask_for_state(seat);
     enter(thread, true);

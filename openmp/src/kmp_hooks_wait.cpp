@@ -66,6 +66,17 @@ int64_t at_most(int64_t limit, int64_t bound) {
   return limit < 0 || limit > bound ? bound : limit;
 }
 
+// Returns true if the thread should sleep at once.
+bool follow_advice(kmp_hooks_wait_t construct, const void *place) {
+  kmp_lending_advice_t advice = __kmp_lending->idle(construct, place);
+  // The wait loop of a barrier may be about to yield.
+  bool in_barrier =
+      construct == kmp_hooks_wait_barrier || construct == kmp_hooks_wait_join;
+  if (advice != kmp_lending_keep && !(in_barrier && KMP_TRY_YIELD_OVERSUB))
+    __kmp_yield();
+  return advice == kmp_lending_sleep;
+}
+
 timespec from_now(int64_t nanoseconds) {
   constexpr int64_t per_second = 1'000'000'000;
   timespec time;
@@ -105,6 +116,9 @@ bool kmp_hooks_waiter::attend(kmp_info_t *thread, kmp_hooks_wait_t construct) {
   uint64_t turn = turns++;
   bool worked = __kmp_hooks_poll(thread, construct, turn);
   worked |= __kmp_hooks_switch_in_wait(thread, construct, turn);
+  if (UNLIKELY(__kmp_lending != nullptr) && !worked &&
+      !thread->th.th_hooks.polling)
+    must_sleep = follow_advice(construct, thread->th.th_ident);
   if (!worked && !in_barrier && !seat->running && turn >= turns_before_yielding)
     KMP_YIELD(TRUE);
   return worked;
@@ -120,6 +134,12 @@ void kmp_hooks_waiter::attend_in_spin(bool may_switch) {
   const kmp_seat *seat = thread->th.th_hooks.own_seat;
   if (may_switch && seat && seat->parked && seat->pins == 0)
     __kmp_hooks_switch_in_wait(thread, kmp_hooks_wait_other, turn);
+}
+
+void kmp_hooks_waiter::attend_in_lock_retry() {
+  attend_in_spin(false);
+  if (kmp_info_t *thread = __kmp_hooks_this_thread())
+    __kmp_hooks_switch_with_borrowed(thread);
 }
 
 void kmp_hooks_sleep_scope::begin(kmp_info_t *thread) {
@@ -171,6 +191,15 @@ void __kmp_hooks_wake(void *handle) {
     pthread_cond_signal(&thread->th.th_suspend_cv.c_cond);
   }
   pthread_mutex_unlock(&sleeper->lock);
+}
+
+int __kmp_hooks_still_sleeps(void *handle) {
+  auto *sleeper = static_cast<kmp_hooks_sleeper *>(handle);
+  pthread_mutex_lock(&sleeper->lock);
+  bool sleeps = sleeper->thread && !sleeper->woken &&
+                TCR_PTR(sleeper->thread->th.th_sleep_loc);
+  pthread_mutex_unlock(&sleeper->lock);
+  return sleeps;
 }
 
 void __kmp_hooks_retire_sleeper(kmp_info_t *thread) {

@@ -52,6 +52,7 @@ bool give_turn(kmp_info_t *thread, kmp_task_fiber *fiber) {
   kmp_seat *task_seat = hooks.task_seat;
   kmp_task_fiber *running = std::exchange(seat->running, fiber);
   int pins = std::exchange(seat->pins, 0);
+  bool keeps_thread = std::exchange(seat->keeps_thread, false);
 #if OMPT_SUPPORT
   ompt_state_t tool_state = thread->th.ompt_thread_info.state;
 #endif
@@ -65,6 +66,7 @@ bool give_turn(kmp_info_t *thread, kmp_task_fiber *fiber) {
   fiber->resumer->td_flags.executing = 1;
   seat->running = running;
   seat->pins = pins;
+  seat->keeps_thread = keeps_thread;
 #if OMPT_SUPPORT
   thread->th.ompt_thread_info.state = tool_state;
 #endif
@@ -75,8 +77,25 @@ bool give_turn(kmp_info_t *thread, kmp_task_fiber *fiber) {
     park(hooks, fiber);
     return false;
   }
+  seat->borrowed -= fiber->is_borrowed;
   __kmp_task_fiber_release(thread, fiber);
   return true;
+}
+
+// Returns true if the task finished.
+bool resume(kmp_info_t *thread, kmp_task_fiber *fiber) {
+  kmp_taskdata_t *task = fiber->task;
+  // The task that started this one may be gone by now.
+  kmp_taskdata_t *resumer =
+      std::exchange(thread->th.th_current_task, fiber->innermost_task);
+  fiber->resumer = resumer;
+  if (task->td_flags.tiedness == TASK_UNTIED)
+    task->td_last_tied = resumer->td_last_tied;
+#if OMPT_SUPPORT
+  task->ompt_task_info.scheduling_parent = resumer;
+#endif
+  tell_tool_of_switch(resumer, fiber->innermost_task);
+  return give_turn(thread, fiber);
 }
 
 bool descends_from(const kmp_taskdata_t *task, const kmp_taskdata_t *ancestor) {
@@ -101,9 +120,13 @@ void __kmp_task_fiber_bind(kmp_info_t *thread, kmp_task_fiber *fiber) {
   fiber->thread = thread;
 }
 
-void __kmp_task_fiber_start(kmp_info_t *thread, kmp_taskdata_t *task) {
+void __kmp_task_fiber_start(kmp_info_t *thread, kmp_taskdata_t *task,
+                            bool is_borrowed) {
   kmp_hooks_thread &hooks = thread->th.th_hooks;
   kmp_task_fiber *fiber = __kmp_task_fiber_take(thread);
+  const kmp_task_fiber *running = hooks.own_seat->running;
+  fiber->is_borrowed = is_borrowed || (running && running->is_borrowed);
+  hooks.own_seat->borrowed += fiber->is_borrowed;
   fiber->task = task;
   fiber->task_seat = task->td_hooks.seat;
   fiber->resumer = thread->th.th_current_task;
@@ -121,21 +144,24 @@ void __kmp_task_fiber_suspend(kmp_task_fiber *fiber, const void *done) {
 bool __kmp_task_fiber_resume_next(kmp_info_t *thread,
                                   const kmp_taskdata_t *ancestor) {
   kmp_task_fiber *fiber = unpark(thread->th.th_hooks);
-  kmp_taskdata_t *task = fiber->task;
   if (can_miss_turn(thread->th.th_hooks, fiber) ||
-      (ancestor && !descends_from(task, ancestor))) {
+      (ancestor && !descends_from(fiber->task, ancestor))) {
     park(thread->th.th_hooks, fiber);
     return false;
   }
-  // The task that started this one may be gone by now.
-  kmp_taskdata_t *resumer =
-      std::exchange(thread->th.th_current_task, fiber->innermost_task);
-  fiber->resumer = resumer;
-  if (task->td_flags.tiedness == TASK_UNTIED)
-    task->td_last_tied = resumer->td_last_tied;
-#if OMPT_SUPPORT
-  task->ompt_task_info.scheduling_parent = resumer;
-#endif
-  tell_tool_of_switch(resumer, fiber->innermost_task);
-  return give_turn(thread, fiber);
+  return resume(thread, fiber);
+}
+
+bool __kmp_task_fiber_resume_borrowed(kmp_info_t *thread) {
+  kmp_hooks_thread &hooks = thread->th.th_hooks;
+  bool finished = false;
+  for (int left = hooks.own_seat->parked;
+       left > 0 && hooks.own_seat->parked > 0; --left) {
+    kmp_task_fiber *fiber = unpark(hooks);
+    if (fiber->is_borrowed)
+      finished |= resume(thread, fiber);
+    else
+      park(hooks, fiber);
+  }
+  return finished;
 }

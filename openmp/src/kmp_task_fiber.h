@@ -21,6 +21,8 @@ struct kmp_task_fiber : kmp_fiber {
   kmp_seat *task_seat;
   const char *done; // what it waits for, if known
   unsigned turns_missed;
+  // The task would be on another thread without lending, or descends from one.
+  bool is_borrowed;
 };
 
 // kmp_fiber_pool.cpp
@@ -37,7 +39,8 @@ void __kmp_task_fiber_free_idle(kmp_info_t *thread);
 // Makes an idle fiber the thread's.
 void __kmp_task_fiber_bind(kmp_info_t *thread, kmp_task_fiber *fiber);
 // Runs the task on the reserved fiber, until it finishes or is parked.
-void __kmp_task_fiber_start(kmp_info_t *thread, kmp_taskdata_t *task);
+void __kmp_task_fiber_start(kmp_info_t *thread, kmp_taskdata_t *task,
+                            bool is_borrowed = false);
 // On the fiber: ends its turn. `done` is as for run_tasks.
 void __kmp_task_fiber_suspend(kmp_task_fiber *fiber, const void *done);
 // Gives the fiber that has been parked longest a turn, or only moves it to the
@@ -45,6 +48,9 @@ void __kmp_task_fiber_suspend(kmp_task_fiber *fiber, const void *done);
 // null. Returns true if the task finished.
 bool __kmp_task_fiber_resume_next(kmp_info_t *thread,
                                   const kmp_taskdata_t *ancestor);
+// Gives each borrowed fiber that is parked a turn. Returns true if one
+// finished.
+bool __kmp_task_fiber_resume_borrowed(kmp_info_t *thread);
 
 #pragma GCC visibility pop
 

@@ -5,6 +5,8 @@
 extern "C" {
 // Gives the calling rank its own copy of what MPI keeps for each process.
 void ompx_mpi_begin_rank(void);
+// Applies WEFT_LEND to the OpenMP settings that the calling rank now has.
+void ompx_mpi_admit_guests(void);
 // `flush` is called on each path that ends the job in failure, perhaps from a signal handler.
 void ompx_mpi_on_failure(void (*flush)(void));
 // Deletes the attributes of the rank's predefined communicators, sends what it has buffered, and

@@ -81,6 +81,7 @@ void reset_openmp_settings() {
   omp_set_num_threads(defaults.threads);
   omp_set_dynamic(defaults.dynamic);
   set_max_active_levels(defaults.max_active_levels);
+  ompx_mpi_admit_guests();
 }
 
 bool is_in_serial_part() { return level() == 0 && !omp_in_explicit_task(); }
