@@ -3,7 +3,7 @@ find_path(WEFT_LLVM_INCLUDE_DIR llvm/Config/llvm-config.h HINTS "${WEFT_LLVM_PRE
 if(NOT WEFT_CLANG_INCLUDE_DIR OR NOT WEFT_LLVM_INCLUDE_DIR)
   message(FATAL_ERROR
     "Found no Clang and LLVM headers under ${WEFT_LLVM_PREFIX}. Install them (on Debian: "
-    "libclang-19-dev and llvm-19-dev), or use ./dev.")
+    "libclang-${WEFT_COMPILER_MAJOR}-dev and llvm-${WEFT_COMPILER_MAJOR}-dev), or use ./dev.")
 endif()
 
 # It links to nothing: the clang that loads it supplies the symbols.
@@ -11,7 +11,8 @@ add_library(WeftPlugin MODULE
   Attribute.cpp Directive.cpp Lowering.cpp Plugin.cpp Pragma.cpp Regions.cpp)
 target_include_directories(WeftPlugin SYSTEM PRIVATE
   "${WEFT_CLANG_INCLUDE_DIR}" "${WEFT_LLVM_INCLUDE_DIR}" "${WEFT_MPICH_INCLUDE_DIR}")
-target_compile_definitions(WeftPlugin PRIVATE MPICH_SKIP_MPICXX)
+# The getters of a loop in a template assert where they would otherwise return null.
+target_compile_definitions(WeftPlugin PRIVATE MPICH_SKIP_MPICXX NDEBUG)
 target_compile_options(WeftPlugin PRIVATE -fno-rtti -fno-exceptions $<$<CONFIG:Release>:-O1>)
 target_link_libraries(WeftPlugin PRIVATE weft_warnings)
 # Clang's headers take most of the compile time, so they are read only once.

@@ -1,12 +1,13 @@
 # Compiler settings, and a build tree that is laid out like an installed one.
 
-if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT CMAKE_CXX_COMPILER_VERSION MATCHES "^19\\."
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR CMAKE_CXX_COMPILER_VERSION VERSION_LESS 19
    OR NOT CMAKE_C_COMPILER_ID STREQUAL "Clang")
   message(FATAL_ERROR
-    "Weft needs clang 19, but the compilers are ${CMAKE_C_COMPILER} and ${CMAKE_CXX_COMPILER} "
+    "Weft needs clang 19 or later, not ${CMAKE_C_COMPILER} and ${CMAKE_CXX_COMPILER} "
     "(${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}). Set CC and CXX and configure in a "
     "new directory, or use ./dev, which can install a toolchain.")
 endif()
+string(REGEX MATCH "^[0-9]+" WEFT_COMPILER_MAJOR "${CMAKE_C_COMPILER_VERSION}")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, RelWithDebInfo or Debug" FORCE)
@@ -21,8 +22,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# Another compiler or C++ library may warn of more, which must not stop a user's build.
+option(WEFT_WERROR "Makes warnings errors; ./dev asks for it with its own toolchain" $ENV{WEFT_WERROR})
 add_library(weft_warnings INTERFACE)
-target_compile_options(weft_warnings INTERFACE -Wall -Wextra -Werror)
+target_compile_options(weft_warnings INTERFACE -Wall -Wextra $<$<BOOL:${WEFT_WERROR}>:-Werror>)
 
 find_program(WEFT_CCACHE ccache)
 if(WEFT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

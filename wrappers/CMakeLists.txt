@@ -95,6 +95,7 @@ weft_manual_page(weft-info weft-info)
 
 weft_configure(weft.pc.in lib/pkgconfig/weft.pc)
 weft_configure(weft-runtime.pc.in lib/pkgconfig/weft-runtime.pc)
+weft_configure(modulefile.in share/modulefiles/weft/${PROJECT_VERSION})
 weft_configure(WeftConfig.cmake.in lib/cmake/Weft/WeftConfig.cmake)
 set(version_file "${PROJECT_BINARY_DIR}/lib/cmake/Weft/WeftConfigVersion.cmake")
 write_basic_package_version_file("${version_file}" COMPATIBILITY SameMajorVersion)

@@ -14,16 +14,17 @@ typedef struct {
   int rank, size;
   int peer; /* in the other half of the ranks */
   bool leads;
-  int count;        /* doubles in one block */
-  double *out, *in; /* Case.blocks blocks each */
-  long round;       /* of the current step, from 1 */
+  bool creates_windows; /* on its own memory, in place of allocating them */
+  int count;            /* doubles in one block */
+  double *out, *in;     /* Case.blocks blocks each */
+  long round;           /* of the current step, from 1 */
 
   /* What a case's `open` makes. The runner frees all but the requests. */
   MPI_Comm derived;
   MPI_Group group;
   MPI_Datatype type;
   MPI_Win window;
-  double *exposed;
+  double *exposed, *own_memory;
   int run_length; /* doubles between two gaps of `type` */
   int *counts, *offsets;
   MPI_Request requests[Window];

@@ -21,7 +21,7 @@ static struct {
   long iterations;
   double nearest, farthest; /* times of a line that are worth a sample */
   double patience;          /* seconds */
-  bool lists;
+  bool lists, creates_windows;
   regex_t pattern;
 } chosen = {.milliseconds = 30, .farthest = 1e9};
 
@@ -110,6 +110,7 @@ static void release(Run *run) {
     MPI_Group_free(&run->group);
   if (run->derived != MPI_COMM_NULL)
     MPI_Comm_free(&run->derived);
+  free(run->own_memory);
   free(run->counts);
   free(run->offsets);
   free(run->in);
@@ -119,6 +120,7 @@ static void release(Run *run) {
 static void run_case(const Case *test, int bytes, const char *name,
                      Probe *probe) {
   Run run = {.comm = MPI_COMM_WORLD,
+             .creates_windows = chosen.creates_windows,
              .count = bytes / (int)sizeof(double),
              .derived = MPI_COMM_NULL,
              .group = MPI_GROUP_NULL,
@@ -188,11 +190,13 @@ static void run_rank(void) {
 }
 
 static void parse_arguments(int argc, char **argv) {
-  for (int letter = 0; (letter = getopt(argc, argv, "lcm:i:a:b:w:")) != -1;) {
+  for (int letter = 0; (letter = getopt(argc, argv, "lcom:i:a:b:w:")) != -1;) {
     if (letter == 'l')
       chosen.lists = true;
     else if (letter == 'c')
       forbid_cma();
+    else if (letter == 'o')
+      chosen.creates_windows = true;
     else if (letter == 'm')
       chosen.milliseconds = strtod(optarg, NULL);
     else if (letter == 'i')
@@ -207,6 +211,7 @@ static void parse_arguments(int argc, char **argv) {
       fail("usage: broad [OPTION...] [PATTERN]\n"
            "  -l          list the cases\n"
            "  -c          run without cross-memory attach\n"
+           "  -o          make windows on own memory, which no MPI shares\n"
            "  -m MS       the time for each case\n"
            "  -i STEPS    run one batch of so many steps instead\n"
            "  -w SECONDS  wait so long in all for a cache line's time to be\n"

@@ -10,6 +10,12 @@ static MPI_Aint window_bytes(const Run *run) {
 }
 
 static void allocate_window(Run *run) {
+  if (run->creates_windows) {
+    run->exposed = run->own_memory = allocate(window_bytes(run));
+    MPI_Win_create(run->exposed, window_bytes(run), sizeof(double),
+                   MPI_INFO_NULL, run->comm, &run->window);
+    return;
+  }
   MPI_Win_allocate(window_bytes(run), sizeof(double), MPI_INFO_NULL, run->comm,
                    (void *)&run->exposed, &run->window);
 }
@@ -35,11 +41,8 @@ static void open_locked(Run *run) {
 }
 
 static void open_own_memory(Run *run) {
-  run->exposed = run->in;
-  MPI_Win_create(run->exposed, window_bytes(run), sizeof(double), MPI_INFO_NULL,
-                 run->comm, &run->window);
-  fill_window(run);
-  MPI_Win_lock_all(0, run->window);
+  run->creates_windows = true;
+  open_locked(run);
 }
 
 static void unlock(Run *run) { MPI_Win_unlock_all(run->window); }

@@ -68,6 +68,7 @@ SETTINGS = [
             OMPI_MCA_osc="^sm,ucx",
         ),
         Goal(0.95),
+        ["-o"],
     ),
 ]
 

@@ -10,9 +10,9 @@ own_toolchain_gaps() {
   local llvm_bin
   llvm_bin=$(own_llvm_bin)
   if [[ -z $llvm_bin ]]; then
-    echo "clang 19"
+    echo "clang 19 to 22"
   else
-    [[ -f $llvm_bin/../include/clang/Lex/Pragma.h ]] || echo "clang 19's development headers"
+    [[ -f $llvm_bin/../include/clang/Lex/Pragma.h ]] || echo "clang's development headers"
     [[ -x $llvm_bin/FileCheck || -x $llvm_bin/../libexec/llvm/FileCheck ]] || echo "FileCheck"
   fi
   own_mpich_has_streams || echo "MPICH 5"
@@ -21,8 +21,8 @@ own_toolchain_gaps() {
 
 own_llvm_bin() {
   local clang
-  for clang in clang clang-19; do
-    if [[ $("$clang" -dumpversion 2>/dev/null) == 19.* ]]; then
+  for clang in clang clang-{22..19}; do
+    if [[ $("$clang" -dumpversion 2>/dev/null) =~ ^(19|2[0-2])\. ]]; then
       dirname "$(readlink -f "$(command -v "$clang")")"
       return
     fi
@@ -99,4 +99,6 @@ activate_toolchain() {
     echo "$directories" >"$record"
   fi
   PATH=$directories:$PATH
+  # Only with the pinned toolchain is a warning surely Weft's to mend.
+  [[ $directories != "$WEFT_CACHE/toolchain/bin" ]] || export WEFT_WERROR=${WEFT_WERROR:-ON}
 }
