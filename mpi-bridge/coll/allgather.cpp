@@ -8,6 +8,8 @@ namespace {
 
 // Up to 2^3 ranks of a node share its part in a long allgather.
 constexpr int allgather_lane_bits = 3;
+// With less data on a node, a message for each other node costs more than the lanes gain.
+constexpr std::size_t least_share_for_lanes = 16 * 1024;
 
 PackedBlocks all_blocks(const Plan &plan) {
   return PackedBlocks::of(plan.schedule, plan.call.receive, plan.hierarchy().size(),
@@ -54,7 +56,11 @@ void allgather_in_lanes(const Plan &plan) {
   const PackedBlocks &all = *schedule.make(all_blocks(plan));
   const Tree tree = plan.at.tree(plan.at.node);
   gather_up(plan, tree, all, plan.call.send.base);
-  if (const int others = hierarchy.nodes().count() - 1; others != 0) {
+  const int others = hierarchy.nodes().count() - 1;
+  if (others == 0 || plan.bytes / (others + 1) < least_share_for_lanes) {
+    if (!tree.has_parent())
+      trade_by_bruck(plan, hierarchy.nodes(), all);
+  } else {
     pass_down(plan, tree, all[plan.at.node]);
     const Hypercube &cube = *schedule.make(
         Hypercube(hierarchy, plan.at.me, std::min(hierarchy.node_depth(), allgather_lane_bits)));
