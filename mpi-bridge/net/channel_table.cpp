@@ -97,15 +97,23 @@ bool ChannelTable::serve_events() {
   return worked;
 }
 
+// It takes time, not just two looks: the stand-in may be keeping the rank from its core.
+bool ChannelTable::Entry::is_neglected() {
+  constexpr Nanoseconds grace = 300 * microsecond;
+  const std::uint32_t polls = channel.polls_by_ranks();
+  if (polls_at_last_look.load(std::memory_order_relaxed) == polls)
+    return now() - unpolled_since.load(std::memory_order_relaxed) > grace;
+  unpolled_since.store(now(), std::memory_order_relaxed);
+  polls_at_last_look.store(polls, std::memory_order_relaxed);
+  return false;
+}
+
 bool ChannelTable::poll_neglected() {
   bool worked = (events_ < 0 || control_.needs_poll()) && serve_control();
   worked |= events_ >= 0 && serve_events();
   for_each_entry([&](Entry &entry) {
     Channel &channel = entry.channel;
-    if (!channel.needs_clock())
-      return;
-    const std::uint32_t polls = channel.polls_by_ranks();
-    if (entry.polls_at_last_look.exchange(polls, std::memory_order_relaxed) == polls)
+    if (channel.needs_clock() && entry.is_neglected())
       if (const ObjectSection section{channel.lock, std::try_to_lock})
         worked |= channel.poll_for_others();
   });

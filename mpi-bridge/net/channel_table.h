@@ -43,8 +43,11 @@ private:
   struct Entry {
     Entry(ChannelOwner &owner, int process, int index) : channel(owner, process, index) {}
 
+    bool is_neglected();
+
     Channel channel;
     std::atomic<std::uint32_t> polls_at_last_look = 0;
+    std::atomic<Nanoseconds> unpolled_since = 0;
     std::uint32_t polls_at_last_arming = 0;
     bool is_registered = false; // with `events_`; under the channel's lock
   };

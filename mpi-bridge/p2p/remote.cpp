@@ -7,8 +7,26 @@
 #include "p2p/send.h"
 #include "p2p/service.h"
 
+#include <sched.h>
+
 namespace weft {
 namespace {
+
+// Written under the service's lock.
+constinit std::atomic<Channel *> awaited_by_service = nullptr;
+
+// The progress thread, acting as the service, may have taken the core from the rank that holds the
+// channel. That rank must then give the core back, or it would spin while the service stands still.
+template <class Use> WEFT_INLINE void use_channel(Channel &channel, bool as_service, Use use) {
+  if (const ObjectSection section{channel.lock, std::try_to_lock}) [[likely]]
+    return use(channel);
+  if (as_service)
+    awaited_by_service.store(&channel, std::memory_order_relaxed);
+  const ObjectSection section(channel.lock);
+  if (as_service)
+    awaited_by_service.store(nullptr, std::memory_order_relaxed);
+  use(channel);
+}
 
 // False if the service is busy. Through its inbox, each packet would wake the progress thread.
 bool try_serve(const Header &header, const std::byte *payload) {
@@ -57,14 +75,11 @@ void send_outgoing(Endpoint &from, const Route &route, net::Outgoing &outgoing, 
       [[unlikely]]
     return send_round_robin(from, route, to, outgoing);
   count_packet_on_vci(channel.index());
-  const ObjectSection section(channel.lock);
-  channel.send(to, outgoing, may_gather);
+  use_channel(channel, is_from_service, [&](Channel &own) { own.send(to, outgoing, may_gather); });
 }
 
-template <class Answer> void answer_rts(const Rts &rts, Answer answer) {
-  Channel &channel = channel_table->at(Channel::arrival_channel(rts));
-  const ObjectSection section(channel.lock);
-  answer(channel);
+template <class Answer> void answer_rts(bool as_service, const Rts &rts, Answer answer) {
+  use_channel(channel_table->at(Channel::arrival_channel(rts)), as_service, answer);
 }
 
 } // namespace
@@ -83,16 +98,17 @@ void cancel_remote_send(Request &request) {
   send_outgoing(*request.owner, route, outgoing, true);
 }
 
-void fetch_remote(Endpoint & /*receiver*/, const Rts &rts, Transfer &into) {
-  answer_rts(rts, [&](Channel &channel) { channel.fetch(rts, into); });
+void fetch_remote(Endpoint &receiver, const Rts &rts, Transfer &into) {
+  answer_rts(receiver.address.mailbox == service_mailbox, rts,
+             [&](Channel &channel) { channel.fetch(rts, into); });
 }
 
 void confirm_remote_cancel(Endpoint & /*receiver*/, const Rts &rts) {
-  answer_rts(rts, [&](Channel &channel) { channel.confirm_cancel(rts); });
+  answer_rts(false, rts, [&](Channel &channel) { channel.confirm_cancel(rts); });
 }
 
 void discard_remote(const Rts &rts) {
-  answer_rts(rts, [&](Channel &channel) { channel.discard(rts); });
+  answer_rts(false, rts, [&](Channel &channel) { channel.discard(rts); });
 }
 
 void send_to_remote_service(Endpoint &from, int process, const Envelope &envelope,
@@ -107,6 +123,8 @@ void send_to_remote_service(Endpoint &from, int process, const Envelope &envelop
 }
 
 bool poll_channel(Channel &channel, Endpoint &endpoint) {
+  if (awaited_by_service.load(std::memory_order_relaxed) == &channel) [[unlikely]]
+    sched_yield();
   const ObjectSection section(channel.lock, std::try_to_lock);
   PollingRank recipient(endpoint);
   return section && channel.poll(&recipient);

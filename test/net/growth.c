@@ -40,6 +40,17 @@ static void each_thread_has_a_channel(Place me) {
   EXPECT(open_descriptors() < 100 + 10 * omp_get_num_threads());
 }
 
+// A thread that looked at the channels by the clock would wake 300 times.
+static void idle_process_sleeps(Place me) {
+  (void)me;
+  struct rusage before, after;
+  usleep(50000);
+  getrusage(RUSAGE_SELF, &before);
+  usleep(300000);
+  getrusage(RUSAGE_SELF, &after);
+  EXPECT(after.ru_nvcsw - before.ru_nvcsw < 100);
+}
+
 static void burst_stays_eager(Place me) {
   enum { count = 10000, bytes = 1024 };
   char *data = calloc(count, bytes);
@@ -108,7 +119,9 @@ static void many_sends_are_pending(Place me) {
 
 int main(int argc, char **argv) {
   (void)argv;
-  Scenario *const scenarios[] = {each_thread_has_a_channel, burst_stays_eager,
+  Scenario *const scenarios[] = {each_thread_has_a_channel,
+                                 idle_process_sleeps,
+                                 burst_stays_eager,
                                  short_sends_do_not_wait_for_their_receive,
                                  long_message_moves_without_sleeps,
                                  many_sends_are_pending};
