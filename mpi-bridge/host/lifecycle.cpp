@@ -31,7 +31,10 @@ void start_library(int *argc, char ***argv, int required) {
   static constinit AbortThroughLibrary job_control;
   const NodeCollectives node_collectives(required);
   int provided = 0;
-  check(mpich.Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &provided));
+  {
+    const StartDeadline deadline;
+    check(mpich.Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &provided));
+  }
   describe_process();
   process.stage = Stage::Running;
   end_jobs_through(job_control);

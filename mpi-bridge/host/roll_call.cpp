@@ -5,8 +5,11 @@
 #include "base/settings.h"
 #include "host/mpich.h"
 
+#include <algorithm>
 #include <array>
+#include <string_view>
 #include <thread>
+#include <unistd.h>
 
 namespace weft::host {
 namespace {
@@ -16,7 +19,51 @@ constexpr double usual_patience = 10; // seconds
 // The highest tag that every MPI allows.
 constexpr int roll_call_tag = 32767;
 
+// Ticks that fall while the job is stopped count as one.
+constexpr Nanoseconds start_tick = 500 * millisecond;
+// Starting takes longer than a wait that a test would allow.
+constexpr double shortest_start_limit = 6; // seconds
+constinit std::atomic<std::int64_t> start_ticks_left = 0;
+
+void count_start_tick(int /*signal*/) {
+  constexpr std::string_view text =
+      "weft: MPI_Init has not returned within WEFT_TIMEOUT: another process has ended before it "
+      "called MPI_Init, has not called it yet, or cannot be reached\n";
+  if (--start_ticks_left > 0)
+    return;
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
+  _exit(EXIT_FAILURE);
+}
+
 } // namespace
+
+// A signal, since a second thread would slow UCX's start; see ucx_patching.cpp.
+StartDeadline::StartDeadline() {
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = SIGRTMAX;
+  is_set_ = settings.timeout > 0 && timer_create(CLOCK_MONOTONIC, &event, &timer_) == 0;
+  if (!is_set_)
+    return;
+  start_ticks_left = static_cast<std::int64_t>(
+      std::clamp(settings.timeout, shortest_start_limit, 1e9) * second / start_tick);
+  struct sigaction action{};
+  action.sa_handler = count_start_tick;
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGRTMAX, &action, &previous_);
+  // A usual start is over before the first tick.
+  const itimerspec ticks{{0, start_tick}, {0, start_tick}};
+  timer_settime(timer_, 0, &ticks, nullptr);
+}
+
+StartDeadline::~StartDeadline() {
+  if (!is_set_)
+    return;
+  timer_delete(timer_);
+  // Ignoring the signal drops a tick that is still pending.
+  std::signal(SIGRTMAX, SIG_IGN);
+  sigaction(SIGRTMAX, &previous_, nullptr);
+}
 
 // Each process hears from the one before it, so some process notices each one that is missing.
 void call_roll() {
@@ -28,18 +75,20 @@ void call_roll() {
   check(mpich.Isend(nullptr, 0, MPI_BYTE, (process.rank + 1) % process.size, roll_call_tag,
                     MPI_COMM_WORLD, &requests[1]));
   const double patience = settings.timeout > 0 ? std::max(settings.timeout, 2.0) : usual_patience;
-  // Only the naps count, so that a job may be stopped and continued meanwhile.
-  for (Nanoseconds napped = 0, nap = microsecond;; nap = std::min(2 * nap, millisecond)) {
+  // A long gap counts little, so that a job may be stopped and continued meanwhile.
+  Nanoseconds last_look = now();
+  for (Nanoseconds waited = 0, nap = microsecond;; nap = std::min(2 * nap, millisecond)) {
     int done = 0;
     check(mpich.Test(&requests[0], &done, MPI_STATUS_IGNORE));
     if (done != 0)
       break;
-    if (static_cast<double>(napped) > patience * second)
+    if (static_cast<double>(waited) > patience * second)
       fatal("process %d has not answered within %g s of MPI_Init: it is not linked with Weft, as "
             "all programs of a job must be, or cannot be reached (WEFT_TIMEOUT sets this limit)",
             previous, patience);
     std::this_thread::sleep_for(std::chrono::nanoseconds(nap));
-    napped += nap;
+    const Nanoseconds before = std::exchange(last_look, now());
+    waited += std::min(last_look - before, 100 * millisecond);
   }
   check(mpich.Wait(&requests[1], MPI_STATUS_IGNORE));
 }

@@ -22,6 +22,9 @@
 // RUN: env WEFT_NETWORK=streams not %weftrun -n 1 %t : -n 1 %t.plain 2>&1 | FileCheck %s --check-prefix=PLAIN
 // PLAIN: weft: {{.*}}process 1 {{.*}}is not linked with Weft
 
+// RUN: env WEFT_TIMEOUT=2 not %weftrun -n 1 %t : -n 1 true 2>&1 | FileCheck %s --check-prefix=ABSENT
+// ABSENT: weft: MPI_Init has not returned within WEFT_TIMEOUT: another process has ended
+
 #include "scenarios.h"
 
 #ifdef PLAIN
