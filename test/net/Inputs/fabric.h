@@ -19,6 +19,7 @@ void weft::net::fail_connection(int /*process*/, const char *cause) {
   throw std::runtime_error(cause);
 }
 void weft::ObjectLock::wait_for_lock() { abort(); }
+weft::Timeline &weft::Timeline::make() { abort(); }
 // NOLINTEND(misc-definitions-in-headers)
 
 using namespace weft;
