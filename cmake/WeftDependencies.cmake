@@ -1,8 +1,5 @@
 # Finds MPICH (Weft::mpich), hwloc (Weft::hwloc), UCX (Weft::ucp) and Python.
 
-include(CheckSymbolExists)
-include(CMakePushCheckState)
-
 function(weft_import name library include_directory)
   add_library(Weft::${name} SHARED IMPORTED GLOBAL)
   set_target_properties(Weft::${name} PROPERTIES
@@ -19,7 +16,7 @@ endfunction()
 weft_prefix_of("${CMAKE_C_COMPILER}" WEFT_LLVM_PREFIX)
 list(APPEND CMAKE_PREFIX_PATH "${WEFT_LLVM_PREFIX}")
 
-set(WEFT_MPICH_PREFIX "" CACHE PATH "Where MPICH is installed; by default, that of mpiexec on PATH")
+set(WEFT_MPICH_PREFIX "" CACHE PATH "Where the MPI library is installed; by default, that of mpiexec on PATH")
 if(WEFT_MPICH_PREFIX)
   set(mpich_prefix "${WEFT_MPICH_PREFIX}")
 else()
@@ -31,27 +28,30 @@ endif()
 set(in_mpich PATHS "${mpich_prefix}" NO_DEFAULT_PATH NO_CACHE)
 set(arch "${CMAKE_LIBRARY_ARCHITECTURE}")
 find_path(WEFT_MPICH_INCLUDE_DIR mpi.h PATH_SUFFIXES include include/${arch}/mpich ${in_mpich})
-find_library(WEFT_MPICH_LIBRARY NAMES mpi mpich PATH_SUFFIXES lib lib64 lib/${arch} ${in_mpich})
+find_library(WEFT_MPICH_LIBRARY NAMES mpi mpich PATH_SUFFIXES lib lib64 lib/${arch} lib/release
+             ${in_mpich})
 find_program(WEFT_MPIEXEC NAMES mpiexec.hydra mpiexec PATH_SUFFIXES bin ${in_mpich})
-set(mpich_advice "Weft needs MPICH 5: name its directory with -DWEFT_MPICH_PREFIX=DIR, or use ./dev.")
-if(NOT WEFT_MPICH_INCLUDE_DIR OR NOT WEFT_MPICH_LIBRARY)
-  message(FATAL_ERROR "Found no mpi.h and libmpi.so under '${mpich_prefix}'. ${mpich_advice}")
+string(CONCAT mpich_advice "Weft needs a library of MPI 4 or later with MPICH's ABI, such as MPICH, "
+       "MVAPICH or Intel MPI: name its directory with -DWEFT_MPICH_PREFIX=DIR, or use ./dev.")
+if(NOT WEFT_MPICH_LIBRARY)
+  message(FATAL_ERROR "Found no libmpi.so under '${mpich_prefix}'. ${mpich_advice}")
+elseif(NOT WEFT_MPICH_INCLUDE_DIR)
+  message(FATAL_ERROR "Found no mpi.h under '${mpich_prefix}'. A library that comes without one "
+                      "can use MPICH's: name its directory with -DWEFT_MPICH_INCLUDE_DIR=DIR.")
+endif()
+file(READ "${WEFT_MPICH_INCLUDE_DIR}/mpi.h" mpi_header)
+if(mpi_header MATCHES "#define OPEN_MPI")
+  message(FATAL_ERROR "'${mpich_prefix}' holds Open MPI, whose handles are pointers. ${mpich_advice}")
+elseif(NOT mpi_header MATCHES "#define MPI_COMM_WORLD +\\(\\(MPI_Comm\\)0x44000000\\)")
+  message(FATAL_ERROR "${WEFT_MPICH_INCLUDE_DIR}/mpi.h has another ABI. ${mpich_advice}")
+elseif(mpi_header MATCHES "#define MPI_VERSION +([1-3])\n")
+  message(FATAL_ERROR "${WEFT_MPICH_INCLUDE_DIR}/mpi.h is of MPI ${CMAKE_MATCH_1}. ${mpich_advice}")
 endif()
 cmake_path(GET WEFT_MPICH_LIBRARY PARENT_PATH WEFT_MPICH_LIBRARY_DIR)
 cmake_path(GET WEFT_MPICH_LIBRARY STEM WEFT_MPICH_LINK_NAME)
 string(REGEX REPLACE "^lib" "" WEFT_MPICH_LINK_NAME "${WEFT_MPICH_LINK_NAME}")
 string(REGEX REPLACE "/$" "" WEFT_MPICH_INCLUDE_DIR "${WEFT_MPICH_INCLUDE_DIR}")
 
-cmake_push_check_state(RESET)
-set(CMAKE_REQUIRED_INCLUDES "${WEFT_MPICH_INCLUDE_DIR}")
-set(CMAKE_REQUIRED_LIBRARIES "${WEFT_MPICH_LIBRARY}")
-check_symbol_exists(MPIX_Stream_comm_create_multiplex mpi.h WEFT_MPICH_HAS_STREAMS)
-cmake_pop_check_state()
-if(NOT WEFT_MPICH_HAS_STREAMS)
-  unset(WEFT_MPICH_HAS_STREAMS CACHE)
-  message(FATAL_ERROR
-    "${WEFT_MPICH_LIBRARY} has no streams (MPIX_Stream_comm_create_multiplex). ${mpich_advice}")
-endif()
 weft_import(mpich "${WEFT_MPICH_LIBRARY}" "${WEFT_MPICH_INCLUDE_DIR}")
 
 find_package(PkgConfig QUIET)

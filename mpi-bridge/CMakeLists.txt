@@ -16,7 +16,7 @@ add_custom_command(
   COMMAND "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/generator/generate.py"
           "${WEFT_MPICH_INCLUDE_DIR}" --sources "${generated}"
   DEPENDS ${generator} api/functions.txt host/forwarding.txt
-          "${WEFT_MPICH_INCLUDE_DIR}/mpi_proto.h"
+          host/newer_mpi.h "${WEFT_MPICH_INCLUDE_DIR}/mpi.h"
   COMMENT "Generating the MPI entry points")
 
 set(sources "${generated}/entry_points.cpp")

@@ -3,7 +3,6 @@
 
 #include "api_functions.h"
 #include "comm/lookup.h"
-#include "host/deferred.h"
 #include "host/errors.h"
 #include "host/files.h"
 #include "p2p/wait.h"
@@ -44,27 +43,6 @@ WEFT_INLINE bool has_weft_request(int count, const MPI_Request *requests) {
 // A rank has its own handler for MPI_FILE_NULL.
 inline bool concerns_weft_file(MPI_File file) {
   return file == MPI_FILE_NULL ? current_endpoint != nullptr : is_weft_file(file);
-}
-
-// Spans a call that a rank makes on a process-level object.
-using ProcessLevelCall = BlockedOutside;
-
-// The same, and the thread does not count as a rank meanwhile.
-class HiddenRank {
-private:
-  ProcessLevelCall call_;
-  ActingAs nobody_{nullptr};
-};
-
-// Passes a rank's call on to the library, within a ProcessLevelCall or a HiddenRank.
-template <class Scope, class... Arguments>
-[[gnu::noinline]] int forward_for_rank(int (*forward)(Arguments...),
-                                       std::type_identity_t<Arguments>... arguments) {
-  const auto call = [&] {
-    const Scope scope;
-    return forward(arguments...);
-  };
-  return host::after_call(call());
 }
 
 // For a group that is used with a process-level communicator.

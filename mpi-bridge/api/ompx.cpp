@@ -48,7 +48,8 @@ private:
     if (!is_weft_handle(handle, MPI_REQUEST_NULL))
       return host::test(handle, MPI_STATUS_IGNORE);
     UserRequest &own = *RequestPool::find(handle);
-    if (!own.is_complete())
+    // A failure calls an error handler.
+    if (!own.is_complete() || (own.error != MPI_SUCCESS && !may_run_user_code(*own.owner)))
       return false;
     try {
       if (own.active)

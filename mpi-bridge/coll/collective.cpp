@@ -46,6 +46,7 @@ public:
       tag_ ^= tag::odd_start;
   }
   bool advance() override { return schedule_->advance(); }
+  bool runs_user_code() const override { return call_.reduction.is_users(); }
   std::string describe() const override {
     return (function_ != nullptr ? function_ : "a collective") + schedule_->describe_wait();
   }

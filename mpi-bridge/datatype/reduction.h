@@ -23,6 +23,7 @@ public:
   }
 
   bool commutes() const { return user_ == nullptr || user_->commutes; }
+  bool is_users() const { return user_ != nullptr; }
   MPI_Op handle() const { return op_; }
   std::size_t item_size() const { return type_->size; }
 

@@ -46,7 +46,8 @@ def dispatch_header(functions: Functions, table: Table) -> str:
         elif treatment in IMPLEMENTED and function.name == function.family:
             lines.append(implementation(functions, function))
     return (
-        f'{NOTICE}#pragma once\n#include "base/integers.h"\n#include <climits>\n#include <mpi.h>\n'
+        f'{NOTICE}#pragma once\n#include "base/integers.h"\n#include "host/newer_mpi.h"\n'
+        "#include <climits>\n"
         f"namespace weft {{\nclass Comm;\nnamespace api {{\n"
         "// From a custom function: the library is to do the call.\n"
         "inline constexpr int pass_to_host = INT_MIN;\n"
@@ -100,7 +101,11 @@ def forwarded(function: Function, traits: set[Trait]) -> str:
     if Trait.LOCAL in traits:
         return plain
     scope = "HiddenRank" if Trait.REENTERS in traits else "ProcessLevelCall"
-    passed = ", ".join([callee, *(each.name for each in function.parameters)])
+    operators = [p.name for p in function.parameters if p.type == "MPI_Op"]
+    may_move = f"is_predefined_handle({operators[0]})" if operators else "true"
+    if Trait.REENTERS in traits:
+        may_move = "false"
+    passed = ", ".join([may_move, callee, *(each.name for each in function.parameters)])
     return f"current_endpoint != nullptr ? forward_for_rank<{scope}>({passed}) : {plain}"
 
 
@@ -153,7 +158,8 @@ def exported(function: Function, body: str) -> str:
 
 
 def entry_points(functions: Functions, table: Table, forwarding: Forwarding) -> str:
-    parts = [f'{NOTICE}#include "api/entry.h"\n#include "forwarding.h"\nusing namespace weft;\n']
+    headers = ("api/entry.h", "api/forwarded_calls.h", "forwarding.h")
+    parts = [NOTICE, *(f'#include "{each}"\n' for each in headers), "using namespace weft;\n"]
     for function in functions.values():
         treatment = table.get(function.family, Treatment.FORWARDED)
         forward = forwarded(function, forwarding.traits(function))

@@ -40,7 +40,7 @@ def mpich_header(functions: Functions) -> str:
     listed = "".join(f" \\\n  X({each.member}, P{each.name})" for each in functions.values())
     return (
         f'{NOTICE}#pragma once\n#include "host/mpich_function.h"\n'
-        "#include <mpi.h>\nnamespace weft {\n"
+        '#include "host/newer_mpi.h"\nnamespace weft {\n'
         f"struct MpichFunctions {{\n{members}}};\n}}\n#define WEFT_MPICH_FUNCTIONS(X){listed}\n"
     )
 

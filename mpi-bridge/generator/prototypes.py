@@ -15,6 +15,7 @@ HANDLE_TYPES = (
     "MPI_File",
 )
 
+NEWER_MPI = Path(__file__).resolve().parents[1] / "host/newer_mpi.h"
 PROTOTYPE = re.compile(r"^(\w+ (?:\* )?)P(MPIX?_\w+)\(([^()]*)\)", re.MULTILINE)
 PARAMETER = re.compile(r"(.*?)(\w+)((?:\[\w*\])*)")
 
@@ -78,7 +79,8 @@ def parse_parameter(text: str) -> Parameter:
 
 
 def read_prototypes(include_dir: Path) -> dict[str, Function]:
-    text = "".join((include_dir / name).read_text() for name in ("mpi.h", "mpi_proto.h"))
+    headers = [NEWER_MPI, *(include_dir / name for name in ("mpio.h", "mpi.h", "mpi_proto.h"))]
+    text = "".join(each.read_text() for each in headers if each.exists())
     functions = {}
     for result, name, listed in PROTOTYPE.findall(text):
         if "..." not in listed and name != "MPI_DUP_FN":

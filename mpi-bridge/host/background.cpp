@@ -34,8 +34,8 @@ BackgroundAccess::~BackgroundAccess() {
 void ReductionStart::begin() {
   *request_ = MPI_REQUEST_NULL;
   // Later rounds of the progress thread see the count. The lock waits for the present one.
-  if (reductions_with_user_operators++ == 0)
-    const std::lock_guard guard(reductions().background);
+  ++reductions_with_user_operators;
+  const std::lock_guard guard(reductions().background);
 }
 
 void ReductionStart::end() {

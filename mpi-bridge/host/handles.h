@@ -1,8 +1,9 @@
-// Whose a handle is. MPICH's null handle of each kind is followed by 2^26 - 1 values that MPICH never
-// hands out and rejects as invalid; Weft numbers its objects there.
+// Whose a handle is. MPICH's null handle of each kind is followed by 2^26 - 1 values that MPICH
+// never hands out and rejects as invalid; Weft numbers its objects there.
 #pragma once
 
 #include "base/handles.h"
+#include "host/newer_mpi.h"
 
 namespace weft {
 

@@ -2,8 +2,9 @@
 // call anything.
 #pragma once
 
+#include "host/newer_mpi.h"
+
 #include <memory>
-#include <mpi.h>
 
 namespace weft::host {
 

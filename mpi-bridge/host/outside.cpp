@@ -31,22 +31,22 @@ void poll_briefly(int count, const MPI_Request *requests) {
 int forward::Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
                   MPI_Status *status) {
   if (status == nullptr || process.stage != Stage::Running)
-    return mpich.Recv(buf, count, datatype, source, tag, comm, status);
+    return mpich.Recv.bare(buf, count, datatype, source, tag, comm, status);
   MPI_Request request = MPI_REQUEST_NULL;
-  const int code = mpich.Irecv(buf, count, datatype, source, tag, comm, &request);
+  const int code = mpich.Irecv.bare(buf, count, datatype, source, tag, comm, &request);
   return code != MPI_SUCCESS || request == MPI_REQUEST_NULL ? code : Wait(&request, status);
 }
 
 int forward::Wait(MPI_Request *request, MPI_Status *status) {
   const RequestRelease release(1, request);
   poll_briefly(1, request);
-  return mpich.Wait(request, status);
+  return mpich.Wait.bare(request, status);
 }
 
 int forward::Waitall(int count, MPI_Request *requests, MPI_Status *statuses) {
   const RequestRelease release(count, requests);
   poll_briefly(count, requests);
-  return mpich.Waitall(count, requests, statuses);
+  return mpich.Waitall.bare(count, requests, statuses);
 }
 
 } // namespace weft::host

@@ -48,6 +48,8 @@ public:
 
   bool poll_unattended() override;
   bool needs_timer() override;
+  bool depends_on_progress_thread() const override { return entrusted_ || is_blocked_outside(); }
+  bool is_blocked_outside() const { return blocked_threads_ != 0; }
 
   // Adds the finished object to the list of all endpoints, which runs through `next_created`.
   void announce();

@@ -1,6 +1,7 @@
 #include "p2p/operation.h"
 
 #include "p2p/wait.h"
+#include "progress/progress_thread.h"
 
 #include <bit>
 
@@ -103,6 +104,11 @@ void run(Endpoint &endpoint, Operation &operation) {
   wait_until(endpoint, is_done, {.operation = &operation});
 }
 
+bool may_run_user_code(const Endpoint &endpoint) {
+  return !is_progress_thread || endpoint.is_blocked_outside() || !settings.openmp_integration ||
+         endpoint.address.mailbox == service_mailbox;
+}
+
 bool advance_operations(Endpoint &endpoint) {
   const ActingAs rank(endpoint.address.mailbox == service_mailbox ? nullptr : &endpoint);
   // By index, since an operation may submit others.
@@ -110,7 +116,7 @@ bool advance_operations(Endpoint &endpoint) {
   std::size_t kept = 0;
   for (std::size_t index = 0; index < running.size(); ++index) {
     UserRequest &request = *running[index];
-    if (advance(request))
+    if ((may_run_user_code(endpoint) || !request.operation->runs_user_code()) && advance(request))
       end(request);
     else
       running[kept++] = &request;

@@ -29,6 +29,8 @@ public:
 
   // Whether it may come closer to its end although nobody rings the rank's doorbell.
   virtual bool needs_polling() const { return false; }
+  // Whether advance() may call a function of the user's, which belongs on the program's threads.
+  virtual bool runs_user_code() const { return false; }
   // Whether MPI_Request_free is allowed while it runs.
   virtual bool may_be_abandoned() const { return false; }
 };
@@ -43,6 +45,9 @@ void run(Endpoint &endpoint, Operation &operation);
 
 // MPI_Start.
 void start_operation(UserRequest &request);
+
+// False on the progress thread, unless no thread of the rank can do the work in its place.
+bool may_run_user_code(const Endpoint &endpoint);
 
 // Gives each running operation a turn, under the rank's lock. True if one finished.
 bool advance_operations(Endpoint &endpoint);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "host/background.h"
 #include "net/network.h"
 #include "progress/source.h"
 #include "shm/alarm.h"
@@ -26,13 +27,22 @@ pthread_t thread;
 const pid_t creator = getpid();
 constinit std::atomic<bool> running = false;
 
+bool is_depended_on() {
+  return host::reductions_with_user_operators != 0 &&
+         ProgressSource::any([](auto &source) { return source.depends_on_progress_thread(); });
+}
+
 bool make_round() {
+  const host::BackgroundAccess access(is_depended_on());
   const bool worked = poll_transports();
   return ProgressSource::any([](auto &source) { return source.poll_unattended(); }) || worked;
 }
 
 // False if a timer is needed.
 bool arm_all_sources() {
+  const host::BackgroundAccess access(is_depended_on());
+  if (!host::BackgroundAccess::may_poll())
+    return false;
   std::atomic<bool> &sleeps = shm::own_header().progress_thread_sleeps;
   sleeps.store(true);
   WEFT_PAUSE_POINT("progress_thread.before_arming");
@@ -55,6 +65,7 @@ void sleep_until_event(const Nanoseconds *limit) {
 }
 
 void *run_progress_thread(void * /*unused*/) {
+  is_progress_thread = true;
   // It never spins on a core that ranks need.
   spin_limit = shortest_spin;
   for (Nanoseconds pause = longest_pause; running.load();) {

@@ -5,7 +5,11 @@
 // no event announces. It exists only in jobs that need it.
 #pragma once
 
+#include "base/compiler.h"
+
 namespace weft {
+
+inline WEFT_THREAD_LOCAL bool is_progress_thread = false;
 
 // Any thread, any number of times.
 void start_progress_thread();

@@ -14,6 +14,9 @@ public:
   // true to have it look again by the clock.
   virtual bool needs_timer() = 0;
 
+  // Whether it has work that no other thread will do.
+  virtual bool depends_on_progress_thread() const { return false; }
+
   // Once the object is complete. Any thread.
   void register_source() {
     older_ = newest_.load();

@@ -38,6 +38,8 @@ public:
   }
 
   bool poll() override {
+    if (!host::BackgroundAccess::may_poll())
+      return false;
     count(Counter::lines_polled);
     // A probe that fails may have brought a frame in, for the next one to find.
     bool worked = receive_frame();

@@ -1,6 +1,7 @@
 // The unfinished operations of a transport that runs on MPICH.
 #pragma once
 
+#include "host/background.h"
 #include "host/mpich.h"
 #include "net/backends/backends.h"
 
@@ -25,7 +26,7 @@ template <bool (*is_finished)(MPI_Request &)> class MpiRequests {
 public:
   // As Transport's sends: true if it has finished at once.
   bool track(MPI_Request request, Completion &done) {
-    if (is_finished(request))
+    if (host::BackgroundAccess::may_poll() && is_finished(request))
       return true;
     running_.push_back({request, &done});
     return false;

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "host/mpich_settings.h"
+#include "host/newer_mpi.h"
 
-#include <mpi.h>
 #include <vector>
 
 namespace weft::net {

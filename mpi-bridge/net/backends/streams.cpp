@@ -59,6 +59,8 @@ public:
   }
 
   bool poll() override {
+    if (!host::BackgroundAccess::may_poll())
+      return false;
     // Only now, so that the answer to a frame has not waited for this.
     for (const auto &[source, slot] : taken_) {
       check_transport(mpich.Wait(&source->receives[slot], MPI_STATUS_IGNORE));

@@ -1,0 +1,50 @@
+#include "api/forwarded_calls.h"
+
+#include "p2p/operation.h"
+#include "p2p/wait.h"
+
+#include <algorithm>
+#include <system_error>
+#include <thread>
+
+namespace weft {
+
+bool has_user_code_pending() {
+  for (Rank *rank = current_rank(); rank != nullptr; rank = rank->outer_rank()) {
+    if (!rank->has_operations.load(std::memory_order_relaxed))
+      continue;
+    const ObjectSection section(rank->lock);
+    // In the middle of its own progress, as in an operator, the rank could not make any.
+    if (!rank->progressing && std::ranges::any_of(rank->operations, [](const UserRequest *each) {
+          return each->operation->runs_user_code();
+        }))
+      return true;
+  }
+  return false;
+}
+
+int call_on_another_thread(const std::function<int()> &call) {
+  Endpoint &endpoint = *current_endpoint;
+  int code = MPI_SUCCESS;
+  host::DeferredCall *deferred = nullptr;
+  std::atomic<bool> done = false;
+  std::thread other;
+  try {
+    other = std::thread([&] {
+      code = call();
+      deferred = std::exchange(host::deferred_calls, nullptr);
+      done = true;
+      endpoint.wake();
+    });
+  } catch (const std::system_error &error) {
+    fatal("cannot start a thread: %s; check `ulimit -u` and `ulimit -v`", error.what());
+  }
+  const CallSection section;
+  current_call = "a call on a process-level object";
+  wait_until(endpoint, [&] { return done.load(); });
+  other.join();
+  host::deferred_calls = deferred;
+  return code;
+}
+
+} // namespace weft
