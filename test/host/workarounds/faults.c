@@ -7,6 +7,7 @@
 // RUN: %run %t handler-under-lock | FileCheck %s
 // RUN: %run %t handler-loses-code | FileCheck %s
 // RUN: %run %t free-under-lock | FileCheck %s
+// RUN: %run %t unguarded-table | FileCheck %s
 // RUN: %run %t session-fixes-level | FileCheck %s
 // RUN: %mpiexec -n 2 %t operator-on-any-thread | FileCheck %s
 // CHECK: the fault is there
@@ -96,6 +97,34 @@ static int free_runs_under_lock(void) {
   return other_thread_was_held;
 }
 
+static void *add_a_class(void *unused) {
+  MPI_Add_error_class(&(int){0});
+  other_thread_returned = 1;
+  return unused;
+}
+
+static _Thread_local int pauses_in_malloc;
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+void *__libc_malloc(size_t size);
+
+void *malloc(size_t size) {
+  if (pauses_in_malloc) {
+    pauses_in_malloc = 0;
+    try_from_another_thread(add_a_class);
+  }
+  return __libc_malloc(size);
+}
+
+// A second thread changes the table while the first is in the middle of that.
+static int table_is_unguarded(void) {
+  MPI_Add_error_class(&(int){0});
+  pauses_in_malloc = 1;
+  MPI_Add_error_class(&(int){0});
+  pthread_join(other_thread, NULL);
+  return !other_thread_was_held;
+}
+
 static int session_fixes_level(void) {
   int level = MPI_THREAD_MULTIPLE;
   MPI_Query_thread(&level);
@@ -143,6 +172,7 @@ int main(int argc, char **argv) {
                 {"handler-under-lock", handler_runs_under_lock},
                 {"handler-loses-code", handler_loses_code},
                 {"free-under-lock", free_runs_under_lock},
+                {"unguarded-table", table_is_unguarded},
                 {"session-fixes-level", session_fixes_level},
                 {"operator-on-any-thread", operator_runs_on_any_thread}};
   MPI_Session session = MPI_SESSION_NULL;
