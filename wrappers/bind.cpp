@@ -147,6 +147,10 @@ void noteMissingThreadRanks(const weft::Program &program, std::size_t threads) {
 } // namespace
 
 int main(int argc, char **argv) {
+  // weftrun meant this for mpiexec alone.
+  if (const char *components = std::getenv("HWLOC_COMPONENTS");
+      components != nullptr && std::string_view(components) == "-linux:pci")
+    unsetenv("HWLOC_COMPONENTS");
   const bool preloads = argc > 1 && std::string_view(argv[1]) == "--ranks-as-threads";
   argc -= preloads, argv += preloads;
   if (argc < 5) {

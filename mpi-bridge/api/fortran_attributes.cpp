@@ -2,6 +2,7 @@
 // integers where C stores pointers. All of their other calls are those of the C interface.
 
 #include "api/entry.h"
+#include "api/forwarded_calls.h"
 #include "comm/type_attributes.h"
 #include "rma/window.h"
 
