@@ -16,7 +16,7 @@ HANDLE_TYPES = (
 )
 
 NEWER_MPI = Path(__file__).resolve().parents[1] / "host/newer_mpi.h"
-PROTOTYPE = re.compile(r"^(\w+ (?:\* )?)P(MPIX?_\w+)\(([^()]*)\)", re.MULTILINE)
+PROTOTYPE = re.compile(r"^(\w+ (?:\* )?)(P?)(MPIX?_\w+)\(([^()]*)\)", re.MULTILINE)
 PARAMETER = re.compile(r"(.*?)(\w+)((?:\[\w*\])*)")
 
 
@@ -82,7 +82,11 @@ def read_prototypes(include_dir: Path) -> dict[str, Function]:
     headers = [NEWER_MPI, *(include_dir / name for name in ("mpio.h", "mpi.h", "mpi_proto.h"))]
     text = "".join(each.read_text() for each in headers if each.exists())
     functions = {}
-    for result, name, listed in PROTOTYPE.findall(text):
+    found = PROTOTYPE.findall(text)
+    # MPICH 4.0 names the parameters of its file functions only in the form without the P.
+    named = {name: listed for _, profiling, name, listed in found if not profiling}
+    for result, name in ((result, name) for result, profiling, name, _ in found if profiling):
+        listed = named.get(name) or next(each[3] for each in found if each[2] == name)
         if "..." not in listed and name != "MPI_DUP_FN":
             texts = [] if listed.strip() == "void" else listed.split(",")
             functions[name] = Function(name, result.strip(), tuple(map(parse_parameter, texts)))
