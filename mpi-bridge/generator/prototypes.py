@@ -87,6 +87,8 @@ def read_prototypes(include_dir: Path) -> dict[str, Function]:
     named = {name: listed for _, profiling, name, listed in found if not profiling}
     for result, name in ((result, name) for result, profiling, name, _ in found if profiling):
         listed = named.get(name) or next(each[3] for each in found if each[2] == name)
+        if name.startswith("MPI_Info_") and result.strip() != "int" and f"#define {name}(" in text:
+            continue  # a macro, whose prototype in mpio.h is never compiled
         if "..." not in listed and name != "MPI_DUP_FN":
             texts = [] if listed.strip() == "void" else listed.split(",")
             functions[name] = Function(name, result.strip(), tuple(map(parse_parameter, texts)))

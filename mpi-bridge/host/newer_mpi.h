@@ -9,7 +9,7 @@
 #define MPI_BUFFER_AUTOMATIC reinterpret_cast<void *>(-2)
 #endif
 #ifndef MPI_COMM_TYPE_RESOURCE_GUIDED
-#define MPI_COMM_TYPE_RESOURCE_GUIDED 4
+#define MPI_COMM_TYPE_RESOURCE_GUIDED 100 // MPICH 4.0 has another use for the 4
 #endif
 #ifndef MPI_REAL2
 #define MPI_REAL2 0x4c000226
@@ -46,6 +46,7 @@ int PMPI_Request_get_status_any(int count, const MPI_Request array_of_requests[]
                                 int *flag, MPI_Status *status);
 int PMPI_Request_get_status_some(int incount, const MPI_Request array_of_requests[], int *outcount,
                                  int array_of_indices[], MPI_Status *array_of_statuses);
+MPI_File PMPI_File_fromint(int file);
 int PMPIX_Request_is_complete(MPI_Request request);
 int PMPIX_Comm_create_errhandler_x(MPIX_Comm_errhandler_function_x *comm_errhandler_fn_x,
                                    MPIX_Destructor_function *destructor_fn, void *extra_state,
