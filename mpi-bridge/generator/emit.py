@@ -43,6 +43,8 @@ def dispatch_header(functions: Functions, table: Table) -> str:
         treatment = table.get(function.family)
         if treatment is Treatment.CUSTOM:
             lines.append(f"int {function.member}({function.declarations});\n")
+        elif treatment is Treatment.SHORTCUT and function.name == function.family:
+            lines.append(f"bool {function.member}({function.declarations});\n")
         elif treatment in IMPLEMENTED and function.name == function.family:
             lines.append(implementation(functions, function))
     return (
@@ -149,6 +151,14 @@ def entry_point(
     return routed + exported(function, body)
 
 
+def shortcut(function: Function, forward: str) -> str:
+    body = f"  return {forward};\n"
+    if function.name == function.family:
+        done = f"current_endpoint != nullptr && api::{function.member}({function.arguments})"
+        body = f"  if ({done})\n    return MPI_SUCCESS;\n{body}"
+    return exported(function, body)
+
+
 def exported(function: Function, body: str) -> str:
     signature = function.declarations
     return (
@@ -163,7 +173,9 @@ def entry_points(functions: Functions, table: Table, forwarding: Forwarding) -> 
     for function in functions.values():
         treatment = table.get(function.family, Treatment.FORWARDED)
         forward = forwarded(function, forwarding.traits(function))
-        if treatment is not Treatment.FORWARDED:
+        if treatment is Treatment.SHORTCUT:
+            parts.append(shortcut(function, forward))
+        elif treatment is not Treatment.FORWARDED:
             parts.append(entry_point(functions, function, treatment, forward))
         elif function.result == "int":
             # Even these need one, so that their errors reach the calling rank's handler.
@@ -173,7 +185,7 @@ def entry_points(functions: Functions, table: Table, forwarding: Forwarding) -> 
 
 def support_table(functions: Functions, table: Table) -> str:
     groups = {
-        "Implemented": (*IMPLEMENTED, Treatment.CUSTOM),
+        "Implemented": (*IMPLEMENTED, Treatment.CUSTOM, Treatment.SHORTCUT),
         "Forwarded to MPICH": (Treatment.FORWARDED,),
         "Refused": REFUSED,
     }

@@ -4,7 +4,7 @@ from enum import Enum
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from prototypes import NOTICE, Function, Functions
+from prototypes import NOTICE, Function, Functions, Parameter
 
 
 class Trait(Enum):
@@ -33,9 +33,35 @@ class Forwarding:
         return found
 
 
+def datatype_mask(function: Function) -> int:
+    """A bit for each argument that MPICH takes as a datatype."""
+    if function.name in ("MPI_Type_c2f", "MPI_Type_toint"):  # they only copy the value
+        return 0
+    return sum(
+        1 << index
+        for index, each in enumerate(function.parameters)
+        if each.type == "MPI_Datatype" and each.is_value
+    )
+
+
+def native_argument(function: Function, parameter: Parameter) -> str:
+    """The argument as MPICH must see it, if it is an array of datatypes that MPICH reads."""
+    name = parameter.name
+    if name == "array_of_types":
+        return f"NativeTypes({name}, count).data()"
+    if name not in ("sendtypes", "recvtypes"):
+        return name
+    peers = "All"
+    if "neighbor" in function.name.lower():
+        peers = "Destinations" if name == "sendtypes" else "Sources"
+    types = f"NativeTypes({name}, comm, NativeTypes::Peers::{peers}).data()"
+    return f"(sendbuf == MPI_IN_PLACE ? {name} : {types})" if name == "sendtypes" else types
+
+
 def mpich_header(functions: Functions) -> str:
     members = "".join(
-        f"  MpichFunction<decltype(&P{each.name})> {each.member};\n" for each in functions.values()
+        f"  MpichFunction<decltype(&P{each.name}), {datatype_mask(each)}> {each.member};\n"
+        for each in functions.values()
     )
     listed = "".join(f" \\\n  X({each.member}, P{each.name})" for each in functions.values())
     return (
@@ -58,7 +84,8 @@ def forwarder(function: Function, traits: set[Trait]) -> str:
         first, *others = (each.name for each in function.parameters)
         array = f"1, {first}" if first == "request" else f"{first}, {others[0]}"
         scope = f"const RequestRelease release({array}); "
-    call = f"mpich.{function.member}.bare({function.arguments})"
+    passed = ", ".join(native_argument(function, each) for each in function.parameters)
+    call = f"mpich.{function.member}.bare({passed})"
     return f"inline {head} {{ {scope}return {call}; }}\n"
 
 

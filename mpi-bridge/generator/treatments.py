@@ -10,6 +10,7 @@ class Treatment(Enum):
     IMPLEMENTED = "implemented"
     IMPLEMENTED_IN_REGION = "implemented-in-region"
     CUSTOM = "custom"
+    SHORTCUT = "shortcut"
     FORWARDED = "forwarded"
     REFUSED = "refused"
     REFUSED_IN_REGION = "refused-in-region"

@@ -1,6 +1,7 @@
 #include "host/datatypes.h"
 
 #include "base/process.h"
+#include "host/lazy_datatypes.h"
 #include "host/mpich.h"
 
 #include <algorithm>
@@ -128,13 +129,18 @@ TypeDefinition::Ref definition_of(MPI_Datatype handle) {
     fail(MPI_ERR_TYPE, "the datatype is MPI_DATATYPE_NULL");
   if (!is_builtin_type(handle) && type_slot(handle) == type_slot_limit)
     fail(MPI_ERR_TYPE, "%#x is not a datatype", handle);
+  if (TypeDefinition::Ref lazy = committed_lazy_type(handle))
+    return lazy;
   MPI_Count packed_size = 0;
   if (mpich.Pack_size_c(1, handle, process.self, &packed_size) != MPI_SUCCESS)
     fail(MPI_ERR_TYPE, "datatype %#x is not committed, or has been freed", handle);
   return DefinitionReader().read(handle);
 }
 
-int free_datatype(MPI_Datatype *handle) { return mpich.Type_free(handle); }
+int free_datatype(MPI_Datatype *handle) {
+  return handle != nullptr && is_lazy_type(*handle) ? free_lazy_type(handle)
+                                                    : mpich.Type_free(handle);
+}
 
 std::string datatype_name(MPI_Datatype handle) {
   std::array<char, MPI_MAX_OBJECT_NAME> text{};

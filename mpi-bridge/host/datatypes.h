@@ -2,8 +2,9 @@
 // anything.
 #pragma once
 
-#include "host/handles.h"
+#include "host/native_datatypes.h"
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
@@ -28,6 +29,10 @@ struct TypeDefinition {
   MPI_Count size = 0;
   MPI_Count lower_bound = 0;
   MPI_Count extent = 0;
+  // Known only for lazy types and their parts.
+  MPI_Count true_lower_bound = 0;
+  MPI_Count true_extent = 0;
+  MPI_Count alignment = 1;
   // The constructor's numbers in the order of its parameters, with the arrays written out.
   std::vector<MPI_Count> arguments;
   std::vector<Ref> parts;
@@ -53,8 +58,11 @@ constexpr bool is_builtin_type(MPI_Datatype handle) { return (handle & 0xfc00000
 std::string builtin_type_name(std::uint32_t number);
 
 // The other types have a slot of their own. What is no datatype gets the limit.
-inline constexpr std::uint32_t type_slot_limit = 2 * handle_index_limit;
+inline constexpr std::uint32_t lazy_type_limit = 1U << 22;
+inline constexpr std::uint32_t type_slot_limit = 2 * handle_index_limit + lazy_type_limit;
 constexpr std::uint32_t type_slot(MPI_Datatype handle) {
+  if (is_lazy_type(handle))
+    return std::min(2 * handle_index_limit + (handle & (handle_index_limit - 1)), type_slot_limit);
   // Directly and indirectly allocated handles differ in bit 30, and each count from 0.
   return (handle & 0xbc000000) == 0x8c000000
              ? (handle & (handle_index_limit - 1)) * 2 + (handle >> 30 & 1)

@@ -20,14 +20,16 @@ void *find_in_mpich(const char *name) {
 
 namespace {
 
-template <class Pointer> void bind_function(MpichFunction<Pointer> &function, const char *symbol) {
+template <class Pointer, unsigned datatypes>
+void bind_function(MpichFunction<Pointer, datatypes> &function, const char *symbol) {
   function = {reinterpret_cast<Pointer>(find_in_mpich(symbol)), symbol + 1};
 }
 
 [[gnu::constructor(101)]] void bind_functions() {
   if (dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") != nullptr)
-    fatal("Open MPI is loaded, but Weft needs a library with MPICH's ABI, such as MPICH, MVAPICH or "
-          "Intel MPI; check LD_LIBRARY_PATH, LD_PRELOAD and what the program was linked with");
+    fatal(
+        "Open MPI is loaded, but Weft needs a library with MPICH's ABI, such as MPICH, MVAPICH or "
+        "Intel MPI; check LD_LIBRARY_PATH, LD_PRELOAD and what the program was linked with");
 #define WEFT_BIND(member, symbol) bind_function(mpich.member, #symbol);
   WEFT_MPICH_FUNCTIONS(WEFT_BIND)
 #undef WEFT_BIND

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/deferred.h"
+#include "host/native_datatypes.h"
 
 #include <type_traits>
 
@@ -10,9 +11,11 @@ namespace weft {
 // Ends the job, as the dynamic linker would without Weft.
 [[noreturn]] WEFT_COLD void end_for_missing_function(const char *name);
 
-template <class Pointer> struct MpichFunction;
+// `datatypes` has a bit for each argument that is a datatype, which may be a lazy one.
+template <class Pointer, unsigned datatypes = 0> struct MpichFunction;
 
-template <class Result, class... Arguments> struct MpichFunction<Result (*)(Arguments...)> {
+template <class Result, class... Arguments, unsigned datatypes>
+struct MpichFunction<Result (*)(Arguments...), datatypes> {
   // Whether the library in use has it.
   explicit operator bool() const { return pointer != nullptr; }
 
@@ -27,11 +30,22 @@ template <class Result, class... Arguments> struct MpichFunction<Result (*)(Argu
   WEFT_INLINE Result bare(Arguments... arguments) const {
     if (pointer == nullptr) [[unlikely]]
       end_for_missing_function(name);
+    if constexpr (datatypes != 0) {
+      unsigned index = 0;
+      (translate(arguments, (datatypes >> index++ & 1) != 0), ...);
+    }
     return pointer(arguments...);
   }
 
   Result (*pointer)(Arguments...);
   const char *name;
+
+private:
+  template <class Argument>
+  WEFT_INLINE static void translate(Argument &argument, bool is_datatype) {
+    if constexpr (std::is_same_v<Argument, MPI_Datatype>)
+      argument = is_datatype ? host::native_type(argument) : argument;
+  }
 };
 
 } // namespace weft

@@ -3,6 +3,8 @@
 #include "host/handles.h"
 #include "host/mpich.h"
 
+#include <climits>
+
 namespace weft::host {
 namespace {
 
@@ -22,6 +24,35 @@ OperatorEntry *operator_entry(MPI_Op handle) {
   return allocated ? operator_entries.get(operator_slot(handle)) : nullptr;
 }
 
+// What MPICH calls for a process-level reduction.
+void apply_for_mpich(void *in, void *inout, MPI_Count items, MPI_Datatype type, void *state) {
+  const auto &definition = *static_cast<const UserOperator *>(state);
+  if (definition.function != nullptr && items > INT_MAX)
+    fatal("a reduction of %lld items needs an operator from MPI_Op_create_c", items);
+  definition.apply(in, inout, items, user_type(type));
+}
+
+void destroy_for_mpich(void *state) {
+  const std::unique_ptr<UserOperator> definition(static_cast<UserOperator *>(state));
+  if (definition->destructor != nullptr)
+    definition->destructor(definition->extra_state);
+}
+
+int create_in_mpich(const UserOperator &definition, MPI_Op *result) {
+  const int commute = definition.commutes ? 1 : 0;
+  const bool is_plain = definition.function != nullptr || definition.large_function != nullptr;
+  if (definition.extended_function != nullptr || (is_plain && mpich.X_Op_create_x)) {
+    auto *copy = new UserOperator(definition);
+    const int code = mpich.X_Op_create_x(apply_for_mpich, destroy_for_mpich, commute, copy, result);
+    if (code != MPI_SUCCESS)
+      delete copy;
+    return code;
+  }
+  return definition.large_function != nullptr
+             ? mpich.Op_create_c(definition.large_function, commute, result)
+             : mpich.Op_create(definition.function, commute, result);
+}
+
 } // namespace
 
 void UserOperator::apply(const void *left, void *right, MPI_Count items, MPI_Datatype type) const {
@@ -36,14 +67,7 @@ void UserOperator::apply(const void *left, void *right, MPI_Count items, MPI_Dat
 }
 
 int create_operator(const UserOperator &definition, MPI_Op *result) {
-  const int commute = definition.commutes ? 1 : 0;
-  const int code = definition.extended_function != nullptr
-                       ? mpich.X_Op_create_x(definition.extended_function, definition.destructor,
-                                             commute, definition.extra_state, result)
-                   : definition.large_function != nullptr
-                       ? mpich.Op_create_c(definition.large_function, commute, result)
-                       : mpich.Op_create(definition.function, commute, result);
-  if (code != MPI_SUCCESS)
+  if (const int code = create_in_mpich(definition, result); code != MPI_SUCCESS)
     return code;
   const MPI_Op handle = *result;
   const std::lock_guard guard(changing_operators);
