@@ -27,13 +27,25 @@ Buffer operand_for(MPI_Op op, const void *address, MPI_Count count, MPI_Datatype
 void Put(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
          int target_rank, MPI_Aint target_disp, MPI_Count target_count,
          MPI_Datatype target_datatype, MPI_Win win) {
-  rma::put(Window::of(win), Buffer::checked(origin_addr, origin_count, origin_datatype),
+  Window &window = Window::of(win);
+  if (const Block to =
+          rma::find_mapped_block(window, origin_addr, origin_count, origin_datatype,
+                                 {target_rank, target_disp, target_count, target_datatype});
+      to.size != 0) [[likely]]
+    return copy_any(to.address, static_cast<const std::byte *>(origin_addr), to.size);
+  rma::put(window, Buffer::checked(origin_addr, origin_count, origin_datatype),
            {target_rank, target_disp, target_count, target_datatype});
 }
 
 void Get(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank,
          MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win) {
-  rma::get(Window::of(win), Buffer::checked(origin_addr, origin_count, origin_datatype),
+  Window &window = Window::of(win);
+  if (const Block from =
+          rma::find_mapped_block(window, origin_addr, origin_count, origin_datatype,
+                                 {target_rank, target_disp, target_count, target_datatype});
+      from.size != 0) [[likely]]
+    return copy_any(static_cast<std::byte *>(origin_addr), from.address, from.size);
+  rma::get(window, Buffer::checked(origin_addr, origin_count, origin_datatype),
            {target_rank, target_disp, target_count, target_datatype});
 }
 

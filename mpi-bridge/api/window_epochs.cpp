@@ -23,7 +23,7 @@ bool is_unchecked(int modes) {
   return modes != 0;
 }
 
-void flush(int rank, MPI_Win win, Completion where) {
+WEFT_INLINE void flush(int rank, MPI_Win win, Completion where) {
   Window &window = Window::of(win);
   if (rank == MPI_PROC_NULL)
     return;
@@ -31,7 +31,7 @@ void flush(int rank, MPI_Win win, Completion where) {
   window.epochs.check_passive(rank);
   rma::complete_operations(window, target, where);
   window.let_others_proceed();
-  rma::report_misses(window);
+  rma::report_range_errors(window);
 }
 
 void flush_all(MPI_Win win, Completion where) {
@@ -39,7 +39,7 @@ void flush_all(MPI_Win win, Completion where) {
   window.epochs.check_passive();
   rma::complete_all_operations(window, where);
   window.let_others_proceed();
-  rma::report_misses(window);
+  rma::report_range_errors(window);
 }
 
 } // namespace

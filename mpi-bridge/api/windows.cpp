@@ -29,7 +29,7 @@ Window &dynamic_window(MPI_Win win) {
 
 const rma::Target &first_mapped_memory(const Window &window) {
   const auto found = std::ranges::find_if(
-      window.targets, [](const rma::Target &each) { return each.is_mapped() && each.size != 0; });
+      window.targets, [](const rma::Target &each) { return each.is_mapped && each.size != 0; });
   return found != window.targets.end() ? *found : window.self();
 }
 
@@ -96,9 +96,9 @@ void Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, IntegerResult disp_
     fail(MPI_ERR_RMA_FLAVOR, "a window from MPI_Win_create_dynamic has no memory to query");
   const rma::Target &target =
       rank == MPI_PROC_NULL ? first_mapped_memory(window) : window.target(rank);
-  required(size, "size") = target.is_mapped() ? target.size : 0;
+  required(size, "size") = target.is_mapped ? target.size : 0;
   disp_unit.set(target.displacement_unit, "disp_unit");
-  required(static_cast<void **>(baseptr), "baseptr") = target.is_mapped() ? target.base : nullptr;
+  required(static_cast<void **>(baseptr), "baseptr") = target.is_mapped ? target.base : nullptr;
 }
 
 void Win_get_group(MPI_Win win, MPI_Group *group) {

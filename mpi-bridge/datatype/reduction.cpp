@@ -42,8 +42,7 @@ Reduction::Reduction(MPI_Op op, const Datatype &type) : type_(&type), op_(op) {
   if (is_predefined_reduction(op)) [[likely]] {
     const Arithmetic arithmetic = type.operators[op];
     if (!arithmetic.defined)
-      fail(MPI_ERR_OP, "%s is not defined for %s", operator_name(op),
-           type.predefined ? type.name().c_str() : "derived datatypes; use MPI_Op_create");
+      fail_undefined(op, type);
     kernel_ = arithmetic.kernel;
     return;
   }
@@ -55,6 +54,11 @@ Reduction::Reduction(MPI_Op op, const Datatype &type) : type_(&type), op_(op) {
   if (user_ == nullptr)
     fail(MPI_ERR_OP, "%#x is not an operator, or has been freed", op);
   pin_ = HandlePin(type);
+}
+
+void Reduction::fail_undefined(MPI_Op op, const Datatype &type) {
+  fail(MPI_ERR_OP, "%s is not defined for %s", operator_name(op),
+       type.predefined ? type.name().c_str() : "derived datatypes; use MPI_Op_create");
 }
 
 void Reduction::apply(const void *left, void *right, MPI_Count items) const {

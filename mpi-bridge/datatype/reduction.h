@@ -13,6 +13,8 @@ public:
   // Throws MPI_ERR_OP for a bad operator, or one that is not defined for the type.
   Reduction(MPI_Op op, const Datatype &type);
 
+  [[noreturn]] WEFT_COLD static void fail_undefined(MPI_Op op, const Datatype &type);
+
   // out = left op right. `out` may equal either input.
   WEFT_INLINE void combine(std::byte *out, const std::byte *left, const std::byte *right,
                            std::size_t items) const {

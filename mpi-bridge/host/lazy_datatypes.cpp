@@ -12,7 +12,15 @@ namespace {
 
 // One for each handle value, never deallocated.
 struct alignas(cache_line) LazyType {
-  TypeDefinition::Ref definition; // null while the handle is not in use
+  TypeDefinition::Ref share() {
+    shared.store(true, std::memory_order_relaxed);
+    return definition;
+  }
+
+  // Its memory serves the handle's next type too, unless it has been shared.
+  std::shared_ptr<TypeDefinition> definition;
+  std::atomic<bool> shared = false;
+  bool in_use = false;
   std::atomic<MPI_Datatype> native = MPI_DATATYPE_NULL;
   std::atomic<bool> committed = false;
   MPI_Datatype handle = MPI_DATATYPE_NULL;
@@ -50,6 +58,16 @@ LazyType *take_unused() {
 }
 
 void give_back(LazyType *type) {
+  constexpr std::size_t most_kept_arguments = 64;
+  type->in_use = false;
+  type->committed.store(false, std::memory_order_relaxed);
+  if (!type->shared.load(std::memory_order_relaxed) && type->definition != nullptr &&
+      type->definition->arguments.capacity() <= most_kept_arguments &&
+      type->definition->parts.capacity() <= most_kept_arguments)
+    type->definition->parts.clear();
+  else
+    type->definition = nullptr;
+  type->shared.store(false, std::memory_order_relaxed);
   if (kept_count < most_kept) {
     ++kept_count;
     type->next_unused = std::exchange(kept_lazy_types, type);
@@ -62,7 +80,7 @@ void give_back(LazyType *type) {
 // Null unless the handle is a lazy type that is in use.
 LazyType *find_lazy(MPI_Datatype handle) {
   LazyType *type = lazy_types.get(handle_index(handle, MPI_DATATYPE_NULL));
-  return type != nullptr && type->definition != nullptr ? type : nullptr;
+  return type != nullptr && type->in_use ? type : nullptr;
 }
 
 // MPICH shows a type's alignment only by how it pads a struct.
@@ -100,8 +118,8 @@ const TypeDefinition *builtin_definition(MPI_Datatype handle) {
 TypeDefinition::Ref lazy_part(MPI_Datatype handle) {
   if (is_builtin_type(handle))
     return {TypeDefinition::Ref(), builtin_definition(handle)};
-  const LazyType *part = find_lazy(handle);
-  return part != nullptr && part->native.load() == MPI_DATATYPE_NULL ? part->definition : nullptr;
+  LazyType *part = find_lazy(handle);
+  return part != nullptr && part->native.load() == MPI_DATATYPE_NULL ? part->share() : nullptr;
 }
 
 bool copy_arguments(std::initializer_list<TypeArgument> arguments, std::vector<MPI_Count> &all) {
@@ -224,28 +242,29 @@ bool define_lazy_type(int combiner, std::initializer_list<TypeArgument> argument
   // Without that function, a user's operator could not be shown the user's handle.
   if (result == nullptr || parts.empty() || !mpich.X_Op_create_x)
     return false;
-  auto definition = std::make_shared<TypeDefinition>();
-  definition->combiner = combiner;
-  definition->parts.reserve(parts.size());
-  for (const MPI_Datatype part : parts)
-    if (definition->parts.emplace_back(lazy_part(part)) == nullptr)
-      return false;
-  if (!copy_arguments(arguments, definition->arguments) || !compute_bounds(*definition))
-    return false;
-  definition->find_basic_type();
-  LazyType *type = take_unused();
+  std::unique_ptr<LazyType, decltype(&give_back)> type(take_unused(), give_back);
   if (type == nullptr)
     return false;
-  type->definition = std::move(definition);
-  *result = type->handle;
+  if (type->definition == nullptr)
+    type->definition = std::make_shared<TypeDefinition>();
+  TypeDefinition &definition = *type->definition;
+  definition.combiner = combiner;
+  for (const MPI_Datatype part : parts)
+    if (definition.parts.emplace_back(lazy_part(part)) == nullptr)
+      return false;
+  if (!copy_arguments(arguments, definition.arguments) || !compute_bounds(definition))
+    return false;
+  definition.find_basic_type();
+  type->in_use = true;
+  *result = type.release()->handle;
   return true;
 } catch (const std::exception &) {
   return false;
 }
 
 TypeDefinition::Ref committed_lazy_type(MPI_Datatype handle) {
-  const LazyType *type = find_lazy(handle);
-  return type != nullptr && type->committed.load() ? type->definition : nullptr;
+  LazyType *type = find_lazy(handle);
+  return type != nullptr && type->committed.load() ? type->share() : nullptr;
 }
 
 int free_lazy_type(MPI_Datatype *handle) {
@@ -261,8 +280,6 @@ int free_lazy_type(MPI_Datatype *handle) {
     }
     type->native.store(MPI_DATATYPE_NULL);
   }
-  type->definition = nullptr;
-  type->committed.store(false, std::memory_order_relaxed);
   give_back(type);
   *handle = MPI_DATATYPE_NULL;
   return MPI_SUCCESS;

@@ -2,49 +2,55 @@
 
 #include "p2p/operation.h"
 #include "p2p/wait.h"
+#include "rma/atomics.h"
+#include "rma/passive.h"
+#include "shm/node.h"
 
 namespace weft::rma {
 namespace {
 
-WEFT_INLINE Buffer shape_of(const Place &place) {
-  // Any address will do, as long as it is not null.
-  return Buffer::checked(&place, place.count, place.type);
+WEFT_INLINE Buffer shape_of(const TargetBuffer &remote) {
+  return Buffer::without_address(remote.count, remote.type);
 }
 
-[[noreturn]] WEFT_COLD void fail_range(const Target &target, const Place &place, Reach reach) {
-  if (place.displacement < 0)
-    fail(MPI_ERR_DISP, "displacement %ld is negative", place.displacement);
-  const long double start = static_cast<long double>(place.displacement) * target.displacement_unit;
+[[noreturn]] WEFT_COLD void fail_range(const Target &target, const TargetBuffer &remote,
+                                       Reach reach) {
+  if (remote.displacement < 0)
+    fail(MPI_ERR_DISP, "displacement %ld is negative", remote.displacement);
+  const long double start =
+      static_cast<long double>(remote.displacement) * target.displacement_unit;
   fail(MPI_ERR_RMA_RANGE,
        "bytes %.0Lf..%.0Lf are outside the %ld bytes that rank %d has in the window (displacement "
        "%ld in units of %ld)",
-       start + reach.begin, start + reach.end - 1, target.size, target.rank, place.displacement,
+       start + reach.begin, start + reach.end - 1, target.size, target.rank, remote.displacement,
        target.displacement_unit);
 }
 
 void check_attached(const Target &target, const Buffer &buffer) {
-  for (ElementCursor blocks(buffer, buffer.bytes()); !blocks.done();)
+  for (BlockCursor blocks(buffer); !blocks.done();)
     if (const Block block = blocks.next(); !target.exposure->has_attached(block))
-      fail_miss({block, target.rank});
+      fail_unattached({block, target.rank});
 }
 
 // Gives `buffer` its address at the target. This is the last check of an operation, since it counts
 // as a use of the epoch.
-WEFT_INLINE const Target &locate(Window &window, const Place &place, Buffer &buffer) {
-  const Target &target = window.target(place.rank);
+WEFT_INLINE const Target &locate(Window &window, const TargetBuffer &remote, Buffer &buffer) {
+  const Target &target = window.target(remote.rank);
   if (window.flavor == MPI_WIN_FLAVOR_DYNAMIC) [[unlikely]] {
-    buffer.address = offset_address(nullptr, place.displacement);
-    if (target.is_mapped())
+    buffer.address = offset_address(nullptr, remote.displacement);
+    if (target.is_mapped)
       check_attached(target, buffer);
   } else if (buffer.bytes() != 0) {
     const Reach reach = reach_of(*buffer.type, buffer.count);
     MPI_Aint offset = 0;
-    if (__builtin_mul_overflow(place.displacement, target.displacement_unit, &offset) ||
+    if (__builtin_mul_overflow(remote.displacement, target.displacement_unit, &offset) ||
         offset < 0 || offset < -reach.begin || offset > target.size - reach.end) [[unlikely]]
-      fail_range(target, place, reach);
+      fail_range(target, remote, reach);
     buffer.address = offset_address(target.base, offset);
   }
-  window.epochs.note_access(place.rank);
+  window.epochs.note_access(remote.rank);
+  if (!target.is_on_node() && window.epochs.locks_on_use())
+    lock_on_first_use(window, target);
   return target;
 }
 
@@ -56,45 +62,62 @@ WEFT_INLINE void check_fit(std::size_t size, const char *from, const Buffer &roo
 
 WEFT_INLINE void copy(const Buffer &to, const Buffer &from) {
   if (to.is_contiguous() && from.is_contiguous()) [[likely]]
-    copy_bytes(to.data(), from.data(), from.bytes());
+    copy_any(to.data(), from.data(), from.bytes());
   else
     copy_buffer(to, from);
 }
 
+// Where cross-memory attach finds the data of `there`, or null if it is not the way to move them.
+// What fits into an active message is faster there than in a system call.
+std::byte *cross_memory_address(const Target &target, const Buffer &there, const Buffer &here,
+                                std::size_t size) {
+  if (target.base_there == nullptr || size <= eager_limit || !there.is_contiguous() ||
+      !here.is_contiguous())
+    return nullptr;
+  return offset_address(target.base_there, reinterpret_cast<std::intptr_t>(there.data()));
+}
+
 // These three stand out of line, to keep the cursor off the stack of the common case.
-[[gnu::noinline]] Remainder put_remotely(Window &window, const Target &target, const Buffer &to,
-                                         const Buffer &source) {
-  Link &link = window.link_to(target);
+[[gnu::noinline]] LocalCompletion put_remotely(Window &window, const Target &target,
+                                               const Buffer &to, const Buffer &source) {
   const std::size_t size = source.bytes();
+  if (std::byte *there = cross_memory_address(target, to, source, size);
+      there != nullptr && shm::write_to(target.process, there, source.data(), size))
+    return {};
+  OperationQueue &queue = window.queue_to(target);
   if (size <= eager_limit && source.is_contiguous() && to.is_contiguous()) {
-    link.put_small(target, {to.data(), size}, source.data());
+    queue.put_small(target, {to.data(), size}, source.data());
     return {};
   }
   ElementCursor blocks(to, size);
-  return {&link, link.put(target, blocks, Packed::source(source))};
+  return {&queue, queue.put(target, blocks, StagingBuffer::source(source))};
 }
 
-[[gnu::noinline]] Remainder get_remotely(Window &window, const Target &target, const Buffer &from,
-                                         const Buffer &result) {
-  Link &link = window.link_to(target);
+[[gnu::noinline]] LocalCompletion get_remotely(Window &window, const Target &target,
+                                               const Buffer &from, const Buffer &result) {
+  if (const std::byte *there = cross_memory_address(target, from, result, from.bytes());
+      there != nullptr && shm::read_from(target.process, result.data(), there, from.bytes()))
+    return {};
+  OperationQueue &queue = window.queue_to(target);
   ElementCursor blocks(from, from.bytes());
-  return {&link, link.get(target, blocks, Packed::result(result, from.bytes()))};
+  return {&queue, queue.get(target, blocks, StagingBuffer::result(result, from.bytes()))};
 }
 
-[[gnu::noinline]] Remainder update_blocks(Window &window, const Target &target, const Buffer &at,
-                                          const Update &update, const Buffer &operand,
-                                          const Buffer *result) {
+[[gnu::noinline]] LocalCompletion update_blocks(Window &window, const Target &target,
+                                                const Buffer &at, const Update &update,
+                                                const Buffer &operand, const Buffer *result) {
   const std::size_t size = result != nullptr ? at.bytes() : operand.bytes();
-  const Packed packed = Packed::source(operand);
-  const Packed results = result != nullptr ? Packed::result(*result, size) : Packed();
+  const StagingBuffer packed = StagingBuffer::source(operand);
+  const StagingBuffer results =
+      result != nullptr ? StagingBuffer::result(*result, size) : StagingBuffer();
   std::span<const std::byte> operands(packed.data, operand.bytes());
   ElementCursor blocks(at, size, &update.element);
-  if (!target.is_mapped()) {
-    Link &link = window.link_to(target);
-    return {&link, link.accumulate(target, blocks, update, operands, results)};
+  if (!target.is_mapped) {
+    OperationQueue &queue = window.queue_to(target);
+    return {&queue, queue.accumulate(target, blocks, update, operands, results)};
   }
   {
-    AtomicSection section(*target.granule_locks);
+    AtomicSection section(window.table(), target);
     for (std::byte *before = results.data; !blocks.done();)
       section.apply(update, blocks.next(), operands, before);
   }
@@ -102,17 +125,19 @@ WEFT_INLINE void copy(const Buffer &to, const Buffer &from) {
   return {};
 }
 
-WEFT_INLINE Remainder update_target(Window &window, const Target &target, const Buffer &at,
-                                    const Update &update, const Buffer &operand,
-                                    const Buffer *result) {
-  if (!target.is_mapped() || !update.element.dense || !at.is_contiguous() ||
+WEFT_INLINE LocalCompletion update_target(Window &window, const Target &target, const Buffer &at,
+                                          const Update &update, const Buffer &operand,
+                                          const Buffer *result) {
+  if (!target.is_mapped || !update.element.dense || !at.is_contiguous() ||
       !operand.is_contiguous() || (result != nullptr && !result->is_contiguous()))
     return update_blocks(window, target, at, update, operand, result);
   std::span<const std::byte> operands(operand.data(), operand.bytes());
   std::byte *before = result != nullptr ? result->data() : nullptr;
-  AtomicSection(*target.granule_locks)
-      .apply(update, {at.data(), result != nullptr ? at.bytes() : operands.size()}, operands,
-             before);
+  const Block block{at.data(), result != nullptr ? at.bytes() : operands.size()};
+  if (block.size != static_cast<std::size_t>(update.element.size) ||
+      !try_update_word(*window.self().shared, target, update, block.address,
+                       operands.empty() ? nullptr : operands.data(), before))
+    AtomicSection(window.table(), target).apply(update, block, operands, before);
   return {};
 }
 
@@ -124,62 +149,62 @@ WEFT_INLINE const Datatype &check_predefined(const Datatype &type) {
 
 class RemoteAccess : public Operation {
 public:
-  explicit RemoteAccess(Remainder remainder)
-      : link_(remainder.ticket != 0 ? remainder.link->shared_from_this() : nullptr),
-        ticket_(remainder.ticket) {}
+  explicit RemoteAccess(LocalCompletion completion)
+      : queue_(completion.sequence != 0 ? completion.queue->shared_from_this() : nullptr),
+        sequence_(completion.sequence) {}
 
-  bool advance() override { return link_ == nullptr || link_->is_done(ticket_); }
+  bool advance() override { return queue_ == nullptr || queue_->is_done(sequence_); }
   std::string describe() const override { return call_; }
   bool may_be_abandoned() const override { return true; }
 
 private:
-  std::shared_ptr<Link> link_; // the request may outlive its window
-  Ticket ticket_;
+  std::shared_ptr<OperationQueue> queue_; // the request may outlive its window
+  SequenceNumber sequence_;
   const char *call_ = current_call;
 };
 
 } // namespace
 
-Remainder put(Window &window, const Buffer &source, const Place &place) {
-  Buffer to = shape_of(place);
-  if (place.rank == MPI_PROC_NULL)
+LocalCompletion put(Window &window, const Buffer &source, const TargetBuffer &remote) {
+  Buffer to = shape_of(remote);
+  if (remote.rank == MPI_PROC_NULL)
     return {};
   check_fit(source.bytes(), "origin", to, "target");
-  const Target &target = locate(window, place, to);
+  const Target &target = locate(window, remote, to);
   if (source.bytes() == 0)
     return {};
-  if (!target.is_mapped())
+  if (!target.is_mapped)
     return put_remotely(window, target, to, source);
   copy(to, source);
   return {};
 }
 
-Remainder get(Window &window, const Buffer &result, const Place &place) {
-  Buffer from = shape_of(place);
-  if (place.rank == MPI_PROC_NULL)
+LocalCompletion get(Window &window, const Buffer &result, const TargetBuffer &remote) {
+  Buffer from = shape_of(remote);
+  if (remote.rank == MPI_PROC_NULL)
     return {};
   check_fit(from.bytes(), "target", result, "origin");
-  const Target &target = locate(window, place, from);
+  const Target &target = locate(window, remote, from);
   if (from.bytes() == 0)
     return {};
-  if (!target.is_mapped())
+  if (!target.is_mapped)
     return get_remotely(window, target, from, result);
   copy(result, from);
   return {};
 }
 
-Remainder accumulate(Window &window, const Buffer &operand, const Buffer *result,
-                     const Place &place, MPI_Op op) {
-  Buffer at = shape_of(place);
+LocalCompletion accumulate(Window &window, const Buffer &operand, const Buffer *result,
+                           const TargetBuffer &remote, MPI_Op op) {
+  Buffer at = shape_of(remote);
   Update::check_operator(op, result != nullptr);
-  if (place.rank == MPI_PROC_NULL)
+  if (remote.rank == MPI_PROC_NULL)
     return {};
   const std::size_t updated = operand.bytes();
   check_fit(updated, "origin", at, "target");
   if (result != nullptr)
     check_fit(at.bytes(), "target", *result, "result");
   if ((result != nullptr ? at.bytes() : updated) == 0) {
-    locate(window, place, at);
+    locate(window, remote, at);
     return {};
   }
   const Update update(op, element_of(*at.type));
@@ -190,46 +215,51 @@ Remainder accumulate(Window &window, const Buffer &operand, const Buffer *result
   }
   if (result != nullptr && result->type != at.type)
     check_same_element(update.element, *result->type, "result");
-  return update_target(window, locate(window, place, at), at, update, operand, result);
+  return update_target(window, locate(window, remote, at), at, update, operand, result);
 }
 
-void fetch_and_op(Window &window, const void *operand, void *result, const Place &place,
+void fetch_and_op(Window &window, const void *operand, void *result, const TargetBuffer &remote,
                   MPI_Op op) {
-  Buffer at = shape_of(place);
+  Buffer at = shape_of(remote);
   const Datatype &type = check_predefined(*at.type);
   Update::check_operator(op, true);
-  if (place.rank == MPI_PROC_NULL)
+  if (remote.rank == MPI_PROC_NULL)
     return;
-  const Buffer results = Buffer::checked(result, 1, place.type);
-  alignas(std::max_align_t) std::array<std::byte, largest_element> copy;
-  const Buffer operands{copy.data(), op != MPI_NO_OP ? 1 : 0, &type};
-  if (op != MPI_NO_OP)
-    copy_bytes(copy.data(), Buffer::checked(operand, 1, place.type).address, type.true_extent);
+  const Buffer results = Buffer::checked(result, 1, remote.type);
+  operand = op != MPI_NO_OP ? Buffer::checked(operand, 1, remote.type).address : nullptr;
   const Update update(op, element_of(type));
-  update_target(window, locate(window, place, at), at, update, operands, &results);
+  const Target &target = locate(window, remote, at);
+  if (target.is_mapped &&
+      try_update_word(*window.self().shared, target, update, at.data(), operand, result))
+    return;
+  alignas(std::max_align_t) std::array<std::byte, largest_element> copy;
+  copy_bytes(copy.data(), operand, operand != nullptr ? type.true_extent : 0);
+  update_target(window, target, at, update, {copy.data(), operand != nullptr ? 1 : 0, &type},
+                &results);
 }
 
 void compare_and_swap(Window &window, const void *desired, const void *expected, void *result,
-                      const Place &place) {
-  Buffer at = shape_of(place);
+                      const TargetBuffer &remote) {
+  Buffer at = shape_of(remote);
   check_comparable(check_predefined(*at.type));
-  if (place.rank == MPI_PROC_NULL)
+  if (remote.rank == MPI_PROC_NULL)
     return;
   const std::size_t size = at.bytes();
   std::array<std::byte, 2 * largest_element> operands;
-  Buffer::checked(desired, 1, place.type).pack(operands.data());
-  Buffer::checked(expected, 1, place.type).pack(operands.data() + size);
-  std::byte *before = Buffer::checked(result, 1, place.type).data();
-  const Target &target = locate(window, place, at);
+  Buffer::checked(desired, 1, remote.type).pack(operands.data());
+  Buffer::checked(expected, 1, remote.type).pack(operands.data() + size);
+  std::byte *before = Buffer::checked(result, 1, remote.type).data();
+  const Target &target = locate(window, remote, at);
   const Block block{at.data(), size};
-  if (target.is_mapped())
-    AtomicSection(*target.granule_locks).compare_and_swap(block, operands.data(), before);
+  if (target.is_mapped)
+    compare_and_swap_atomically(window.table(), *window.self().shared, target, block,
+                                operands.data(), before);
   else
-    window.link_to(target).compare_and_swap(target, block, operands.data(), before);
+    window.queue_to(target).compare_and_swap(target, block, operands.data(), before);
 }
 
-MPI_Request make_request(Window &window, Remainder remainder) {
-  return submit(window.owner, std::make_unique<RemoteAccess>(remainder), window.handle);
+MPI_Request make_request(Window &window, LocalCompletion completion) {
+  return submit(window.owner, std::make_unique<RemoteAccess>(completion), window.handle);
 }
 
 } // namespace weft::rma

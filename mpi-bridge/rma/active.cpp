@@ -4,17 +4,32 @@
 #include "net/causality.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
+#include "p2p/wait.h"
 #include "rma/completion.h"
 
 namespace weft::rma {
 namespace {
 
-// Empty messages on the window's communicator. They are sent under MPI_MODE_NOCHECK too, so that
-// asserting it on one side only cannot hang.
+// Posts and completions are flags in the target's SharedState, or else empty messages on the
+// window's communicator. They are made under MPI_MODE_NOCHECK too, so that asserting it on one side
+// only cannot hang.
 constexpr int posted_tag = 0;
 constexpr int completed_tag = 1;
 
 Buffer nothing() { return Buffer::of_bytes(nullptr, 0); }
+
+bool uses_flags(const Target &origin, const Target &target) {
+  return origin.is_on_node() && target.is_on_node() &&
+         origin.node_index < static_cast<int>(target.shared->posted_to.size()) * 64;
+}
+
+std::atomic<std::uint64_t> &flag_word(const Target &origin, const Target &target) {
+  return target.shared->posted_to[origin.node_index / 64];
+}
+
+std::uint64_t flag_bit(const Target &origin) { return std::uint64_t{1} << origin.node_index % 64; }
+
+void wake(const Window &window, int rank) { shm::doorbell_of(window.comm->peers[rank]).ring(); }
 
 std::vector<int> ranks_in_window(const Window &window, const Group &group) {
   std::vector<int> ranks;
@@ -35,10 +50,11 @@ void fence(Window &window, int modes) {
     const ObjectSection section(window.owner.lock);
     window.epochs.fence((modes & MPI_MODE_NOSUCCEED) == 0);
   }
-  complete_all_operations(window, Completion::AtTarget);
+  if (window.newest_queue() != nullptr) // else the barrier orders all
+    complete_all_operations(window, Completion::AtTarget);
   // Needed under MPI_MODE_NOPRECEDE too: what follows takes effect at once.
   coll::barrier(*window.comm);
-  report_misses(window);
+  report_range_errors(window);
 }
 
 void post(Window &window, const Group &origins) {
@@ -46,6 +62,12 @@ void post(Window &window, const Group &origins) {
   const ObjectSection section(window.owner.lock);
   window.epochs.post();
   for (const int origin : ranks) {
+    if (const Target &theirs = window.targets[origin]; uses_flags(theirs, window.self())) {
+      window.self().shared->open_origins.fetch_add(1);
+      flag_word(theirs, window.self()).fetch_or(flag_bit(theirs));
+      wake(window, origin);
+      continue;
+    }
     start_receive(window.handshakes.emplace_back(window.owner),
                   window.comm->pattern(origin, completed_tag), nothing());
     start_send(window.handshakes.emplace_back(window.owner), window.comm->route(origin, posted_tag),
@@ -59,8 +81,14 @@ void start(Window &window, const Group &targets) {
     const ObjectSection section(window.owner.lock);
     window.epochs.start(ranks);
   }
-  for (const int target : ranks)
-    receive(window.owner, window.comm->pattern(target, posted_tag), nothing());
+  const Target &self = window.self();
+  for (const int rank : ranks) {
+    if (const Target &target = window.targets[rank]; uses_flags(self, target))
+      wait_until(window.owner,
+                 [&] { return (flag_word(self, target).load() & flag_bit(self)) != 0; });
+    else
+      receive(window.owner, window.comm->pattern(rank, posted_tag), nothing());
+  }
   frame_sent.takes_effect();
 }
 
@@ -70,10 +98,19 @@ void complete(Window &window) {
     const ObjectSection section(window.owner.lock);
     ranks = window.epochs.complete();
   }
-  complete_all_operations(window, Completion::AtTarget);
-  for (const int target : ranks)
-    send(window.owner, window.comm->route(target, completed_tag), nothing());
-  report_misses(window);
+  if (window.newest_queue() != nullptr) // else the flag or the message orders all
+    complete_all_operations(window, Completion::AtTarget);
+  const Target &self = window.self();
+  for (const int rank : ranks) {
+    if (const Target &target = window.targets[rank]; uses_flags(self, target)) {
+      flag_word(self, target).fetch_and(~flag_bit(self));
+      target.shared->open_origins.fetch_sub(1);
+      wake(window, rank);
+    } else {
+      send(window.owner, window.comm->route(rank, completed_tag), nothing());
+    }
+  }
+  report_range_errors(window);
 }
 
 bool try_end_exposure(Window &window) {
@@ -81,7 +118,7 @@ bool try_end_exposure(Window &window) {
   window.epochs.check_posted();
   while (!window.handshakes.empty() && window.handshakes.front().is_complete())
     window.handshakes.pop_front();
-  if (!window.handshakes.empty())
+  if (!window.handshakes.empty() || window.self().shared->open_origins.load() != 0)
     return false;
   window.epochs.end_exposure();
   return true;

@@ -1,36 +1,88 @@
-// Makes accumulates atomic. Memory is divided into granules, and whoever updates an element holds
-// the spin lock of the granule in which it begins. So one element is atomic against a whole array,
-// types that no instruction covers are atomic too, and arrays still run at the speed of a loop.
+// Makes accumulates atomic, between all threads of a node.
+//
+// As long as every accumulate on a target is of one aligned word, each is one of the processor's
+// atomic instructions. The first of any other kind changes the target to locks for good: memory is
+// then divided into granules, and whoever updates an element holds the lock of the granule in which
+// it begins. So one element is atomic against a whole array, types that no instruction covers are
+// atomic too, and arrays run at the speed of a loop.
 #pragma once
 
-#include "base/backoff.h"
-#include "rma/blocks.h"
+#include "base/assertion.h"
+#include "datatype/blocks.h"
+#include "rma/targets.h"
 #include "rma/update.h"
 
-#include <atomic>
 #include <span>
 
 namespace weft::rma {
 
-// All zero is unlocked. Granules count from the table's own address, so processes agree on them
-// when it lies in a segment that they share.
-struct GranuleLocks {
-  struct alignas(cache_line) Lock {
-    std::atomic<std::uint32_t> taken;
+// Calls instruction(std::atomic_ref to the word). False if the word needs an AtomicSection instead.
+template <class Instruction>
+WEFT_INLINE bool try_instruction(SharedState &origin, const Target &target, Block word,
+                                 Instruction instruction) {
+  const auto takes_instructions = [&] {
+    return target.shared->atomics.load() == SharedState::Atomics::Instructions;
   };
-  static constexpr std::size_t granule = 1024;
-  static constexpr unsigned index_bits = 10;
+  if ((word.size != 8 && word.size != 4) ||
+      (reinterpret_cast<std::uintptr_t>(word.address) & (word.size - 1)) != 0 ||
+      !takes_instructions())
+    return false;
+  // Either this sees the change, or change_to_locks() sees this and waits.
+  const std::lock_guard guard(origin.in_instruction);
+  if (!takes_instructions()) [[unlikely]]
+    return false;
+  WEFT_PAUSE_POINT("atomic instruction");
+  if (word.size == 8)
+    instruction(std::atomic_ref(*reinterpret_cast<std::uint64_t *>(word.address)));
+  else
+    instruction(std::atomic_ref(*reinterpret_cast<std::uint32_t *>(word.address)));
+  return true;
+}
 
-  std::array<Lock, 1 << index_bits> locks;
-};
+// One element. `operand` is null if it is only read, and `before` if it is not fetched.
+WEFT_INLINE bool try_update_word(SharedState &origin, const Target &target, const Update &update,
+                                 std::byte *address, const void *operand, void *before) {
+  const Block block{address, static_cast<std::size_t>(update.element.size)};
+  return update.element.dense &&
+         try_instruction(origin, target, block, [&](auto word) __attribute__((always_inline)) {
+           using Word = decltype(word)::value_type;
+           Word old = 0;
+           if (operand == nullptr) {
+             old = word.load();
+           } else if (update.adds_integers()) {
+             old = word.fetch_add(load_as<Word>(operand));
+           } else if (update.op == MPI_REPLACE) {
+             old = word.exchange(load_as<Word>(operand));
+           } else {
+             prefetch_for_write(address);
+             old = word.load(std::memory_order_relaxed);
+             for (Word result = old;; result = old) {
+               update.combine(reinterpret_cast<std::byte *>(&result),
+                              static_cast<const std::byte *>(operand), sizeof result);
+               if (word.compare_exchange_weak(old, result))
+                 break;
+             }
+           }
+           if (before != nullptr)
+             std::memcpy(before, &old, sizeof old);
+         });
+}
 
-// For all memory that only this process maps.
-inline constinit GranuleLocks private_memory_locks{};
+// `operands` holds the new value, then the expected one.
+void compare_and_swap_atomically(const TargetTable &table, SharedState &origin,
+                                 const Target &target, Block block, const std::byte *operands,
+                                 std::byte *before);
 
 // Holds one lock at a time, and keeps it from block to block while it can. Never wait inside.
 class AtomicSection {
 public:
-  explicit AtomicSection(GranuleLocks &table) : table_(table) {}
+  // The target is mapped.
+  WEFT_INLINE AtomicSection(const TargetTable &table, const Target &target) : target_(target) {
+    // The acquire pairs with the store in change_to_locks().
+    if (target.shared->atomics.load(std::memory_order_acquire) != SharedState::Atomics::Locks)
+        [[unlikely]]
+      change_to_locks(table);
+  }
   WEFT_INLINE ~AtomicSection() { leave(); }
   AtomicSection(const AtomicSection &) = delete;
   AtomicSection &operator=(const AtomicSection &) = delete;
@@ -56,39 +108,31 @@ public:
     }
   }
 
-  // `operands` holds the new value, then the expected one.
-  void compare_and_swap(Block block, const std::byte *operands, std::byte *before) {
-    enter(block.address);
-    copy_bytes(before, block.address, block.size);
-    if (std::memcmp(before, operands + block.size, block.size) == 0)
-      copy_bytes(block.address, operands, block.size);
+  // Takes the lock for an address, and returns the bytes left in its granule.
+  WEFT_INLINE std::size_t enter(const std::byte *address) {
+    const std::uintptr_t offset =
+        reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(target_.base);
+    auto &locks = target_.shared->granule_locks;
+    if (SpinLock &lock = locks[offset / granule % locks.size()]; &lock != held_) {
+      leave();
+      lock.lock();
+      held_ = &lock;
+    }
+    return granule - offset % granule;
   }
 
 private:
-  // Returns the bytes left in the granule.
-  WEFT_INLINE std::size_t enter(const std::byte *address) {
-    const std::uintptr_t offset =
-        reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(&table_);
-    // Hashed, because windows tend to lie a power of two apart.
-    const std::uint64_t hash = offset / GranuleLocks::granule * 0x9e3779b97f4a7c15;
-    std::atomic<std::uint32_t> &lock = table_.locks[hash >> (64 - GranuleLocks::index_bits)].taken;
-    if (&lock != held_) {
-      leave();
-      // The acquire pairs with the release in leave().
-      for (Backoff backoff; lock.exchange(1, std::memory_order_acquire) != 0;)
-        while (lock.load(std::memory_order_relaxed) != 0)
-          backoff.pause();
-      held_ = &lock;
-    }
-    return GranuleLocks::granule - offset % GranuleLocks::granule;
-  }
+  // Long enough that a lock costs little beside the loop.
+  static constexpr std::size_t granule = 16384;
+
+  WEFT_COLD void change_to_locks(const TargetTable &table) const;
   WEFT_INLINE void leave() {
     if (held_ != nullptr)
-      held_->store(0, std::memory_order_release);
+      held_->unlock();
   }
 
-  GranuleLocks &table_;
-  std::atomic<std::uint32_t> *held_ = nullptr;
+  const Target &target_;
+  SpinLock *held_ = nullptr;
 };
 
 } // namespace weft::rma

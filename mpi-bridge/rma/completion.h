@@ -7,14 +7,32 @@ namespace weft::rma {
 
 enum class Completion : std::uint8_t { AtOrigin, AtTarget };
 
-void complete_operations(Window &window, const Target &target, Completion where);
+void complete_queue(OperationQueue &queue, Completion where);
 void complete_all_operations(Window &window, Completion where);
 
 // Throws MPI_ERR_RMA_RANGE if a completed operation has missed a dynamic window in another process.
 // It comes last in a synchronisation, so that the call has its whole effect even then.
-void report_misses(Window &window);
+[[gnu::noinline]] void report_range_errors_of_queues(Window &window);
+WEFT_INLINE void report_range_errors(Window &window) {
+  if (window.flavor == MPI_WIN_FLAVOR_DYNAMIC) [[unlikely]]
+    report_range_errors_of_queues(window);
+}
 
 // Orders the rank's own loads and stores, and so its operations on mapped targets.
-WEFT_INLINE void order_memory() { std::atomic_thread_fence(std::memory_order_seq_cst); }
+WEFT_INLINE void order_memory() {
+#if defined(__x86_64__) && !__has_feature(thread_sanitizer)
+  // Orders all but streaming stores, which memcpy fences itself, and is much faster than mfence.
+  asm volatile("lock orl $0, -64(%%rsp)" ::: "memory", "cc");
+#else
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+#endif
+}
+
+WEFT_INLINE void complete_operations(Window &window, const Target &target, Completion where) {
+  if (!target.is_mapped)
+    complete_queue(window.queue_to(target), where);
+  else if (where == Completion::AtTarget)
+    order_memory();
+}
 
 } // namespace weft::rma

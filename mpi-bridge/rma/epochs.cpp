@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <climits>
 #include <mpi.h>
 
 namespace weft::rma {
@@ -20,8 +21,8 @@ void Epochs::fence(bool opens) {
 
 void Epochs::start(std::vector<int> targets) {
   check_no_access();
-  started_ = std::move(targets);
-  for (const int target : started_)
+  epoch_targets_ = std::move(targets);
+  for (const int target : epoch_targets_)
     set(target, Hold::Started);
   set(Access::Started);
 }
@@ -29,10 +30,10 @@ void Epochs::start(std::vector<int> targets) {
 std::vector<int> Epochs::complete() {
   if (access() != Access::Started)
     fail(MPI_ERR_RMA_SYNC, "there is no epoch of MPI_Win_start to complete");
-  for (const int target : started_)
+  for (const int target : epoch_targets_)
     set(target, Hold::None);
   set(Access::None);
-  return std::move(started_);
+  return std::exchange(epoch_targets_, {});
 }
 
 void Epochs::post() {
@@ -79,26 +80,39 @@ void Epochs::lock_all(bool unchecked) {
   set(unchecked ? Access::AllUnchecked : Access::AllLocked);
 }
 
-bool Epochs::unlock_all() {
+Epochs::Hold Epochs::begin_lock_on_use(int target) {
+  const Hold held = entry(target);
+  if (held == Hold::None) {
+    epoch_targets_.push_back(target);
+    set(target, Hold::Changing);
+  }
+  return held;
+}
+
+std::optional<std::vector<int>> Epochs::unlock_all() {
   const Access held = access();
   if (held < Access::AllLocked)
     fail(MPI_ERR_RMA_SYNC, "there is no epoch of MPI_Win_lock_all to end");
   set(Access::None);
-  return held == Access::AllLocked;
+  if (held != Access::AllLocked)
+    return std::nullopt;
+  for (const int target : epoch_targets_)
+    set(target, Hold::None);
+  return std::exchange(epoch_targets_, {});
 }
 
-void Epochs::use_fence_or_fail(int target) {
-  switch (access()) {
-  case Access::None:
-    fail(MPI_ERR_RMA_SYNC, "no access epoch is open on the window; call MPI_Win_fence, "
-                           "MPI_Win_start, MPI_Win_lock or MPI_Win_lock_all first");
-  case Access::Started:
+void Epochs::look_up(int target) const {
+  recent_hold_ = &holds_[target];
+  recent_target_ = target;
+}
+
+void Epochs::fail_no_access(int target) const {
+  if (access() == Access::Started)
     fail(MPI_ERR_RMA_SYNC, "rank %d is not in the group that MPI_Win_start was given", target);
-  case Access::Locks:
+  if (access() == Access::Locks)
     fail_not_locked(target);
-  default:
-    set(Access::FenceUsed);
-  }
+  fail(MPI_ERR_RMA_SYNC, "no access epoch is open on the window; call MPI_Win_fence, "
+                         "MPI_Win_start, MPI_Win_lock or MPI_Win_lock_all first");
 }
 
 void Epochs::check_no_access() const {
@@ -121,9 +135,9 @@ void Epochs::fail_still_open() const {
   if (access() >= Access::AllLocked)
     fail(MPI_ERR_RMA_SYNC,
          "the epoch of MPI_Win_lock_all is still open; end it with MPI_Win_unlock_all");
-  int target = 0;
-  while (hold(target) == Hold::None)
-    ++target;
+  int target = INT_MAX;
+  for (const auto &[rank, held] : holds_)
+    target = held != Hold::None ? std::min(target, rank) : target;
   fail(MPI_ERR_RMA_SYNC, "rank %d is still locked; end that epoch with MPI_Win_unlock", target);
 }
 

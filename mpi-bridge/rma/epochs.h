@@ -1,13 +1,15 @@
 // Which epochs a rank has open on a window, and the rules for opening and closing them. Whatever
 // breaks a rule throws MPI_ERR_RMA_SYNC and changes nothing.
 //
-// Changes need the rank's lock. The checks that operations and flushes make do not.
+// Changes need the rank's lock. The checks that operations and flushes make take it if they must.
+// Memory grows with the targets that have been used, not with the window.
 #pragma once
 
-#include "base/compiler.h"
+#include "base/locking.h"
 
 #include <atomic>
-#include <span>
+#include <optional>
+#include <unordered_map>
 #include <vector>
 
 namespace weft::rma {
@@ -22,12 +24,15 @@ public:
     Started,
   };
 
-  explicit Epochs(int size) : holds_(size) {}
+  explicit Epochs(ObjectLock &ranks_lock) : lock_(ranks_lock) {}
 
   WEFT_INLINE void note_access(int target) {
-    if (access() < Access::FenceUsed && hold(target) <= Hold::Changing) [[unlikely]]
-      use_fence_or_fail(target);
+    if (access() == Access::FenceUnused)
+      set(Access::FenceUsed);
+    else if (access() < Access::FenceUsed && hold(target) <= Hold::Changing) [[unlikely]]
+      fail_no_access(target);
   }
+  bool locks_on_use() const { return access() == Access::AllLocked; }
   WEFT_INLINE void check_passive() const {
     if (access() != Access::Locks && access() < Access::AllLocked) [[unlikely]]
       fail_not_passive();
@@ -53,8 +58,10 @@ public:
   void settle(int target, Hold hold);
 
   void lock_all(bool unchecked);
-  // Returns whether the locks were really taken.
-  bool unlock_all();
+  // Returns the hold so far. If that is None, the caller takes the lock and calls settle().
+  Hold begin_lock_on_use(int target);
+  // Returns the targets that were locked on use, or nothing if no locks were taken at all.
+  std::optional<std::vector<int>> unlock_all();
 
 private:
   // From FenceUsed on, every target may be accessed.
@@ -69,14 +76,24 @@ private:
   };
 
   Access access() const { return access_.load(std::memory_order_relaxed); }
-  Hold hold(int target) const { return holds_[target].load(std::memory_order_relaxed); }
+  WEFT_INLINE Hold &entry(int target) const {
+    if (target != recent_target_) [[unlikely]]
+      look_up(target);
+    return *recent_hold_;
+  }
+  WEFT_INLINE Hold hold(int target) const {
+    const ObjectSection section(lock_);
+    return entry(target);
+  }
   bool is_locked(int target) const {
-    return hold(target) == Hold::Locked || hold(target) == Hold::Unchecked;
+    const Hold held = hold(target);
+    return held == Hold::Locked || held == Hold::Unchecked;
   }
   void set(Access access) { access_.store(access, std::memory_order_relaxed); }
-  void set(int target, Hold hold) { holds_[target].store(hold, std::memory_order_relaxed); }
+  void set(int target, Hold hold) { entry(target) = hold; }
 
-  void use_fence_or_fail(int target);
+  [[gnu::noinline]] void look_up(int target) const;
+  [[noreturn]] WEFT_COLD void fail_no_access(int target) const;
   void check_no_access() const;
   void check_not_exposed() const;
   [[noreturn]] WEFT_COLD void fail_still_open() const;
@@ -84,8 +101,11 @@ private:
   [[noreturn]] WEFT_COLD static void fail_not_locked(int target);
 
   std::atomic<Access> access_ = Access::None;
-  std::vector<std::atomic<Hold>> holds_;
-  std::vector<int> started_;
+  ObjectLock &lock_;
+  mutable std::unordered_map<int, Hold> holds_;
+  mutable int recent_target_ = -1;
+  mutable Hold *recent_hold_ = nullptr;
+  std::vector<int> epoch_targets_; // of MPI_Win_start, or locked on use
   int locks_ = 0;
   bool exposed_ = false;
 };

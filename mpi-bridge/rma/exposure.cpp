@@ -1,42 +1,46 @@
 #include "rma/exposure.h"
 
-#include "rma/errand.h"
+#include "p2p/service.h"
+#include "shm/mailbox.h"
 
 #include <cinttypes>
 
 namespace weft::rma {
+namespace {
 
-// The patience lets every rank take a shared lock twice, as two MPI_Win_lock_all would.
-Exposure::Exposure(GroupRef members, int own_rank, bool is_dynamic)
-    : group(std::move(members)), rank(own_rank), dynamic(is_dynamic), lock_(2 * group->size()) {}
-
-bool Exposure::try_lock(bool exclusive) {
-  const ObjectSection section(guard_);
-  return lock_.try_acquire(exclusive);
+// Bit 0 is the message handler's.
+std::size_t waiter_bit(int origin) {
+  return origin == Exposure::any_other_node ? 0 : 1 + origin % (WindowLock::Waiters().size() - 1);
 }
 
-bool Exposure::lock_or_enqueue(const LockClaim &claim) {
-  const ObjectSection section(guard_);
-  if (lock_.try_acquire(claim.exclusive))
-    return true;
-  lock_.enqueue(claim);
-  return false;
+} // namespace
+
+Exposure::~Exposure() {
+  if (shared_state_)
+    shm::own_heap().release(*shared_state_, sizeof(SharedState));
 }
 
-void Exposure::unlock(Endpoint &caller) {
-  std::vector<LockClaim> holders;
-  {
-    const ObjectSection section(guard_);
-    holders = lock_.release();
-  }
-  for (const LockClaim &claim : holders) {
-    if (claim.waiter != nullptr) {
-      claim.granted->store(true, std::memory_order_release);
-      claim.waiter->wake();
-    } else {
-      notify(caller, claim.reply);
-    }
-  }
+shm::Offset Exposure::allocate_shared_state() {
+  return shared_state_.emplace(shm::own_heap().allocate(sizeof(SharedState)));
+}
+
+WindowLock::Claim Exposure::claim_lock(const Target &target, bool exclusive, int origin) const {
+  // The patience lets every rank take a shared lock twice, as two MPI_Win_lock_all would.
+  return target.shared->lock.claim(exclusive, 2 * table->targets.size(), waiter_bit(origin));
+}
+
+void Exposure::release_lock(const Target &target) const {
+  if (const auto waiters = target.shared->lock.release()) [[unlikely]]
+    wake(target, *waiters);
+}
+
+void Exposure::wake(const Target &target, const WindowLock::Waiters &waiters) const {
+  std::atomic_thread_fence(std::memory_order_seq_cst); // so that no sleeper is missed
+  if (waiters[waiter_bit(any_other_node)])
+    shm::mailbox_at(target.process, service_mailbox)->doorbell().ring();
+  for (const int origin : table->ranks_on_node)
+    if (waiters[waiter_bit(origin)])
+      shm::doorbell_of(group->members()[origin]).ring();
 }
 
 Exposure::Region Exposure::region_up_to(std::uintptr_t address) const {

@@ -1,33 +1,35 @@
 // The side of a window that a rank shows to origins. Any thread of its process may call anything:
-// origins there do so directly, and the service does for those elsewhere.
+// origins there do so directly, and the message handler does for those elsewhere.
 #pragma once
 
+#include "base/locking.h"
 #include "comm/group.h"
-#include "p2p/endpoint.h"
-#include "rma/atomics.h"
-#include "rma/lock_queue.h"
+#include "datatype/blocks.h"
+#include "rma/targets.h"
+#include "shm/heap.h"
 
 #include <set>
 
 namespace weft::rma {
 
-struct LockClaim {
-  bool exclusive;
-  // An origin in this process waits for its flag, and any other for an empty message.
-  Endpoint *waiter = nullptr;
-  std::atomic<bool> *granted = nullptr;
-  Route reply{};
-};
-
 class alignas(cache_line) Exposure {
 public:
-  Exposure(GroupRef members, int own_rank, bool is_dynamic);
+  Exposure(GroupRef members, int own_rank, bool is_dynamic)
+      : group(std::move(members)), rank(own_rank), dynamic(is_dynamic) {}
+  ~Exposure();
+  Exposure(const Exposure &) = delete;
+  Exposure &operator=(const Exposure &) = delete;
 
-  bool try_lock(bool exclusive);
-  // True if the lock is held now; else the claim's origin is told when it is.
-  bool lock_or_enqueue(const LockClaim &claim);
-  // `caller` sends the message to a new holder in another process.
-  void unlock(Endpoint &caller);
+  // Once. Returns where in this process's heap the SharedState lies.
+  shm::Offset allocate_shared_state();
+  const Target &self() const { return table->targets[rank]; }
+
+  // These take any target on the node. `origin` is a rank on the node, or `any_other_node` for the
+  // message handler. The doorbell of the origin, or of the handler, rings when the claim is
+  // granted.
+  static constexpr int any_other_node = -1;
+  WindowLock::Claim claim_lock(const Target &target, bool exclusive, int origin) const;
+  void release_lock(const Target &target) const;
 
   void attach(std::uintptr_t base, std::size_t size);
   void detach(std::uintptr_t base);
@@ -37,16 +39,18 @@ public:
   const GroupRef group;
   const int rank;
   const bool dynamic;
-  GranuleLocks *granule_locks = &private_memory_locks;
+  std::shared_ptr<const TargetTable> table;
+  std::shared_ptr<std::byte> private_memory;
 
 private:
   using Region = std::pair<std::uintptr_t, std::uintptr_t>; // begin and end
 
+  [[gnu::noinline]] void wake(const Target &target, const WindowLock::Waiters &waiters) const;
   // The attached region that is not empty and begins last at or before `address`, or an empty one.
   Region region_up_to(std::uintptr_t address) const;
 
+  std::optional<shm::Offset> shared_state_;
   alignas(cache_line) ObjectLock guard_;
-  LockQueue<LockClaim> lock_;
   std::multiset<Region> attached_;
 };
 

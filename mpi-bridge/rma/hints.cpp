@@ -76,7 +76,7 @@ MPI_Info WindowHints::to_info() const {
   return make_info(entries);
 }
 
-MemoryWish WindowHints::wish_for(std::size_t size) const {
+MemoryRequest WindowHints::request_for(std::size_t size) const {
   return {size, to_number(values_.at(alignment_key)).value_or(1),
           values_.at(noncontiguous_key) == "true"};
 }

@@ -5,6 +5,7 @@
 #include "rma/memory.h"
 
 #include <map>
+#include <mpi.h>
 #include <string>
 #include <string_view>
 
@@ -18,7 +19,7 @@ public:
   void update(MPI_Info info);
   MPI_Info to_info() const;
 
-  MemoryWish wish_for(std::size_t size) const;
+  MemoryRequest request_for(std::size_t size) const;
 
 private:
   std::map<std::string_view, std::string> values_;

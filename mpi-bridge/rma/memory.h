@@ -1,35 +1,30 @@
-// The memory that MPI_Win_allocate and MPI_Win_allocate_shared hand out.
+// The memory that MPI_Win_allocate and MPI_Win_allocate_shared hand out. All throws MPI_ERR_NO_MEM.
 #pragma once
 
-#include "comm/comm.h"
-#include "rma/atomics.h"
+#include "shm/segment.h"
+
+#include <memory>
+#include <span>
+#include <vector>
 
 namespace weft::rma {
 
-// One rank's part, which lasts as long as `keeper`.
-struct Memory {
-  std::byte *base = nullptr;
-  std::shared_ptr<std::byte> keeper;
-  // Nonzero, and the same for all ranks that map it, if `keeper` points to a segment that several
-  // processes share.
-  std::uint64_t segment = 0;
-
-  GranuleLocks *granule_locks() const {
-    return segment != 0 ? reinterpret_cast<GranuleLocks *>(keeper.get()) : &private_memory_locks;
-  }
-};
-
-struct MemoryWish {
+struct MemoryRequest {
   std::size_t size;
   std::size_t alignment; // a power of two
   bool noncontiguous;
 };
 
-// Collective. The processes of a node share a segment if they can, so that they need no messages.
-// `keeper` is null if there is no memory.
-Memory allocate_memory(Comm &comm, const MemoryWish &wish);
+// For a rank whose part no other process maps.
+std::shared_ptr<std::byte> allocate_private_part(const MemoryRequest &request);
 
-// Collective. Throws on all ranks or on none.
-Memory allocate_shared_memory(Comm &comm, const MemoryWish &wish);
+// One mapping with the parts of a node's ranks, in rank order.
+struct NodeMemory {
+  // Without a segment, the ranks are all in this process.
+  NodeMemory(std::span<const MemoryRequest> requests, const shm::Segment *segment);
+
+  std::shared_ptr<std::byte> mapping;
+  std::vector<std::size_t> offsets;
+};
 
 } // namespace weft::rma

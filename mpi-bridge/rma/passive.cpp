@@ -9,53 +9,32 @@ namespace {
 
 using Hold = Epochs::Hold;
 
-bool is_here(const Target &target) { return target.link < 0; }
+[[gnu::noinline]] void wait_for_lock(Window &window, const Target &target,
+                                     WindowLock::Claim claim) {
+  wait_until(window.owner, [&] { return target.shared->lock.is_granted(claim); });
+}
+
+[[gnu::noinline]] void request_lock(Window &window, const Target &target, bool exclusive) {
+  Request reply(window.owner);
+  window.queue_to(target).request_lock(target, exclusive, reply);
+  wait(reply);
+}
 
 void acquire(Window &window, const Target &target, bool exclusive) {
-  if (is_here(target)) {
-    std::atomic<bool> granted = false;
-    // The acquire pairs with the release in Exposure::unlock().
-    if (!target.exposure->lock_or_enqueue({exclusive, &window.owner, &granted}))
-      wait_until(window.owner, [&] { return granted.load(std::memory_order_acquire); });
-    return;
-  }
-  Request answer(window.owner);
-  window.link_to(target).request_lock(
-      target, exclusive ? Command::LockExclusive : Command::LockShared, answer, nullptr);
-  wait(answer);
+  if (!target.is_on_node())
+    request_lock(window, target, exclusive);
+  else if (const auto claim = window.exposure.claim_lock(target, exclusive, window.exposure.rank);
+           !target.shared->lock.is_granted(claim))
+    wait_for_lock(window, target, claim);
   frame_sent.takes_effect();
 }
 
-// For a target in another process, the release is complete with the next flush of its link.
-void begin_release(Window &window, const Target &target) {
-  if (is_here(target))
-    target.exposure->unlock(window.owner);
-  else
-    window.link_to(target).unlock(target);
-}
-
-// Asks all targets at once, and returns how many from rank 0 on are now locked. Holding a lock
-// while waiting for a lower one could deadlock, so those after the first refusal are given back.
-int try_lock_all(Window &window) {
-  const std::span<const Target> targets = window.targets;
-  std::vector<std::byte> refusals(targets.size());
-  std::deque<Request> answers;
-  for (const Target &target : targets) {
-    if (is_here(target))
-      refusals[target.rank] = std::byte{!target.exposure->try_lock(false)};
-    else
-      window.link_to(target).request_lock(target, Command::TryLockShared,
-                                          answers.emplace_back(window.owner),
-                                          &refusals[target.rank]);
-  }
-  for (const Request &answer : answers)
-    wait(answer);
-  frame_sent.takes_effect();
-  const auto locked = std::ranges::find(refusals, std::byte{1}) - refusals.begin();
-  for (const Target &target : targets.subspan(locked))
-    if (refusals[target.rank] == std::byte{0})
-      begin_release(window, target);
-  return static_cast<int>(locked);
+[[gnu::noinline]] void complete_and_release(Window &window, const Target &target, bool is_locked) {
+  if (is_locked && !target.is_on_node())
+    window.queue_to(target).unlock(target);
+  complete_operations(window, target, Completion::AtTarget);
+  if (is_locked && target.is_on_node())
+    window.exposure.release_lock(target);
 }
 
 void settle(Window &window, const Target &target, Hold hold) {
@@ -65,7 +44,7 @@ void settle(Window &window, const Target &target, Hold hold) {
 
 } // namespace
 
-void lock(Window &window, const Target &target, bool exclusive, bool unchecked) {
+[[gnu::flatten]] void lock(Window &window, const Target &target, bool exclusive, bool unchecked) {
   {
     const ObjectSection section(window.owner.lock);
     window.epochs.begin_lock(target.rank);
@@ -75,45 +54,59 @@ void lock(Window &window, const Target &target, bool exclusive, bool unchecked) 
   settle(window, target, unchecked ? Hold::Unchecked : Hold::Locked);
 }
 
-void unlock(Window &window, const Target &target) {
+[[gnu::flatten]] void unlock(Window &window, const Target &target) {
   Hold held{};
   {
     const ObjectSection section(window.owner.lock);
     held = window.epochs.begin_unlock(target.rank);
   }
-  order_memory();
-  if (held == Hold::Locked)
-    begin_release(window, target);
-  if (!is_here(target)) {
-    Link &link = window.link_to(target);
-    link.wait_for(link.confirm());
-  }
+  if (held == Hold::Locked && target.is_mapped) [[likely]]
+    window.exposure.release_lock(target); // which orders the memory too
+  else
+    complete_and_release(window, target, held == Hold::Locked);
   settle(window, target, Hold::None);
-  report_misses(window);
+  report_range_errors(window);
 }
 
+// The program may load and store on the node without a call that could take a lock later.
 void lock_all(Window &window, bool unchecked) {
   {
     const ObjectSection section(window.owner.lock);
     window.epochs.lock_all(unchecked);
   }
   if (!unchecked)
-    for (const Target &target : window.targets.subspan(try_lock_all(window)))
-      acquire(window, target, false);
+    for (const int rank : window.table().ranks_on_node)
+      acquire(window, window.targets[rank], false);
+}
+
+void lock_on_first_use(Window &window, const Target &target) {
+  Hold found{};
+  wait_until(window.owner, [&] {
+    const ObjectSection section(window.owner.lock);
+    found = window.epochs.begin_lock_on_use(target.rank);
+    return found != Hold::Changing;
+  });
+  if (found == Hold::Locked)
+    return;
+  acquire(window, target, false);
+  settle(window, target, Hold::Locked);
+  window.owner.wake(); // other tasks may wait for the same lock
 }
 
 void unlock_all(Window &window) {
-  bool locked = false;
+  std::optional<std::vector<int>> elsewhere;
   {
     const ObjectSection section(window.owner.lock);
-    locked = window.epochs.unlock_all();
+    elsewhere = window.epochs.unlock_all();
   }
-  order_memory();
-  if (locked)
-    for (const Target &target : window.targets)
-      begin_release(window, target);
+  if (elsewhere)
+    for (const int rank : *elsewhere)
+      window.queue_to(window.targets[rank]).unlock(window.targets[rank]);
   complete_all_operations(window, Completion::AtTarget);
-  report_misses(window);
+  if (elsewhere)
+    for (const int rank : window.table().ranks_on_node)
+      window.exposure.release_lock(window.targets[rank]);
+  report_range_errors(window);
 }
 
 } // namespace weft::rma

@@ -4,6 +4,11 @@
 
 namespace weft::rma {
 
+void Update::combine_without_kernel(std::byte *block, const std::byte *operands,
+                                    std::size_t items) const {
+  Reduction(op, element).combine(block, operands, block, items);
+}
+
 void Update::read_across_gap(const std::byte *block, std::byte *to) const {
   const std::size_t value_size = element.size - sizeof(int);
   std::memcpy(to, block, value_size);

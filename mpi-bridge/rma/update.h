@@ -1,6 +1,7 @@
 // What an accumulate does to the elements of its target. It takes no lock; see atomics.h.
 #pragma once
 
+#include "datatype/block_copy.h"
 #include "datatype/reduction.h"
 #include "rma/element.h"
 
@@ -15,14 +16,18 @@ public:
   }
 
   // Takes a checked operator. Throws MPI_ERR_OP if it is not defined for the element.
-  Update(MPI_Op checked_op, const Datatype &its_element)
-      : op(checked_op), element(its_element),
-        reduction_(is_predefined_reduction(op) ? Reduction(op, element) : Reduction()) {}
+  WEFT_INLINE Update(MPI_Op checked_op, const Datatype &its_element)
+      : op(checked_op), element(its_element) {
+    if (is_predefined_reduction(op) && !element.operators[op].defined) [[unlikely]]
+      Reduction::fail_undefined(op, element);
+  }
 
-  // Both take a block as a ElementCursor gives it for this element; the other side is packed.
+  bool adds_integers() const { return op == MPI_SUM && element.operators[MPI_BAND].defined; }
+
+  // Both take a block as an ElementCursor gives it for this element; the other side is packed.
   WEFT_INLINE void read(const std::byte *block, std::byte *to, std::size_t size) const {
     if (element.one_block) [[likely]]
-      copy_bytes(to, block, size);
+      copy_any(to, block, size);
     else
       read_across_gap(block, to);
   }
@@ -41,16 +46,17 @@ private:
                                   std::size_t size) const {
     const auto item = static_cast<std::size_t>(element.size);
     if (op == MPI_REPLACE)
-      copy_bytes(block, operands, size);
+      copy_any(block, operands, size);
+    else if (const Kernel kernel = element.operators[op].kernel; kernel != nullptr) [[likely]]
+      kernel(block, operands, block, size == item ? 1 : size / item);
     else
-      reduction_.combine(block, operands, block, size == item ? 1 : size / item);
+      combine_without_kernel(block, operands, size / item);
   }
+  void combine_without_kernel(std::byte *block, const std::byte *operands, std::size_t items) const;
   // The one kind of predefined type with a gap is a pair: a value, the gap, and an int.
   void read_across_gap(const std::byte *block, std::byte *to) const;
   void combine_across_gap(std::byte *block, const std::byte *operand, std::size_t size) const;
   [[noreturn]] WEFT_COLD static void fail_operator(MPI_Op op);
-
-  Reduction reduction_;
 };
 
 } // namespace weft::rma

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "rma/epochs.h"
+#include "rma/exposure.h"
 #include "rma/hints.h"
-#include "rma/link.h"
+#include "rma/operation_queue.h"
 
 #include <deque>
 
@@ -35,19 +36,21 @@ public:
       comm->check_peer(rank, "target");
     return targets[rank];
   }
-  const Target &self() const { return targets[comm->rank]; }
+  const Target &self() const { return targets[exposure.rank]; }
+  const TargetTable &table() const { return *exposure.table; }
 
   // For a target in another process; made on first use.
-  Link &link_to(const Target &target);
-  // Those made so far, through Link::older. The acquire pairs with the release in link_to().
-  Link *newest_link() const { return newest_link_.load(std::memory_order_acquire); }
+  OperationQueue &queue_to(const Target &target);
+  // Those made so far, through OperationQueue::older. The acquire pairs with the release in
+  // queue_to().
+  OperationQueue *newest_queue() const { return newest_queue_.load(std::memory_order_acquire); }
 
   // For calls that a program may repeat until another rank has done something.
   WEFT_INLINE void let_others_proceed() {
     // Not exact when tasks race, and need not be.
     const unsigned polls = polls_.load(std::memory_order_relaxed) + 1;
     polls_.store(polls, std::memory_order_relaxed);
-    if (polls % 16 == 0)
+    if (polls % 32 == 0)
       progress_and_give_way();
   }
   void progress_and_give_way();
@@ -77,14 +80,11 @@ private:
   Window(Comm &parent, int flavor, WindowHints hints);
 
   WEFT_COLD static void check_handle_closely(MPI_Win handle, const Window *window);
-  void meet_targets(MPI_Aint size, MPI_Aint displacement_unit);
 
   static inline constinit HandleTable<Window, MPI_WIN_NULL> handles_;
 
-  Memory memory_;
-  std::shared_ptr<const std::vector<Target>> shared_targets_;
-  std::vector<std::shared_ptr<Link>> links_;
-  std::atomic<Link *> newest_link_ = nullptr;
+  std::unordered_map<int, std::shared_ptr<OperationQueue>> queues_; // by process
+  std::atomic<OperationQueue *> newest_queue_ = nullptr;
   std::atomic<unsigned> polls_ = 0;
 };
 

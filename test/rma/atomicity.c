@@ -1,10 +1,13 @@
 // No update is lost when near and far origins, arrays and single elements meet.
 // RUN: %weftcc %s -o %t
 // RUN: %in_layouts "1x4 2x2" %t
+// RUN: env MPIR_CVAR_NOLOCAL=1 %in_layouts "2x2" %t
 
 #include "Inputs/windows.h"
 
-enum { ITEMS = 300, ROUNDS = 2000 };
+#include <stddef.h>
+
+enum { ITEMS = 300, ROUNDS = 2000, GRANULE = 16384 };
 
 static long add_by_swapping(Window *w, MPI_Aint at) {
   for (long expected = 0;;) {
@@ -18,12 +21,42 @@ static long add_by_swapping(Window *w, MPI_Aint at) {
   }
 }
 
+/* Single aligned words take atomic instructions, until rank 1's array changes
+   the target to locks in the middle of it all. */
+static void words(Window *w) {
+  const struct Cells {
+    double real;
+    long swapped;
+    int whole[2];
+  } ones = {1, 1, {1, 1}};
+  const MPI_Aint cells = w->start[0];
+  const MPI_Aint whole = cells + offsetof(struct Cells, whole);
+  MPI_Win_lock_all(0, w->win);
+  for (int round = 0; round < ROUNDS; round++) {
+    MPI_Accumulate(&ones.real, 1, MPI_DOUBLE, 0, cells, 1, MPI_DOUBLE, MPI_SUM,
+                   w->win);
+    const int count = w->rank == 1 && round >= ROUNDS / 2 ? 2 : 1;
+    MPI_Accumulate(ones.whole, count, MPI_INT, 0, whole, count, MPI_INT,
+                   MPI_SUM, w->win);
+    if (round % 200 == 0)
+      add_by_swapping(w, cells + offsetof(struct Cells, swapped));
+  }
+  settle(w);
+  struct Cells sums;
+  MPI_Get(&sums, sizeof sums, MPI_BYTE, 0, cells, sizeof sums, MPI_BYTE,
+          w->win);
+  MPI_Win_unlock_all(w->win);
+  EXPECT(sums.real == RANKS * ROUNDS && sums.swapped == RANKS * ROUNDS / 200);
+  EXPECT(sums.whole[0] == RANKS * ROUNDS && sums.whole[1] == ROUNDS / 2);
+}
+
 static void test(Window *w) {
+  words(w);
   long ones[ITEMS], tickets = 0, ticket;
   for (int i = 0; i < ITEMS; i++)
     ones[i] = 1;
   /* Unaligned, so that elements straddle cache lines and granules. */
-  const MPI_Aint array = w->start[0] + 3;
+  const MPI_Aint array = w->start[0] + GRANULE - 1021;
   const MPI_Aint counter = array + ITEMS * sizeof(long);
   MPI_Win_lock_all(0, w->win);
   for (int round = 0; round < ROUNDS; round++) {
@@ -49,4 +82,6 @@ static void test(Window *w) {
   EXPECT(tickets == drawn * (drawn - 1) / 2);
 }
 
-int main(void) { return run_on_each_flavor(test, (ITEMS + 2) * sizeof(long)); }
+int main(void) {
+  return run_on_each_flavor(test, GRANULE + ITEMS * sizeof(long));
+}

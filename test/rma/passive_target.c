@@ -1,6 +1,7 @@
 // Locks exclude, do not starve, and need no help from the target.
 // RUN: %weftcc %s -o %t
 // RUN: %in_layouts "1x4 2x2 4x1" %t
+// RUN: env MPIR_CVAR_NOLOCAL=1 %in_layouts "2x2" %t
 
 #include "Inputs/windows.h"
 

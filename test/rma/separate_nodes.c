@@ -1,22 +1,9 @@
 // Processes that cannot share memory get an error from MPI_Win_allocate_shared,
 // and a window that works from MPI_Win_allocate.
-// RUN: %weftcc %s -o %t -Wl,--export-dynamic-symbol=shm_open
-// RUN: %in_layouts "2x2" %t
+// RUN: %weftcc %s -o %t
+// RUN: env MPIR_CVAR_NOLOCAL=1 %in_layouts "2x2" %t
 
-#define _GNU_SOURCE
 #include "Inputs/windows.h"
-
-#include <dlfcn.h>
-#include <sys/mman.h>
-
-/* As on two nodes, a window's name means another object in each process. */
-int shm_open(const char *name, int oflag, mode_t mode) {
-  if (strncmp(name, "/weft-window-", 13) != 0) {
-    int (*next)(const char *, int, mode_t) = dlsym(RTLD_NEXT, "shm_open");
-    return next(name, oflag, mode);
-  }
-  return memfd_create(name, 0);
-}
 
 int main(void) {
   MPI_Init(NULL, NULL);

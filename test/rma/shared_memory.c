@@ -4,7 +4,6 @@
 
 #include "Inputs/windows.h"
 
-#include <glob.h>
 #include <stdint.h>
 #include <unistd.h>
 
@@ -59,6 +58,17 @@ static void created(int rank, int process) {
   MPI_Win_free(&win);
 }
 
+static int lies_in_dev_shm(const void *address) {
+  FILE *maps = fopen("/proc/self/maps", "r");
+  char line[512], *rest = NULL;
+  while (fgets(line, sizeof line, maps))
+    if (strtoul(line, &rest, 16) <= (uintptr_t)address &&
+        (uintptr_t)address < strtoul(rest + 1, NULL, 16))
+      break;
+  fclose(maps);
+  return strstr(line, "/dev/shm") != NULL;
+}
+
 static void allocated(int rank) {
   MPI_Info info;
   MPI_Info_create(&info);
@@ -72,8 +82,7 @@ static void allocated(int rank) {
   *mine = rank;
   MPI_Win_fence(0, win);
   EXPECT(*query(win, 3 - rank, &size) == 3 - rank);
-  glob_t names;
-  EXPECT(glob("/dev/shm/weft-window-*", 0, NULL, &names) == GLOB_NOMATCH);
+  EXPECT(!lies_in_dev_shm(mine));
   MPI_Win_free(&win);
 }
 

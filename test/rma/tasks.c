@@ -1,6 +1,7 @@
 // The tasks and inner teams of a rank use one window at once.
 // RUN: %weftcc %s -o %t
 // RUN: %in_layouts "1x4 2x2" %t
+// RUN: env MPIR_CVAR_NOLOCAL=1 %in_layouts "2x2" %t
 
 #include "Inputs/windows.h"
 

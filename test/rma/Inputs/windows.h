@@ -67,6 +67,8 @@ static inline int run_on_each_flavor(void (*test)(Window *), MPI_Aint size) {
     MPI_Comm_split(MPI_COMM_WORLD, 0, world_rank() == 1 ? 9 : world_rank(),
                    &comm);
     for (int flavor = 0; flavor < FLAVORS; flavor++) {
+      if (flavor == SHARED && getenv("MPIR_CVAR_NOLOCAL"))
+        continue;
       Window w = open_window(flavor, size, comm);
       test(&w);
       close_window(&w);

@@ -1,9 +1,9 @@
-// Carries out the orders of origins in other processes, on the service endpoint.
+// Handles the active messages of origins in other processes, on the service endpoint.
 #pragma once
 
 namespace weft::rma {
 
 // Any thread, before it tells another process of a window.
-void start_serving();
+void register_message_handler();
 
 } // namespace weft::rma

@@ -1,0 +1,248 @@
+#include "rma/message_handler.h"
+
+#include "net/causality.h"
+#include "p2p/operation.h"
+#include "p2p/receive.h"
+#include "p2p/send.h"
+#include "p2p/service.h"
+#include "rma/atomics.h"
+#include "rma/exposure.h"
+#include "rma/protocol.h"
+
+#include <map>
+
+namespace weft::rma {
+namespace {
+
+Endpoint &service() { return *service_endpoint.load(std::memory_order_relaxed); }
+
+// A reply with room for its data, which lasts until it has left.
+class Reply : public Operation {
+public:
+  bool advance() override { return request.is_complete(); }
+  std::string describe() const override { return "the reply to a one-sided operation"; }
+
+  Request request{service()};
+  const Bytes data = allocate_bytes(eager_limit);
+};
+
+// Guarded by the service endpoint's lock. Never destroyed, since the progress thread may outlive
+// main.
+struct HandlerState {
+  std::unique_ptr<Reply> next_reply = std::make_unique<Reply>();
+  std::map<std::pair<Context, int>, RangeError> range_errors; // by window and origin
+};
+
+HandlerState &handler_state() {
+  static auto *const only = new HandlerState;
+  return *only;
+}
+
+// Sends so many bytes of the next reply. Most leave at once, and it then serves again.
+void send_reply(const Route &route, std::size_t size) {
+  std::unique_ptr<Reply> &reply = handler_state().next_reply;
+  start_send(reply->request, route, Buffer::of_bytes(reply->data.get(), size));
+  if (!reply->request.is_complete())
+    submit_detached(service(), std::exchange(reply, std::make_unique<Reply>()));
+}
+
+class LargePut : public Operation {
+public:
+  LargePut(const Envelope &data, const Route &reply, Block block)
+      : data_(data), reply_(reply), block_(block), request_(service()) {}
+
+  void start() override {
+    start_receive(request_, data_, Buffer::of_bytes(block_.address, block_.size));
+  }
+  bool advance() override {
+    if (!request_.is_complete())
+      return false;
+    send_reply(reply_, 0);
+    return true;
+  }
+  std::string describe() const override { return "the target's side of MPI_Put"; }
+
+private:
+  Envelope data_;
+  Route reply_;
+  Block block_;
+  Request request_;
+};
+
+class PendingLock : public Operation {
+public:
+  PendingLock(const WindowLock &lock, WindowLock::Claim claim, const Route &reply)
+      : lock_(lock), claim_(claim), reply_(reply) {}
+
+  bool advance() override {
+    if (!lock_.is_granted(claim_))
+      return false;
+    send_reply(reply_, 0);
+    return true;
+  }
+  // The ring may come just before the progress thread listens for it.
+  bool needs_polling() const override { return true; }
+  std::string describe() const override { return "the target's side of MPI_Win_lock"; }
+
+private:
+  const WindowLock &lock_;
+  WindowLock::Claim claim_;
+  Route reply_;
+};
+
+// One message while it is handled. Its reply comes last: the window may be freed after that.
+class IncomingMessage {
+public:
+  IncomingMessage(const Envelope &envelope, std::span<const std::byte> payload)
+      : envelope_(envelope), header_(load_as<MessageHeader>(payload.data())),
+        exposure_(*header_.target), target_(exposure_.self()),
+        blocks_(payload.data() + sizeof(MessageHeader)),
+        data_(payload.subspan(sizeof(MessageHeader) + header_.blocks * sizeof(Block))) {}
+
+  void handle() {
+    if (exposure_.dynamic && !has_attached_blocks()) [[unlikely]]
+      return refuse();
+    switch (header_.opcode) {
+    case Opcode::Put:
+      return put();
+    case Opcode::LargePut:
+      return receive_into(block(0));
+    case Opcode::Get:
+      return get();
+    case Opcode::Accumulate:
+      accumulate(nullptr);
+      return;
+    case Opcode::FetchAccumulate:
+      return reply(accumulate(reply_data_));
+    case Opcode::CompareAndSwap:
+      compare_and_swap_atomically(*exposure_.table, *target_.shared, target_, block(0),
+                                  data_.data(), reply_data_);
+      return reply(block(0).size);
+    case Opcode::Unlock:
+      exposure_.release_lock(target_);
+      return acknowledge();
+    case Opcode::Flush:
+      return acknowledge();
+    case Opcode::LockShared:
+    case Opcode::LockExclusive:
+      return lock(header_.opcode == Opcode::LockExclusive);
+    }
+  }
+
+private:
+  Block block(int index) const {
+    const auto sent = load_as<Block>(blocks_ + index * sizeof(Block));
+    return {offset_address(target_.base, reinterpret_cast<std::intptr_t>(sent.address)), sent.size};
+  }
+  Route route_back() const {
+    return {exposure_.group->members()[envelope_.source],
+            {envelope_.context, target_.rank, envelope_.tag}};
+  }
+  void reply(std::size_t size) const { send_reply(route_back(), size); }
+
+  bool has_attached_blocks() {
+    for (int index = 0; index < header_.blocks; ++index) {
+      if (!exposure_.has_attached(block(index))) {
+        handler_state().range_errors.try_emplace({envelope_.context, envelope_.source},
+                                                 RangeError{block(index), target_.rank});
+        return false;
+      }
+    }
+    return true;
+  }
+
+  // The origin learns the reason from its next flush.
+  void refuse() {
+    if (header_.opcode == Opcode::LargePut)
+      receive_into({nullptr, 0});
+    else if (header_.opcode != Opcode::Put && header_.opcode != Opcode::Accumulate)
+      reply(0);
+  }
+
+  void put() {
+    const std::byte *data = data_.data();
+    for (int index = 0; index < header_.blocks; ++index) {
+      const Block to = block(index);
+      copy_any(to.address, data, to.size);
+      data += to.size;
+    }
+  }
+
+  void receive_into(Block to) {
+    submit_detached(service(), std::make_unique<LargePut>(envelope_, route_back(), to));
+  }
+
+  // Small blocks are read now, because an Unlock may follow before the reply has left.
+  void get() {
+    if (const Block from = block(0); from.size > eager_limit)
+      return send_detached(std::make_unique<DetachedSend>(service()), route_back(),
+                           Buffer::of_bytes(from.address, from.size));
+    std::size_t size = 0;
+    for (int index = 0; index < header_.blocks; ++index) {
+      const Block from = block(index);
+      copy_any(reply_data_ + size, from.address, from.size);
+      size += from.size;
+    }
+    reply(size);
+  }
+
+  std::size_t accumulate(std::byte *before) {
+    const Update update(MPI_MAX + header_.op, Datatype::of(header_.element));
+    const Block first = block(0);
+    if (header_.blocks == 1 && first.size == static_cast<std::size_t>(update.element.size) &&
+        try_update_word(*target_.shared, target_, update, first.address,
+                        data_.empty() ? nullptr : data_.data(), before))
+      return first.size;
+    std::byte *end = before;
+    AtomicSection section(*exposure_.table, target_);
+    for (int index = 0; index < header_.blocks; ++index)
+      section.apply(update, block(index), data_, end);
+    return end - before;
+  }
+
+  void lock(bool exclusive) {
+    const WindowLock &lock = target_.shared->lock;
+    const auto claim = exposure_.claim_lock(target_, exclusive, Exposure::any_other_node);
+    if (lock.is_granted(claim))
+      reply(0);
+    else
+      submit_detached(service(), std::make_unique<PendingLock>(lock, claim, route_back()));
+  }
+
+  void acknowledge() {
+    const auto error = handler_state().range_errors.extract({envelope_.context, envelope_.source});
+    if (error)
+      std::memcpy(reply_data_, &error.mapped(), sizeof(RangeError));
+    reply(error ? sizeof(RangeError) : 0);
+  }
+
+  const Envelope &envelope_;
+  const MessageHeader header_;
+  Exposure &exposure_;
+  const Target &target_;
+  const std::byte *blocks_;
+  std::span<const std::byte> data_;
+  std::byte *const reply_data_ = handler_state().next_reply->data.get();
+};
+
+struct MessageHandler final : ServiceHandler {
+  void serve(const Envelope &envelope, std::span<const std::byte> payload) const override {
+    try {
+      frame_sent.takes_effect();
+      IncomingMessage(envelope, payload).handle();
+      target_served.has_happened();
+    } catch (const std::exception &) {
+      fatal("cannot serve a one-sided operation of rank %d: %s", envelope.source,
+            current_error().what());
+    }
+  }
+};
+
+} // namespace
+
+void register_message_handler() {
+  static constexpr MessageHandler handler;
+  register_service_handler(handler);
+}
+
+} // namespace weft::rma

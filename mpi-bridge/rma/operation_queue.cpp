@@ -1,0 +1,296 @@
+#include "rma/operation_queue.h"
+
+#include "p2p/receive.h"
+#include "p2p/send.h"
+#include "p2p/service.h"
+#include "p2p/wait.h"
+
+namespace weft::rma {
+namespace {
+
+// Costs are the bytes that an operation ties up, here or at its target, until its reply comes.
+constexpr std::size_t message_cost = 64;
+constexpr std::size_t reply_cost = 1024;
+constexpr std::size_t acknowledgement_interval = std::size_t{256} << 10;
+constexpr std::size_t cost_limit = std::size_t{1} << 20;
+
+constexpr std::size_t spare_limit = 64;
+constexpr int tag_mask = 0x3fffffff;
+
+template <class T> std::span<const std::byte> bytes_of(const T &value) {
+  return std::as_bytes(std::span(&value, 1));
+}
+
+} // namespace
+
+StagingBuffer StagingBuffer::source(const Buffer &buffer) {
+  if (buffer.is_contiguous())
+    return {buffer.data(), nullptr};
+  auto copy = std::make_shared<Copy>();
+  copy->bytes = allocate_bytes(buffer.bytes());
+  buffer.pack(copy->bytes.get());
+  return {copy->bytes.get(), copy};
+}
+
+StagingBuffer StagingBuffer::result(const Buffer &buffer, std::size_t size) {
+  if (buffer.is_contiguous())
+    return {buffer.data(), nullptr};
+  auto copy =
+      std::make_shared<Copy>(Copy{allocate_bytes(size), buffer, size, DatatypeHold(*buffer.type)});
+  return {copy->bytes.get(), copy};
+}
+
+// The head of one message: as many of the next blocks as fit, with their data.
+class OperationQueue::Batch {
+public:
+  // Without `element`, stops before a large block.
+  Batch(MessageHeader header, ElementCursor &cursor, const Datatype *element = nullptr) {
+    const std::size_t unit = element != nullptr ? element->size : 1;
+    std::size_t room = message_capacity;
+    while (!cursor.done() && room >= sizeof(Block) + unit &&
+           (element != nullptr || cursor.upcoming() <= eager_limit)) {
+      room -= sizeof(Block);
+      const Block block = cursor.next(cursor.upcoming() <= room ? room : room - room % unit);
+      std::memcpy(&head_[sizeof header + header.blocks++ * sizeof block], &block, sizeof block);
+      room -= block.size;
+      data_size += block.size;
+    }
+    std::memcpy(head_.data(), &header, sizeof header);
+    head = {head_.data(), sizeof header + header.blocks * sizeof(Block)};
+  }
+
+  std::span<const std::byte> head;
+  std::size_t data_size = 0;
+
+private:
+  std::array<std::byte, sizeof(MessageHeader) + message_capacity> head_;
+};
+
+OperationQueue::OperationQueue(const Comm &comm, const Target &contact, bool dynamic,
+                               OperationQueue *older_queue)
+    : owner(comm.owner), older(older_queue), contact_(contact),
+      service_(service_address(contact.process)), dynamic_(dynamic),
+      envelope_(comm.route(contact.rank, 0, Lane::OneSided).envelope) {}
+
+void OperationQueue::put_small(const Target &target, Block block, const std::byte *data) {
+  throttle();
+  const ObjectSection section(owner.lock);
+  send({.target = target.exposure, .blocks = 1, .opcode = Opcode::Put}, block, {data, block.size});
+}
+
+SequenceNumber OperationQueue::put(const Target &target, ElementCursor &blocks,
+                                   const StagingBuffer &source) {
+  SequenceNumber sequence = 0;
+  for (const std::byte *data = source.data; !blocks.done();) {
+    throttle();
+    const ObjectSection section(owner.lock);
+    if (blocks.upcoming() <= eager_limit) {
+      const Batch batch({.target = target.exposure, .opcode = Opcode::Put}, blocks);
+      send(batch.head, {data, batch.data_size});
+      data += batch.data_size;
+      continue;
+    }
+    const Block block = blocks.next();
+    Pending &pending = expect_reply(target, nullptr, 0, source.copy != nullptr ? block.size : 0);
+    pending.buffer = source;
+    const Route route{service_, envelope_};
+    send({.target = target.exposure, .blocks = 1, .opcode = Opcode::LargePut}, block, {});
+    start_send(pending.data, route, Buffer::of_bytes(data, block.size));
+    sequence = last_with_buffer_ = last_large_ = issued_;
+    data += block.size;
+  }
+  return sequence;
+}
+
+SequenceNumber OperationQueue::get(const Target &target, ElementCursor &blocks,
+                                   const StagingBuffer &result) {
+  for (std::byte *data = result.data; !blocks.done();) {
+    throttle();
+    const ObjectSection section(owner.lock);
+    if (blocks.upcoming() <= eager_limit) {
+      const Batch batch({.target = target.exposure, .opcode = Opcode::Get}, blocks);
+      expect_reply(target, data, batch.data_size, batch.data_size).buffer = result;
+      send(batch.head, {});
+      data += batch.data_size;
+      continue;
+    }
+    const Block block = blocks.next();
+    expect_reply(target, data, block.size, result.copy != nullptr ? block.size : 0).buffer = result;
+    last_large_ = issued_;
+    send({.target = target.exposure, .blocks = 1, .opcode = Opcode::Get}, block, {});
+    data += block.size;
+  }
+  return deliver_later(result);
+}
+
+SequenceNumber OperationQueue::accumulate(const Target &target, ElementCursor &blocks,
+                                          const Update &update, std::span<const std::byte> operands,
+                                          const StagingBuffer &result) {
+  const bool fetches = result.data != nullptr;
+  const MessageHeader header{.target = target.exposure,
+                             .element = update.element.handle,
+                             .opcode = fetches ? Opcode::FetchAccumulate : Opcode::Accumulate,
+                             .op = static_cast<std::uint8_t>(update.op - MPI_MAX)};
+  for (std::size_t done = 0; !blocks.done();) {
+    throttle();
+    const Batch batch(header, blocks, &update.element);
+    const ObjectSection section(owner.lock);
+    if (fetches)
+      expect_reply(target, result.data + done, batch.data_size, batch.data_size).buffer = result;
+    const std::size_t updated = std::min(batch.data_size, operands.size());
+    send(batch.head, operands.first(updated));
+    operands = operands.subspan(updated);
+    done += batch.data_size;
+  }
+  return fetches ? deliver_later(result) : 0;
+}
+
+void OperationQueue::compare_and_swap(const Target &target, Block block, const std::byte *operands,
+                                      void *result) {
+  throttle();
+  const ObjectSection section(owner.lock);
+  expect_reply(target, result, block.size, 0);
+  last_with_buffer_ = issued_;
+  send({.target = target.exposure, .blocks = 1, .opcode = Opcode::CompareAndSwap}, block,
+       {operands, 2 * block.size});
+}
+
+// The reply stays out of `pending_`, where it would hold up the flushes of other tasks.
+void OperationQueue::request_lock(const Target &target, bool exclusive, Request &reply) {
+  const ObjectSection section(owner.lock);
+  envelope_.tag = (envelope_.tag + 1) & tag_mask;
+  start_receive(reply, {envelope_.context, target.rank, envelope_.tag},
+                Buffer::of_bytes(nullptr, 0));
+  const Opcode opcode = exclusive ? Opcode::LockExclusive : Opcode::LockShared;
+  send_to_service(owner, service_.process, envelope_,
+                  bytes_of(MessageHeader{.target = target.exposure, .opcode = opcode}));
+}
+
+void OperationQueue::unlock(const Target &target) {
+  // Large blocks are still moving after their active messages have been handled.
+  wait_until(owner, [&] {
+    const ObjectSection section(owner.lock);
+    return is_done(last_large_);
+  });
+  const ObjectSection section(owner.lock);
+  request_acknowledgement(target, Opcode::Unlock);
+}
+
+SequenceNumber OperationQueue::flush() {
+  const ObjectSection section(owner.lock);
+  if (unacknowledged_cost_ != 0 || may_have_range_error_)
+    request_acknowledgement(contact_, Opcode::Flush);
+  return issued_;
+}
+
+SequenceNumber OperationQueue::local_completion() {
+  const ObjectSection section(owner.lock);
+  return last_with_buffer_;
+}
+
+bool OperationQueue::is_done(SequenceNumber sequence) {
+  const ObjectSection section(owner.lock);
+  retire_completed();
+  return retired_ >= sequence;
+}
+
+void OperationQueue::wait_for(SequenceNumber sequence) {
+  wait_until(owner, [&] { return is_done(sequence); });
+}
+
+std::optional<RangeError> OperationQueue::take_range_error() {
+  if (!dynamic_)
+    return std::nullopt;
+  const ObjectSection section(owner.lock);
+  return std::exchange(range_error_, std::nullopt);
+}
+
+void OperationQueue::send(const MessageHeader &header, Block block,
+                          std::span<const std::byte> data) {
+  const struct {
+    MessageHeader header;
+    Block block;
+  } head{header, block};
+  send(bytes_of(head), data);
+}
+
+void OperationQueue::send(std::span<const std::byte> head, std::span<const std::byte> data) {
+  send_to_service(owner, service_.process, envelope_, head, data);
+  may_have_range_error_ = dynamic_;
+  const Opcode opcode = load_as<MessageHeader>(head.data()).opcode;
+  if (opcode != Opcode::Put && opcode != Opcode::Accumulate)
+    return;
+  unacknowledged_cost_ += message_cost + head.size() + data.size();
+  if (unacknowledged_cost_ >= acknowledgement_interval) [[unlikely]]
+    request_acknowledgement(contact_, Opcode::Flush);
+}
+
+OperationQueue::Pending &OperationQueue::add_pending(std::size_t cost) {
+  if (spare_.empty())
+    pending_.emplace_back(owner);
+  else
+    pending_.splice(pending_.end(), spare_, spare_.begin());
+  ++issued_;
+  pending_cost_ += cost;
+  pending_.back().cost = cost;
+  return pending_.back();
+}
+
+OperationQueue::Pending &OperationQueue::expect_reply(const Target &target, void *into,
+                                                      std::size_t size, std::size_t cost) {
+  Pending &pending = add_pending(cost + reply_cost + unacknowledged_cost_);
+  unacknowledged_cost_ = 0;
+  envelope_.tag = (envelope_.tag + 1) & tag_mask;
+  start_receive(pending.reply, {envelope_.context, target.rank, envelope_.tag},
+                into != nullptr
+                    ? Buffer::of_bytes(into, size)
+                    : Buffer::of_bytes(&pending.range_error, sizeof pending.range_error));
+  return pending;
+}
+
+void OperationQueue::request_acknowledgement(const Target &target, Opcode opcode) {
+  expect_reply(target, nullptr, 0, 0);
+  may_have_range_error_ = false;
+  send_to_service(owner, service_.process, envelope_,
+                  bytes_of(MessageHeader{.target = target.exposure, .opcode = opcode}));
+}
+
+SequenceNumber OperationQueue::deliver_later(const StagingBuffer &result) {
+  const ObjectSection section(owner.lock);
+  if (result.copy != nullptr) {
+    Pending &pending = add_pending(0);
+    pending.buffer = result;
+    pending.delivers = true;
+  }
+  return last_with_buffer_ = issued_;
+}
+
+void OperationQueue::retire_completed() {
+  while (!pending_.empty() && pending_.front().reply.is_complete() &&
+         pending_.front().data.is_complete()) {
+    Pending &oldest = pending_.front();
+    if (std::exchange(oldest.delivers, false))
+      oldest.buffer.deliver();
+    if (oldest.range_error.block.size != 0 && !range_error_)
+      range_error_ = oldest.range_error;
+    oldest.range_error = {};
+    oldest.buffer = {};
+    pending_cost_ -= oldest.cost;
+    ++retired_;
+    if (spare_.size() < spare_limit)
+      spare_.splice(spare_.begin(), pending_, pending_.begin());
+    else
+      pending_.pop_front();
+  }
+}
+
+void OperationQueue::throttle() {
+  wait_until(owner, [&] {
+    const ObjectSection section(owner.lock);
+    if (pending_cost_ > cost_limit) [[unlikely]]
+      retire_completed();
+    return pending_cost_ <= cost_limit;
+  });
+}
+
+} // namespace weft::rma

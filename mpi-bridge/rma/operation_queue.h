@@ -1,0 +1,121 @@
+// One origin's active messages on one window to one other process.
+//
+// Small blocks travel inside the messages, and writes among them get no reply until a flush asks
+// for one. Large ones go as ordinary messages, straight between the buffers. An accumulate is cut
+// into active messages whatever its size, which keeps it in order and spares the target any buffer.
+// An origin that is too far ahead of its target waits, so memory is bounded on both sides.
+//
+// The rank's tasks and inner teams may call anything at once; each function takes the rank's lock.
+#pragma once
+
+#include "comm/comm.h"
+#include "rma/element_cursor.h"
+#include "rma/protocol.h"
+#include "rma/targets.h"
+#include "rma/update.h"
+
+#include <list>
+
+namespace weft::rma {
+
+// Stands for everything that a queue had to wait for when it was handed out. 0 is nothing.
+using SequenceNumber = std::uint64_t;
+
+// An origin's buffer as contiguous bytes, which are a copy if the buffer has gaps.
+struct StagingBuffer {
+  struct Copy {
+    Bytes bytes;
+    Buffer unpack_to; // of a result
+    std::size_t size;
+    DatatypeHold hold;
+  };
+
+  static StagingBuffer source(const Buffer &buffer);
+  // Room for the first `size` bytes of the buffer.
+  static StagingBuffer result(const Buffer &buffer, std::size_t size);
+  void deliver() const {
+    if (copy != nullptr)
+      copy->unpack_to.unpack(copy->bytes.get(), copy->size);
+  }
+
+  std::byte *data = nullptr;
+  std::shared_ptr<Copy> copy;
+};
+
+class OperationQueue : public std::enable_shared_from_this<OperationQueue> {
+public:
+  // `contact` is any target in the process.
+  OperationQueue(const Comm &comm, const Target &contact, bool dynamic,
+                 OperationQueue *older_queue);
+
+  // Each returns the number after which the origin's buffers are the user's again.
+  SequenceNumber put(const Target &target, ElementCursor &blocks, const StagingBuffer &source);
+  SequenceNumber get(const Target &target, ElementCursor &blocks, const StagingBuffer &result);
+  // As AtomicSection::apply; `result` may be absent.
+  SequenceNumber accumulate(const Target &target, ElementCursor &blocks, const Update &update,
+                            std::span<const std::byte> operands, const StagingBuffer &result);
+  void compare_and_swap(const Target &target, Block block, const std::byte *operands, void *result);
+
+  // The common case of put(): one block of at most eager_limit bytes.
+  void put_small(const Target &target, Block block, const std::byte *data);
+
+  // `reply` completes when the lock is held.
+  void request_lock(const Target &target, bool exclusive, Request &reply);
+  // The target lets go once the operations so far are complete there.
+  void unlock(const Target &target);
+  // The number after which all operations so far are complete at their targets.
+  SequenceNumber flush();
+  // The number after which they are complete at the origin.
+  SequenceNumber local_completion();
+
+  bool is_done(SequenceNumber sequence);
+  void wait_for(SequenceNumber sequence);
+  // The first one since the last call.
+  std::optional<RangeError> take_range_error();
+
+  Endpoint &owner;
+  OperationQueue *const older;
+
+private:
+  // A reply that is still to come.
+  struct Pending {
+    explicit Pending(Endpoint &endpoint) : reply(endpoint), data(endpoint) {}
+
+    Request reply;
+    Request data; // of a LargePut
+    StagingBuffer buffer;
+    bool delivers = false; // the last for its buffer
+    std::size_t cost = 0;
+    RangeError range_error{};
+  };
+
+  class Batch;
+
+  void send(const MessageHeader &header, Block block, std::span<const std::byte> data);
+  void send(std::span<const std::byte> head, std::span<const std::byte> data);
+  Pending &add_pending(std::size_t cost);
+  // For the next message that is sent.
+  Pending &expect_reply(const Target &target, void *into, std::size_t size, std::size_t cost);
+  void request_acknowledgement(const Target &target, Opcode opcode);
+  SequenceNumber deliver_later(const StagingBuffer &result);
+  void retire_completed();
+  void throttle();
+
+  const Target contact_;
+  const Address service_;
+  const bool dynamic_;
+  Envelope envelope_; // of the next message
+
+  std::list<Pending> pending_;
+  std::list<Pending> spare_;
+  SequenceNumber issued_ = 0;
+  SequenceNumber retired_ = 0;
+  SequenceNumber last_with_buffer_ = 0;
+  SequenceNumber last_large_ = 0;
+  std::size_t pending_cost_ = 0;
+  std::size_t unacknowledged_cost_ = 0; // of the messages since the last that gets a reply
+  bool may_have_range_error_ = false;
+  std::optional<RangeError> range_error_;
+};
+
+} // namespace weft::rma
