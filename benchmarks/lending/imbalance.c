@@ -47,7 +47,7 @@ static void task_loop(uint64_t *items, int count) {
 #pragma omp single
 #endif
 #pragma omp taskloop
-  for (int i = 0; i < count; ++i)
+  for (size_t i = 0; i < (size_t)count; ++i)
     items[i] = advance(items[i]);
 }
 

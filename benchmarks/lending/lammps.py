@@ -5,6 +5,7 @@ import math
 import os
 import re
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
@@ -39,7 +40,8 @@ def link(tree: Path, name: str, compiler: list[str]) -> str:
 
 
 def contenders(tree: Path, cores: int) -> dict[str, list[str]]:
-    plain = link(tree, "lmp-mpich", ["mpicxx", "-fopenmp"])
+    mpich_libraries = Path(shutil.which("mpicxx") or "mpicxx").resolve().parents[1] / "lib"
+    plain = link(tree, "lmp-mpich", ["mpicxx", "-fopenmp", f"-Wl,-rpath,{mpich_libraries}"])
     weft = link(tree, "lmp-weft", ["weft++", "--ranks-as-threads"])
     threaded = ["-suffix", "omp"]
     processes = ["env", "OMP_NUM_THREADS=1", "mpiexec", "-bind-to", "core", "-n", str(cores), plain]

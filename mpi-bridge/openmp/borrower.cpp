@@ -10,6 +10,8 @@ constexpr Nanoseconds loan_protection = 50 * microsecond;
 // and this long against the lenders, who answer faster when they do not sleep.
 constexpr Nanoseconds longest_unused_loan = millisecond;
 
+constexpr Nanoseconds worth_a_move = 50 * microsecond;
+
 // Forking and joining cost more than a guest saves in a team that is shorter than this,
 constexpr Nanoseconds small_work = 6 * microsecond;
 // which then takes up to this long.
@@ -69,6 +71,9 @@ int Borrower::choose_size(const kmp_lending_request_t &request, Member &client) 
   client_ = &client;
   const int hoped_for = std::clamp(request.own + Core::offers(), request.least, request.most);
   share_ = work_.longest_at(code_place(request.code)).value_or(0) / hoped_for;
+  // A guest that the team has anyway gains from any wait that pays for moving it.
+  if (needs_guests)
+    share_ = std::min(share_, worth_a_move);
   borrow(!needs_guests && is_too_small_to_share() ? 0 : request.most - request.own);
   if (!loans_.empty())
     unused_since_.store(0, std::memory_order_relaxed);

@@ -68,7 +68,7 @@ private:
   std::vector<Guest *> at_home_;
   Member *client_ = nullptr;
   bool is_running_ = false; // a team with guests
-  Nanoseconds share_ = 0;   // of each of its threads, as expected
+  Nanoseconds share_ = 0;   // the shortest wait that it has a use for
   cpu_set_t home_{};
   int spare_cores_ = 0;
 

@@ -8,11 +8,13 @@ namespace weft {
 Guest &Guest::in(void **slot) {
   static std::mutex making;
   static auto &guests = *new std::deque<Guest>;
-  if (*slot == nullptr) {
+  // Orders the uses of a worker that passes from one rank's team to another's.
+  const std::atomic_ref guest(*slot);
+  if (guest.load() == nullptr) {
     const std::lock_guard guard(making);
-    *slot = &guests.emplace_back();
+    guest.store(&guests.emplace_back());
   }
-  return *static_cast<Guest *>(*slot);
+  return *static_cast<Guest *>(guest.load());
 }
 
 // A refusal, as after a change of the cpuset, leaves the guest where it is, which costs only speed.

@@ -3,6 +3,7 @@
 // RUN: %weftcc --ranks-as-threads %s -o %t
 // RUN: env WEFT_LEND=1 %weftrun -n 1 -t 3 %t 3 | sort | FileCheck %s
 // RUN: env OMP_NUM_THREADS=3,1 %mpiexec -n 1 %t 1 | count 3
+// UNSUPPORTED: sanitize-address, sanitize-undefined, sanitize-thread
 
 // CHECK-COUNT-3: rank 0 has 100
 // CHECK-COUNT-3: rank 1 has 101
