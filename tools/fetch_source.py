@@ -156,6 +156,18 @@ SOURCES = {
             ),
         ),
     ),
+    "mpi4py": Source(
+        version="4.1.2",
+        variable="WEFT_MPI4PY_SOURCE",
+        landmark="test/test_comm.py",
+        folders=("test",),
+        origins=(
+            PythonPackage(
+                "mpi4py==4.1.2",
+                "56860286dc45f20e8821e93cb06669e30462348bf866f685553fa4b712d58d02",
+            ),
+        ),
+    ),
     "petsc": Source(
         version="3.24.6",
         variable="WEFT_PETSC_SOURCE",

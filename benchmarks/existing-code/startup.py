@@ -1,4 +1,4 @@
-"""Measures the start-up and memory of --ranks-as-threads beside processes."""
+"""Measures the start-up, memory and calls of --ranks-as-threads beside processes."""
 
 import argparse
 import sys
@@ -6,12 +6,19 @@ import sys
 import comparison as compare
 
 
-def compare_methods(runs: int) -> None:
-    figures = compare.interleave({"": [compare.build("privatization.c", ["-ldl"])]}, runs)[""]
-    print("\n| Method | A call that updates a global, ns |\n|---|--:|")
-    for method in ("private_image", "thread_local_variables", "pointer_to_rank"):
-        print(f"| {method.replace('_', ' ')} | {compare.summary(figures[method])} |")
-    print(f"\ndlmopen stops at {figures['dlmopen_ranks'][0]:.0f} ranks")
+def compare_calls(runs: int) -> None:
+    prebuilt = compare.build("call_cost.c", [])
+    recompiled = compare.build("call_cost.c", [], weft_flags=["--ranks-as-threads"])
+    commands = {
+        "prebuilt": [*compare.on_threads(2), "--ranks-as-threads", prebuilt],
+        "recompiled": [*compare.on_threads(2), recompiled],
+    }
+    results = compare.interleave(commands, runs)
+    print("\n| Call | Prebuilt, ns | Recompiled, ns |\n|---|--:|--:|")
+    for call in ("MPI_Comm_rank", "MPI_Sendrecv"):
+        print(
+            f"| {call} | {' | '.join(compare.summary(results[each][call]) for each in commands)} |"
+        )
 
 
 def main() -> None:
@@ -37,7 +44,7 @@ def main() -> None:
         memory = compare.interleave({k: [*v, "memory"] for k, v in commands.items()}, 1)
         compare.print_row(f"{ranks}: launch to exit, s", times, "wall_s")
         compare.print_row(f"{ranks}: MiB per rank (PSS)", memory, "pss_mib", ranks)
-    compare_methods(options.runs)
+    compare_calls(options.runs)
 
 
 if __name__ == "__main__":

@@ -11,12 +11,6 @@
 
 using namespace weft::ranks;
 
-namespace {
-
-bool must_redirect() { return host && host->has_redirections; }
-
-} // namespace
-
 WEFT_EXPORT int posix_spawn(pid_t *child, const char *path,
                             const posix_spawn_file_actions_t *actions,
                             const posix_spawnattr_t *attributes, char *const arguments[],
@@ -50,12 +44,6 @@ WEFT_EXPORT int system(const char *command) {
       TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
     return -1;
   return status;
-}
-
-// fork hands the descriptors over in its handlers. No frame may stay between vfork and its caller.
-WEFT_EXPORT pid_t vfork() noexcept {
-  pid_t (*const create)() noexcept = must_redirect() ? fork : WEFT_HIDDEN(vfork);
-  [[clang::musttail]] return create();
 }
 
 // The children of a rank with one thread are those of that thread.

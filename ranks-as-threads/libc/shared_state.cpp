@@ -14,7 +14,7 @@
 namespace weft::ranks {
 namespace {
 
-enum class Effect { replaces, directory, identity, signals };
+enum class Effect { replaces, directory, identity, signals, inherits };
 
 struct Watched {
   char name[16];
@@ -43,6 +43,8 @@ void report(const Watched &function) {
     if (!seat.has_own_directory)
       warn_once(function, "other ranks may see the new directory, because the system forbids "
                           "unshare or WEFT_LEND is set");
+    return;
+  case Effect::inherits:
     return;
   case Effect::identity:
     return warn_once(function, "the ranks of a process have one user, group and session");
@@ -85,6 +87,9 @@ void join_shared_state() {
 }
 
 void *notice_call(int number) {
+  // fork's handlers give the child the rank's standard descriptors.
+  if (watched[number].effect == Effect::inherits && host && host->has_redirections)
+    return reinterpret_cast<void *>(fork);
   if (has_neighbours() && is_in_job_process())
     report(watched[number]);
   return originals[number] ? originals[number] : dlsym(RTLD_NEXT, watched[number].name);

@@ -12,7 +12,6 @@
 #include "mpi/calls.h"
 
 #include <climits>
-#include <csetjmp>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -31,7 +30,7 @@ namespace {
 
 Origin origin;
 pid_t job_process;
-sigjmp_buf way_back;
+void *way_back[5]; // AddressSanitizer would object to the C library's jump between stacks
 
 // The program's malloc may not be ready.
 template <class T> T *allocate(std::size_t count) {
@@ -114,7 +113,7 @@ void pad_to_window(const Mapping &stub) {
 
 [[noreturn]] void resume(const Seat &given) {
   seat = given;
-  siglongjmp(way_back, 1);
+  __builtin_longjmp(way_back, 1);
 }
 
 [[noreturn]] void launch_host() {
@@ -204,7 +203,7 @@ void start_ranks() {
   stop_preloading();
   remember_signal_actions();
   const KernelRegistration registration;
-  if (sigsetjmp(way_back, 1) == 0)
+  if (__builtin_setjmp(way_back) == 0)
     launch_host();
   registration.restore();
   join();

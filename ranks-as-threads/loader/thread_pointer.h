@@ -15,12 +15,13 @@ inline void *thread_pointer() {
 
 void set_thread_pointer(void *pointer);
 
-// The compiler keeps the addresses of thread-local variables in registers, so `body` gets a frame
-// of its own.
+// The compiler keeps the addresses of thread-local variables in registers, so it must not see
+// which function is called.
 template <class Body> void under_thread_pointer(void *pointer, const Body &body) {
+  void (*volatile const call)(const Body &) = [](const Body &given) { given(); };
   void *const earlier = thread_pointer();
   set_thread_pointer(pointer);
-  [[clang::noinline]] body();
+  call(body);
   set_thread_pointer(earlier);
 }
 

@@ -10,6 +10,7 @@
 // RUN: %{job} _exit 1 %{check} ALONE
 // RUN: %{job} exit-in-team 1 %{check} ALONE
 // RUN: %{job} exit-in-thread 0 %{check} ALONE
+// RUN: %{job} pthread_exit 1 %{check} ALONE
 // ALONE-COUNT-3: outlived it
 // ALONE-NEXT:    status 6
 
@@ -24,6 +25,10 @@
 // RUN: %{job} abort 3 %{check} ABORT
 // ABORT: last words
 // ABORT: status 8
+// RUN: %{job} crash 1 %{check} CRASH
+// RUN: %{job} mpi-error 1 %{check} CRASH
+// CRASH: last words
+// CRASH: weft: rank 1
 // RUN: %{job} init-twice 1 %{check} TWICE
 // TWICE: weft: rank 1: MPI_Init: MPI was initialized before
 // TWICE: status 1
@@ -51,6 +56,8 @@ static int is(const char *name) { return strcmp(what, name) == 0; }
 
 static void *leave(void *unused) { exit(6); }
 
+static void leave_at_once(void) { _exit(6); }
+
 static void end_after_finalize(void) {
   if (is("_exit"))
     _exit(6);
@@ -60,6 +67,8 @@ static void end_after_finalize(void) {
       leave(NULL);
   }
   pthread_t thread;
+  if (is("pthread_exit") && atexit(leave_at_once) == 0)
+    pthread_exit(NULL);
   if (is("exit-in-thread") && pthread_create(&thread, NULL, leave, NULL) == 0)
     pthread_join(thread, NULL);
   leave(NULL);
@@ -83,6 +92,12 @@ int main(int argc, char **argv) {
     if (is("abort"))
       MPI_Abort(MPI_COMM_WORLD, 8);
     exit(7);
+  }
+  if (is_hit && (is("crash") || is("mpi-error"))) {
+    fputs("last words", stderr);
+    if (is("crash"))
+      abort();
+    MPI_Send(&rank, 1, MPI_INT, 99, 0, MPI_COMM_WORLD);
   }
   if (is_hit && is("early-return"))
     return 0;

@@ -23,3 +23,8 @@ target_compile_definitions(weft-info PRIVATE MPICH_SKIP_MPICXX
 target_link_options(weft-info PRIVATE LINKER:--no-as-needed)
 target_link_libraries(weft-info PRIVATE Weft::mpich Weft::hwloc weft_warnings ${CMAKE_DL_LIBS})
 install(TARGETS weft-info RUNTIME DESTINATION bin)
+
+configure_file(globals.in "${PROJECT_BINARY_DIR}/libexec/weft-globals" @ONLY)
+configure_file(globals.py "${PROJECT_BINARY_DIR}/libexec/weft-globals.py" COPYONLY)
+install(PROGRAMS "${PROJECT_BINARY_DIR}/libexec/weft-globals" DESTINATION libexec)
+install(FILES "${PROJECT_BINARY_DIR}/libexec/weft-globals.py" DESTINATION libexec)

@@ -8,9 +8,12 @@
 #include <array>
 #include <charconv>
 #include <cstdio>
-#include <mpi.h>
 #include <cstdlib>
+#include <cstring>
+#include <filesystem>
 #include <hwloc.h>
+#include <mpi.h>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <unistd.h>
@@ -18,13 +21,16 @@
 namespace weft {
 namespace {
 
-constexpr const char *usage = R"(usage: weft-info [-n P] [-t T]
+constexpr const char *usage = R"(usage: weft-info [-n P] [-t T] [--globals PROGRAM]
 
 Prints Weft's versions and settings, and the core and VCI that each rank of
 'weftrun -n P -t T' would get on this machine. It starts nothing.
 
   -n P       processes (default: 1)
   -t T       threads in each (default: OMP_NUM_THREADS, or an equal share of the cores)
+  --globals PROGRAM
+             list instead the writable variables of a program and its libraries, and their calls
+             of C library functions that keep state: what the ranks of a region would share
   --version  print only the versions
   --help     print this text
 
@@ -37,6 +43,7 @@ struct Options {
   int threads = 0;
   bool help = false;
   bool version = false;
+  std::optional<std::string> globals_of;
 };
 
 int parse_count(const std::string &name, std::string_view text) {
@@ -61,10 +68,12 @@ Options parse_options(std::span<char *const> arguments) {
       options.help = true;
     } else if (name == "-version") {
       options.version = true;
-    } else if (name != "-n" && name != "-np" && name != "-t") {
+    } else if (name != "-n" && name != "-np" && name != "-t" && name != "-globals") {
       fail(MPI_ERR_ARG, "unknown argument '%s' (see weft-info --help)", argument.c_str());
     } else if (equals == std::string::npos && next == arguments.end()) {
       fail(MPI_ERR_ARG, "%s needs a value", name.c_str());
+    } else if (name == "-globals") {
+      options.globals_of = equals != std::string::npos ? argument.substr(equals + 1) : *next++;
     } else {
       (name == "-t" ? options.threads : options.processes) =
           parse_count(name, equals != std::string::npos ? argument.substr(equals + 1) : *next++);
@@ -87,7 +96,14 @@ void print_versions() {
               "%s %s%s\n"
               "hwloc " HWLOC_VERSION "\n",
               library.name.c_str(), library.version.c_str(),
- library.device.empty() ? "" : (" (" + library.device + ")").c_str());
+              library.device.empty() ? "" : (" (" + library.device + ")").c_str());
+}
+
+void list_globals(const std::string &program) {
+  const auto lister = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
+                      "libexec/weft-globals";
+  execl(lister.c_str(), lister.c_str(), program.c_str(), nullptr);
+  fail(MPI_ERR_OTHER, "cannot run %s: %s", lister.c_str(), std::strerror(errno));
 }
 
 void print_report(const Options &options) {
@@ -108,6 +124,8 @@ int main(int argc, char **argv) try {
     std::fputs(weft::usage, stdout);
   else if (options.version)
     weft::print_versions();
+  else if (options.globals_of)
+    weft::list_globals(*options.globals_of);
   else
     weft::print_report(options);
   return 0;
