@@ -1,6 +1,5 @@
 #include "openmp/waits.h"
 
-#include "diagnostics/watchdog.h"
 #include "openmp/hooks.h"
 #include "openmp/lending.h"
 #include "p2p/wait.h"
@@ -44,8 +43,8 @@ int poll_in_openmp(kmp_hooks_wait_t construct, uint64_t turn) {
   if (member == nullptr)
     return 0;
   const bool looks_around = turn % 512 == 511 || std::exchange(has_slept, false);
-  if (is_watchdog_on() && (turn == 0 || looks_around)) [[unlikely]]
-    watch_openmp_wait(*member, construct, turn == 0);
+  if (openmp_wait_observer != nullptr && (turn == 0 || looks_around)) [[unlikely]]
+    openmp_wait_observer->still_waiting(*member, construct, turn == 0);
   if (is_idle_after_leaving(*member) || !settings.openmp_integration ||
       process.stage != Stage::Running)
     return 0;
@@ -62,7 +61,7 @@ int64_t begin_omp_sleep(void *sleeper) {
   has_slept = true;
   note_sleep_in_openmp(sleeper);
   if (is_idle_after_leaving(*member) || !settings.openmp_integration)
-    return is_watchdog_on() ? long_sleep : unbounded;
+    return openmp_wait_observer != nullptr ? long_sleep : unbounded;
   // The doorbell may stay armed after the sleep; that costs one needless wake at most.
   member->inbox.doorbell().arm_for(libomp, sleeper);
   if (prepare_sleep(*member) != Sleep::UntilRung && expects_messages(*member))

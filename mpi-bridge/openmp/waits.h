@@ -5,6 +5,19 @@
 
 namespace weft {
 
+class Member;
+
+class OpenmpWaitObserver {
+public:
+  // At the beginning of a wait inside libomp, and now and then during it.
+  virtual void still_waiting(Member &member, kmp_hooks_wait_t construct, bool begins) const = 0;
+
+protected:
+  ~OpenmpWaitObserver() = default;
+};
+// Set before the first region, if at all. Threads then wake for it now and then.
+inline constinit const OpenmpWaitObserver *openmp_wait_observer = nullptr;
+
 // From now on, a rank that waits in MPI runs its ready tasks.
 void run_tasks_in_waits();
 
