@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from . import broad, contenders, growth, lending, single, targets
+from . import broad, contenders, growth, lending, osu, single, targets
 from .launch import Launcher
 from .layout import Layout, cores
 from .papers import fair_chance, lock_granularity, matching_benchmarks, mpi_x_threads
@@ -23,6 +23,7 @@ EXPERIMENTS: dict[str, Callable[[Session, Report], None]] = {
     "mpi-x-threads": mpi_x_threads.run,
     "fair-chance": fair_chance.run,
     "matching-benchmarks": matching_benchmarks.run,
+    "osu": osu.run,
     "growth": growth.run,
     "lending": lending.run,
     "lock-granularity": lock_granularity.run,  # last, because its builds take minutes
@@ -96,7 +97,8 @@ def parse_arguments() -> argparse.Namespace:
     for name in arguments.names:
         if name not in EXPERIMENTS and name not in contenders.OF_CASE:
             parser.error(f"there is no '{name}'. {parser.epilog}")
-    usual = list(EXPERIMENTS) if arguments.publish else ["broad", "targets"]
+    published = [name for name in EXPERIMENTS if name != "osu"]
+    usual = published if arguments.publish else ["broad", "targets"]
     arguments.names = arguments.names or usual
     if "targets" in arguments.names and (arguments.layouts or arguments.sizes):
         parser.error("the targets fix their layouts and sizes; name a case or another experiment")

@@ -79,7 +79,10 @@ class Launcher:
         """The job's output. The settings go through `env`, which suits every launcher."""
         settings = {**(BOUND_THREADS if fits else SLEEPING_THREADS), **settings}
         assignments = [f"{name}={value}" for name, value in settings.items()]
-        command = [*self._prefix(library, layout, fits), "env", *assignments, *command]
+        launcher = self._prefix(library, layout, fits)
+        return self.run_command([*launcher, "env", *assignments, *command])
+
+    def run_command(self, command: list[str]) -> str:
         if self.verbose:
             print(shlex.join(command), file=sys.stderr)
         try:
