@@ -30,6 +30,8 @@ WEFT_EXPORT void MPII_Keyval_set_proxy(int keyval, decltype(host::KeyvalProxies:
 }
 
 WEFT_EXPORT int MPII_Comm_get_attr(MPI_Comm handle, int keyval, void *value, int *flag, int form) {
+  if (form == host::c_form)
+    return host::get_attribute_as(form, ObjectKind::Communicator, handle, keyval, value, flag);
   return enter("MPI_Comm_get_attr", handle, [&] {
     Comm *comm = find_comm(handle);
     if (comm == nullptr)
@@ -45,6 +47,8 @@ WEFT_EXPORT int MPII_Comm_get_attr(MPI_Comm handle, int keyval, void *value, int
 }
 
 WEFT_EXPORT int MPII_Comm_set_attr(MPI_Comm handle, int keyval, void *value, int form) {
+  if (form == host::c_form)
+    return host::set_attribute_as(form, ObjectKind::Communicator, handle, keyval, value);
   return enter("MPI_Comm_set_attr", handle, [&] {
     if (Comm *comm = find_comm(handle)) {
       comm->attributes.set(comm->handle, keyval, value, Language::Fortran);
@@ -56,7 +60,7 @@ WEFT_EXPORT int MPII_Comm_set_attr(MPI_Comm handle, int keyval, void *value, int
 }
 
 WEFT_EXPORT int MPII_Win_get_attr(MPI_Win win, int keyval, void *value, int *flag, int form) {
-  if (!is_weft_handle(win, MPI_WIN_NULL))
+  if (form == host::c_form || !is_weft_handle(win, MPI_WIN_NULL))
     return host::get_attribute_as(form, ObjectKind::Window, win, keyval, value, flag);
   return enter("MPI_Win_get_attr", win, [&] {
     if (!is_predefined_keyval(keyval)) {
@@ -75,7 +79,7 @@ WEFT_EXPORT int MPII_Win_get_attr(MPI_Win win, int keyval, void *value, int *fla
 }
 
 WEFT_EXPORT int MPII_Win_set_attr(MPI_Win win, int keyval, void *value, int form) {
-  if (!is_weft_handle(win, MPI_WIN_NULL))
+  if (form == host::c_form || !is_weft_handle(win, MPI_WIN_NULL))
     return host::set_attribute_as(form, ObjectKind::Window, win, keyval, value);
   return enter("MPI_Win_set_attr", win, [&] {
     rma::Window::of(win).attributes.set(win, keyval, value, Language::Fortran);
@@ -84,14 +88,18 @@ WEFT_EXPORT int MPII_Win_set_attr(MPI_Win win, int keyval, void *value, int form
 }
 
 WEFT_EXPORT int MPII_Type_get_attr(MPI_Datatype type, int keyval, void *value, int *flag,
-                                   int /*form*/) {
+                                   int form) {
+  if (form == host::c_form)
+    return host::get_attribute_as(form, ObjectKind::Datatype, type, keyval, value, flag);
   return enter("MPI_Type_get_attr", 0, [&] {
     return_to_fortran(attributes_of_type(type).get(keyval, Language::Fortran), value, flag);
     return MPI_SUCCESS;
   });
 }
 
-WEFT_EXPORT int MPII_Type_set_attr(MPI_Datatype type, int keyval, void *value, int /*form*/) {
+WEFT_EXPORT int MPII_Type_set_attr(MPI_Datatype type, int keyval, void *value, int form) {
+  if (form == host::c_form)
+    return host::set_attribute_as(form, ObjectKind::Datatype, type, keyval, value);
   return enter("MPI_Type_set_attr", 0, [&] {
     attributes_of_type(type).set(type, keyval, value, Language::Fortran);
     return MPI_SUCCESS;

@@ -38,11 +38,23 @@ int note_set_attribute(MPI_Comm comm, int keyval, int code) {
   return code;
 }
 
-// Only a library with bindings that call it has it, and only those bindings get here.
-template <class Result, class... Arguments>
-Result call_for_bindings(const char *name, Arguments... arguments) {
-  return reinterpret_cast<Result (*)(Arguments...)>(find_in_mpich(name))(arguments...);
-}
+// Only a library that has these functions calls Weft's of the same names.
+template <class Function> struct ForEachKind {
+  explicit ForEachKind(const std::string &suffix)
+      : comm(find("MPII_Comm_" + suffix)), window(find("MPII_Win_" + suffix)),
+        type(find("MPII_Type_" + suffix)) {}
+
+  Function *operator[](ObjectKind kind) const {
+    return kind == ObjectKind::Window ? window : kind == ObjectKind::Datatype ? type : comm;
+  }
+  static Function *find(const std::string &name) {
+    return reinterpret_cast<Function *>(find_in_mpich(name.c_str()));
+  }
+
+  Function *comm;
+  Function *window;
+  Function *type;
+};
 
 // MPICH's MPI_Type_get_attr and MPI_Type_set_attr call their MPII_ forms through the dynamic
 // linker, and would reach those that Weft exports for Fortran.
@@ -58,18 +70,21 @@ int call_past_bindings(const char *name, const Function &otherwise, MPI_Datatype
 } // namespace
 
 void set_proxies(int keyval, KeyvalProxies proxies) {
-  call_for_bindings<void>("MPII_Keyval_set_proxy", keyval, proxies.copy, proxies.remove);
+  using Set = void(int, decltype(proxies.copy), decltype(proxies.remove));
+  reinterpret_cast<Set *>(find_in_mpich("MPII_Keyval_set_proxy"))(keyval, proxies.copy,
+                                                                  proxies.remove);
 }
 
 int get_attribute_as(int form, ObjectKind kind, int handle, int keyval, void *value, int *found) {
-  const char *name = kind == ObjectKind::Window ? "MPII_Win_get_attr" : "MPII_Comm_get_attr";
-  return after_call(call_for_bindings<int>(name, handle, keyval, value, found, form));
+  static const ForEachKind<int(int, int, void *, int *, int)> get("get_attr");
+  const int code = get[kind](handle, keyval, value, found, form);
+  return form == c_form ? code : after_call(code);
 }
 
 int set_attribute_as(int form, ObjectKind kind, int handle, int keyval, void *value) {
-  const char *name = kind == ObjectKind::Window ? "MPII_Win_set_attr" : "MPII_Comm_set_attr";
-  const int code = call_for_bindings<int>(name, handle, keyval, value, form);
-  return after_call(note_set_attribute(handle, keyval, code));
+  static const ForEachKind<int(int, int, void *, int)> set("set_attr");
+  const int code = set[kind](handle, keyval, value, form);
+  return form == c_form ? code : after_call(note_set_attribute(handle, keyval, code));
 }
 
 int create_keyval(ObjectKind kind, KeyvalCallbacks callbacks) {

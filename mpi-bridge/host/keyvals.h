@@ -28,7 +28,10 @@ struct KeyvalCallbacks {
 // Fortran's number for a predefined keyval is C's, which is odd, plus one.
 constexpr int predefined_keyval_in_c(int keyval) { return (keyval - 1) | 1; }
 
-// What those bindings call for the library's own communicators and windows.
+// The library's own C functions reach the bindings' entry points too, with this form.
+inline constexpr int c_form = 0;
+
+// What those bindings call for the library's own objects.
 void set_proxies(int keyval, KeyvalProxies proxies);
 int get_attribute_as(int form, ObjectKind kind, int handle, int keyval, void *value, int *found);
 int set_attribute_as(int form, ObjectKind kind, int handle, int keyval, void *value);
