@@ -76,7 +76,10 @@ const char *variable_or(const char *name, const char *otherwise) {
 // The other ranks begin as this one did, whatever it does until it needs them.
 void remember_origin(char **arguments, char **environment) {
   origin.arguments = copy_strings(arguments);
-  origin.environment = copy_strings(environment);
+  origin.environment = copy_strings(environment, 1);
+  // libmpifort and HDF5 bring a UCX of their own into each rank. Its memory hooks would move the
+  // program break, which is the first rank's alone.
+  assign(origin.environment, formatted("UCX_MEM_EVENTS=%s", "no"));
   while (*environment)
     ++environment;
   while (!*environment) // the loader may have removed variables

@@ -103,16 +103,18 @@ void *weft_find_function(int number) {
   return function;
 }
 
-// No callback of MPI has more arguments, or any but integers and pointers.
-extern "C" long weft_call_back(long a, long b, long c, long d, long e, long f, int number) {
-  const auto function =
-      reinterpret_cast<long (*)(long, long, long, long, long, long)>(callbacks[number].load());
+// No callback has more arguments than the proxy of Fortran's attribute callbacks, or any but
+// integers and pointers.
+extern "C" long weft_call_back(long a, long b, long c, long d, long e, long f, long g, long h,
+                               int number) {
+  const auto function = reinterpret_cast<long (*)(long, long, long, long, long, long, long, long)>(
+      callbacks[number].load());
   if (program.has_ended)
     return 0;
   if (this_thread().program == &program)
-    return function(a, b, c, d, e, f);
+    return function(a, b, c, d, e, f, g, h);
   void *earlier = seat.host->visit(program);
-  const long result = function(a, b, c, d, e, f);
+  const long result = function(a, b, c, d, e, f, g, h);
   seat.host->leave(earlier);
   return result;
 }

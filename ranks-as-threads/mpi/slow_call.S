@@ -40,7 +40,7 @@
         jmp *%r11
         .cfi_endproc
 
-// Each of these passes its number to weft_call_back, after the callback's six arguments.
+// Each of these passes its number to weft_call_back, after the callback's eight arguments.
         function weft_callbacks
         .set number, 0
         .rept 4096
@@ -50,10 +50,12 @@
         .set number, number + 1
         .endr
 1:      push %r11
-        .cfi_adjust_cfa_offset 8
+        push 24(%rsp)
+        push 24(%rsp)
+        .cfi_adjust_cfa_offset 24
         call weft_call_back
-        pop %rcx
-        .cfi_adjust_cfa_offset -8
+        add $24, %rsp
+        .cfi_adjust_cfa_offset -24
         ret
         .cfi_endproc
 
