@@ -20,7 +20,6 @@ from lower import Lowering
 from rules import write_rules
 from source import Line, marked_files, marked_text, original_name, read_lines
 
-
 OPENMP_SIGN = re.compile(r"^\s*[!c*]\$(omp|\s)|\bomp_|_OPENMP", re.IGNORECASE)
 
 
@@ -61,7 +60,8 @@ def compile_lowered(compilation: Compilation, scratch: str) -> int | None:
             copies[source] = f"{scratch}/{number}/{os.path.basename(source)}"
             origins = [source, *(line.file for line in lines)]
             with open(copies[source], "w", encoding="utf-8", errors="surrogateescape") as file:
-                file.write(marked_text(lines, original_name(source)))
+                within = compilation.takes_markers_within_statements
+                file.write(marked_text(lines, original_name(source), within))
     if not copies:
         return None
     draft = f"{scratch}/rules"

@@ -11,6 +11,8 @@ FREE_SUFFIXES = (".f90", ".f95", ".f03", ".f08", ".f18")
 
 
 class Compilation(ABC):
+    takes_markers_within_statements = True
+
     def __init__(self, command: list[str]) -> None:
         self.command = command
 
@@ -89,6 +91,8 @@ class Gfortran(Compilation):
 
 
 class Flang(Compilation):
+    takes_markers_within_statements = False
+
     def sources(self) -> list[str]:
         suffixes = FIXED_SUFFIXES + FREE_SUFFIXES
         return [word for word in self.without("-.*", "-o")[1:] if word.lower().endswith(suffixes)]
@@ -96,7 +100,8 @@ class Flang(Compilation):
     def preprocessing(self, source: str, output: str) -> list[str] | None:
         # flang preprocesses every source. Its output fits both forms.
         others = set(self.sources()) - {source}
-        words = [word for word in self.without("-[cS]|-fsyntax-only", "-o") if word not in others]
+        later_steps = r"-[cS]|-fsyntax-only|-([lL]|Wl,).*|-pie|-shared|[^-].*\.(o|a|so)"
+        words = [w for w in self.without(later_steps, "-[olL]|-Xlinker") if w not in others]
         return [*words, "-E", "-o", output]
 
     def compiling(self, lowered: dict[str, str], rules: str) -> list[str]:

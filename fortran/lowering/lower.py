@@ -75,7 +75,8 @@ class Lowering:
             parts = _broken(text)
             for number, part in enumerate(parts, 1):
                 ending = "&" if number < len(parts) and not self._form.fixed else ""
-                lines.append(replace(origin, text=f"     {' &'[number > 1]}{part}{ending}"))
+                line = f"     {' &'[number > 1]}{part}{ending}"
+                lines.append(replace(origin, text=line, continues=number > 1))
         return lines
 
     def _directive(self, pieces: list[Piece]) -> list[Line]:
@@ -89,8 +90,8 @@ class Lowering:
                 follows = piece.index == pieces[number - 2].index + 1
                 joins = follows and self._lines[piece.index].text[: piece.column].endswith("&")
                 text = text if joins or text[0] in " \t" else f" {text}"
-            start = "!$omp".ljust(piece.column - 1)
-            lines.append(replace(self._lines[piece.index], text=f"{start}{mark}{text}"))
+            line = "!$omp".ljust(piece.column - 1) + mark + text
+            lines.append(replace(self._lines[piece.index], text=line, continues=number > 1))
         return lines
 
     def _early_values(self, directive: Directive) -> dict[str, tuple[str, str]]:

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-LINE_MARKER = re.compile(r'#\s*(?:line\s+)?(\d+)(?:\s+"((?:[^"\\]|\\.)*)")?')
+# flang writes the file before the number.
+LINE_MARKER = re.compile(
+    r'#\s*(?:line\s+)?(?=(?:".*"\s+)?(\d+))(?:\d+)?\s*(?:"((?:[^"\\]|\\.)*)")?'
+)
 FREE_SENTINEL = re.compile(r"[ \t]*!\$(omp(?=[\s&]|$)|(?=[\s&]))", re.IGNORECASE)
 FIXED_SENTINEL = re.compile(r"[!c*]\$(omp|(?=[ \d]{3}|[ \d]*\t))", re.IGNORECASE)
 FIXED_TAB = re.compile(r"[^\t]{0,5}\t")
@@ -15,6 +18,7 @@ class Line:
     file: str
     number: int
     text: str
+    continues: bool = False  # known only for a line that the lowering has written
 
 
 @dataclass(frozen=True)
@@ -86,14 +90,15 @@ def read_lines(path: str, name: str) -> list[Line]:
     return lines
 
 
-def marked_text(lines: Iterable[Line], name: str) -> str:
+def marked_text(lines: Iterable[Line], name: str, within_statements: bool) -> str:
     """With the markers that keep each line's place. gfortran wants the first one twice."""
     texts, expected = [_marker(name, 1)] * 2, (name, 1)
     for line in lines:
-        if (line.file, line.number) != expected:
+        if (line.file, line.number) != expected and (within_statements or not line.continues):
             texts.append(_marker(line.file, line.number))
+            expected = line.file, line.number
         texts.append(line.text)
-        expected = line.file, line.number + 1
+        expected = expected[0], expected[1] + 1
     return "\n".join(texts) + "\n"
 
 

@@ -7,7 +7,8 @@
 namespace weft::io {
 
 void Agreement::meet_on_same(long long value, const char *what) {
-  const std::vector<long long> values = meet(value);
+  const Table<long long> table = meet(value);
+  const std::vector<long long> &values = *table;
   const auto other = std::ranges::find_if(values, [&](auto each) { return each != values[0]; });
   if (other != values.end())
     fail(MPI_ERR_NOT_SAME, "%s is %lld on rank 0 and %lld on rank %td, but must be the same", what,

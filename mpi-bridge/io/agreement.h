@@ -7,6 +7,8 @@
 
 namespace weft::io {
 
+template <class Value> using Table = std::shared_ptr<const std::vector<Value>>;
+
 class Agreement {
 public:
   explicit Agreement(Comm &comm) : comm_(comm) {}
@@ -21,23 +23,31 @@ public:
     }
   }
 
-  // Collective. Throws on every rank if a step has failed on any; else returns all ranks' values.
-  template <class Value> std::vector<Value> meet(const Value &mine) {
+  // Collective. Throws on every rank if a step has failed on any. Else returns all ranks' values,
+  // in one table for each process.
+  template <class Value> Table<Value> meet(const Value &mine) {
     struct Report {
       Value value;
       bool failed;
     };
-    const Report own{mine, failure_.has_value()};
-    std::vector<Report> reports(comm_.size);
-    coll::allgather_bytes(comm_, &own, sizeof own, reports.data());
-    std::vector<Value> values;
-    values.reserve(reports.size());
-    for (const Report &report : reports) {
-      if (report.failed)
-        share_failure(static_cast<int>(values.size()));
-      values.push_back(report.value);
-    }
-    return values;
+    struct Outcome {
+      std::vector<Value> values;
+      std::optional<int> failed_rank;
+    };
+    const auto outcome = coll::gather_once(
+        comm_, Report{mine, failure_.has_value()}, [](const std::vector<Report> &reports) {
+          Outcome result;
+          result.values.reserve(reports.size());
+          for (const Report &report : reports) {
+            if (report.failed && !result.failed_rank)
+              result.failed_rank = static_cast<int>(result.values.size());
+            result.values.push_back(report.value);
+          }
+          return result;
+        });
+    if (outcome->failed_rank)
+      share_failure(*outcome->failed_rank);
+    return {outcome, &outcome->values};
   }
   void meet() { meet(char{}); }
 

@@ -221,9 +221,9 @@ std::size_t perform_together(Comm &comm, Agreement &agreement, Access *access) {
     mine = {access,       access->range(), access->pieces(),
             process.rank, may_merge,       access->setting.hints};
   });
-  std::vector<Participant> all = agreement.meet(mine);
+  Table<Participant> all = agreement.meet(mine);
   std::size_t moved = 0;
-  if (!is_worth_merging(all, access->direction)) {
+  if (!is_worth_merging(*all, access->direction)) {
     agreement.attempt([&] { moved = access->perform(); });
     agreement.meet();
     return moved;
@@ -234,7 +234,7 @@ std::size_t perform_together(Comm &comm, Agreement &agreement, Access *access) {
     mine.range = access->range();
     all = agreement.meet(mine);
   }
-  Merger(comm, agreement, *access, all).run();
+  Merger(comm, agreement, *access, *all).run();
   agreement.meet();
   return access->portion().size;
 }

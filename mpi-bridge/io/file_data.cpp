@@ -29,13 +29,13 @@ std::unique_ptr<Access> File::prepare(const Order &order) {
 }
 
 void File::place_in_rank_order(Agreement &agreement, Access *access) {
-  const std::vector<Offset> etypes = agreement.meet(access != nullptr ? access->etypes() : 0);
+  const Table<Offset> etypes = agreement.meet(access != nullptr ? access->etypes() : 0);
   Offset start = 0;
   if (comm->rank == 0)
-    start = shared_pointer_->fetch_add(std::reduce(etypes.begin(), etypes.end()));
+    start = shared_pointer_->fetch_add(std::reduce(etypes->begin(), etypes->end()));
   coll::broadcast_bytes(*comm, &start, sizeof start, 0);
   agreement.attempt(
-      [&] { access->start_at(std::reduce(etypes.begin(), etypes.begin() + comm->rank, start)); });
+      [&] { access->start_at(std::reduce(etypes->begin(), etypes->begin() + comm->rank, start)); });
 }
 
 std::size_t File::finish(const Order &order, const Access &access, std::size_t moved) {

@@ -73,10 +73,10 @@ void File::connect(MPI_Info info) {
     mine.size = has_mode(MPI_MODE_APPEND) ? setting_.storage->size() : 0;
     pointer_home_ = std::make_shared<PointerHome>(mine.size);
   });
-  std::vector<Opener> all = agreement.meet(mine);
-  const Opener leader = *std::ranges::find(all, process.rank, &Opener::process);
+  Table<Opener> all = agreement.meet(mine);
+  const Opener leader = *std::ranges::find(*all, process.rank, &Opener::process);
   leads_process_ = leader.file == this;
-  spans_processes_ = std::ranges::count(all, process.rank, &Opener::process) != comm->size;
+  spans_processes_ = std::ranges::count(*all, process.rank, &Opener::process) != comm->size;
   if (spans_processes_) {
     if (leads_process_ && comm->rank != 0)
       agreement.attempt([&] { open_storage(mode & ~MPI_MODE_CREATE); });
@@ -88,9 +88,9 @@ void File::connect(MPI_Info info) {
     pointer_home_ = leader.file->pointer_home_;
   }
   shared_pointer_.emplace(*comm, pointer_home_);
-  position_ = all[0].size;
-  all_can_lock_ = std::ranges::all_of(all, &Opener::can_lock);
-  all_can_read_ = std::ranges::all_of(all, &Opener::can_read);
+  position_ = all->front().size;
+  all_can_lock_ = std::ranges::all_of(*all, &Opener::can_lock);
+  all_can_read_ = std::ranges::all_of(*all, &Opener::can_read);
   agreement.attempt([&] {
     if (mine.name_hash != leader.name_hash && !setting_.storage->has_name(name))
       fail(MPI_ERR_NOT_SAME,

@@ -86,11 +86,12 @@ void File::set_view(Offset displacement, MPI_Datatype etype, MPI_Datatype filety
             next.view->has_pieces_below(sieving_distance) &&
                 next.hints.sieve_writes != Choice::Disable};
   });
-  const std::vector<Viewer> all = agreement.meet(mine);
-  if (std::ranges::count(all, mine.representation_hash, &Viewer::representation_hash) != comm->size)
+  const Table<Viewer> all = agreement.meet(mine);
+  if (std::ranges::count(*all, mine.representation_hash, &Viewer::representation_hash) !=
+      comm->size)
     fail(MPI_ERR_NOT_SAME, "the data representation is '%s' here, but not on every rank",
          representation);
-  next.writes_lock = all_can_lock_ && all_can_read_ && std::ranges::any_of(all, &Viewer::sieves);
+  next.writes_lock = all_can_lock_ && all_can_read_ && std::ranges::any_of(*all, &Viewer::sieves);
   if (comm->rank == 0)
     shared_pointer_->set(0);
   {
