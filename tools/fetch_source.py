@@ -62,7 +62,8 @@ class DebianPackage:
             "-oDir::Cache::srcpkgcache=",
         ]
         run([*apt_get, "update"], scratch)
-        run([*apt_get, "source", "--download-only", "--only-source", self.package], scratch)
+        only = ["--download-only", "--only-source", "--tar-only"]
+        run([*apt_get, "source", *only, self.package], scratch)
         if not (scratch / self.archive).exists():
             raise FetchError(f"this release of the package has no {self.archive}")
         return scratch / self.archive
@@ -165,6 +166,19 @@ SOURCES = {
             PythonPackage(
                 "mpi4py==4.1.2",
                 "56860286dc45f20e8821e93cb06669e30462348bf866f685553fa4b712d58d02",
+            ),
+        ),
+    ),
+    "wannier90": Source(
+        version="3.1.0",
+        variable="WEFT_WANNIER90_SOURCE",
+        landmark="src/wannier_prog.F90",
+        folders=("src", "test-suite"),
+        origins=(
+            DebianPackage(
+                "wannier90",
+                "wannier90_3.1.0+ds.orig.tar.xz",
+                "e88ea05bd463cf01cb68cb7511d43092756f735aaf5c3f0c28a5e8cf93c16646",
             ),
         ),
     ),

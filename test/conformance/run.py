@@ -97,9 +97,11 @@ def main() -> None:
     options = parse_arguments()
     options.layout = options.layout or [*([] if options.quick else [BASELINE]), *THREAD_LAYOUTS]
     programs = prepare(options.build.resolve())
-    tests = read_tests(programs.suite, options.all_datatypes)
+    tests = read_tests(programs.suite, options.all_datatypes, bool(programs.site["fortran"]))
     if options.quick:
-        tests = select(tests, (HERE / "quick.txt").read_text().splitlines())
+        patterns = (HERE / "quick.txt").read_text().splitlines()
+        present = {test.directory for test in tests}
+        tests = select(tests, [each for each in patterns if each.partition("/")[0] in present])
     tests = list(filter(fits_in_memory, select(tests, options.tests)))
     jobs = Jobs(programs, options.time_limit, options.hosts)
     if not options.report:

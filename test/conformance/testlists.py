@@ -5,7 +5,10 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-DIRECTORIES = ("pt2pt", "coll", "comm", "group", "topo", "attr", "errhan", "rma")
+C_DIRECTORIES = ("pt2pt", "coll", "comm", "group", "topo", "attr", "errhan", "rma")
+C_DIRECTORIES += ("io", "datatype", "info", "init")
+FORTRAN_DIRECTORIES = ("f77", "f90", "f08")  # each has a folder for each topic
+DIRECTORIES = (*C_DIRECTORIES, *FORTRAN_DIRECTORIES)
 DEFAULT_TIME_LIMIT = 180  # as in the suite's own runner
 XFAIL_TIME_LIMIT = 20  # MPICH is known to fail these, some by hanging
 
@@ -17,7 +20,7 @@ DATATYPE_SAMPLE = {(SIMPLE_TYPE, "1"): 32, (STRUCT_TYPE, "512"): 16, (SIMPLE_TYP
 @dataclass(frozen=True)
 class Test:
     directory: str
-    program: str
+    program: str  # in Fortran's directories, with its folder: coll/inplacef
     ranks: int
     arguments: tuple[str, ...]
     environment: tuple[str, ...]
@@ -40,6 +43,9 @@ def parse_line(directory: str, line: str) -> Test:
     def values(key: str) -> tuple[str, ...]:
         return tuple(word.removeprefix(f"{key}=") for word in words if word.startswith(f"{key}="))
 
+    # It never ends, and shows that the launcher's own limit stops a job.
+    if (directory, program) == ("init", "timeout"):
+        words.append("env=MPIEXEC_TIMEOUT=3")
     time_limit = XFAIL_TIME_LIMIT if values("xfail") else DEFAULT_TIME_LIMIT
     return Test(
         directory,
@@ -49,7 +55,7 @@ def parse_line(directory: str, line: str) -> Test:
         environment=values("env"),
         time_limit=max(map(int, values("timeLimit")), default=time_limit),
         gigabytes=max(map(float, values("mem")), default=0),
-        must_abort="TestErrFatal" in values("resultTest"),
+        must_abort=bool({"TestErrFatal", "TestStatus"} & set(values("resultTest"))),
     )
 
 
@@ -60,15 +66,27 @@ def parse_lists(folder: Path, *names: str) -> list[Test]:
     return [parse_line(folder.name, line) for line in lines if line and line[0] != "@"]
 
 
+def parse_fortran_lists(directory: Path) -> list[Test]:
+    """Spawn, connect and accept are refused, as they are in C, whose list is left out too."""
+    tests = []
+    for folder in sorted(path for path in directory.iterdir() if path.is_dir()):
+        if folder.name != "spawn":
+            tests += [
+                replace(test, directory=directory.name, program=f"{folder.name}/{test.program}")
+                for test in parse_lists(folder, "testlist", "testlist.in")
+            ]
+    return tests
+
+
 def generate_datatype_tests(suite: Path) -> list[Test]:
     """The DTPools variants, made by the suite's own script with its default types."""
     with tempfile.TemporaryDirectory() as scratch:
-        for directory in (*DIRECTORIES, "part", "cxx/attr", "cxx/datatype"):
+        for directory in (*C_DIRECTORIES, "part", "cxx/attr", "cxx/datatype"):
             Path(scratch, directory).mkdir(parents=True)
         types = f"--with-dtpools-datatypes={SIMPLE_TYPE},{STRUCT_TYPE}"
         script = suite / "maint/gentests_dtp.sh"
         subprocess.run(["bash", script, types], cwd=scratch, check=True, capture_output=True)
-        return [t for d in DIRECTORIES for t in parse_lists(Path(scratch, d), "testlist.dtp")]
+        return [t for d in C_DIRECTORIES for t in parse_lists(Path(scratch, d), "testlist.dtp")]
 
 
 def sample_datatype_tests(tests: list[Test]) -> list[Test]:
@@ -83,8 +101,10 @@ def sample_datatype_tests(tests: list[Test]) -> list[Test]:
     return list(sample.values())
 
 
-def read_tests(suite: Path, all_datatypes: bool) -> list[Test]:
-    tests = [t for d in DIRECTORIES for t in parse_lists(suite / d, "testlist", "testlist.in")]
+def read_tests(suite: Path, all_datatypes: bool, fortran: bool) -> list[Test]:
+    tests = [t for d in C_DIRECTORIES for t in parse_lists(suite / d, "testlist", "testlist.in")]
+    if fortran:
+        tests += [t for d in FORTRAN_DIRECTORIES for t in parse_fortran_lists(suite / d)]
     variants = generate_datatype_tests(suite)
     tests += variants if all_datatypes else sample_datatype_tests(variants)
     return sorted(dict.fromkeys(tests), key=lambda test: DIRECTORIES.index(test.directory))

@@ -39,7 +39,7 @@ environment_holds() {
   shift
   [[ ! -e $prefix.incomplete ]] || return 1
   for package; do
-    compgen -G "$prefix/conda-meta/${package/=/-}[.-]*" >/dev/null || return 1
+    compgen -G "$prefix/conda-meta/${package//=/-}[._-]*" >/dev/null || return 1
   done
 }
 
