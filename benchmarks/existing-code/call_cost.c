@@ -4,7 +4,7 @@
 #include <mpi.h>
 #include <stdio.h>
 
-enum { Calls = 1000000 };
+enum { Calls = 200000 };
 
 int main(int argc, char **argv) {
   int rank, received;
