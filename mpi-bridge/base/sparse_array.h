@@ -30,7 +30,8 @@ public:
 
 private:
   static constexpr std::uint32_t block_size = 1024;
-  using Block = std::array<std::atomic<T *>, block_size>;
+  // Aligned, so that readers share no cache line with the data of the thread that allocated it.
+  struct alignas(2 * cache_line) Block : std::array<std::atomic<T *>, block_size> {};
 
   std::array<std::atomic<Block *>, size / block_size> blocks_{};
 };

@@ -11,7 +11,7 @@ namespace weft::host {
 namespace {
 
 // One for each handle value, never deallocated.
-struct alignas(cache_line) LazyType {
+struct alignas(2 * cache_line) LazyType {
   TypeDefinition::Ref share() {
     shared.store(true, std::memory_order_relaxed);
     return definition;
@@ -105,7 +105,9 @@ const TypeDefinition *builtin_definition(MPI_Datatype handle) {
   const TypeDefinition *found = entry.load(std::memory_order_acquire);
   if (found == nullptr) [[unlikely]] {
     const MpichErrorsReturn quietly;
-    auto fresh = std::make_unique<TypeDefinition>(*definition_of(handle));
+    // All threads read it, so it must share no cache line with what one of them writes.
+    struct alignas(2 * cache_line) Padded : TypeDefinition {};
+    auto fresh = std::make_unique<Padded>(Padded{*definition_of(handle)});
     fresh->true_extent = fresh->size;
     fresh->alignment = fresh->size != 0 ? alignment_of(handle, fresh->size) : 1;
     if (entry.compare_exchange_strong(found, fresh.get()))

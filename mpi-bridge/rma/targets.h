@@ -30,7 +30,8 @@ struct SharedState {
   alignas(2 * cache_line) std::array<GranuleLock, 16> granule_locks;
 };
 
-struct Target {
+// Whole cache lines, since all ranks read them and the heap has one rank's data next door.
+struct alignas(cache_line) Target {
   bool is_on_node() const { return shared != nullptr; }
 
   std::byte *base; // null unless it is mapped, so that addresses in messages are offsets
@@ -45,7 +46,7 @@ struct Target {
   bool is_mapped; // whether origins here load and store its memory themselves
 };
 
-struct TargetTable {
+struct alignas(2 * cache_line) TargetTable {
   std::vector<Target> targets;
   std::vector<int> ranks_on_node; // ascending
   std::shared_ptr<std::byte> mapping;
