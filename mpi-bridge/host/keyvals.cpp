@@ -56,17 +56,6 @@ template <class Function> struct ForEachKind {
   Function *type;
 };
 
-// MPICH's MPI_Type_get_attr and MPI_Type_set_attr call their MPII_ forms through the dynamic
-// linker, and would reach those that Weft exports for Fortran.
-template <class Function, class... Arguments>
-int call_past_bindings(const char *name, const Function &otherwise, MPI_Datatype type,
-                       Arguments... arguments) {
-  constexpr int as_pointer = 0;
-  return find_in_mpich(name) != nullptr
-             ? after_call(call_for_bindings<int>(name, native_type(type), arguments..., as_pointer))
-             : otherwise(type, arguments...);
-}
-
 } // namespace
 
 void set_proxies(int keyval, KeyvalProxies proxies) {
@@ -127,10 +116,8 @@ ObjectTag::ObjectTag(ObjectKind kind, int (*on_free)(void *pointer))
 void ObjectTag::set(int handle, void *pointer) const {
   const MpichErrorsReturn quietly;
   const std::lock_guard guard(mpich_tables);
-  check(
-      kind_ == ObjectKind::Datatype
-          ? call_past_bindings("MPII_Type_set_attr", mpich.Type_set_attr, handle, keyval_, pointer)
-          : mpich.Comm_set_attr(handle, keyval_, pointer));
+  check(kind_ == ObjectKind::Datatype ? mpich.Type_set_attr(handle, keyval_, pointer)
+                                      : mpich.Comm_set_attr(handle, keyval_, pointer));
 }
 
 void *ObjectTag::get(int handle) const {
@@ -139,10 +126,8 @@ void *ObjectTag::get(int handle) const {
   void *pointer = nullptr;
   void *const result = static_cast<void *>(&pointer);
   int found = 0;
-  check(kind_ == ObjectKind::Datatype
-            ? call_past_bindings("MPII_Type_get_attr", mpich.Type_get_attr, handle, keyval_, result,
-                                 &found)
-            : mpich.Comm_get_attr(handle, keyval_, result, &found));
+  check(kind_ == ObjectKind::Datatype ? mpich.Type_get_attr(handle, keyval_, result, &found)
+                                      : mpich.Comm_get_attr(handle, keyval_, result, &found));
   return found != 0 ? pointer : nullptr;
 }
 
