@@ -65,7 +65,7 @@ struct Request : MatchEntry, Transfer {
   int error = MPI_SUCCESS;
   std::size_t sent_size = 0; // for the text of an error
   Buffer buffer;             // of a receive
-  Route route{};             // of a send that was offered
+  Route route{};             // of a send that has sent an RTS
   DatatypeHold hold;
   Bytes staging; // the packed form of a noncontiguous buffer
 

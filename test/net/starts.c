@@ -19,8 +19,10 @@
 // DIFFERENT: weft: {{.*}}the processes differ in WEFT_NETWORK
 
 // RUN: env WEFT_TIMEOUT=2 not %weftrun -n 1 %t : -n 1 %t.plain 2>&1 | FileCheck %s --check-prefix=PLAIN
-// RUN: env WEFT_NETWORK=streams not %weftrun -n 1 %t : -n 1 %t.plain 2>&1 | FileCheck %s --check-prefix=PLAIN
+// RUN: env WEFT_NETWORK=streams not %weftrun -n 1 %t : -n 1 %t.plain 2>&1 | FileCheck %s --check-prefix=STREAMS
 // PLAIN: weft: {{.*}}process 1 {{.*}}is not linked with Weft
+// With unequal streams, MPICH's own start may fail first.
+// STREAMS: {{is not linked with Weft|MPI_Init.* failed}}
 
 // RUN: env WEFT_TIMEOUT=2 not %weftrun -n 1 %t : -n 1 true 2>&1 | FileCheck %s --check-prefix=ABSENT
 // ABSENT: weft: MPI_Init has not returned within WEFT_TIMEOUT: another process has ended

@@ -1,4 +1,4 @@
-// RUN: %unitxx -O1 %s -o %t
+// RUN: %unitxx -O1 %s %{source}/mpi-bridge/base/timeline.cpp -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: all hold
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/background.h"
+#include "host/keyvals.h"
 #include "host/mpich.h"
 #include "net/backends/backends.h"
 
@@ -11,13 +12,8 @@ namespace weft::net {
 
 // The tag of a long buffer. Those below `first` belong to frames.
 inline int buffer_tag(std::uint64_t number, int first) {
-  static const int tag_limit = [] {
-    int *limit = nullptr;
-    int found = 0;
-    check_transport(
-        mpich.Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void *>(&limit), &found));
-    return *limit;
-  }();
+  // Every MPI allows at least that many.
+  static const int tag_limit = host::predefined_attribute(MPI_TAG_UB).value_or(32767);
   return first + static_cast<int>(number % (tag_limit - first));
 }
 
