@@ -23,8 +23,7 @@ std::string name_of(const Comm &comm) {
     return host::name_of(MPI_COMM_SELF);
   if (&comm != owner.team || owner.alias == MPI_COMM_NULL)
     return {};
-  return owner.outer_parent != nullptr ? name_of(*owner.outer_parent)
-                                       : host::name_of(owner.parent);
+  return owner.outer_parent != nullptr ? name_of(*owner.outer_parent) : host::name_of(owner.parent);
 }
 
 int compare_comms(const Comm &first, const Comm &second) {

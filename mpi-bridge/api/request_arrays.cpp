@@ -12,7 +12,8 @@ namespace {
 class RequestArray {
 public:
   // With `keeps`, as for MPI_Request_get_status_*, complete requests stay as they are.
-  RequestArray(int count, const MPI_Request *handles, bool keeps = false) : keeps_(keeps), foreign_(const_cast<MPI_Request *>(handles), keeps) {
+  RequestArray(int count, const MPI_Request *handles, bool keeps = false)
+      : keeps_(keeps), foreign_(const_cast<MPI_Request *>(handles), keeps) {
     if (count < 0)
       fail(MPI_ERR_COUNT, "count %d is negative", count);
     if (count != 0)
@@ -45,7 +46,8 @@ public:
     for (std::size_t index = 0, foreign = 0; index < handles_.size(); ++index)
       if (UserRequest *own = active_at(index))
         finish_in_array(*own, index, statuses, index);
-      else if (foreign < foreign_.indices().size() && std::cmp_equal(foreign_.indices()[foreign], index))
+      else if (foreign < foreign_.indices().size() &&
+               std::cmp_equal(foreign_.indices()[foreign], index))
         ++foreign;
       else
         set_empty_status(status_at(statuses, index));

@@ -65,8 +65,7 @@ void Request_get_status(MPI_Request request, int *flag, MPI_Status *status) {
   check_status(status);
   const UserRequest *own = own_request(request);
   if (own == nullptr) {
-    *flag = test_once(current_endpoint,
-                      [&] { return host::peek(request, status); });
+    *flag = test_once(current_endpoint, [&] { return host::peek(request, status); });
   } else if (!own->active) {
     set_empty_status(status);
   } else if (test_once(own->owner, [&] { return own->is_complete(); })) {

@@ -24,7 +24,8 @@ Library identify_library() {
   if (text.starts_with("Intel"))
     return {"Intel MPI", word_after(text, "MPI Library"), ""};
   // The others start with "NAME Version:", and have a line "NAME Device:".
-  return {text.substr(0, text.find(' ')), word_after(text, " Version"), word_after(text, " Device")};
+  return {text.substr(0, text.find(' ')), word_after(text, " Version"),
+          word_after(text, " Device")};
 }
 
 } // namespace

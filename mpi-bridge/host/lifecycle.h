@@ -3,8 +3,8 @@
 
 namespace weft::host {
 
-// Starts it at MPI_THREAD_MULTIPLE, and fills `process` in. `required` is the level that the program
-// asked for.
+// Starts it at MPI_THREAD_MULTIPLE, and fills `process` in. `required` is the level that the
+// program asked for.
 void start_library(int *argc, char ***argv, int required);
 // Returns what MPI_Finalize is to return.
 int finalize_library();

@@ -1,6 +1,6 @@
 // The way into MPICH, for host/ and net/ alone. Weft defines both MPI_Send and PMPI_Send, so that
-// profilers see thread communicators too; MPICH's own function is `mpich.Send`, and MPIX_Type_iov is
-// `mpich.X_Type_iov`. `if (mpich.X_Type_iov)` asks whether the library in use has it.
+// profilers see thread communicators too; MPICH's own function is `mpich.Send`, and MPIX_Type_iov
+// is `mpich.X_Type_iov`. `if (mpich.X_Type_iov)` asks whether the library in use has it.
 #pragma once
 
 #include "host/errors.h"

@@ -60,11 +60,11 @@ std::optional<RequestSet::Completions> RequestSet::test_some() {
   std::vector<MPI_Status> statuses(count());
   std::vector<int> positions(count());
   int found = 0;
-  note_result(after_call(keeps_ ? forward::Request_get_status_some(count(), handles_.data(), &found,
-                                                                   positions.data(),
-                                                                   statuses.data())
-                                : forward::Testsome(count(), handles_.data(), &found,
-                                                    positions.data(), statuses.data())));
+  note_result(after_call(keeps_
+                             ? forward::Request_get_status_some(count(), handles_.data(), &found,
+                                                                positions.data(), statuses.data())
+                             : forward::Testsome(count(), handles_.data(), &found, positions.data(),
+                                                 statuses.data())));
   if (found == MPI_UNDEFINED)
     return std::nullopt;
   Completions completions;
