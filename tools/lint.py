@@ -61,8 +61,8 @@ def tidy_commands(files: list[Path], build: Path) -> Iterator[Command]:
         # The tests of diagnostics are wrong on purpose.
         if file.suffix not in (".c", ".cpp") or re.search(r"expected-(error|warning)", text):
             continue
-        # PETSc and HDF5 are optional, so their headers may be absent.
-        if re.search("#include <(petsc|hdf5)", text):
+        # These libraries are optional, so their headers may be absent.
+        if re.search("#include <(petsc|hdf5|HYPRE|fftw3)", text):
             continue
         if file.resolve() in built:
             yield [*(with_plugin if "pragma omp" in text else tidy), "-p", build, file]

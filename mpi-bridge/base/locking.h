@@ -93,7 +93,9 @@ public:
   WEFT_INLINE ObjectSection(ObjectLock &lock, std::try_to_lock_t) : outermost_(&lock) {
     if (lock.enter_if_kept()) [[likely]]
       return;
-    if (lock.is_mine() || !(entered_ = lock.try_lock()))
+    const bool is_nested = lock.is_mine();
+    entered_ = is_nested || lock.try_lock();
+    if (is_nested || !entered_)
       outermost_ = nullptr;
   }
   WEFT_INLINE ~ObjectSection() {

@@ -28,7 +28,7 @@ struct Bundler {
                      processes.count()];
   }
   Buffer bundle(std::size_t slot, Range other) const {
-    return Buffer::of_bytes(offset_address(room, static_cast<MPI_Count>(slot * largest)),
+    return Buffer::of_bytes(offset_address(room, slot * largest),
                             other.size() * plan.at.process.size() * plan.bytes);
   }
 

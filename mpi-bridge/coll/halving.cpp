@@ -53,9 +53,8 @@ public:
     return part_after(dimension).half(cube.is_left_in(dimension));
   }
   Buffer in(const std::byte *whole, Part part) const {
-    return Buffer::of_bytes(
-        offset_address(whole, static_cast<MPI_Count>(part.first * partial.item_size)),
-        part.items * partial.item_size);
+    return Buffer::of_bytes(offset_address(whole, part.first * partial.item_size),
+                            part.items * partial.item_size);
   }
 
   // Leaves each corner's part of the result in `partial.value`.

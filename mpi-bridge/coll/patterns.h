@@ -38,8 +38,10 @@ void allgather_by_bruck(const Plan &plan, const PackedBlocks &all, const Buffer 
 template <class T> const T *share_in_process(const Plan &plan, const T &mine) {
   const Subtree &process = plan.at.process;
   const Tree tree = plan.at.tree(process);
-  const PackedBlocks all = PackedBlocks::for_relay(plan.schedule, process, sizeof mine);
-  gather_up(plan, tree, all, Buffer::of_bytes(plan.schedule.make(mine), sizeof mine));
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): within a process, the value may be a pointer
+  const std::size_t size = sizeof mine;
+  const PackedBlocks all = PackedBlocks::for_relay(plan.schedule, process, size);
+  gather_up(plan, tree, all, Buffer::of_bytes(plan.schedule.make(mine), size));
   pass_down(plan, tree, all[process]);
   plan.wait();
   return reinterpret_cast<const T *>(all[process].data());

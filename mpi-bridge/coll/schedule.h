@@ -140,6 +140,7 @@ public:
   // The same for what the steps themselves depend on, which throws instead.
   template <class T> T *make_array(std::size_t count, const T &value = {}) {
     static_assert(std::is_trivially_destructible_v<T>);
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): the items may be pointers
     auto *const items = reinterpret_cast<T *>(scratch(count * sizeof(T)));
     if (items == nullptr)
       throw std::bad_alloc();

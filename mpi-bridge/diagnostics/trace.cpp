@@ -41,7 +41,7 @@ std::string name_of_team(std::string_view location) {
     return "omp parallel";
   // The name of the file may hold the separator.
   const std::string_view function = fields[fields.size() - 5];
-  const std::string_view file(fields[1].data(), function.data() - 1);
+  const std::string_view file(fields[1].begin(), function.begin() - 1);
   return "omp parallel at " + std::string(file) + ":" + std::string(fields[fields.size() - 4]);
 }
 
@@ -185,9 +185,7 @@ void write_trace(std::span<const ProcessSummary> processes) {
   const auto first = std::ranges::find_if(processes, &ProcessSummary::traces);
   if (first == processes.end())
     return;
-  std::optional<host::TextExchange> exchange;
-  if (process.size > 1)
-    exchange.emplace();
+  const auto exchange = process.size > 1 ? std::make_unique<host::TextExchange>() : nullptr;
   if (settings.trace_file.empty())
     return;
 
@@ -198,7 +196,7 @@ void write_trace(std::span<const ProcessSummary> processes) {
   origin -= calendar_offset;
   const int writer = static_cast<int>(first - processes.begin());
   if (process.rank == writer)
-    return write_trace_file(processes, origin, exchange ? &*exchange : nullptr);
+    return write_trace_file(processes, origin, exchange.get());
   TraceText(origin, [&](std::string_view text) { exchange->send(text, writer); }).add_process();
   exchange->send("", writer);
 }

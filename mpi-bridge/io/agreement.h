@@ -45,8 +45,8 @@ public:
           }
           return result;
         });
-    if (outcome->failed_rank)
-      share_failure(*outcome->failed_rank);
+    if (const std::optional<int> failed_rank = outcome->failed_rank)
+      share_failure(*failed_rank);
     return {outcome, &outcome->values};
   }
   void meet() { meet(char{}); }

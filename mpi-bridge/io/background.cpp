@@ -110,8 +110,8 @@ public:
       return false;
     job_->access.reset();
     pending_->fetch_sub(1);
-    if (job_->failure)
-      throw Error(*job_->failure);
+    if (const std::optional<Error> &failure = job_->failure)
+      throw Error(*failure);
     return true;
   }
   void cancel() override {} // which the standard lets fail

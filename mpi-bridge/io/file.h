@@ -90,7 +90,7 @@ private:
   static inline constinit HandleTable<File, file_numbers> handles_;
 
   Setting setting_;
-  std::optional<SharedPointer> shared_pointer_;
+  std::unique_ptr<SharedPointer> shared_pointer_;
   std::shared_ptr<PointerHome> pointer_home_;
   Offset position_ = 0; // in etypes
   std::optional<Split> split_;

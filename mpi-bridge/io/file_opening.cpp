@@ -87,7 +87,7 @@ void File::connect(MPI_Info info) {
     setting_.storage = leader.file->setting_.storage;
     pointer_home_ = leader.file->pointer_home_;
   }
-  shared_pointer_.emplace(*comm, pointer_home_);
+  shared_pointer_ = std::make_unique<SharedPointer>(*comm, pointer_home_);
   position_ = all->front().size;
   all_can_lock_ = std::ranges::all_of(*all, &Opener::can_lock);
   all_can_read_ = std::ranges::all_of(*all, &Opener::can_read);

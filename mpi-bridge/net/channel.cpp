@@ -213,8 +213,8 @@ void Channel::read_frame(Connection &connection, ByteSpan frame, ByteSpan attach
   Frame::for_each_packet(frame, [&](const Header &header, const std::byte *payload) {
     take_packet(connection, header, payload, attachment);
   });
-  if (spent_on_)
-    top_up(connection);
+  if (const std::optional<std::uint32_t> mailbox = std::exchange(spent_on_, std::nullopt))
+    top_up(connection, *mailbox);
   if (connection.backlog != nullptr) [[unlikely]]
     resume(connection);
 }

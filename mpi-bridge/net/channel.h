@@ -173,7 +173,7 @@ private:
   void request_credit(Connection &connection);
   void take_credit_note(Connection &connection, const CreditNote &note);
   void answer_credit_requests();
-  void top_up(Connection &connection);
+  void top_up(Connection &connection, std::uint32_t mailbox);
 
   // rendezvous.cpp: messages that wait for their receive.
   void send_rts(Connection &connection, const Outgoing &outgoing, bool may_gather);

@@ -33,7 +33,7 @@ protected:
   ~ControlListener() = default;
 };
 
-void send_control_payload(int process, ControlKind kind, ControlPayload head, ControlPayload body);
+void send_control_payload(int to, ControlKind kind, ControlPayload head, ControlPayload body);
 
 template <class Message>
 void send_control(int process, ControlKind kind, const Message &message, ControlPayload rest = {}) {

@@ -21,7 +21,7 @@ public:
   ControlPlane &operator=(const ControlPlane &) = delete;
   ~ControlPlane() = default;
 
-  void send(int process, ControlKind kind, ByteSpan head, ByteSpan body);
+  void send(int to, ControlKind kind, ByteSpan head, ByteSpan body);
 
   // Handles all that has arrived, and arms the transport. It does nothing while another thread is
   // at it. True if something happened.

@@ -173,8 +173,7 @@ void Channel::answer_credit_requests() {
   }
 }
 
-void Channel::top_up(Connection &connection) {
-  const std::uint32_t mailbox = *std::exchange(spent_on_, std::nullopt);
+void Channel::top_up(Connection &connection, std::uint32_t mailbox) {
   if (parcel_bytes_ <= parcel_storage_limit && !recipient_->is_congested(mailbox) &&
       credit_.top_up(connection.may_receive))
     send_own(connection, PacketKind::Credit, CreditNote{CreditNote::Kind::Update, 0, 0});

@@ -23,7 +23,23 @@ constexpr Nanoseconds longest_nap = 2 * millisecond;
 constexpr Nanoseconds idle_of_lender = 8 * millisecond;
 constexpr Nanoseconds report_interval = 100 * millisecond;
 
+// A yield that lasts this long has handed a whole time slice to a thread that computes.
+constexpr Nanoseconds time_slice = 500 * microsecond;
+
 constinit std::atomic<int> expected_ranks = 0;
+// Beside such a thread a sleeper is woken far sooner than a yield returns.
+WEFT_THREAD_LOCAL Nanoseconds no_yields_until = 0;
+
+// False if sleeping is the better way to give the core up.
+bool try_to_yield() {
+  const Nanoseconds start = now();
+  if (start < no_yields_until)
+    return false;
+  yield_core();
+  if (const Nanoseconds end = now(); end - start > time_slice)
+    no_yields_until = end + std::min(16 * (end - start), report_interval);
+  return true;
+}
 
 } // namespace
 
@@ -61,13 +77,15 @@ void WaitLoop::give_way() {
     yield_core();
     if (!core_is_crowded())
       idle_turns_ = spin_limit - std::min(turns_between_yields, spin_limit / 2);
-  } else if (++yields_ <= yields_before_sleep || (idle < wake_time && !core_is_crowded())) {
-    yield_core();
-  } else {
-    if (is_observed_)
-      idle_observer->idle(this, true);
-    sleep(idle);
+    return;
   }
+  const bool may_yield =
+      ++yields_ <= yields_before_sleep || (idle < wake_time && !core_is_crowded());
+  if (may_yield && try_to_yield())
+    return;
+  if (is_observed_)
+    idle_observer->idle(this, true);
+  sleep(idle);
 }
 
 // False if the observer has none.
@@ -85,12 +103,15 @@ bool WaitLoop::follow_advice() {
 void WaitLoop::sleep(Nanoseconds idle) {
   if (armed_ == 0) {
     armed_ = doorbell().arm();
-    return yield_core(); // and the caller looks at its condition once more
+    // A store that preceded a missed ring arrives meanwhile, and the caller looks once more.
+    for (int turn = 0; turn < 32; ++turn)
+      cpu_relax();
+    return;
   }
   const std::uint32_t armed = std::exchange(armed_, 0);
   const Sleep sleep = prepare_sleep();
-  if (sleep == Sleep::Reluctantly && idle < stalled_transfer)
-    return yield_core();
+  if (sleep == Sleep::Reluctantly && idle < stalled_transfer && try_to_yield())
+    return;
   doorbell().sleep(armed, sleep == Sleep::UntilRung
                               ? report_interval
                               : std::clamp(idle / 16, shortest_nap, longest_nap));

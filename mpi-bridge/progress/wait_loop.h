@@ -57,7 +57,8 @@ protected:
 
   // With `has_tasks`, every turn looks for one.
   WEFT_INLINE void idle(bool has_tasks) {
-    if (++idle_turns_ % turns_per_look != 0 && idle_turns_ < spin_limit && !has_tasks &&
+    ++idle_turns_;
+    if (idle_turns_ % turns_per_look != 0 && idle_turns_ < spin_limit && !has_tasks &&
         !is_observed_) [[likely]]
       cpu_relax();
     else

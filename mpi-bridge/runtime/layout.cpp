@@ -37,7 +37,8 @@ template <class Condition> void wait_for_entry(Parent &parent, Condition holds) 
   current_call = "the entry of its region";
   unsigned turns = 0;
   const auto poll_and_look = [&] {
-    if (++turns % host_poll_interval == 0 || turns > longest_spin || core_is_crowded())
+    ++turns;
+    if (turns % host_poll_interval == 0 || turns > longest_spin || core_is_crowded())
       host::make_progress(world_for_entries());
     return holds();
   };

@@ -11,11 +11,11 @@ int alarm_descriptor();
 // For that thread, after it has woken.
 void silence_alarm();
 
-// The thread makes a round at once. `process` is this one or a neighbour.
-void alarm_progress_thread(int process);
+// The thread makes a round at once. `owner` is this process or a neighbour.
+void alarm_progress_thread(int owner);
 
 // The thread makes a round within a millisecond. No system call if it is on its timer already.
-void wake_progress_thread(int process);
+void wake_progress_thread(int owner);
 void wake_progress_thread();
 
 } // namespace weft::shm

@@ -3,7 +3,7 @@
 // A sleeper arms the doorbell, looks at its condition once more, and sleeps. Any thread of the node
 // that has changed such a condition calls ring(), which disarms it. Pushing a packet is a full
 // fence, so no packet is missed. Ringing after a plain store has none, to keep it off the
-// collectives' path: a sleeper yields between arming and its last look, and limits each sleep.
+// collectives' path: a sleeper pauses between arming and its last look, and limits each sleep.
 #pragma once
 
 #include "base/assertion.h"

@@ -54,7 +54,7 @@ int processes_on_own_cpus();
 Heap &own_heap();
 ProcessHeader &own_header();
 // A block in the heap of this process or of a neighbour.
-std::byte *resolve(int process, Offset block);
+std::byte *resolve(int owner, Offset block);
 
 // Cross-memory attach copies straight between two processes. All of a node get the same answer.
 bool has_cross_memory();

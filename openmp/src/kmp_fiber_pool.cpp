@@ -97,7 +97,9 @@ bool __kmp_task_fiber_reserve(kmp_info_t *thread) {
     return true;
   prepare_thread(hooks);
   kmp_task_fiber *fiber = take_shared();
-  if (!fiber && !(fiber = create()))
+  if (!fiber)
+    fiber = create();
+  if (!fiber)
     return false;
   __kmp_task_fiber_bind(thread, fiber);
   __kmp_task_fiber_release(thread, fiber);

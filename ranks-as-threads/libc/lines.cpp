@@ -32,7 +32,7 @@ bool write_lines(int descriptor, std::string_view lines) {
     std::size_t last = lines.rfind('\n', PIPE_BUF - 1);
     if (last == std::string_view::npos)
       last = std::min(lines.find('\n'), lines.size() - 1);
-    if (!write_all(descriptor, {lines.data(), last + 1}))
+    if (!write_all(descriptor, {lines.begin(), lines.begin() + last + 1}))
       return false;
     lines.remove_prefix(last + 1);
   }
@@ -106,7 +106,7 @@ OutputSection::~OutputSection() {
 
 bool write_in_lines(int stream, std::string_view bytes) {
   Line &line = unfinished[stream - 1];
-  const std::string_view lines(bytes.data(), bytes.rfind('\n') + 1);
+  const std::string_view lines(bytes.begin(), bytes.begin() + (bytes.rfind('\n') + 1));
   bytes.remove_prefix(lines.size());
   if (!lines.empty()) {
     const bool is_joined = !line.is_empty() && line.append(lines);

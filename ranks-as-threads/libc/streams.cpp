@@ -167,9 +167,13 @@ int real_descriptor(int descriptor) {
 }
 
 InheritedStreams::InheritedStreams() {
-  for (int stream = 0; stream < 3; ++stream)
-    if (private_descriptors[stream] >= 0 && (saved_[stream] = copy_descriptor(stream)) >= 0)
+  for (int stream = 0; stream < 3; ++stream) {
+    if (private_descriptors[stream] < 0)
+      continue;
+    saved_[stream] = copy_descriptor(stream);
+    if (saved_[stream] >= 0)
       syscall(SYS_dup2, private_descriptors[stream], stream);
+  }
 }
 
 InheritedStreams::~InheritedStreams() {

@@ -48,8 +48,9 @@ void leave_threads() {
   // The window is still the parent's memory.
   std::byte content[window_size];
   std::memcpy(content, weft_thread_block.window, window_size);
-  (void)mmap(weft_thread_block.window, window_size, PROT_READ | PROT_WRITE,
-             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+  if (mmap(weft_thread_block.window, window_size, PROT_READ | PROT_WRITE,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+    __builtin_trap(); // going on would write to the parent's variables
   std::memcpy(weft_thread_block.window, content, window_size);
   this_thread().openmp = nullptr;
 }

@@ -156,9 +156,9 @@ int main(void) {
   MPI_Comm_dup(WORLD, &processes);
   const int two = 2, periodic = 1;
   MPI_Cart_create(WORLD, 1, &two, &periodic, 0, &ring);
-  std::vector<MPI_Datatype> mpichs;
+  std::vector<MPI_Datatype> mpichs(TYPES);
   for (int seed = 0; seed < TYPES; ++seed)
-    mpichs.push_back(RandomTypes(seed).next());
+    mpichs[seed] = RandomTypes(seed).next();
   std::array<MPI_Datatype, 6> types;
 #pragma omp parallel mpi
   {

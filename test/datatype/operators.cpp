@@ -17,9 +17,11 @@ static void compare(Place me, const Types &types, const Ops &ops, int values,
   constexpr int items = 77;
   const auto input = [&](int rank) {
     std::vector<T> numbers(items * values);
-    for (int i = 0; i < items * values; ++i)
-      numbers[i] = static_cast<T>(lowest + (i * (3 + rank) + i / 7 * rank) %
-                                               (highest - lowest + 1));
+    for (int i = 0; i < items * values; ++i) {
+      const int number =
+          lowest + (i * (3 + rank) + i / 7 * rank) % (highest - lowest + 1);
+      numbers[i] = static_cast<T>(number);
+    }
     return numbers;
   };
   for (const MPI_Datatype type : types) {

@@ -4,12 +4,14 @@
 // RUN: %run %t | FileCheck %s
 // CHECK: 400 types agree
 
+// NOLINTBEGIN(bugprone-suspicious-include): one unit compiles sooner than six
 #include "datatype/block_copy.cpp"
 #include "datatype/blocks.cpp"
 #include "datatype/buffer.cpp"
 #include "datatype/datatype.cpp"
 #include "datatype/shape.cpp"
 #include "host/datatypes.cpp"
+// NOLINTEND(bugprone-suspicious-include)
 
 #include "Inputs/random_types.h"
 #include "expect.h"
@@ -121,6 +123,7 @@ static void check_huge_type() {
   Datatype::free(&row);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an exception fails the test
 int main() {
 #define CONNECT(member, name) mpich.member.pointer = name;
 #pragma clang diagnostic ignored "-Wdeprecated-declarations"

@@ -35,8 +35,9 @@ static int start(ompt_function_lookup_t lookup, int device, ompt_data_t *data) {
 
 static void stop(ompt_data_t *data) { (void)data; }
 
-ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *name) {
-  (void)version, (void)name;
+ompt_start_tool_result_t *ompt_start_tool(unsigned omp_version,
+                                          const char *runtime_version) {
+  (void)omp_version, (void)runtime_version;
   static ompt_start_tool_result_t result = {start, stop, {0}};
   return &result;
 }

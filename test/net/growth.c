@@ -1,5 +1,5 @@
 // What the network costs follows the peers and messages in use.
-// RUN: %weftcc -O1 -D_GNU_SOURCE %s -o %t
+// RUN: %weftcc -O1 %s -o %t
 // RUN: %weftcc -O1 %S/Inputs/traffic.c -o %t.traffic
 // RUN: export MPIR_CVAR_NOLOCAL=1 UCX_TLS=tcp,self WEFT_STATS=json:/dev/null
 // RUN: %in_layouts 2x2 %t
@@ -11,6 +11,7 @@
 // RUN: (ulimit -n 100 && not %weftrun -n 2 -t 32 %t.traffic 2>&1) | FileCheck %s
 // CHECK: weft: {{.*}}open files{{.*}}raise `ulimit -Hn` or lower WEFT_VCIS
 
+#define _GNU_SOURCE
 #include "scenarios.h"
 
 #include <dirent.h>

@@ -16,6 +16,7 @@ static void block_tasks(int count) {
     {
       static const char never_set = 0;
       ++started;
+      // NOLINTNEXTLINE(bugprone-infinite-loop): the other tasks count
       while (started < count)
         libomp->run_tasks(&never_set);
     }

@@ -53,7 +53,7 @@ int main(int argc, char **argv) {
   if (rank == 3 && !std::freopen(argv[1], "w", stdout))
     return 1;
   MPI_Barrier(MPI_COMM_WORLD);
-  std::cout << rank << ": " << 10 << " in my base" << std::endl;
+  std::cout << rank << ": " << 10 << " in my base\n" << std::flush;
   std::printf("%d: no newline", rank);
   MPI_Finalize();
 }

@@ -1,10 +1,12 @@
 // Messages arrive although their sender makes no further call.
-// RUN: %weftcc -O1 %s -o %t -DSIGN='"%t.sign"'
-// RUN: rm -f %t.sign && %in_layouts "1x2 2x1" %t
+// RUN: %weftcc -O1 %s -o %t
+// RUN: rm -f %t.sign && env SIGN=%t.sign %in_layouts "1x2 2x1" %t
 
 #include "scenarios.h"
 
 #include <fcntl.h>
+
+#define SIGN getenv("SIGN") // the name of a file
 
 static void give_sign(void) { close(creat(SIGN, 0600)); }
 
