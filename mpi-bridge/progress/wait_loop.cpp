@@ -110,8 +110,8 @@ void WaitLoop::sleep(Nanoseconds idle) {
   }
   const std::uint32_t armed = std::exchange(armed_, 0);
   const Sleep sleep = prepare_sleep();
-  if (sleep == Sleep::Reluctantly && idle < stalled_transfer && try_to_yield())
-    return;
+  if (sleep == Sleep::Reluctantly && idle < stalled_transfer)
+    return yield_core();
   doorbell().sleep(armed, sleep == Sleep::UntilRung
                               ? report_interval
                               : std::clamp(idle / 16, shortest_nap, longest_nap));
