@@ -27,9 +27,8 @@ Window &dynamic_window(MPI_Win win) {
   return window;
 }
 
-const rma::Target &first_mapped_memory(const Window &window) {
-  const auto found = std::ranges::find_if(
-      window.targets, [](const rma::Target &each) { return each.is_mapped && each.size != 0; });
+const rma::Target &first_memory(const Window &window) {
+  const auto found = std::ranges::find_if(window.targets, &rma::Target::size);
   return found != window.targets.end() ? *found : window.self();
 }
 
@@ -94,8 +93,7 @@ void Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, IntegerResult disp_
   const Window &window = Window::of(win);
   if (window.flavor == MPI_WIN_FLAVOR_DYNAMIC)
     fail(MPI_ERR_RMA_FLAVOR, "a window from MPI_Win_create_dynamic has no memory to query");
-  const rma::Target &target =
-      rank == MPI_PROC_NULL ? first_mapped_memory(window) : window.target(rank);
+  const rma::Target &target = rank == MPI_PROC_NULL ? first_memory(window) : window.target(rank);
   required(size, "size") = target.is_mapped ? target.size : 0;
   disp_unit.set(target.displacement_unit, "disp_unit");
   required(static_cast<void **>(baseptr), "baseptr") = target.is_mapped ? target.base : nullptr;

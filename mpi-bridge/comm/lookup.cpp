@@ -47,12 +47,12 @@ bool acts_as(const Rank &owner) {
   return false;
 }
 
-Comm &find_derived(MPI_Comm handle) {
+Comm &find_derived(MPI_Comm handle, CommUse use) {
   const std::shared_ptr<Comm> *entry = comm_entry(handle);
   if (entry == nullptr)
     fail(MPI_ERR_COMM, "%#x is not a communicator, or has been freed", handle);
   Comm &comm = **entry;
-  if (comm.context == no_context)
+  if (use == CommUse::Communication && comm.context == no_context)
     fail(MPI_ERR_COMM, "communicator %#x is not ready: complete its MPI_Comm_idup first", handle);
   if (may_act_as(comm.owner))
     return comm;
@@ -99,11 +99,11 @@ Comm *peek_comm(MPI_Comm &handle) {
   return entry != nullptr && acts_as((*entry)->owner) ? entry->get() : nullptr;
 }
 
-Comm *find_comm_slowly(MPI_Comm &handle) {
+Comm *find_comm_slowly(MPI_Comm &handle, CommUse use) {
   if (Comm *comm = find_in_regions(handle))
     return comm;
   if (is_derived_handle(handle))
-    return &find_derived(handle);
+    return &find_derived(handle, use);
   if (!is_weft_handle(handle, MPI_COMM_NULL))
     return nullptr;
   if (!is_team_handle(handle))

@@ -27,16 +27,19 @@ protected:
 // Before the first team handle is made.
 void join_teams_through(TeamJoiner &joiner);
 
-Comm *find_comm_slowly(MPI_Comm &handle);
+// As in MPICH, a local call need not wait for MPI_Comm_idup; mpi4py relies on that.
+enum class CommUse : std::uint8_t { Communication, Local };
+
+Comm *find_comm_slowly(MPI_Comm &handle, CommUse use);
 
 // The thread communicator, or null if the handle is the library's business; `handle` is then the
 // one to pass on. Throws MPI_ERR_COMM for a handle of Weft's that the caller may not use.
-WEFT_INLINE Comm *find_comm(MPI_Comm &handle) {
+WEFT_INLINE Comm *find_comm(MPI_Comm &handle, CommUse use = CommUse::Communication) {
   const Rank *rank = current_rank();
   if (rank != nullptr && handle != MPI_COMM_NULL &&
       (handle == rank->alias || handle == rank->team_handle)) [[likely]]
     return rank->team;
-  return find_comm_slowly(handle);
+  return find_comm_slowly(handle, use);
 }
 
 // The same without side effects: null also for a handle that the caller may not use.

@@ -8,7 +8,11 @@ Table = dict[str, Treatment]
 
 IN_REGION = (Treatment.IMPLEMENTED_IN_REGION, Treatment.REFUSED_IN_REGION)
 REFUSED = (Treatment.REFUSED, Treatment.REFUSED_IN_REGION)
-IMPLEMENTED = (Treatment.IMPLEMENTED, Treatment.IMPLEMENTED_IN_REGION)
+IMPLEMENTED = (
+    Treatment.IMPLEMENTED,
+    Treatment.IMPLEMENTED_LOCALLY,
+    Treatment.IMPLEMENTED_IN_REGION,
+)
 # Their only handle is a result, so its value on entry means nothing.
 ONLY_RESULTS = ("MPI_Buffer_iflush",)
 
@@ -125,8 +129,9 @@ def routed_body(
     if comm and treatment not in IN_REGION:
         groups = [p.name for p in function.handles if p.type == "MPI_Group" and p.is_value]
         checks = "".join(f"require_process_group({name}); " for name in groups)
+        use = "Local" if treatment is Treatment.IMPLEMENTED_LOCALLY else "Communication"
         body = (
-            f"[[maybe_unused]] Comm *found = find_comm({comm.name});\n"
+            f"[[maybe_unused]] Comm *found = find_comm({comm.name}, CommUse::{use});\n"
             f"    if (found == nullptr) {{ {checks}return {forward}; }}\n    "
         )
     if treatment in REFUSED:

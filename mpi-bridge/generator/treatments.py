@@ -8,6 +8,7 @@ from prototypes import Function
 
 class Treatment(Enum):
     IMPLEMENTED = "implemented"
+    IMPLEMENTED_LOCALLY = "implemented-locally"
     IMPLEMENTED_IN_REGION = "implemented-in-region"
     CUSTOM = "custom"
     SHORTCUT = "shortcut"

@@ -2,6 +2,7 @@
 // request needs. Weft's callbacks stand between, and defer that one; see deferred.h.
 
 #include "forwarding.h"
+#include "host/errors.h"
 
 namespace weft::host {
 namespace {
@@ -31,7 +32,7 @@ public:
     const int failure = is_fortran ? call_fortran(free_) : free_(state_);
     if (failure == MPI_SUCCESS || result != MPI_SUCCESS)
       return result;
-    return raise_error(MPI_ERR_OTHER, "MPI_Grequest_start",
+    return raise_error(error_class_of(failure), "MPI_Grequest_start",
                        format("the request's free callback returned %d", failure));
   }
 

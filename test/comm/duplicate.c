@@ -70,6 +70,9 @@ static void several_outstanding(int rank) {
     MPI_Recv(NULL, 0, MPI_INT, 5, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   for (int each = 0; each < copies; ++each)
     MPI_Comm_idup(MPI_COMM_WORLD, &copy[each], &requests[each]);
+  // Local calls need not wait for it.
+  MPI_Comm_set_errhandler(copy[0], MPI_ERRORS_RETURN);
+  EXPECT_EQUAL(rank_in(copy[0]), rank);
   if (rank == 5)
     MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
   MPI_Barrier(MPI_COMM_WORLD);

@@ -27,7 +27,7 @@ static int count_ranks(void *count) {
 
 static int fail_to_free(void *state) {
   (void)state;
-  return MPI_ERR_OTHER;
+  return MPI_ERR_BUFFER;
 }
 
 static void generalized_requests(Place me) {
@@ -52,7 +52,7 @@ static void generalized_requests(Place me) {
   MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
   MPI_Grequest_start(query, fail_to_free, cancel, NULL, requests);
   MPI_Grequest_complete(requests[0]);
-  EXPECT_ERROR(MPI_Wait(requests, NO_STATUS), MPI_ERR_OTHER);
+  EXPECT_ERROR(MPI_Wait(requests, NO_STATUS), MPI_ERR_BUFFER);
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter)

@@ -55,6 +55,9 @@ static void created(int rank, int process) {
     const int *theirs = query(win, other, &size);
     EXPECT(processes[other] == process ? *theirs == other : size == 0);
   }
+  MPI_Aint size;
+  const int *lowest = query(win, MPI_PROC_NULL, &size);
+  EXPECT(processes[0] == process ? *lowest == 0 : size == 0);
   MPI_Win_free(&win);
 }
 
