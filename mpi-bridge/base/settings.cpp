@@ -99,7 +99,7 @@ void parse_network(const Variable &variable, Settings &values) {
 }
 
 std::string describe_network(const Settings &values) {
-  const std::string name(network_names.at(static_cast<std::size_t>(values.network)));
+  const std::string name = name_of(values.network);
   return values.network != NetworkKind::Simulated
              ? name
              : name + format(":%u:%u", values.network_seed, values.network_failure_period);
@@ -235,6 +235,10 @@ Settings parse_settings(const char *const *environment) {
       apply(variable, values);
   }
   return values;
+}
+
+std::string name_of(NetworkKind kind) {
+  return std::string(network_names.at(static_cast<std::size_t>(kind)));
 }
 
 std::string describe(const Settings &values) {

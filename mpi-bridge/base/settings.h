@@ -10,6 +10,9 @@ namespace weft {
 
 enum class VciPolicy : std::uint8_t { Dedicated, RoundRobin };
 enum class NetworkKind : std::uint8_t { Automatic, Ucx, Streams, Mpi, Simulated };
+
+// As in WEFT_NETWORK.
+std::string name_of(NetworkKind kind);
 enum class StatsFormat : std::uint8_t { Off, Table, Json };
 
 // One for each thread of the largest team.

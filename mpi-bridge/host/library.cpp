@@ -2,7 +2,11 @@
 
 #include "host/mpich.h"
 
-#include <string_view>
+#include <algorithm>
+#include <cstring>
+#include <dlfcn.h>
+#include <link.h>
+#include <span>
 
 namespace weft::host {
 namespace {
@@ -33,6 +37,19 @@ Library identify_library() {
 const Library &library() {
   static const Library &loaded = *new Library(identify_library());
   return loaded;
+}
+
+bool library_holds_text(std::string_view text) {
+  Dl_info found{};
+  dladdr(reinterpret_cast<void *>(mpich.Get_library_version.pointer), &found);
+  const auto *const base = static_cast<const char *>(found.dli_fbase);
+  const auto &header = *reinterpret_cast<const ElfW(Ehdr) *>(base);
+  const std::span segments(reinterpret_cast<const ElfW(Phdr) *>(base + header.e_phoff),
+                           header.e_phnum);
+  return std::ranges::any_of(segments, [&](const auto &each) {
+    return each.p_type == PT_LOAD && (each.p_flags & PF_W) == 0 &&
+           memmem(base + each.p_vaddr, each.p_filesz, text.data(), text.size()) != nullptr;
+  });
 }
 
 } // namespace weft::host

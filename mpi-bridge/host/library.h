@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace weft::host {
 
@@ -18,5 +19,8 @@ struct Library {
 
 // Also before MPI_Init.
 const Library &library();
+
+// Whether the library's constants include `text`, such as that of an assertion.
+bool library_holds_text(std::string_view text);
 
 } // namespace weft::host

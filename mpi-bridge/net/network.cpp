@@ -54,9 +54,7 @@ std::unique_ptr<net::Backend> make_backend(NetworkKind kind, int team_size, int 
     return net::make_ucx_backend(team_size);
   if (kind == NetworkKind::Streams)
     return net::make_streams_backend(network.world, streams);
-  return net::make_mpi_backend(network.world, settings.network == NetworkKind::Mpi
-                                                  ? "WEFT_NETWORK=mpi has one channel"
-                                                  : "the MPI library in use has no streams");
+  return net::make_mpi_backend(network.world, net::choose_backend().reason);
 }
 
 net::ChannelMap map_channels(NetworkKind kind, const Wishes &wishes) {
@@ -84,7 +82,7 @@ net::Traffic local_traffic() {
 } // namespace
 
 NetworkStart::NetworkStart()
-    : kind_(net::chosen_backend()), streams_(kind_ == NetworkKind::Streams) {}
+    : kind_(net::choose_backend().kind), streams_(kind_ == NetworkKind::Streams) {}
 
 void NetworkStart::open() {
   if (process.size == 1)

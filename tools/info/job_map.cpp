@@ -103,10 +103,11 @@ void print_job_map(int processes, int threads) {
         unitsIn(machine_topology(), usable_cpus().get(), HWLOC_OBJ_CORE).size();
     threads = std::max(1, static_cast<int>(cores) / processes);
   }
-  const int vcis = processes == 1
-                       ? 0
-                       : settings.vcis.value_or(std::min(
-                             threads, net::default_channel_count(net::chosen_backend(), threads)));
+  const int vcis =
+      processes == 1
+          ? 0
+          : settings.vcis.value_or(
+                std::min(threads, net::default_channel_count(net::choose_backend().kind, threads)));
   std::printf("Job: %s × %s, %s in each process\n", counted(processes, "process", "es").c_str(),
               counted(threads, "thread").c_str(), counted(vcis, "VCI").c_str());
   print_remarks(static_cast<long long>(processes) * threads, threads, vcis);

@@ -15,6 +15,15 @@ namespace {
 // MPICH's memory grows with the square of its VCIs.
 constexpr int usual_stream_limit = 8;
 
+BackendChoice streams_if_they_work(const char *reason) {
+  if (!mpich.X_Stream_comm_create_multiplex || !mpich.X_Request_is_complete)
+    return {NetworkKind::Mpi, "the MPI library in use has no streams"};
+  // In MPICH 5.0, MPIX_Stream_comm_create_multiplex fails this check of MPIR_Localcopy.
+  if (host::library_holds_text("((sendtype) & 0xffff0000) != 0x4c000000"))
+    return {NetworkKind::Mpi, "this MPICH keeps its assertions, and its streams fail one of them"};
+  return {NetworkKind::Streams, reason};
+}
+
 } // namespace
 
 // Unless it is told otherwise, MPICH takes the first of the network modules that it lists.
@@ -25,17 +34,20 @@ bool mpich_runs_on_ucx() {
   return host::library().device.starts_with("ch4:ucx");
 }
 
-NetworkKind chosen_backend() {
-  const bool has_streams = mpich.X_Stream_comm_create_multiplex && mpich.X_Request_is_complete;
-  if (settings.network == NetworkKind::Streams && !has_streams)
-    return NetworkKind::Mpi;
-  if (settings.network != NetworkKind::Automatic && settings.network != NetworkKind::Simulated)
-    return settings.network;
+BackendChoice choose_backend() {
+  if (settings.network == NetworkKind::Mpi)
+    return {NetworkKind::Mpi, "WEFT_NETWORK=mpi has one channel"};
+  if (settings.network == NetworkKind::Ucx)
+    return {NetworkKind::Ucx, "WEFT_NETWORK asks for it"};
+  if (settings.network == NetworkKind::Streams)
+    return streams_if_they_work("WEFT_NETWORK asks for it");
+  if (!mpich_runs_on_ucx())
+    return streams_if_they_work("the MPI library does not run on UCX");
 #ifdef WEFT_HAS_UCX
-  if (mpich_runs_on_ucx())
-    return NetworkKind::Ucx;
+  return {NetworkKind::Ucx, "the MPI library runs on UCX"};
+#else
+  return streams_if_they_work("Weft was built without UCX's headers");
 #endif
-  return has_streams ? NetworkKind::Streams : NetworkKind::Mpi;
 }
 
 int default_channel_count(NetworkKind backend, int team_size) {

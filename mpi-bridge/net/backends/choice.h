@@ -8,10 +8,15 @@ namespace weft::net {
 // It needs no running MPICH.
 bool mpich_runs_on_ucx();
 
+struct BackendChoice {
+  NetworkKind kind;
+  const char *reason;
+};
+
 // WEFT_NETWORK, or else UCX where MPICH runs on UCX too, its streams where it does not, and the
 // ordinary channel of an MPI that has none. For `simulated`, the back end under the simulation. It
 // needs no running MPICH.
-NetworkKind chosen_backend();
+BackendChoice choose_backend();
 
 // Without WEFT_VCIS: what suits that back end and teams of this size.
 int default_channel_count(NetworkKind backend, int team_size);
