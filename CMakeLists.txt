@@ -9,7 +9,9 @@ include(WeftDependencies)
 include(WeftFortran)
 
 add_subdirectory(openmp)
-add_subdirectory(clang-plugin)
+if(WEFT_HAS_PLUGIN)
+  add_subdirectory(clang-plugin)
+endif()
 add_subdirectory(wrappers)
 include(WeftSanitizers)
 add_subdirectory(mpi-bridge)
@@ -19,9 +21,12 @@ add_subdirectory(test)
 
 # What weftcc and weftrun need. A target that runs weftcc depends on this one.
 add_custom_target(product ALL)
-add_dependencies(product weft_omp WeftPlugin weft weft-ranks-parts weft-info weft-bind
+add_dependencies(product weft_omp weft weft-ranks-parts weft-info weft-bind
   weft-suppressions weft-manual-pages)
 
+if(WEFT_HAS_PLUGIN)
+  add_dependencies(product WeftPlugin)
+endif()
 if(WEFT_FORTRAN_ID)
   add_subdirectory(fortran)
   add_dependencies(product weft-fortran)

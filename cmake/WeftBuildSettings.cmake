@@ -1,13 +1,23 @@
 # Compiler settings, and a build tree that is laid out like an installed one.
 
-if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR CMAKE_CXX_COMPILER_VERSION VERSION_LESS 19
-   OR NOT CMAKE_C_COMPILER_ID STREQUAL "Clang")
+set(compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+if(NOT compiler MATCHES "^(Clang (19|[2-9][0-9])|GNU (1[2-9]|[2-9][0-9]))\\."
+   OR NOT CMAKE_C_COMPILER_ID STREQUAL CMAKE_CXX_COMPILER_ID)
   message(FATAL_ERROR
-    "Weft needs clang 19 or later, not ${CMAKE_C_COMPILER} and ${CMAKE_CXX_COMPILER} "
-    "(${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}). Set CC and CXX and configure in a "
-    "new directory, or use ./dev, which can install a toolchain.")
+    "Weft needs clang 19 or later, or gcc 12 or later, for both C and C++. The compilers are "
+    "${CMAKE_C_COMPILER} and ${CMAKE_CXX_COMPILER} (${compiler}). Set CC and CXX and configure in "
+    "a new directory, or use ./dev, which can install a toolchain.")
 endif()
+string(COMPARE EQUAL "${CMAKE_C_COMPILER_ID}" Clang WEFT_HAS_PLUGIN)
 string(REGEX MATCH "^[0-9]+" WEFT_COMPILER_MAJOR "${CMAKE_C_COMPILER_VERSION}")
+if(WEFT_HAS_PLUGIN)
+  set(WEFT_C_DRIVER clang)
+  set(WEFT_CXX_DRIVER clang++)
+else()
+  set(WEFT_C_DRIVER gcc)
+  set(WEFT_CXX_DRIVER g++)
+  message(STATUS "Leaving out the mpi clause for C and C++, which needs clang")
+endif()
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, RelWithDebInfo or Debug" FORCE)
@@ -26,6 +36,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 option(WEFT_WERROR "Makes warnings errors; ./dev asks for it with its own toolchain" $ENV{WEFT_WERROR})
 add_library(weft_warnings INTERFACE)
 target_compile_options(weft_warnings INTERFACE -Wall -Wextra $<$<BOOL:${WEFT_WERROR}>:-Werror>)
+if(NOT WEFT_HAS_PLUGIN)
+  # The sources give clang hints that gcc does not know, and leave fields to their defaults.
+  target_compile_options(weft_warnings INTERFACE
+    -Wno-unknown-pragmas -Wno-missing-field-initializers)
+endif()
 
 find_program(WEFT_CCACHE ccache)
 if(WEFT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

@@ -9,6 +9,22 @@ endif()
 list(GET locking_enumerators ${locking_index} locking_enumerator)
 
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+
+# What one thread writes lies in lines of its own. Any size is correct, and the machine's is fastest.
+if(NOT WEFT_CACHE_LINE)
+  execute_process(COMMAND getconf LEVEL1_DCACHE_LINESIZE OUTPUT_VARIABLE line
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(NOT line GREATER 64)
+    set(line 64)
+  endif()
+  set(WEFT_CACHE_LINE ${line} CACHE STRING "Bytes in a cache line of the machines that run Weft")
+endif()
+if(NOT WEFT_CACHE_LINE MATCHES "^(64|128|256)$")
+  message(FATAL_ERROR "WEFT_CACHE_LINE is '${WEFT_CACHE_LINE}'; use 64, 128 or 256.")
+endif()
+file(CONFIGURE OUTPUT "${generated}/cache_line.h"
+     CONTENT "#pragma once\n#define WEFT_CACHE_LINE ${WEFT_CACHE_LINE}\n")
+
 file(GLOB generator CONFIGURE_DEPENDS generator/*.py)
 add_custom_command(
   OUTPUT "${generated}/mpich_functions.h" "${generated}/api_functions.h"

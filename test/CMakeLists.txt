@@ -1,5 +1,6 @@
 find_program(WEFT_FILECHECK FileCheck
-  HINTS "${WEFT_LLVM_PREFIX}/libexec/llvm" "${WEFT_LLVM_PREFIX}/bin")
+  HINTS "${WEFT_LLVM_PREFIX}/libexec/llvm" "${WEFT_LLVM_PREFIX}/bin"
+        "${WEFT_MPICH_LIBRARY_DIR}/../libexec/llvm")
 configure_file(site.json.in site.json @ONLY)
 
 # For a test that links the whole bridge, to reach what the library does not export.

@@ -47,6 +47,8 @@ def link(library: str) -> list[str]:
 
 
 def quietly(*flags: object) -> list[object]:
+    if site["compiler"] == "gcc":
+        return list(flags)
     return ["--start-no-unused-arguments", *flags, "--end-no-unused-arguments"]
 
 

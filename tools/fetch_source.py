@@ -169,6 +169,19 @@ SOURCES = {
             ),
         ),
     ),
+    "relacy": Source(
+        version="20191025",
+        variable="WEFT_RELACY_SOURCE",
+        landmark="relacy/relacy.hpp",
+        folders=("relacy",),
+        origins=(
+            DebianPackage(
+                "relacy",
+                "relacy_0.0+git20191025.acc09bb.orig.tar.xz",
+                "5ec12eaf002783b8fe01fd15dcff018b092bbd2e5ecb764d511d93325182ecc5",
+            ),
+        ),
+    ),
     "wannier90": Source(
         version="3.1.0",
         variable="WEFT_WANNIER90_SOURCE",

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from fetch_source import SOURCES, fetch
+
 SOURCE = Path(__file__).resolve().parent.parent
 TOOLS = ("clang-format", "clang-tidy", "shellcheck", "ruff", "mypy")
 Command = list[str | Path]
@@ -67,8 +69,10 @@ def tidy_commands(files: list[Path], build: Path) -> Iterator[Command]:
         if file.resolve() in built:
             yield [*(with_plugin if "pragma omp" in text else tidy), "-p", build, file]
         else:
-            standard = ["-std=c++20"] if file.suffix == ".cpp" else []
-            yield [*with_plugin, file, "--", *standard, *flags]
+            own = ["-std=c++20"] if file.suffix == ".cpp" else []
+            if "#include <relacy" in text:
+                own += ["-isystem", str(fetch("relacy", SOURCES["relacy"]))]
+            yield [*with_plugin, file, "--", *own, *flags]
 
 
 def commands(files: list[Path], build: Path, fix: bool) -> Iterator[Command]:

@@ -57,16 +57,9 @@ function(weft_compiler_wrapper name language driver compiler id version)
   weft_manual_page(${name} compiler/queries.py)
 endfunction()
 
-if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
-  set(c_driver clang)
-  set(cxx_driver clang++)
-else()
-  set(c_driver gcc)
-  set(cxx_driver g++)
-endif()
-weft_compiler_wrapper(weftcc C ${c_driver} "${CMAKE_C_COMPILER}"
+weft_compiler_wrapper(weftcc C ${WEFT_C_DRIVER} "${CMAKE_C_COMPILER}"
   ${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION})
-weft_compiler_wrapper(weft++ C++ ${cxx_driver} "${CMAKE_CXX_COMPILER}"
+weft_compiler_wrapper(weft++ C++ ${WEFT_CXX_DRIVER} "${CMAKE_CXX_COMPILER}"
   ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION})
 if(WEFT_FORTRAN_ID)
   cmake_path(GET WEFT_FORTRAN_COMPILER FILENAME fortran_driver)
@@ -93,7 +86,9 @@ weft_configure(weftrun.in bin/weftrun)
 weft_manual_page(weftrun weftrun.in)
 weft_manual_page(weft-info weft-info)
 
-weft_configure(weft.pc.in lib/pkgconfig/weft.pc)
+if(WEFT_HAS_PLUGIN)
+  weft_configure(weft.pc.in lib/pkgconfig/weft.pc)
+endif()
 weft_configure(weft-runtime.pc.in lib/pkgconfig/weft-runtime.pc)
 weft_configure(modulefile.in share/modulefiles/weft/${PROJECT_VERSION})
 weft_configure(WeftConfig.cmake.in lib/cmake/Weft/WeftConfig.cmake)

@@ -19,11 +19,7 @@ public:
     }
   }
 
-  // The send first, since only it can fail to start.
-  void start() override {
-    start_sending(sending_, outgoing_.route, outgoing_.buffer, SendMode::Standard, false);
-    start_receiving(receiving_, incoming_.pattern, incoming_.buffer);
-  }
+  void start() override { start_both(false); }
   bool advance() override {
     if (!receiving_.is_complete() || !sending_.is_complete())
       return false;
@@ -39,7 +35,7 @@ public:
 
   void run_blocking(MPI_Status *status) {
     check_status(status);
-    start();
+    start_both(true);
     wait(receiving_);
     wait(sending_);
     receiving_.fill_status(status);
@@ -47,6 +43,12 @@ public:
   }
 
 private:
+  // The send first, since only it can fail to start.
+  void start_both(bool is_awaited) {
+    start_sending(sending_, outgoing_.route, outgoing_.buffer, SendMode::Standard, false);
+    start_receiving(receiving_, incoming_.pattern, incoming_.buffer, is_awaited);
+  }
+
   Outgoing outgoing_;
   Incoming incoming_;
   Bytes copy_;

@@ -83,11 +83,12 @@ WEFT_INLINE void start_sending(Request &request, const Route &route, const Buffe
     start_send(request, route, buffer, mode, may_gather);
 }
 
-WEFT_INLINE void start_receiving(Request &request, const Envelope &pattern, const Buffer &buffer) {
+WEFT_INLINE void start_receiving(Request &request, const Envelope &pattern, const Buffer &buffer,
+                                 bool is_awaited = false) {
   if (pattern.source == MPI_PROC_NULL) [[unlikely]]
     complete_as_null(request, Request::Kind::Receive);
   else
-    start_receive(request, pattern, buffer);
+    start_receive(request, pattern, buffer, is_awaited);
 }
 
 WEFT_INLINE bool is_from_this_node(const Comm &comm, int source) {

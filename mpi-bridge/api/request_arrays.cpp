@@ -34,9 +34,24 @@ public:
   }
   template <class Condition> int test(Condition holds) { return test_once(endpoint_, holds); }
 
-  void wait_for_each_own() {
-    while (const UserRequest *pending = next_pending())
-      weft::wait(*pending);
+  void wait_for_all(MPI_Status *statuses) {
+    if (!foreign_.empty()) [[unlikely]] {
+      while (const UserRequest *pending = next_pending())
+        weft::wait(*pending);
+      return wait([&] { return finish_all(statuses); });
+    }
+    const std::size_t count = handles_.size();
+    for (std::size_t index = 0; index < count; ++index) {
+      UserRequest *const own = active_at(index);
+      if (own == nullptr) {
+        set_empty_status(status_at(statuses, index));
+        continue;
+      }
+      if (!own->is_complete())
+        wait_among(*own, count - index);
+      finish_in_array(*own, index, statuses, index);
+    }
+    throw_if_any_failed(statuses, count);
   }
 
   // All or nothing.
@@ -93,6 +108,14 @@ public:
   }
 
 private:
+  // With many still to come, it pays to take in all that has arrived.
+  [[gnu::noinline]] static void wait_among(const UserRequest &request, std::size_t awaited) {
+    constexpr std::size_t many = 8;
+    weft::wait(request);
+    if (awaited >= many)
+      progress(*request.owner);
+  }
+
   static MPI_Status *status_at(MPI_Status *statuses, std::size_t index) {
     return statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses + index;
   }
@@ -208,8 +231,7 @@ auto some_finished(RequestArray &requests, int incount, int *outcount, int *indi
 void Waitall(int count, MPI_Request array_of_requests[], MPI_Status array_of_statuses[]) {
   RequestArray requests(count, array_of_requests);
   check_statuses(count, array_of_statuses);
-  requests.wait_for_each_own();
-  requests.wait([&] { return requests.finish_all(array_of_statuses); });
+  requests.wait_for_all(array_of_statuses);
 }
 
 void Waitany(int count, MPI_Request array_of_requests[], int *indx, MPI_Status *status) {

@@ -44,13 +44,13 @@ private:
     bool is_warm; // the first samples suffer from page faults
   };
 
-  // Trials take about 2% of the time. A power of two, so that two ranks that exchange messages
+  // Trials take about 1% of the time. A power of two, so that two ranks that exchange messages
   // have theirs at the same time.
   static unsigned turns_between_trials(const State &state) {
     if (!state.is_warm)
       return 2;
     const auto [faster, slower] = std::minmax(state.cost[0], state.cost[1]);
-    return std::bit_ceil<unsigned>(std::clamp(32 * (slower - faster) / (faster + 1), 16, 128));
+    return std::bit_ceil<unsigned>(std::clamp(64 * (slower - faster) / (faster + 1), 32, 256));
   }
 
   std::atomic<State> state_{};

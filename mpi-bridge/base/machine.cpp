@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdlib>
 #include <sched.h>
+#include <unistd.h>
 
 namespace weft {
 namespace {
@@ -41,6 +42,11 @@ hwloc_obj_t instance_around(hwloc_obj_type_t level, hwloc_const_cpuset_t cpus) {
   while (part != nullptr && hwloc_bitmap_isincluded(cpus, part->cpuset) == 0)
     part = part->next_cousin;
   return part;
+}
+
+std::size_t private_cache_size() {
+  const long size = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  return size > 0 ? size : 1 << 20;
 }
 
 CpuSet usable_cpus() {

@@ -27,6 +27,9 @@ CpuSet usable_cpus();
 cpu_set_t initial_cpus();
 int usable_cpu_count();
 
+// The bytes in the largest cache that a core has to itself; a usual size if it is not known.
+std::size_t private_cache_size();
+
 // The logical index of the processing unit on which a thread of a team is expected to run.
 int place_of_thread(int thread_num, int team_size);
 

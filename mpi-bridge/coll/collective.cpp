@@ -1,7 +1,7 @@
 #include "coll/collective.h"
 
 #include "coll/check.h"
-#include "coll/state.h"
+#include "coll/pair.h"
 
 namespace weft::coll {
 namespace {
@@ -89,9 +89,7 @@ private:
   std::vector<MPI_Count> parts_;
 };
 
-} // namespace
-
-void perform(Comm &comm, const Call &call) {
+[[gnu::noinline]] void perform_by_schedule(Comm &comm, const Call &call) {
   State &state = State::of(comm);
   if (state.in_blocking_call) [[unlikely]]
     fail(MPI_ERR_OTHER, "another task or thread of this rank is in a collective on the same "
@@ -104,6 +102,14 @@ void perform(Comm &comm, const Call &call) {
                  [&] { name_steps(schedule, state, at, call, Form::Blocking, current_call); });
   state.in_blocking_call = false;
   schedule.finish();
+}
+
+} // namespace
+
+void perform(Comm &comm, const Call &call) {
+  auto *const state = static_cast<State *>(comm.collectives.get());
+  if (state == nullptr || state->pair == nullptr || !try_as_pair(*state, comm.owner, call))
+    perform_by_schedule(comm, call);
 }
 
 std::unique_ptr<Operation> make_operation(Comm &comm, Call &&call, Form form) {

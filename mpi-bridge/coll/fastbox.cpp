@@ -61,20 +61,26 @@ void FastboxEnd::point_at(int peer_rank, const Address &peer, int side) {
   side_ = side;
 }
 
+void FastboxEnd::use_box(Fastbox *box) {
+  box_ = box;
+  mine_ = &box->tiny[side_];
+  theirs_ = &box->tiny[1 - side_];
+}
+
 FastboxEnd::Key FastboxEnd::make_box() {
   try {
     key_ = shm::own_heap().allocate(sizeof(Fastbox));
   } catch (const Error &) {
     return 0; // which costs only speed
   }
-  box_ = box_at(process.rank, key_);
+  use_box(box_at(process.rank, key_));
   return key_;
 }
 
 void FastboxEnd::attach(Key key) {
   if (key == 0)
     return;
-  box_ = box_at(peer_.process, key);
+  use_box(box_at(peer_.process, key));
   box_->is_attached.store(true, std::memory_order_release);
 }
 
@@ -91,8 +97,8 @@ bool FastboxEnd::try_send_in_slot(std::uint32_t id, std::uint32_t turn, const Bu
   if (!is_open_ && !check_if_open())
     return false;
   // Else both sides could take their tiny slots for full, for good.
-  if (announced_ != taken_phases_)
-    box_->tiny[side_].taken.store(announced_ = taken_phases_, std::memory_order_release);
+  if (state_ >> Fastbox::taken_at != taken_phases_)
+    announce();
   Fastbox::Slot &slot = box_->slots[side_][turn % Fastbox::depth];
   // The acquire pairs with the release in take_from_slot().
   for (unsigned turns = patient ? spin_limit / 64 : 0; slot.id.load(std::memory_order_acquire) != 0;
@@ -117,8 +123,8 @@ std::size_t FastboxEnd::take_from_slot(std::uint32_t turn, const Buffer &buffer)
     buffer.unpack(slot.data.data(), size);
   slot.id.store(0, std::memory_order_release);
   __builtin_prefetch(&slots[(turn + 1) % Fastbox::depth]);
-  // The acquire pairs with the releases in both ways of sending.
-  peer_has_taken_ = box_->tiny[1 - side_].taken.load(std::memory_order_acquire);
+  // The acquire pairs with the release in announce().
+  peer_has_taken_ = theirs_->state.load(std::memory_order_acquire) >> Fastbox::taken_at;
   return size;
 }
 

@@ -11,6 +11,7 @@
 #include "datatype/buffer.h"
 #include "shm/heap.h"
 
+#include <bit>
 #include <optional>
 
 namespace weft::coll {
@@ -21,14 +22,18 @@ struct Fastbox {
   static constexpr std::size_t largest_size = 5 * cache_line - 8;
   static constexpr std::size_t depth = 6;
 
+  // The bytes of a state: the size of each slot, then the slots' phases, then the phases that this
+  // side has taken. It is one word, since the peer may take the line away between any two stores.
+  static constexpr unsigned phases_at = 16;
+  static constexpr unsigned taken_at = 24;
+
   // One side's half of the shared line, which only that side writes. It has two slots, since a rank
   // may be one exchange ahead. A slot is full while its phase differs from its bit in the other
-  // side's `taken`, which that side updates when it next sends.
+  // side's state, which that side updates when it next sends.
   struct alignas(cache_line / 2) TinySlots {
-    std::array<std::array<std::byte, tiny_size>, 2> data;
+    std::array<std::uint64_t, 2> data;
     std::array<std::atomic<std::uint32_t>, 2> id;
-    std::array<std::atomic<std::uint8_t>, 2> size_and_phase; // the phase is the lowest bit
-    std::atomic<std::uint8_t> taken;
+    std::atomic<std::uint32_t> state;
   };
   struct Slot {
     std::atomic<std::uint32_t> id; // 0 while it is free
@@ -44,6 +49,28 @@ struct Fastbox {
   alignas(cache_line) std::array<std::array<Slot, depth>, 2> slots;
 };
 static_assert(sizeof(Fastbox::tiny) == cache_line);
+
+// Up to 8 bytes to and from a word, without a call.
+static_assert(std::endian::native == std::endian::little);
+WEFT_INLINE std::uint64_t gather_word(const std::byte *from, std::size_t size) {
+  if (size == 8)
+    return load_as<std::uint64_t>(from);
+  if (size == 4)
+    return load_as<std::uint32_t>(from);
+  std::uint64_t word = 0;
+  while (size != 0)
+    word = word << 8 | std::to_integer<std::uint64_t>(from[--size]);
+  return word;
+}
+WEFT_INLINE void scatter_word(std::byte *to, std::uint64_t word, std::size_t size) {
+  if (size == 8)
+    std::memcpy(to, &word, 8);
+  else if (size == 4)
+    std::memcpy(to, &word, 4);
+  else
+    for (; size != 0; --size, word >>= 8)
+      *to++ = static_cast<std::byte>(word);
+}
 
 // One rank's end of a fastbox. Side 0 makes the box and sends its key; until side 1 has attached
 // it, all messages go the ordinary way. Under the rank's lock.
@@ -65,18 +92,22 @@ public:
   WEFT_INLINE bool try_send(std::uint32_t id, std::uint32_t turn, const Buffer &buffer,
                             bool patient) {
     const std::size_t size = buffer.bytes();
-    const unsigned full = sent_phases_ ^ peer_has_taken_;
-    if (size > Fastbox::tiny_size || full == 3 || !is_open_ || !buffer.is_contiguous())
-      return size <= Fastbox::largest_size && try_send_in_slot(id, turn, buffer, patient);
+    if (size <= Fastbox::tiny_size && buffer.is_contiguous() &&
+        try_send_word(id, gather_word(buffer.data(), size), size))
+      return true;
+    return size <= Fastbox::largest_size && try_send_in_slot(id, turn, buffer, patient);
+  }
+  WEFT_INLINE bool try_send_word(std::uint32_t id, std::uint64_t word, std::size_t size) {
+    const unsigned full = (state_ >> Fastbox::phases_at ^ peer_has_taken_) & 3;
+    if (full == 3 || !is_open_)
+      return false;
     // Only stores: a load would wait for the line, and let the peer take it back meanwhile.
     const unsigned index = full & 1;
-    Fastbox::TinySlots &mine = box_->tiny[side_];
-    sent_phases_ ^= 1 << index;
-    copy_tiny(mine.data[index].data(), buffer.data(), size);
-    mine.id[index].store(id, std::memory_order_relaxed);
-    mine.taken.store(announced_ = taken_phases_, std::memory_order_release);
-    mine.size_and_phase[index].store(2 * size + (sent_phases_ >> index & 1),
-                                     std::memory_order_release);
+    mine_->data[index] = word;
+    mine_->id[index].store(id, std::memory_order_relaxed);
+    state_ = (state_ & ~(0xffU << 8 * index)) | size << 8 * index;
+    state_ ^= 1U << (Fastbox::phases_at + index);
+    announce();
     bell_->ring();
     count(Counter::shared_lines_written);
     return true;
@@ -91,26 +122,26 @@ public:
                                                      const Buffer &buffer) {
     if (box_ == nullptr)
       return std::nullopt;
-    const Fastbox::TinySlots &theirs = box_->tiny[1 - side_];
-    for (unsigned index = 0; index < 2; ++index) {
-      // The acquires pair with the releases in try_send().
-      const unsigned stamp = theirs.size_and_phase[index].load(std::memory_order_acquire);
-      if (((stamp ^ taken_phases_ >> index) & 1) == 0 ||
-          theirs.id[index].load(std::memory_order_relaxed) != id)
-        continue;
-      const std::size_t size = stamp / 2;
-      peer_has_taken_ = theirs.taken.load(std::memory_order_acquire);
-      taken_phases_ ^= 1 << index;
-      if (size <= buffer.bytes() && buffer.is_contiguous()) [[likely]]
-        copy_tiny(buffer.data(), theirs.data[index].data(), size);
-      else if (size <= buffer.bytes())
-        buffer.unpack(theirs.data[index].data(), size);
-      return size;
+    if (const std::optional<TinyMessage> found = find_tiny(id)) {
+      const std::uint64_t word = take_tiny(*found);
+      if (found->size() <= buffer.bytes() && buffer.is_contiguous()) [[likely]]
+        scatter_word(buffer.data(), word, found->size());
+      else if (found->size() <= buffer.bytes())
+        unpack_word(buffer, word, found->size());
+      return found->size();
     }
     // The acquire pairs with the release in try_send_in_slot().
     if (box_->slots[1 - side_][turn % Fastbox::depth].id.load(std::memory_order_acquire) != id)
       return std::nullopt;
     return take_from_slot(turn, buffer);
+  }
+  // After a send. Takes the message only if it is in the shared line and has this size.
+  WEFT_INLINE bool try_receive_word(std::uint32_t id, std::uint64_t &word, std::size_t size) {
+    const std::optional<TinyMessage> found = find_tiny(id);
+    if (!found || found->size() != size)
+      return false;
+    word = take_tiny(*found);
+    return true;
   }
 
   int rank = MPI_UNDEFINED; // of the other end
@@ -118,35 +149,58 @@ public:
   bool was_bypassed = true;
 
 private:
-  // Without a call, for any size up to 8.
-  WEFT_INLINE static void copy_tiny(std::byte *to, const std::byte *from, std::size_t size) {
-    if (size == 8) {
-      std::memcpy(to, from, 8);
-    } else if (size >= 4) {
-      std::memcpy(to, from, 4);
-      std::memcpy(to + size - 4, from + size - 4, 4);
-    } else if (size != 0) {
-      to[0] = from[0];
-      to[size / 2] = from[size / 2];
-      to[size - 1] = from[size - 1];
-    }
+  struct TinyMessage {
+    std::size_t size() const { return state >> 8 * index & 0xff; }
+
+    std::uint32_t state;
+    unsigned index;
+  };
+
+  WEFT_INLINE std::optional<TinyMessage> find_tiny(std::uint32_t id) const {
+    // The acquire pairs with the release in announce().
+    const std::uint32_t state = theirs_->state.load(std::memory_order_acquire);
+    const unsigned full = state >> Fastbox::phases_at ^ taken_phases_;
+    if ((full & 3) == 0)
+      return std::nullopt;
+    // Mostly one slot is full, and choosing it takes no branch.
+    const unsigned first = ~full & 1;
+    if (theirs_->id[first].load(std::memory_order_relaxed) == id) [[likely]]
+      return TinyMessage{state, first};
+    if ((full & 3) == 3 && theirs_->id[1].load(std::memory_order_relaxed) == id)
+      return TinyMessage{state, 1};
+    return std::nullopt;
+  }
+  WEFT_INLINE std::uint64_t take_tiny(TinyMessage message) {
+    peer_has_taken_ = message.state >> Fastbox::taken_at;
+    taken_phases_ ^= 1 << message.index;
+    return theirs_->data[message.index];
+  }
+  [[gnu::noinline]] static void unpack_word(const Buffer &buffer, std::uint64_t word,
+                                            std::size_t size) {
+    buffer.unpack(&word, size);
+  }
+  WEFT_INLINE void announce() {
+    state_ = (state_ & ((1U << Fastbox::taken_at) - 1)) | taken_phases_ << Fastbox::taken_at;
+    mine_->state.store(state_, std::memory_order_release);
   }
 
+  void use_box(Fastbox *box);
   bool check_if_open();
   bool try_send_in_slot(std::uint32_t id, std::uint32_t turn, const Buffer &buffer, bool patient);
   std::size_t take_from_slot(std::uint32_t turn, const Buffer &buffer);
 
   Fastbox *box_ = nullptr;
+  Fastbox::TinySlots *mine_ = nullptr;
+  const Fastbox::TinySlots *theirs_ = nullptr;
   Doorbell *bell_ = nullptr;
   Key key_ = 0;
   Address peer_{};
   int side_ = 0;
-  bool is_open_ = false; // both ends watch the box
+  bool is_open_ = false;    // both ends watch the box
+  std::uint32_t state_ = 0; // as the peer can see it
   // A bit for each tiny slot.
-  std::uint8_t sent_phases_ = 0;
   std::uint8_t peer_has_taken_ = 0;
   std::uint8_t taken_phases_ = 0;
-  std::uint8_t announced_ = 0; // taken_phases_, as the peer can see it
 };
 
 struct Position;

@@ -39,6 +39,8 @@ void ask_root(const Plan &plan) {
 void plan_with_handshake(const Plan &plan) {
   const bool is_long = plan.choice.is_long(plan.bytes);
   switch (plan.choice.handshake) {
+  case Handshake::InAlgorithm:
+    return plan.choice.for_long_data(plan);
   case Handshake::EmptyAllreduce: {
     Partial empty{};
     allreduce_by_doubling(plan, empty);

@@ -43,6 +43,7 @@ using Algorithm = void (*)(const Plan &);
 
 // How the ranks make sure that all of them turn to the algorithm for long data.
 enum class Handshake : std::uint8_t {
+  InAlgorithm, // its first message is one that the short algorithm cannot have sent
   // These two run the messages of the short algorithm empty, which fails on all ranks or on none.
   EmptyAllreduce,
   EmptyAllgather,

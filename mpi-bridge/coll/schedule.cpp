@@ -160,7 +160,7 @@ void Schedule::start_receiving(Peer from, void *address, MPI_Count items, const 
                       end->expects(expected);
   // A peer that needs this rank's progress is not that quick, and gets it a moment later.
   const int tag = options_.tag | tag::first_contact;
-  for (unsigned turns = is_due ? spin_limit / 64 : 0; turns != 0; --turns, cpu_relax())
+  for (unsigned turns = is_due ? spin_limit / 32 : 0; turns != 0; --turns, cpu_relax())
     if (const auto size = end->try_receive(tag, tag::sequence_of(tag), buffer))
       return check_length(from, *size, expected, length);
   add_receive(from, end, buffer, length);

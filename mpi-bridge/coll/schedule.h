@@ -157,6 +157,11 @@ public:
   bool has_signal_from(int rank) const {
     return !signals_.empty() && std::ranges::find(signals_, rank) != signals_.end();
   }
+  // For then(), within one group: the next message to each peer may take its fastbox once more.
+  void allow_second_contact() {
+    options_.tag |= tag::between_groups;
+    sent_to_ = received_from_ = options_.uses_fastboxes ? 0 : ~std::uint64_t{0};
+  }
   // The following waits are for all ranks of the group, as the report of a deadlock may assume.
   void expect_everyone(bool everyone) { expects_everyone_ = everyone; }
 

@@ -13,6 +13,7 @@ constexpr Traits few_ranks = 4;
 constexpr Traits one_process = 8;
 constexpr Traits one_node = 16;
 constexpr Traits no_threads = 32; // one rank in each process
+constexpr Traits two_threads = two_ranks | one_process;
 constexpr std::size_t trait_combinations = 64;
 
 constexpr int most_of_few_ranks = 4;
@@ -75,6 +76,7 @@ constexpr auto rules = std::to_array<Rule>({
     {kinds(Reduce),             one_node,             {reduce_binomial, reduce_halving, 8 * KiB + 1, AskRoot}},
     {kinds(Reduce),             any,                  {reduce_binomial, reduce_halving, 64 * KiB, AskRoot}},
 
+    {kinds(Allreduce),          two_threads,          {allreduce_doubling, allreduce_two_threads, 4 * KiB, InAlgorithm}},
     {kinds(Allreduce),          two_ranks | one_node, {allreduce_doubling, allreduce_halving, 32 * KiB, EmptyAllreduce}},
     {kinds(Allreduce),          two_ranks,            {allreduce_doubling}},
     {kinds(Allreduce),          one_node,             {allreduce_doubling, allreduce_halving, 4 * KiB, EmptyAllreduce}},

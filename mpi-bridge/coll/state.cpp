@@ -20,8 +20,11 @@ void State::give_back(std::unique_ptr<Schedule> schedule) {
 
 void State::count_towards_fastboxes(Form form) {
   calls_until_fastboxes_ = form == Form::Persistent ? 0 : calls_until_fastboxes_ - 1;
-  if (calls_until_fastboxes_ == 0)
-    fastboxes->open(comm, tag::fastbox_key);
+  if (calls_until_fastboxes_ != 0)
+    return;
+  fastboxes->open(comm, tag::fastbox_key);
+  if (comm.size == 2 && !fastboxes->ends().empty() && !comm.is_inter() && !settings.check)
+    pair = &fastboxes->ends().front();
 }
 
 const Position &State::by_rank() {

@@ -28,6 +28,10 @@ public:
     return tag::of(made_[series / tag::persistent]++, series);
   }
 
+  // The same in two steps, for a blocking call on an intracommunicator that has its fastboxes.
+  int upcoming_tag() const { return tag::of(made_[0], 0); }
+  void skip_tag() { ++made_[0]; }
+
   // A scan, and an operator that does not commute, need the ranks in their order.
   WEFT_INLINE const Position &position_for(const Call &call) {
     if (by_locality.hierarchy.is_in_rank_order() ||
@@ -45,6 +49,7 @@ public:
   const Traits traits;
   const std::shared_ptr<Fastboxes> fastboxes;
   Schedule blocking;
+  FastboxEnd *pair = nullptr; // see pair.h
   bool in_blocking_call = false;
 
 private:

@@ -64,34 +64,7 @@ template <class To> void copy_from(To to, const Places &from, std::size_t size, 
     copy_sized(to, AtStride{from.base, from.stride}, size, count);
 }
 
-#if defined(__x86_64__)
-// Takes at least 128 bytes. All stores but the first and the last are aligned.
-[[gnu::target("avx2")]] void copy_with_vectors(std::byte *to, const std::byte *from,
-                                               std::size_t size) {
-  constexpr std::size_t step = 128;
-  std::memcpy(to, from, cache_line);
-#pragma clang loop unroll(disable)
-  for (std::size_t at = cache_line - reinterpret_cast<std::uintptr_t>(to) % cache_line;
-       at + step < size; at += step)
-    __builtin_memcpy_inline(to + at, from + at, step);
-  std::memcpy(to + size - step, from + size - step, step);
-}
-#endif
-
 } // namespace
-
-void copy_long(std::byte *to, const std::byte *from, std::size_t size) {
-#if defined(__x86_64__)
-  // The C library uses `rep movsb` up to the size of the second-level cache. On AMD's processors
-  // that is ten times slower if the destination lies a few bytes further into its page than the
-  // source.
-  constexpr std::size_t largest_cache = std::size_t{1} << 20;
-  if (size >= 128 && size < largest_cache && __builtin_cpu_is("amd") &&
-      __builtin_cpu_supports("avx2"))
-    return copy_with_vectors(to, from, size);
-#endif
-  std::memcpy(to, from, size);
-}
 
 void copy_blocks(const Places &to, const Places &from, std::size_t size, std::size_t count) {
   if (to.offsets != nullptr)

@@ -32,9 +32,6 @@ WEFT_INLINE void copy_short(std::byte *to, const std::byte *from, std::size_t si
   }
 }
 
-// memcpy, without its trap for long blocks on some processors.
-void copy_long(std::byte *to, const std::byte *from, std::size_t size);
-
 WEFT_INLINE void copy_any(std::byte *to, const std::byte *from, std::size_t size) {
   if (size <= 1024) [[likely]]
     copy_short(to, from, size);

@@ -15,7 +15,7 @@ using Quadruple = long double;
 using QuadrupleComplex = _Complex long double;
 #else
 using Quadruple = __float128;
-using QuadrupleComplex = _Complex __float128;
+using QuadrupleComplex = _Complex float __attribute__((mode(TC)));
 #endif
 
 template <MPI_Op op, class T> WEFT_INLINE T apply(T left, T right) {
@@ -55,7 +55,11 @@ template <MPI_Op op, class T>
 WEFT_INLINE void loop(std::byte *out, const std::byte *left, const std::byte *right,
                       std::size_t items) {
   // The buffers are equal or apart, so no iteration depends on another.
+#ifdef __clang__
 #pragma clang loop vectorize(assume_safety)
+#else
+#pragma GCC ivdep
+#endif
   for (std::size_t index = 0; index < items; ++index)
     apply_at<op, T>(out, left, right, index);
 }

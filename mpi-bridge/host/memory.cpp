@@ -5,14 +5,13 @@
 
 #include <bit>
 #include <sys/mman.h>
-#include <unistd.h>
 
 namespace weft::host {
 namespace {
 
 bool is_offset_from_null(void *memory) {
   const auto address = reinterpret_cast<std::uintptr_t>(memory);
-  const auto page = static_cast<std::uintptr_t>(getpagesize());
+  const std::size_t page = page_size();
   return std::has_single_bit(address) && (address < page || msync(memory, page, MS_ASYNC) != 0);
 }
 

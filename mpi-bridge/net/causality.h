@@ -5,14 +5,14 @@
 
 #include "base/compiler.h"
 
-#if __has_feature(thread_sanitizer)
+#ifdef WEFT_THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
 #endif
 
 namespace weft {
 
 struct Cause {
-#if __has_feature(thread_sanitizer)
+#ifdef WEFT_THREAD_SANITIZER
   void has_happened() { __tsan_release(this); }
   void takes_effect() { __tsan_acquire(this); }
 #else

@@ -1,5 +1,7 @@
 #include "p2p/direct_copy.h"
 
+#include "base/machine.h"
+#include "base/remoteness.h"
 #include "p2p/endpoint.h"
 
 #include <algorithm>
@@ -47,6 +49,22 @@ bool is_plain(const Request &receive, const Rts &rts) {
 }
 
 } // namespace
+
+// Between processes the kernel has to pin the pages, and a stream puts both cores to work on gaps.
+// Otherwise it depends on where the data is now. Lines that a direct copy takes from the sender's
+// cache cost as much again when the sender next writes them.
+bool direct_copy_is_faster(const Request &receive, const Rts &rts) {
+  static const std::size_t cache_size = private_cache_size();
+  if (rts.process != process.rank || !is_plain(receive, rts))
+    return false;
+  if (receive.size >= 8 * cache_size)
+    return true;
+  // In the half that the receiver would copy.
+  const std::size_t place =
+      receive.size / 4 * (receive.owner->address.mailbox < rts.reply_to ? 1 : 3);
+  return remoteness_of(rts.data + place) <=
+         (receive.size < cache_size ? Remoteness::AtHand : Remoteness::OtherCore);
+}
 
 bool can_copy_directly(const Request &receive, const Rts &rts) {
   return rts.process == process.rank || (shm::has_cross_memory() && is_plain(receive, rts));

@@ -15,4 +15,7 @@ bool try_copy_directly(Request &receive, const Rts &rts, std::size_t offset);
 // For a packet of the kind CopyHelp.
 void help_receiver(const Header &header, const std::byte *payload);
 
+// Than streaming, for a message of at least 32 KiB.
+bool direct_copy_is_faster(const Request &receive, const Rts &rts);
+
 } // namespace weft

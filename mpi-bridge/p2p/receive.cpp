@@ -64,7 +64,7 @@ bool is_within_node(int sender) { return sender == process.rank || shm::is_neigh
   if (is_within_node(rts.process))
     request.owner->rendezvous.fetch(request, rts,
                                     header.size > sizeof rts ? payload + sizeof rts : nullptr,
-                                    request.owner->progressing);
+                                    request.is_awaited || request.owner->progressing);
   else
     fetch_over_network(request, rts);
 }
@@ -118,7 +118,9 @@ void accept_pipelined(Endpoint &endpoint, const Header &header, const Pipeline &
   end_delivery(*receive);
 }
 
-WEFT_INLINE void prepare(Request &request, const Envelope &pattern, const Buffer &buffer) {
+WEFT_INLINE void prepare(Request &request, const Envelope &pattern, const Buffer &buffer,
+                         bool is_awaited) {
+  request.is_awaited = is_awaited;
   request.kind = Request::Kind::Receive;
   request.envelope = pattern;
   request.buffer = buffer;
@@ -176,11 +178,12 @@ void accept_packet(Endpoint &endpoint, const Header &header, const std::byte *pa
   }
 }
 
-void start_receive(Request &request, const Envelope &pattern, const Buffer &buffer) {
+void start_receive(Request &request, const Envelope &pattern, const Buffer &buffer,
+                   bool is_awaited) {
   WEFT_ASSERT(request.is_complete());
   Endpoint &endpoint = *request.owner;
   const ObjectSection section(endpoint.lock);
-  prepare(request, pattern, buffer);
+  prepare(request, pattern, buffer, is_awaited);
   if (MatchEntry *entry = endpoint.matcher.find_message(pattern)) {
     auto &message = static_cast<UnexpectedMessage &>(*entry);
     remove_unexpected(endpoint, message);
@@ -195,7 +198,7 @@ void start_receive(Request &request, const Envelope &pattern, const Buffer &buff
 void receive(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
              MPI_Status *status) {
   Request request(endpoint);
-  start_receive(request, pattern, buffer);
+  start_receive(request, pattern, buffer, true);
   wait(request);
   request.fill_status(status);
   request.throw_if_failed();
@@ -225,7 +228,7 @@ std::optional<ProbedMessage> probe(Endpoint &endpoint, const Envelope &pattern, 
 void receive_claimed(Request &request, UnexpectedMessage &message, const Buffer &buffer) {
   Endpoint &endpoint = *request.owner;
   const ObjectSection section(endpoint.lock);
-  prepare(request, message.envelope, buffer);
+  prepare(request, message.envelope, buffer, false);
   deliver(request, message.header, message.payload(), message.size);
   release(endpoint, message);
 }

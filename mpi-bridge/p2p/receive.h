@@ -7,8 +7,10 @@
 
 namespace weft {
 
-// Does not throw. A failure, such as truncation, is in the completed request.
-void start_receive(Request &request, const Envelope &pattern, const Buffer &buffer);
+// Does not throw. A failure, such as truncation, is in the completed request. `is_awaited` promises
+// that the caller waits for it next.
+void start_receive(Request &request, const Envelope &pattern, const Buffer &buffer,
+                   bool is_awaited = false);
 
 // Returns when the message is in the buffer, or throws.
 void receive(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,

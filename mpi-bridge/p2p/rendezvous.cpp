@@ -10,11 +10,16 @@
 namespace weft {
 namespace {
 
-constexpr std::size_t stream_piece = Ring::arena_size / 8;
+constexpr std::size_t stream_piece = Ring::arena_size / 4;
 // A shorter message has gone by before a stream would be under way.
-constexpr std::size_t shortest_chosen_stream = 2 * stream_piece;
-// A sender that polls sends a piece in far less.
-constexpr Nanoseconds stream_patience = 15 * microsecond;
+constexpr std::size_t shortest_chosen_stream = stream_piece;
+// A reader right behind its writer would fetch lines that are still being written.
+constexpr int pieces_per_turn = 4;
+
+// How long a receiver waits for the next piece: about as long as a direct copy would lose.
+Nanoseconds stream_patience(std::size_t bytes_left) {
+  return 15 * microsecond + static_cast<Nanoseconds>(bytes_left / 2);
+}
 
 struct ClearToSend {
   Request *send;
@@ -52,10 +57,6 @@ template <class Queue> Queue &queue_for(std::vector<Queue> &queues, Mailbox *pee
   return known != nullptr ? *known : queues.emplace_back(peer);
 }
 
-std::size_t choice_for(int owner, std::uint32_t mailbox, std::size_t size_class) {
-  return (owner * 29 + mailbox) * 5 + size_class;
-}
-
 void end_receive(Request &receive) {
   receive.hold = {};
   receive.mark_complete();
@@ -69,13 +70,8 @@ void send_fin(const Rts &rts, bool cancelled) {
 }
 
 FasterOfTwo &Rendezvous::stores_for(const Address &receiver, std::size_t size) {
-  return stores_[choice_for(receiver.process, receiver.mailbox, std::bit_width(size)) %
-                 stores_.size()];
-}
-
-FasterOfTwo &Rendezvous::ways_for(const Rts &rts, std::size_t size) {
-  const std::size_t size_class = std::bit_width(size) + (rts.data == nullptr ? 32 : 0);
-  return ways_[choice_for(rts.process, rts.reply_to, size_class) % ways_.size()];
+  const std::size_t hash = (receiver.process * 29 + receiver.mailbox) * 5 + std::bit_width(size);
+  return stores_[hash % stores_.size()];
 }
 
 void Rendezvous::fetch(Request &receive, const Rts &rts, const std::byte *carried,
@@ -89,22 +85,15 @@ void Rendezvous::fetch(Request &receive, const Rts &rts, const std::byte *carrie
   bool is_direct = can_copy_directly(receive, rts);
   const bool may_stream =
       is_polling && receive.size >= shortest_chosen_stream && !core_is_crowded();
-  // Between processes a direct copy is the slower way, since the kernel has to pin the pages.
-  const bool has_choice = may_stream && rts.process == process.rank;
-  const bool streams = has_choice ? ways_for(rts, receive.size).next().takes_second : may_stream;
-  if (is_direct && !streams) {
-    const Nanoseconds start = has_choice ? now() : 0;
+  if (is_direct && (!may_stream || direct_copy_is_faster(receive, rts))) {
     is_direct = try_copy_directly(receive, rts, 0);
     if (is_direct) {
       send_fin(rts, false);
-      // The sender pays as well, when it next writes to lines that have moved here.
-      if (has_choice)
-        ways_for(rts, receive.size).report(false, (now() - start) * 5 / 4, receive.size);
       return end_receive(receive);
     }
   }
   Queue<Incoming> &queue = queue_for(incoming_, &sender_of(rts));
-  queue.streams.push_back({&receive, rts, ++streams_asked_for_, 0, is_direct, now()});
+  queue.streams.push_back({&receive, rts, ++streams_asked_for_, 0, is_direct});
   receive.owner->note_long_work(true);
   const ClearToSend cts{static_cast<Request *>(rts.sender), receive.size};
   queue.peer->push(stream_header(*receive.owner, streams_asked_for_, PacketKind::Cts, sizeof cts),
@@ -133,20 +122,14 @@ void Rendezvous::take_piece(const Header &header, const std::byte *payload) {
   stream.receive->buffer.unpack_range(payload, stream.offset, header.size);
   stream.offset += header.size;
   queue->idle_since = 0;
-  if (stream.offset != stream.receive->size)
-    return;
-  // A stream that was taken over would only tell that its sender was busy.
-  if (stream.rts.process == process.rank)
-    ways_for(stream.rts, stream.offset).report(true, now() - stream.began, stream.offset);
-  end_oldest(*queue);
+  if (stream.offset == stream.receive->size)
+    end_oldest(*queue);
 }
 
 void Rendezvous::end_oldest(Queue<Incoming> &queue) {
   const Incoming stream = queue.streams.front();
   queue.streams.pop_front();
   send_fin(stream.rts, false);
-  if (!queue.streams.empty())
-    queue.streams.front().began = now();
   end_receive(*stream.receive);
 }
 
@@ -186,7 +169,8 @@ bool Rendezvous::take_over_if_stalled(Queue<Incoming> &queue) {
   if (queue.idle_since == 0)
     queue.idle_since = now();
   Incoming &stream = queue.streams.front();
-  if (now() - queue.idle_since < stream_patience || stream.receive->owner->inbox.has_packet())
+  if (now() - queue.idle_since < stream_patience(stream.receive->size - stream.offset) ||
+      stream.receive->owner->inbox.has_packet())
     return false;
   // What a failed copy has written, the stream writes again.
   if (!try_copy_directly(*stream.receive, stream.rts, stream.offset))
@@ -198,7 +182,8 @@ bool Rendezvous::take_over_if_stalled(Queue<Incoming> &queue) {
 bool Rendezvous::advance() {
   bool moved = false;
   for (Queue<Outgoing> &queue : outgoing_)
-    moved |= send_piece(queue);
+    for (int sent = 0; sent < pieces_per_turn && send_piece(queue); ++sent)
+      moved = true;
   for (Queue<Incoming> &queue : incoming_)
     moved |= take_over_if_stalled(queue);
   const auto is_empty = [](const auto &queue) { return queue.streams.empty(); };

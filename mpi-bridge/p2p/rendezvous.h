@@ -1,8 +1,8 @@
 // How the messages of one rank move once their RTS has matched, within a node.
 //
 // The receiver either copies straight from the sender's buffer, or answers with a CTS, and the
-// sender streams the bytes through the receiver's ring. Between threads it takes the way that has
-// been faster. If a sender does not stream because it computes, a receiver that can copy directly
+// sender streams the bytes through the receiver's ring. Between threads it takes the way that is
+// faster. If a sender does not stream because it computes, a receiver that can copy directly
 // takes over. A FIN frees the sender. All is called under the rank's lock, unless it says
 // otherwise.
 #pragma once
@@ -52,7 +52,6 @@ private:
     std::uint64_t number;
     std::size_t offset;
     bool may_take_over;
-    Nanoseconds began; // as the oldest of its queue
   };
   // The streams between two ranks move one after the other. A stalled peer holds up no other.
   template <class Stream> struct Queue {
@@ -61,7 +60,6 @@ private:
     Nanoseconds idle_since = 0;
   };
 
-  FasterOfTwo &ways_for(const Rts &rts, std::size_t size);
   void take_piece(const Header &header, const std::byte *payload);
   void end_oldest(Queue<Incoming> &queue);
   void take_fin(const std::byte *payload);
@@ -74,7 +72,6 @@ private:
   std::atomic<int> unanswered_ = 0;
   // Hashed by peer and size. A collision costs only speed.
   std::array<FasterOfTwo, 64> stores_;
-  std::array<FasterOfTwo, 64> ways_;
 };
 
 } // namespace weft

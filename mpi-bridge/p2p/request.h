@@ -59,7 +59,8 @@ struct Request : MatchEntry, Transfer {
   Endpoint *owner;
   std::atomic<bool> done = true;
   Kind kind = Kind::Unused;
-  bool posted = false; // a receive that stands in the matcher
+  bool posted = false;     // a receive that stands in the matcher
+  bool is_awaited = false; // a receive whose caller waits for it next
   bool cancelled = false;
   std::uint8_t sent_element = 0;
   int error = MPI_SUCCESS;

@@ -15,7 +15,7 @@ using Completion = decltype(Transfer::on_done);
 
 // The receiver copies one piece out of the ring while the sender copies the next one in.
 constexpr std::size_t shortest_pipeline_piece = 4096;
-constexpr std::size_t longest_pipeline_piece = 16384;
+constexpr std::size_t longest_pipeline_piece = 8192;
 constexpr std::size_t longest_pipelined = Ring::arena_size / 2;
 
 void finish_send(Transfer &transfer, bool cancelled) {

@@ -20,7 +20,7 @@ WEFT_INLINE void report_range_errors(Window &window) {
 
 // Orders the rank's own loads and stores, and so its operations on mapped targets.
 WEFT_INLINE void order_memory() {
-#if defined(__x86_64__) && !__has_feature(thread_sanitizer)
+#if defined(__x86_64__) && !defined(WEFT_THREAD_SANITIZER)
   // Orders all but streaming stores, which memcpy fences itself, and is much faster than mfence.
   asm volatile("lock orl $0, -64(%%rsp)" ::: "memory", "cc");
 #else

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <mpi.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 namespace weft::rma {
 
@@ -23,7 +22,7 @@ NodeMemory::NodeMemory(std::span<const MemoryRequest> requests, const shm::Segme
   // Far more than any machine maps, and small enough that sums do not overflow.
   constexpr std::size_t size_limit = std::size_t{1} << 60;
   const bool apart = std::ranges::all_of(requests, &MemoryRequest::noncontiguous);
-  const auto page = static_cast<std::size_t>(getpagesize());
+  const std::size_t page = page_size();
   std::size_t alignment = page;
   std::size_t total = 0;
   for (const MemoryRequest &request : requests) {

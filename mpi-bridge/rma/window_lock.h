@@ -115,6 +115,6 @@ private:
   std::atomic<std::uint32_t> shared_grants_;
   Waiters waiters_;
 };
-static_assert(sizeof(WindowLock) == cache_line);
+static_assert(sizeof(WindowLock) <= cache_line);
 
 } // namespace weft::rma

@@ -78,6 +78,14 @@ void require_running_mpi(const char *what, MPI_Comm parent) {
   fatal("%s: MPI_Init has not been called; call it before the first region", what);
 }
 
+void *Member::operator new(std::size_t size) {
+  return ::operator new(round_up(size, page_size()), std::align_val_t{page_size()});
+}
+
+void Member::operator delete(void *pages) {
+  ::operator delete(pages, std::align_val_t{page_size()});
+}
+
 Member::Member(Parent &home, int thread_num)
     : Rank(home.block * max_team_size + thread_num), home(home), thread_num(thread_num) {}
 

@@ -19,10 +19,13 @@ class Parent;
 // How a region came to be a communicator.
 enum class Activation : std::uint8_t { Clause, OnDemand, Threadcomm };
 
-// It has pages of its own, which move to the memory near its thread.
-class alignas(4096) Member : public Rank {
+class Member : public Rank {
 public:
   Member(Parent &home, int thread_num);
+
+  // It has pages of its own, which move to the memory near its thread.
+  static void *operator new(std::size_t size);
+  static void operator delete(void *pages);
 
   Member *outer_member() const { return static_cast<Member *>(outer_rank()); }
 

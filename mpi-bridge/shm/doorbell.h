@@ -32,7 +32,7 @@ public:
   Doorbell(Word &word, int process) : word_(&word), process_(process) {}
 
   WEFT_INLINE void ring() {
-    if (word_->load(std::memory_order_relaxed) != 0) [[unlikely]]
+    if (word_->load() != 0) [[unlikely]]
       wake_listeners();
   }
 

@@ -4,17 +4,14 @@
 
 #include <bit>
 #include <mpi.h>
-#include <unistd.h>
 
 namespace weft::shm {
 namespace {
 
-std::size_t heap_page() { return static_cast<std::size_t>(getpagesize()); }
-
 // Large blocks take whole pages, so that each can lie near its own thread.
 std::size_t block_size_for(std::size_t size) {
-  return size < heap_page() ? std::bit_ceil(std::max(size, 2 * cache_line))
-                            : round_up(size, heap_page());
+  return size < page_size() ? std::bit_ceil(std::max(size, 2 * cache_line))
+                            : round_up(size, page_size());
 }
 
 } // namespace
@@ -41,14 +38,14 @@ Offset Heap::allocate(std::size_t size) {
     std::memset(resolve(block), 0, size);
     return block;
   }
-  Offset block = round_up(end_, std::min(size, heap_page()));
+  Offset block = round_up(end_, std::min(size, page_size()));
   if (block % chunk_size + size > chunk_size)
     block = round_up(block, chunk_size);
   if (size > chunk_size || block + size > chunk_limit * chunk_size)
     fail(MPI_ERR_NO_MEM, "no room for %zu more bytes in the %zu GiB that a process may share", size,
          chunk_limit * chunk_size >> 30);
-  if (segment_ && block + size > round_up(end_, heap_page()))
-    segment_->resize(round_up(block + size, heap_page()));
+  if (segment_ && block + size > round_up(end_, page_size()))
+    segment_->resize(round_up(block + size, page_size()));
   resolve(block);
   end_ = block + size;
   return block;

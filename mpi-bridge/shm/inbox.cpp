@@ -10,6 +10,6 @@ Inbox::Inbox(std::uint32_t mailbox) : Mailbox(shm::make_ring(mailbox), process.r
   shm::own_mailboxes.set(mailbox, this);
 }
 
-void Inbox::move_here() { move_memory_here(ring_, sizeof(Ring)); }
+void Inbox::move_here() { move_memory_here(ring_, ring_->size_with_annex()); }
 
 } // namespace weft

@@ -1,5 +1,6 @@
 #include "shm/mailbox.h"
 
+#include "base/machine.h"
 #include "shm/alarm.h"
 
 #include <cstdlib>
@@ -101,6 +102,15 @@ std::atomic<Offset> &directory_entry(HeapView &heap, std::uint32_t mailbox) {
   return (*reinterpret_cast<RingOffsets *>(heap.resolve(block)))[mailbox % max_team_size];
 }
 
+// Rings beyond those of the ranks that can run at once would only use up the heap.
+std::uint32_t annex_size_for(std::uint32_t mailbox) {
+  static constinit std::atomic<int> annexes = 0;
+  if (mailbox == service_mailbox || ++annexes > 2 * usable_cpu_count())
+    return 0;
+  return std::clamp<std::size_t>(2 * private_cache_size(), 1 << 20, Ring::largest_arena) -
+         Ring::arena_size;
+}
+
 } // namespace
 
 Mailbox &connect(int owner, std::uint32_t mailbox) {
@@ -123,14 +133,17 @@ Mailbox &connect(int owner, std::uint32_t mailbox) {
 
 Ring &make_ring(std::uint32_t mailbox) {
   Heap &heap = own_heap();
-  const Offset ring = heap.allocate(sizeof(Ring));
+  const std::uint32_t annex = annex_size_for(mailbox);
+  const Offset offset = heap.allocate(sizeof(Ring) + annex);
+  Ring &ring = *reinterpret_cast<Ring *>(heap.resolve(offset));
+  ring.set_annex(annex);
   if (process.size > 1) {
     const std::lock_guard guard(directory_mutex);
     if (std::atomic<Offset> &block = own_header().directory[mailbox / max_team_size]; block == 0)
       block = heap.allocate(sizeof(RingOffsets));
-    directory_entry(heap, mailbox) = ring;
+    directory_entry(heap, mailbox) = offset;
   }
-  return *reinterpret_cast<Ring *>(heap.resolve(ring));
+  return ring;
 }
 
 } // namespace shm

@@ -4,8 +4,13 @@
 // holds its ready stamp, its header and a short payload; a longer payload goes into the arena. One
 // compare-and-swap claims both. The reader never writes to a slot, and publishes how far it has
 // read in a line that writers look at only when the ring seems full.
+//
+// Writing a line that the reader still has in its own cache is twice as slow as writing one that it
+// has let go. So the arena may have an annex, larger than that cache, which long payloads run on
+// into once the ring has carried many. Until then the annex costs no memory.
 #pragma once
 
+#include "base/backoff.h"
 #include "base/counters.h"
 #include "shm/doorbell.h"
 #include "shm/packet.h"
@@ -13,6 +18,7 @@
 
 #include <array>
 #include <atomic>
+#include <sys/mman.h>
 #include <utility>
 
 namespace weft {
@@ -51,6 +57,12 @@ class Ring {
 public:
   static constexpr std::uint32_t slot_count = 512;
   static constexpr std::uint32_t arena_size = 128 * 1024;
+  // The arena and its annex together.
+  static constexpr std::uint32_t largest_arena = 4 << 20;
+
+  // Before the first use. So many bytes follow the object.
+  void set_annex(std::uint32_t size) { annex_size_ = size; }
+  std::size_t size_with_annex() const { return sizeof(Ring) + annex_size_; }
 
   // `fill(payload)` writes header.size bytes and must not throw. Fails before any change.
   template <class Fill> WEFT_INLINE bool try_push(const Header header, Fill fill) {
@@ -59,7 +71,7 @@ public:
     Slot *const slot = claim(arena_bytes(header.size), next);
     if (slot == nullptr) [[unlikely]]
       return false;
-    fill(payload_of(*slot, header.size, next));
+    fill(header.size <= inline_limit ? slot->payload.data() : note_end(*slot, header.size, next));
     publish(*slot, header, next);
     return true;
   }
@@ -73,7 +85,7 @@ public:
     Slot *const slot = claim(round_up(size, cache_line), next);
     if (slot == nullptr) [[unlikely]]
       return false;
-    std::byte *const bytes = &arena_[(next.byte - round_up(size, cache_line)) % arena_size];
+    std::byte *const bytes = note_end(*slot, size, next);
     auto &pipeline = *reinterpret_cast<Pipeline *>(slot->payload.data());
     for (std::size_t done = 0; done != size;) {
       const std::size_t part = std::min(piece, size - done);
@@ -111,8 +123,10 @@ public:
     // Pairs with the release in publish().
     if (stamp_of(slot).load(std::memory_order_acquire) != head.slot + 1 || !is_wanted(slot.header))
       return false;
-    const Position next = after(head, arena_bytes(slot));
-    take(slot.header, payload_of(slot, slot.header.size, next));
+    const bool is_inline = slot.header.size <= inline_limit;
+    const bool uses_arena = !is_inline || slot.header.kind == PacketKind::Pipelined;
+    const Position next{head.slot + 1, uses_arena ? end_of(slot) : head.byte};
+    take(slot.header, is_inline ? slot.payload.data() : ending_at(next.byte, slot.header.size));
     WEFT_ASSERT(packets_read() == head.slot);
     head_.store(next, std::memory_order_release);
     return true;
@@ -132,8 +146,10 @@ public:
 
 private:
   static constexpr std::uint32_t prefetch_distance = 4;
+  static constexpr std::uint32_t shortest_in_annex = 4096;
+  static constexpr std::uint32_t laps_before_annex = 16;
 
-  // Both count on and wrap around at 2^32.
+  // Both count on and wrap around at 2^32. Each lap of the arena counts as `largest_arena` bytes.
   struct alignas(8) Position {
     std::uint32_t slot;
     std::uint32_t byte;
@@ -142,7 +158,8 @@ private:
     Header header;
     std::array<std::byte, inline_limit> payload;
   };
-  static_assert(sizeof(Slot) == cache_line && sizeof(Pipeline) <= inline_limit);
+  static_assert(sizeof(Slot) == cache_line &&
+                sizeof(Pipeline) + sizeof(std::uint32_t) <= inline_limit);
 
   static std::atomic_ref<std::uint32_t> stamp_of(Slot &slot) {
     return std::atomic_ref(slot.header.carrier);
@@ -150,22 +167,29 @@ private:
   static std::uint32_t arena_bytes(std::uint32_t size) {
     return size <= inline_limit ? 0 : round_up(size, cache_line);
   }
-  WEFT_INLINE static std::uint32_t arena_bytes(const Slot &slot) {
-    return slot.header.kind == PacketKind::Pipelined
-               ? round_up(reinterpret_cast<const Pipeline &>(slot.payload).size(), cache_line)
-               : arena_bytes(slot.header.size);
+  // A slot whose payload is in the arena says in its last word where that ends.
+  WEFT_INLINE static std::uint32_t end_of(const Slot &slot) {
+    return load_as<std::uint32_t>(&slot.payload[inline_limit - sizeof(std::uint32_t)]);
+  }
+  WEFT_INLINE std::byte *note_end(Slot &slot, std::size_t size, Position next) {
+    std::memcpy(&slot.payload[inline_limit - sizeof next.byte], &next.byte, sizeof next.byte);
+    return ending_at(next.byte, size);
+  }
+  WEFT_INLINE std::byte *ending_at(std::uint32_t end, std::size_t size) {
+    return reinterpret_cast<std::byte *>(&arena_) +
+           (end - round_up(size, cache_line)) % largest_arena;
   }
 
   // A payload never wraps: one that would starts again at the arena's beginning.
-  WEFT_INLINE static Position after(Position position, std::uint32_t needed) {
-    if (needed == 0)
-      return {position.slot + 1, position.byte};
-    const std::uint32_t left = arena_size - position.byte % arena_size;
-    return {position.slot + 1, position.byte + needed + (needed > left ? left : 0)};
-  }
-  WEFT_INLINE std::byte *payload_of(Slot &slot, std::uint32_t size, Position next) {
-    return size <= inline_limit ? slot.payload.data()
-                                : &arena_[(next.byte - arena_bytes(size)) % arena_size];
+  WEFT_INLINE Position after(Position position, std::uint32_t needed) const {
+    const std::uint32_t offset = position.byte % largest_arena;
+    if (needed == 0 || offset + needed <= arena_size) [[likely]]
+      return {position.slot + 1, position.byte + needed};
+    const bool enters_annex = needed >= shortest_in_annex && !core_is_crowded() &&
+                              position.byte / largest_arena >= laps_before_annex;
+    const bool goes_on =
+        (offset > arena_size || enters_annex) && offset + needed <= arena_size + annex_size_;
+    return {position.slot + 1, position.byte + needed + (goes_on ? 0 : largest_arena - offset)};
   }
 
   WEFT_INLINE Slot *claim(std::uint32_t needed, Position &next) {
@@ -178,6 +202,9 @@ private:
       // Sequentially consistent: the writer's look at the doorbell must come after it.
     } while (!tail_.compare_exchange_weak(claimed, next));
     WEFT_PAUSE_POINT("ring.claimed");
+    if (needed >= shortest_in_annex && next.byte % largest_arena > arena_size &&
+        !has_annex_pages_.load(std::memory_order_relaxed)) [[unlikely]]
+      get_annex_pages();
     count(Counter::shared_lines_written, 2 + needed / cache_line);
     return &slots_[claimed.slot % slot_count];
   }
@@ -196,10 +223,17 @@ private:
     prefetch_for_write(&slots_[(next.slot - 1 + prefetch_distance) % slot_count]);
   }
 
+  // In one call, which is several times quicker than a fault for each page. It may fail.
+  WEFT_COLD void get_annex_pages() {
+    constexpr int populate_for_write = 23; // MADV_POPULATE_WRITE, which older headers lack
+    has_annex_pages_.store(true, std::memory_order_relaxed);
+    madvise(this, size_with_annex(), populate_for_write);
+  }
+
   // Signed, because `next` may be stale and behind the head; the compare-and-swap then fails.
   static bool fits(Position next, Position head) {
     return static_cast<std::int32_t>(next.slot - head.slot) <= std::int32_t{slot_count} &&
-           static_cast<std::int32_t>(next.byte - head.byte) <= std::int32_t{arena_size};
+           static_cast<std::int32_t>(next.byte - head.byte) <= std::int32_t{largest_arena};
   }
   bool has_room(Position next) {
     // Pairs with the release in pop_if(): the reader is done with the space. The release below
@@ -213,6 +247,8 @@ private:
   alignas(2 * cache_line) std::atomic<Position> tail_;
   std::atomic<Position> known_head_;
   Signals signals_;
+  std::atomic<bool> has_annex_pages_;
+  std::uint32_t annex_size_;
 
   // Written by the reader.
   alignas(2 * cache_line) std::atomic<Position> head_;

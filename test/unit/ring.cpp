@@ -9,6 +9,7 @@
 #include <deque>
 #include <memory>
 #include <random>
+#include <sys/mman.h>
 #include <thread>
 #include <vector>
 
@@ -65,6 +66,35 @@ static void behaves_as_a_queue(unsigned seed) {
   }
 }
 
+// Short payloads leave the annex untouched. Long ones come to use all of it,
+// and no more.
+static void annex_is_for_long_payloads(std::uint32_t annex) {
+  std::mt19937 random(annex);
+  const std::size_t size = sizeof(Ring) + annex + payload_limit;
+  auto *const memory =
+      static_cast<std::byte *>(mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  Ring &ring = *reinterpret_cast<Ring *>(memory);
+  ring.set_annex(annex);
+  const auto end_of_use_after = [&](std::size_t shortest, std::size_t longest) {
+    Header got{};
+    for (int number = 0; number < 8000; ++number)
+      while (!push(ring, 0, number, shortest + random() % (longest - shortest)))
+        for (unsigned pops = 1 + random() % 9; pops != 0 && pop(ring, got);
+             --pops) {
+        }
+    std::size_t end = size;
+    while (memory[end - 1] == std::byte{})
+      --end;
+    return end;
+  };
+  EXPECT(end_of_use_after(0, 2048) <= sizeof(Ring));
+  const std::size_t end = end_of_use_after(3000, payload_limit);
+  EXPECT(end <= sizeof(Ring) + annex &&
+         end + payload_limit > sizeof(Ring) + annex);
+  munmap(memory, size);
+}
+
 // The first writer is stopped between its claim and its stamp.
 static void unfinished_packet_holds_later_ones_back() {
   const auto ring = std::make_unique<Ring>();
@@ -103,6 +133,8 @@ int main() {
     fprintf(stderr, "seed %u\n", seed);
     behaves_as_a_queue(seed);
   }
+  annex_is_for_long_payloads(1 << 20);
+  annex_is_for_long_payloads(Ring::largest_arena - Ring::arena_size);
   unfinished_packet_holds_later_ones_back();
   each_writer_keeps_its_order();
   puts("all hold");

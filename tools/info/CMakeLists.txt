@@ -17,7 +17,7 @@ target_include_directories(weft-info PRIVATE .. "${bridge}"
   "${PROJECT_BINARY_DIR}/mpi-bridge/generated" "${PROJECT_SOURCE_DIR}/wrappers")
 target_compile_definitions(weft-info PRIVATE MPICH_SKIP_MPICXX
   "WEFT_VERSION=\"${PROJECT_VERSION}\""
-  "WEFT_CLANG_VERSION=\"${CMAKE_C_COMPILER_VERSION}\""
+  "WEFT_COMPILER=\"${WEFT_C_DRIVER} ${CMAKE_C_COMPILER_VERSION}\""
   "WEFT_LIBOMP_VERSION=\"${libomp_version}\""
   "WEFT_LOCKING_NAME=\"${WEFT_LOCKING}\"")
 target_link_options(weft-info PRIVATE LINKER:--no-as-needed)

@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "host/library.h"
 #include "info/job_map.h"
+#include "net/backends/choice.h"
 
 #include <array>
 #include <charconv>
@@ -90,8 +91,7 @@ int threads_from_environment() {
 
 void print_versions() {
   const host::Library &library = host::library();
-  std::printf("Weft " WEFT_VERSION " (" WEFT_LOCKING_NAME ")\n"
-              "clang " WEFT_CLANG_VERSION "\n"
+  std::printf("Weft " WEFT_VERSION " (" WEFT_LOCKING_NAME ")\n" WEFT_COMPILER "\n"
               "libomp " WEFT_LIBOMP_VERSION " with Weft's hooks\n"
               "%s %s%s\n"
               "hwloc " HWLOC_VERSION "\n",
@@ -111,6 +111,8 @@ void print_report(const Options &options) {
   const int threads = options.threads != 0 ? options.threads : threads_from_environment();
   print_versions();
   std::printf("\n%s\n", describe(settings).c_str());
+  const auto [backend, reason] = net::choose_backend();
+  std::printf("Between nodes: %s, because %s\n", name_of(backend).c_str(), reason);
   print_machine();
   print_job_map(options.processes, threads);
 }
