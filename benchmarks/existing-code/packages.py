@@ -112,6 +112,7 @@ def check_mpi4py(_: str, options: argparse.Namespace) -> bool:
     fetch = [sys.executable, str(compare.HERE.parents[1] / "tools/fetch_source.py"), "mpi4py"]
     tests = Path(compare.output_of(fetch).strip()) / "test"
     os.environ["PYTHONPATH"] = str(tests)
+    os.environ["WITHOUT_NUMPY"] = "1" if options.without_numpy else ""
     same = True
     for modules in options.modules or sorted(path.stem for path in tests.glob("test_*.py")):
         program = [f"{PREFIX}/bin/python", "-B", f"{INPUTS}/run_mpi4py.py", *modules.split(",")]
@@ -133,6 +134,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev packages", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--modules", nargs="+", help="of mpi4py's suite; commas join them in a job")
+    parser.add_argument("--without-numpy", action="store_true", help="shortens mpi4py's suite")
     parser.add_argument("--runs", type=int, default=3, help="for lammps-time")
     parser.add_argument("--limit", type=int, default=600, help="seconds for each job")
     options = parser.parse_args()

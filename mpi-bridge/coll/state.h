@@ -24,6 +24,7 @@ public:
     if (calls_until_fastboxes_ != 0) [[unlikely]]
       count_towards_fastboxes(form);
     const int series = (form == Form::Persistent ? tag::persistent : 0) |
+                       (form == Form::Nonblocking && !settings.check ? tag::nonblocking : 0) |
                        (call.local_group_only && comm.is_inter() ? tag::local_group : 0);
     return tag::of(made_[series / tag::persistent]++, series);
   }
@@ -58,7 +59,7 @@ private:
 
   // A communicator that is used only a few times is not worth their memory.
   int calls_until_fastboxes_ = 4;
-  std::array<std::uint32_t, 4> made_{};
+  std::array<std::uint32_t, 8> made_{};
   std::unique_ptr<const Position> by_rank_;
   std::atomic<Schedule *> spare_ = nullptr;
 };

@@ -13,12 +13,14 @@ inline constexpr int between_groups = 1;
 inline constexpr int first_contact = 2;
 // Tells one start of a persistent collective from the next.
 inline constexpr int odd_start = 4;
-// These two choose the series. Persistent collectives keep their tags, and the two groups of an
-// intercommunicator count their local collectives apart.
+// These three choose the series. Persistent collectives keep their tags, and the two groups of an
+// intercommunicator count their local collectives apart. As in MPICH, ranks may differ in whether
+// they start a nonblocking collective before or after a blocking one.
 inline constexpr int persistent = 8;
 inline constexpr int local_group = 16;
+inline constexpr int nonblocking = 32;
 // The remaining bits count the collectives of a series.
-inline constexpr int sequence_shift = 5;
+inline constexpr int sequence_shift = 6;
 
 // No collective has it, since only persistent ones have an odd start.
 inline constexpr int fastbox_key = odd_start;

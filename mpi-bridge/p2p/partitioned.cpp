@@ -137,6 +137,8 @@ bool PartitionedReceive::has_arrived(int partition) {
         return false;
     if (staging_ != nullptr)
       this->partition(partition).unpack(&staging_[begin], end - begin);
+  } else if (!pieces_.empty() && !pieces_[partition * pieces_.size() / partitions_].is_complete()) {
+    return false; // even an empty partition arrives only once it has been sent
   }
   unpacked_[partition] = true;
   return true;

@@ -107,11 +107,26 @@ static void task_blocked_meanwhile(int rank, int size) {
   VERIFY(value, (rank + 1) % size);
 }
 
+// The standard forbids this order, but MPICH allows it.
+static void overtaken_by_a_barrier(int rank, int size) {
+  int sum = 1;
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank != 0)
+    MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD,
+                 &request);
+  if (rank == 0)
+    MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  VERIFY(sum, size);
+}
+
 static void body(Place me) {
   int rank = me.rank, size = me.size;
   many_outstanding(rank, size);
   started_in_any_order(rank, size);
   handles_freed(size);
+  overtaken_by_a_barrier(rank, size);
   barrier_makes_progress(rank);
   task_blocked_meanwhile(rank, size);
 }

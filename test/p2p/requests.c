@@ -136,5 +136,23 @@ static void partitions(Place me) {
   free(out), free(in);
 }
 
+static void empty_partitions(Place me) {
+  MPI_Request requests[2];
+  int arrived = 0;
+  MPI_Psend_init(NULL, 2, 0, MPI_INT, me.rank, 0, WORLD, MPI_INFO_NULL,
+                 &requests[0]);
+  MPI_Precv_init(NULL, 2, 0, MPI_INT, me.rank, 0, WORLD, MPI_INFO_NULL,
+                 &requests[1]);
+  MPI_Startall(2, requests);
+  MPI_Pready(0, requests[0]);
+  while (!arrived)
+    MPI_Parrived(requests[1], 0, &arrived);
+  MPI_Parrived(requests[1], 1, &arrived);
+  EXPECT(!arrived);
+  MPI_Pready(1, requests[0]);
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+  MPI_Request_free(&requests[0]), MPI_Request_free(&requests[1]);
+}
+
 SCENARIOS(cancel, freed_requests_complete, mixed_arrays, errors_in_statuses,
-          partitions)
+          partitions, empty_partitions)

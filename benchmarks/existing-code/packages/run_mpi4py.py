@@ -4,6 +4,8 @@ import os
 import sys
 import unittest
 
+if os.environ.get("WITHOUT_NUMPY"):
+    sys.modules["numpy"] = None  # type: ignore[assignment]
 suite = unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:])
 result = unittest.TestResult()
 suite.run(result)
