@@ -1,3 +1,11 @@
+set(WEFT_PLUGIN "" CACHE FILEPATH "For a cross build: the plugin of a native build with this clang")
+if(WEFT_PLUGIN)
+  configure_file("${WEFT_PLUGIN}" "${PROJECT_BINARY_DIR}/lib/WeftPlugin.so" COPYONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/lib/WeftPlugin.so" DESTINATION lib)
+  add_custom_target(WeftPlugin)
+  return()
+endif()
+
 find_path(WEFT_CLANG_INCLUDE_DIR clang/Lex/Preprocessor.h HINTS "${WEFT_LLVM_PREFIX}/include")
 find_path(WEFT_LLVM_INCLUDE_DIR llvm/Config/llvm-config.h HINTS "${WEFT_LLVM_PREFIX}/include")
 if(NOT WEFT_CLANG_INCLUDE_DIR OR NOT WEFT_LLVM_INCLUDE_DIR)

@@ -1,8 +1,17 @@
 # The libomp fork: upstream's build of the patched source, with src/ linked in.
 
+set(WEFT_LIBOMP 19 CACHE STRING "The release of LLVM whose libomp is patched: 19, 21 or 22")
+if(NOT WEFT_LIBOMP MATCHES "^(19|21|22)$")
+  message(FATAL_ERROR "WEFT_LIBOMP is '${WEFT_LIBOMP}'; use 19, 21 or 22, or name the source of "
+                      "another release in the variable WEFT_LIBOMP_SOURCE.")
+endif()
+string(REPLACE 19 "" source_name libomp${WEFT_LIBOMP})
 execute_process(
-  COMMAND "${Python3_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tools/fetch_source.py" libomp
+  COMMAND "${Python3_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tools/fetch_source.py" ${source_name}
   OUTPUT_VARIABLE upstream OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+file(READ "${upstream}/cmake/Modules/LLVMVersion.cmake" version)
+string(REGEX MATCH "MAJOR ([0-9]+).*MINOR ([0-9]+).*PATCH ([0-9]+)" version "${version}")
+set(WEFT_LIBOMP_VERSION ${CMAKE_MATCH_1}.${CMAKE_MATCH_2}.${CMAKE_MATCH_3} PARENT_SCOPE)
 
 include(PatchSource.cmake)
 file(GLOB patches CONFIGURE_DEPENDS patches/*.patch)
@@ -31,9 +40,13 @@ target_include_directories(weft_omp_hooks SYSTEM PRIVATE
 target_compile_definitions(weft_omp_hooks PRIVATE _GNU_SOURCE _REENTRANT)
 # libomp is linked without the C++ runtime.
 target_compile_options(weft_omp_hooks PRIVATE -fno-exceptions -fno-rtti -U_GLIBCXX_ASSERTIONS)
-target_include_directories(omp PRIVATE include src)
+set(upstream_objects omp)
+if(TARGET obj.omp) # since LLVM 22
+  set(upstream_objects obj.omp)
+endif()
+target_include_directories(${upstream_objects} PRIVATE include src)
 # Every call into libomp looks up its thread.
-target_compile_options(omp PRIVATE -ftls-model=initial-exec)
+target_compile_options(${upstream_objects} PRIVATE -ftls-model=initial-exec)
 target_sources(omp PRIVATE $<TARGET_OBJECTS:weft_omp_hooks>)
 
 set(libraries omp)

@@ -50,7 +50,7 @@ file(GLOB host_sources CONFIGURE_DEPENDS host/*.cpp)
 add_library(weft-host SHARED ${host_sources})
 target_compile_options(weft-host PRIVATE -fopenmp)
 target_compile_definitions(weft-host PRIVATE MPICH_SKIP_MPICXX)
-target_include_directories(weft-host PRIVATE "${PROJECT_SOURCE_DIR}/mpi-bridge/include")
+target_include_directories(weft-host SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/include")
 target_link_libraries(weft-host PRIVATE weft_ranks_loader weft omp Weft::mpich)
 weft_ranks_part(weft-host lib)
 

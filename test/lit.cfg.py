@@ -36,9 +36,9 @@ config.environment.update(
     FI_TCP_IFACE="lo",
     HYDRA_IFACE="lo",
 )
-for variable in ("HOME", "XDG_CACHE_HOME", "WEFT_CACHE", "WEFT_LIBOMP_SOURCE", "JOB_TIME_LIMIT"):
-    if variable in os.environ:
-        config.environment[variable] = os.environ[variable]
+inherited = ("HOME", "XDG_CACHE_HOME", "WEFT_CACHE", "WEFT_LIBOMP_SOURCE", "JOB_TIME_LIMIT")
+inherited += ("I_MPI_", "FI_PROVIDER_PATH", "QEMU_")
+config.environment.update({k: v for k, v in os.environ.items() if k.startswith(inherited)})
 
 
 def link(library: str) -> list[str]:
@@ -48,7 +48,7 @@ def link(library: str) -> list[str]:
 
 def quietly(*flags: object) -> list[object]:
     if site["compiler"] == "gcc":
-        return list(flags)
+        return ["-Wl,--no-as-needed", *flags]
     return ["--start-no-unused-arguments", *flags, "--end-no-unused-arguments"]
 
 
@@ -65,7 +65,7 @@ bridge = [
     f"-I{source / 'mpi-bridge'}",
     f"-I{build / 'mpi-bridge/generated'}",
     f"-isystem{build / 'include'}",
-    f"-isystem{site['hwloc_include']}",
+    f"-idirafter{site['hwloc_include']}",
     *link(site["hwloc_library"]),
     "-pthread",
 ]

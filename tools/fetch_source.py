@@ -36,6 +36,7 @@ class DebianPackage:
     package: str
     archive: str
     sha256: str
+    suite: str = ""  # if it is not in the machine's own release
 
     def __str__(self) -> str:
         return f"Debian's source package {self.package}"
@@ -53,6 +54,16 @@ class DebianPackage:
             if re.search(r"/(debian|ubuntu)\b", text):
                 text = re.sub(r"(?m)^(Types:).*$", r"\1 deb-src", text)
                 (parts / file.name).write_text(re.sub(r"(?m)^deb\s", "deb-src ", text))
+        if self.suite:
+            texts = "".join(file.read_text() for file in sorted(parts.iterdir()))
+            if not (mirror := re.search(r"(?m)^[^#\n]*?(\w+://\S+/debian)/?\s", texts)):
+                raise FetchError("apt knows no mirror of Debian")
+            shutil.rmtree(parts)
+            parts.mkdir()
+            # The machine may lack that suite's key, and the archive's hash is checked anyway.
+            (parts / "suite.list").write_text(
+                f"deb-src [trusted=yes] {mirror[1]} {self.suite} main\n"
+            )
         apt_get = [
             "apt-get",
             f"-oDir::Etc::SourceParts={parts}",
@@ -112,23 +123,41 @@ class Source:
     folders: tuple[str, ...] = ()  # what to unpack; all if empty
 
 
+def libomp(version: str, *origins: DebianPackage | Url) -> Source:
+    landmark = "openmp/runtime/src/kmp.h"
+    return Source(version, "WEFT_LIBOMP_SOURCE", landmark, origins, ("openmp", "cmake"))
+
+
 SOURCES = {
-    "libomp": Source(
-        version="19.1.7",
-        variable="WEFT_LIBOMP_SOURCE",
-        landmark="openmp/runtime/src/kmp.h",
-        folders=("openmp", "cmake"),
-        origins=(
-            DebianPackage(
-                "llvm-toolchain-19",
-                "llvm-toolchain-19_19.1.7.orig.tar.xz",
-                "ae498f3bc58ae2d9f64ef5f0c035c4240152bf015a5b7738b15c22e93bdc97ce",
-            ),
-            Url(
-                "https://github.com/llvm/llvm-project/releases/download/llvmorg-19.1.7/"
-                "llvm-project-19.1.7.src.tar.xz",
-                "82401fea7b79d0078043f7598b835284d6650a75b93e64b6f761ea7b63097501",
-            ),
+    "libomp": libomp(
+        "19.1.7",
+        DebianPackage(
+            "llvm-toolchain-19",
+            "llvm-toolchain-19_19.1.7.orig.tar.xz",
+            "ae498f3bc58ae2d9f64ef5f0c035c4240152bf015a5b7738b15c22e93bdc97ce",
+        ),
+        Url(
+            "https://github.com/llvm/llvm-project/releases/download/llvmorg-19.1.7/"
+            "llvm-project-19.1.7.src.tar.xz",
+            "82401fea7b79d0078043f7598b835284d6650a75b93e64b6f761ea7b63097501",
+        ),
+    ),
+    "libomp21": libomp(
+        "21.1.8",
+        DebianPackage(
+            "llvm-toolchain-21",
+            "llvm-toolchain-21_21.1.8.orig.tar.xz",
+            "d983d6b6ffce1d413a1910a9fd00f794bb99a5ae4c4e7d23d18a99254640f4eb",
+            "trixie-backports",
+        ),
+    ),
+    "libomp22": libomp(
+        "22.1.8",
+        DebianPackage(
+            "llvm-toolchain-22",
+            "llvm-toolchain-22_22.1.8.orig.tar.xz",
+            "b49b9277aef97616320b2da259e1f8174c65b0ce2fbe2e8629644a97693402fe",
+            "trixie",
         ),
     ),
     "lammps": Source(

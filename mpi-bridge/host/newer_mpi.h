@@ -40,12 +40,14 @@ using MPIX_File_errhandler_function_x = void(MPI_File, int, void *);
 using MPIX_Session_errhandler_function_x = void(MPI_Session, int, void *);
 using MPIX_Win_errhandler_function_x = void(MPI_Win, int, void *);
 
+#if MPI_VERSION == 4 && MPI_SUBVERSION == 0
 int PMPI_Request_get_status_all(int count, const MPI_Request array_of_requests[], int *flag,
                                 MPI_Status *array_of_statuses);
 int PMPI_Request_get_status_any(int count, const MPI_Request array_of_requests[], int *indx,
                                 int *flag, MPI_Status *status);
 int PMPI_Request_get_status_some(int incount, const MPI_Request array_of_requests[], int *outcount,
                                  int array_of_indices[], MPI_Status *array_of_statuses);
+#endif
 MPI_File PMPI_File_fromint(int file);
 int PMPIX_Request_is_complete(MPI_Request request);
 int PMPIX_Comm_create_errhandler_x(MPIX_Comm_errhandler_function_x *comm_errhandler_fn_x,

@@ -11,7 +11,7 @@ namespace weft {
 inline constinit const kmp_hooks_services_t *openmp = nullptr;
 
 // Told of the outermost rank whose code a thread is about to run. For --ranks-as-threads.
-inline constinit void (*rank_watcher)(void *member) = nullptr;
+inline void (*rank_watcher)(void *member) = nullptr;
 
 void connect_openmp();
 

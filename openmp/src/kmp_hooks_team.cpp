@@ -185,8 +185,7 @@ void __kmp_hooks_serial_join(kmp_info_t *thread) {
     __kmp_dephash_free(thread, std::exchange(task->td_dephash, nullptr));
   if (seat->frees_serial_team) {
     __kmp_acquire_bootstrap_lock(&__kmp_forkjoin_lock);
-    __kmp_free_team(thread->th.th_root,
-                    thread->th.th_serial_team USE_NESTED_HOT_ARG(nullptr));
+    __kmp_free_team(thread->th.th_root, thread->th.th_serial_team, nullptr);
     __kmp_release_bootstrap_lock(&__kmp_forkjoin_lock);
     thread->th.th_serial_team = thread->th.th_team;
   }

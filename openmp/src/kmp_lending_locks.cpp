@@ -57,8 +57,8 @@ void __kmp_lending_watch_locks() {
     plain_set = __kmp_indirect_set;
     plain_test = __kmp_indirect_test;
     fill_tables(std::make_integer_sequence<int, KMP_NUM_I_LOCKS>());
-    __atomic_store_n(&__kmp_indirect_test, watched_test, __ATOMIC_RELEASE);
-    __atomic_store_n(&__kmp_indirect_set, watched_set, __ATOMIC_RELEASE);
+    __atomic_store_n(&__kmp_indirect_test, &watched_test[0], __ATOMIC_RELEASE);
+    __atomic_store_n(&__kmp_indirect_set, &watched_set[0], __ATOMIC_RELEASE);
   }
   __kmp_release_bootstrap_lock(&__kmp_forkjoin_lock);
 }

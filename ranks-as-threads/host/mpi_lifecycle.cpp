@@ -118,7 +118,9 @@ WEFT_EXPORT int PMPI_Abort(MPI_Comm comm, int code) {
   _exit(code); // MPICH may return once it has told the launcher
 }
 
-#define WEFT_ALIAS(name) WEFT_EXPORT decltype(name)(name) __attribute__((alias("P" #name)))
+#define WEFT_ALIAS(name)                                                                           \
+  WEFT_EXPORT decltype(name) name                                                                  \
+      __attribute__((alias("P" #name))) // NOLINT(bugprone-macro-parentheses)
 WEFT_ALIAS(MPI_Init);
 WEFT_ALIAS(MPI_Init_thread);
 WEFT_ALIAS(MPI_Finalize);

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <linux/futex.h>
 #include <linux/rseq.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -64,11 +65,14 @@ KernelRegistration::KernelRegistration() : id_(reinterpret_cast<pid_t *>(block_)
   // The control block's layout is private to glibc, but nothing before this field is an id.
   for (const pid_t id = gettid(); *id_ != id;)
     ++id_;
+  // pthread_join waits on the id itself only in older releases of glibc.
+  cleared_at_exit_ = id_;
+  prctl(PR_GET_TID_ADDRESS, &cleared_at_exit_);
   syscall(SYS_get_robust_list, 0, &robust_list_, &robust_list_size_);
 }
 
 void KernelRegistration::restore() const {
-  syscall(SYS_set_tid_address, id_);
+  syscall(SYS_set_tid_address, cleared_at_exit_);
   syscall(SYS_set_robust_list, robust_list_, robust_list_size_);
 }
 

@@ -42,6 +42,7 @@ public:
 private:
   char *block_ = static_cast<char *>(thread_pointer());
   pid_t *id_;
+  pid_t *cleared_at_exit_;
   char *robust_list_ = nullptr;
   std::size_t robust_list_size_ = 0;
 };

@@ -82,6 +82,8 @@ class Programs:
             partial = tree.with_name(f"configured.{os.urandom(4).hex()}")
             for name in (*FORTRAN_DIRECTORIES, "maint"):
                 shutil.copytree(self.suite / name, partial / name)
+            for name in ("c2f902c.c", "ctypesfromc.c"):
+                shutil.copy(partial / "f90/ext" / name, partial / "f08/ext")
             (partial / "include").mkdir()
             (partial / "include/mpitestconf.h").write_text(CONFIGURATION)
             for template in partial.glob("f77/*/*.h.in"):

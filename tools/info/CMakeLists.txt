@@ -1,10 +1,4 @@
 # weft-info is built from the very sources that place threads and choose VCIs in a job.
-execute_process(
-  COMMAND "${Python3_EXECUTABLE}" -B -c
-          "from fetch_source import SOURCES; print(SOURCES['libomp'].version, end='')"
-  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tools"
-  OUTPUT_VARIABLE libomp_version COMMAND_ERROR_IS_FATAL ANY)
-
 set(bridge "${PROJECT_SOURCE_DIR}/mpi-bridge")
 set(shared_sources base/error.cpp base/machine.cpp base/places.cpp base/settings.cpp host/errors.cpp
                    host/library.cpp host/mpich.cpp
@@ -18,7 +12,7 @@ target_include_directories(weft-info PRIVATE .. "${bridge}"
 target_compile_definitions(weft-info PRIVATE MPICH_SKIP_MPICXX
   "WEFT_VERSION=\"${PROJECT_VERSION}\""
   "WEFT_COMPILER=\"${WEFT_C_DRIVER} ${CMAKE_C_COMPILER_VERSION}\""
-  "WEFT_LIBOMP_VERSION=\"${libomp_version}\""
+  "WEFT_LIBOMP_VERSION=\"${WEFT_LIBOMP_VERSION}\""
   "WEFT_LOCKING_NAME=\"${WEFT_LOCKING}\"")
 target_link_options(weft-info PRIVATE LINKER:--no-as-needed)
 target_link_libraries(weft-info PRIVATE Weft::mpich Weft::hwloc weft_warnings ${CMAKE_DL_LIBS})

@@ -1,0 +1,129 @@
+#!/usr/bin/env bash
+# The rows of ./dev portability. Run as a program, it calls the function that its arguments name.
+set -euo pipefail
+# shellcheck source=tools/lib/build.sh
+source "$WEFT_SOURCE/tools/lib/build.sh"
+# shellcheck source=tools/lib/toolchain.sh
+source "$WEFT_SOURCE/tools/lib/toolchain.sh"
+
+self=$WEFT_SOURCE/tools/lib/portability.sh
+CLAUSE_TESTS=(plugin/{forms.c,cxx.cpp,statements.c,diagnostics.c} p2p/modes.c coll/two_threads.c
+  coll/pending.c rma/atomicity.c tasks/nesting.c comm/intercomm.c)
+RANKS_TESTS=(conformance/quick.test install/without_openmp.test ranks-as-threads/lifecycle.c)
+ANY_TESTS=(install/any_mpi.test unit/ring.cpp)
+
+# build_and_test [-DNAME=VALUE...] TEST... writes the row.
+build_and_test() {
+  local options=() tests=() argument status=0 versions
+  for argument; do
+    if [[ $argument == -D* ]]; then options+=("$argument"); else tests+=("test/$argument"); fi
+  done
+  cd "$WEFT_SOURCE"
+  configure -DWEFT_WERROR=OFF "${options[@]}"
+  build -k 0 product
+  python3 tools/run_tests.py "$WEFT_BUILD" "${ANY_TESTS[@]/#/test/}" "${tests[@]}" |
+    tee "$WEFT_BUILD/quick-tests.log" || status=1
+  mapfile -t versions < <("$WEFT_BUILD/bin/weft-info" --version)
+  echo "| \`${WEFT_BUILD#"$WEFT_NATIVE_BUILD"-}\` | ${versions[1]} | ${versions[2]% with *} |" \
+    "${versions[3]} | ${PROCESSOR:-$(uname -m)} | $(tail -1 "$WEFT_BUILD/quick-tests.log") |" \
+    >"$WEFT_BUILD/row.md"
+  return "$status"
+}
+
+# with_clang VERSION [-DNAME=VALUE...]
+with_clang() {
+  local prefix=$WEFT_CACHE/llvm-$1
+  conda_environment "$prefix" {clangdev,clangxx,llvmdev,llvm-openmp,compiler-rt,lld}="$1"
+  build_and_test -DCMAKE_C_COMPILER="$prefix/bin/clang" -DCMAKE_CXX_COMPILER="$prefix/bin/clang++" \
+    "${@:2}" "${CLAUSE_TESTS[@]}" "${RANKS_TESTS[@]}"
+}
+
+row_clang_19() { build_and_test "${CLAUSE_TESTS[@]}" "${RANKS_TESTS[@]}"; }
+
+row_clang_20() {
+  conda_environment "$WEFT_CACHE/mpich-4" mpich=4.3
+  with_clang 20 -DWEFT_MPICH_PREFIX="$WEFT_CACHE/mpich-4"
+}
+
+row_clang_21() {
+  "$WEFT_SOURCE/tools/commands/bench-peers"
+  with_clang 21 -DWEFT_LIBOMP=21 -DWEFT_MPICH_PREFIX="$WEFT_CACHE/mvapich"
+}
+
+# Intel MPI's package has no mpi.h.
+row_clang_22() {
+  "$WEFT_SOURCE/tools/commands/bench-peers"
+  conda_environment "$WEFT_CACHE/mpich-4" mpich=4.3
+  export I_MPI_ROOT=$WEFT_CACHE/intel-mpi FI_PROVIDER_PATH=$WEFT_CACHE/intel-mpi/lib
+  export I_MPI_FABRICS=shm I_MPI_PIN=0 I_MPI_HYDRA_IFACE=lo I_MPI_HYDRA_BOOTSTRAP=fork
+  with_clang 22 -DWEFT_LIBOMP=22 -DWEFT_MPICH_PREFIX="$I_MPI_ROOT" -DWEFT_FORTRAN=OFF \
+    -DWEFT_MPICH_INCLUDE_DIR="$WEFT_CACHE/mpich-4/include" -DCMAKE_PREFIX_PATH="$WEFT_CACHE/mpich-4"
+}
+
+# debian_root DIRECTORY SUITE [OPTION...] holds Debian's MPICH, and what Weft needs beside it.
+debian_root() {
+  [[ ! -d $1 ]] || return 0
+  command -v mmdebstrap >/dev/null || die "this row needs mmdebstrap"
+  rm -rf "$1.partial"
+  mmdebstrap --include=g++,libmpich-dev,libhwloc-dev,libucx-dev "${@:3}" \
+    --aptopt="$(apt-config dump Acquire)" "$2" "$1.partial"
+  mv "$1.partial" "$1"
+}
+
+# in_debian SUITE uses nothing but Debian's own gcc and MPICH. Needs root.
+in_debian() {
+  local root=$WEFT_CACHE/debian-$1 source
+  debian_root "$root" "$1" --variant=essential --dpkgopt=force-unsafe-io \
+    --include=gfortran,cmake,ninja-build,patch,python3,pkgconf,mount,mpich
+  for source in libomp mpich-tests; do python3 "$WEFT_SOURCE/tools/fetch_source.py" "$source"; done
+  unshare --mount "$self" enter_root "$root"
+}
+
+enter_root() {
+  local directory
+  mount --bind "$1" "$1"
+  for directory in /dev /proc /sys /etc/hosts "$WEFT_SOURCE" "$WEFT_BUILD" "$WEFT_CACHE"; do
+    if [[ -d $directory ]]; then mkdir -p "$1$directory"; else touch "$1$directory"; fi
+    mount --rbind "$directory" "$1$directory"
+  done
+  # lit and FileCheck are still the toolchain's.
+  chroot "$1" env PATH="/usr/bin:$PATH" "$self" build_and_test -DCMAKE_C_COMPILER=/usr/bin/gcc \
+    -DCMAKE_CXX_COMPILER=/usr/bin/g++ -DWEFT_MPICH_PREFIX=/usr \
+    -DWEFT_FILECHECK="$WEFT_CACHE/toolchain/libexec/llvm/FileCheck" "${RANKS_TESTS[@]}"
+}
+
+row_debian_12() { in_debian bookworm; }
+row_debian_sid() { in_debian sid; }
+
+# Cross-built, with another size of cache line. Only the launcher and the plugin are native.
+row_aarch64() {
+  command -v qemu-aarch64-static >/dev/null || die "this row needs qemu-user-static"
+  export QEMU_LD_PREFIX=$WEFT_CACHE/debian-arm64 QEMU_CPU=neoverse-n1
+  debian_root "$QEMU_LD_PREFIX" sid --variant=extract --architectures=arm64 --include=base-files
+  WEFT_BUILD=$WEFT_NATIVE_BUILD build WeftPlugin
+  unshare --map-root-user --mount "$self" under_emulation
+}
+
+# cross_compiler DRIVER prints a program that runs that driver of clang for aarch64.
+cross_compiler() {
+  local program=$WEFT_BUILD/cross/bin/aarch64-$1 command
+  printf -v command '%q ' "$(command -v "$1")" --start-no-unused-arguments -fuse-ld=lld \
+    --target=aarch64-linux-gnu "--sysroot=$QEMU_LD_PREFIX" --end-no-unused-arguments
+  # shellcheck disable=SC2016  # The program expands it.
+  printf '#!/usr/bin/env bash\nexec %s "$@"\n' "$command" | install -D /dev/stdin "$program"
+  echo "$program"
+}
+
+# From Linux 6.7 on, a namespace can have an emulator of its own.
+under_emulation() {
+  mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
+  cat /usr/lib/binfmt.d/qemu-aarch64.conf >/proc/sys/fs/binfmt_misc/register
+  export PROCESSOR='aarch64, emulated'
+  build_and_test -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+    -DCMAKE_C_COMPILER="$(cross_compiler clang)" -DCMAKE_CXX_COMPILER="$(cross_compiler clang++)" \
+    -DWEFT_MPICH_PREFIX="$QEMU_LD_PREFIX/usr" -DWEFT_MPIEXEC="$(command -v mpiexec)" \
+    -DWEFT_PLUGIN="$WEFT_NATIVE_BUILD/lib/WeftPlugin.so" -DWEFT_CACHE_LINE=128 -DWEFT_FORTRAN=OFF \
+    -DWEFT_FILECHECK="$WEFT_CACHE/toolchain/libexec/llvm/FileCheck" "${CLAUSE_TESTS[@]}"
+}
+
+[[ ${BASH_SOURCE[0]} != "$0" ]] || "$@"
