@@ -15,7 +15,11 @@ using Quadruple = long double;
 using QuadrupleComplex = _Complex long double;
 #else
 using Quadruple = __float128;
+#ifdef __clang__
+using QuadrupleComplex = _Complex __float128; // to clang, mode TC is long double
+#else
 using QuadrupleComplex = _Complex float __attribute__((mode(TC)));
+#endif
 #endif
 
 template <MPI_Op op, class T> WEFT_INLINE T apply(T left, T right) {
