@@ -37,7 +37,7 @@ config.environment.update(
     HYDRA_IFACE="lo",
 )
 inherited = ("HOME", "XDG_CACHE_HOME", "WEFT_CACHE", "WEFT_LIBOMP_SOURCE", "JOB_TIME_LIMIT")
-inherited += ("I_MPI_", "FI_PROVIDER_PATH", "QEMU_")
+inherited += ("I_MPI_", "FI_PROVIDER_PATH", "QEMU_", "UCX_TLS")
 config.environment.update({k: v for k, v in os.environ.items() if k.startswith(inherited)})
 
 

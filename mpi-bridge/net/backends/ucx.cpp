@@ -9,7 +9,9 @@
 #include "base/process.h"
 #include "net/backends/descriptors.h"
 
+#include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <ucp/api/ucp.h>
 
 namespace weft::net {
@@ -176,30 +178,12 @@ private:
 
 class UcxBackend final : public Backend {
 public:
-  explicit UcxBackend(int usual_team_size) {
-    ucp_config_t *config = nullptr;
-    check_ucx(ucp_config_read(nullptr, nullptr, &config), "read its settings");
-    // Peers are on other nodes, and each worker would take segments of shared memory.
-    set_default(config, "TLS", "^sm");
-    // A frame, and a frame with its attachment, each go in one piece.
-    set_default(config, "TCP_TX_SEG_SIZE", "16K");
-    set_default(config, "TCP_RX_SEG_SIZE", "80K");
-    // The receive is posted first, so the sender can write straight into it. Over TCP, UCX's own
-    // choice copies pieces at half that speed.
-    set_default(config, "RNDV_SCHEME", "put_zcopy");
-    set_default(config, "RNDV_THRESH", "64K");
-    // Else a connect to a node that is down would hold its thread for minutes.
-    set_default(config, "TCP_CONN_NB", "y");
-
-    ucp_params_t params{};
-    params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
-                        UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
-    params.features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP;
-    params.mt_workers_shared = 1;
-    params.estimated_num_eps = static_cast<std::size_t>(process.size) * usual_team_size;
-    check_ucx(ucp_init(&params, config, &context_), "start");
-    ucp_config_release(config);
-
+  explicit UcxBackend(int usual_team_size) : context_(start(usual_team_size, true)) {
+    // Else an older UCX warns on the program's output that the settings for TCP went unused.
+    if (!has_tcp(context_)) {
+      ucp_cleanup(context_);
+      context_ = start(usual_team_size, false);
+    }
     limits.channels = max_vcis;
     limits.attachment = ucx_attachment_limit;
     // Over TCP each takes a descriptor, and two while it is being set up.
@@ -213,6 +197,49 @@ public:
   std::unique_ptr<Transport> open_for_control(FrameSink &sink) override { return open(0, sink); }
 
 private:
+  static ucp_context_h start(int usual_team_size, bool tunes_tcp) {
+    ucp_config_t *config = nullptr;
+    check_ucx(ucp_config_read(nullptr, nullptr, &config), "read its settings");
+    // Peers are on other nodes, and each worker would take segments of shared memory.
+    set_default(config, "TLS", "^sm");
+    // The receive is posted first, so the sender can write straight into it. Over TCP, UCX's own
+    // choice copies pieces at half that speed.
+    set_default(config, "RNDV_SCHEME", "put_zcopy");
+    set_default(config, "RNDV_THRESH", "64K");
+    if (tunes_tcp) {
+      // A frame, and a frame with its attachment, each go in one piece.
+      set_default(config, "TCP_TX_SEG_SIZE", "16K");
+      set_default(config, "TCP_RX_SEG_SIZE", "80K");
+      // Else a connect to a node that is down would hold its thread for minutes.
+      set_default(config, "TCP_CONN_NB", "y");
+    }
+
+    ucp_params_t params{};
+    params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
+                        UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
+    params.features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP;
+    params.mt_workers_shared = 1;
+    params.estimated_num_eps = static_cast<std::size_t>(process.size) * usual_team_size;
+    ucp_context_h context = nullptr;
+    check_ucx(ucp_init(&params, config, &context), "start");
+    ucp_config_release(config);
+    return context;
+  }
+
+  // UCX lists a context's transports only as text, such as "tcp/eth0".
+  static bool has_tcp(ucp_context_h context) {
+    char *text = nullptr;
+    std::size_t length = 0;
+    std::FILE *const stream = open_memstream(&text, &length);
+    if (stream == nullptr)
+      throw std::bad_alloc();
+    ucp_context_print_info(context, stream);
+    std::fclose(stream);
+    const bool found = std::strstr(text, " tcp/") != nullptr;
+    std::free(text);
+    return found;
+  }
+
   // The user's own setting stands.
   static void set_default(ucp_config_t *config, const std::string &name, const char *value) {
     if (std::getenv(("UCX_" + name).c_str()) == nullptr)
