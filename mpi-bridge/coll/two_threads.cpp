@@ -44,6 +44,14 @@ bool direct_is_faster(std::size_t bytes) {
                                                     (bytes <= direct_piece || bytes >= cache_size));
 }
 
+// To read a long input from another die by mistake costs far more than a second look.
+void probe_input(const std::byte *half, std::size_t size) {
+  if (size >= shortest_halved)
+    input_remoteness = std::max(remoteness_of(half), remoteness_of(half + size / 2));
+  else if (calls_of_two_threads++ % 8 == 1)
+    input_remoteness = remoteness_of(half);
+}
+
 void combine_own_half(const Plan &plan, const Offer &left, const Offer &right) {
   const Reduction &reduction = plan.call.reduction;
   const std::size_t item = reduction.item_size();
@@ -62,8 +70,8 @@ void combine_own_half(const Plan &plan, const Offer &left, const Offer &right) {
 
 void follow_offers(const Plan &plan, const Offer &mine, const Offer &theirs) {
   const bool are_plain = mine.is_plain && theirs.is_plain && plan.bytes != 0;
-  if (are_plain && calls_of_two_threads++ % 8 == 1)
-    input_remoteness = remoteness_of(theirs.input + plan.at.me * (plan.bytes / 2));
+  if (are_plain)
+    probe_input(theirs.input + plan.at.me * (plan.bytes / 2), plan.bytes / 2);
   if (!are_plain || !mine.prefers_direct || !theirs.prefers_direct)
     return plan.bytes >= shortest_halved ? allreduce_halving(plan) : allreduce_doubling(plan);
   plan.schedule.act([plan, &mine, &theirs] {
