@@ -70,6 +70,8 @@ def tidy_commands(files: list[Path], build: Path) -> Iterator[Command]:
             yield [*(with_plugin if "pragma omp" in text else tidy), "-p", build, file]
         else:
             own = ["-std=c++20"] if file.suffix == ".cpp" else []
+            if "-fno-access-control" in text:
+                own += ["-fno-access-control"]
             if "#include <relacy" in text:
                 own += ["-isystem", str(fetch("relacy", SOURCES["relacy"]))]
             yield [*with_plugin, file, "--", *own, *flags]

@@ -38,8 +38,8 @@ def implementation(functions: Functions, function: Function) -> str:
         else common_parameter(narrow, big)
         for narrow, big in zip(function.parameters, wide.parameters, strict=True)
     ]
-    # MPICH 4.2 and MVAPICH 4 lack this const.
-    if function.name.startswith("MPI_Request_get_status_"):
+    # Some versions of MPICH 4, and MVAPICH 4, lack this const.
+    if function.name.startswith(("MPI_Request_get_status_", "MPI_Pready_list")):
         parameters[1] = "const " + parameters[1].removeprefix("const ")
     return f"void {function.member}({', '.join(parameters)});\n"
 

@@ -118,9 +118,8 @@ WEFT_EXPORT int PMPI_Abort(MPI_Comm comm, int code) {
   _exit(code); // MPICH may return once it has told the launcher
 }
 
-#define WEFT_ALIAS(name)                                                                           \
-  WEFT_EXPORT decltype(name) name                                                                  \
-      __attribute__((alias("P" #name))) // NOLINT(bugprone-macro-parentheses)
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define WEFT_ALIAS(name) WEFT_EXPORT decltype(name) name __attribute__((alias("P" #name)))
 WEFT_ALIAS(MPI_Init);
 WEFT_ALIAS(MPI_Init_thread);
 WEFT_ALIAS(MPI_Finalize);

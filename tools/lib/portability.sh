@@ -40,20 +40,23 @@ with_clang() {
 
 row_clang_19() { build_and_test "${CLAUSE_TESTS[@]}" "${RANKS_TESTS[@]}"; }
 
+# The TCP transport of UCX 1.20 cannot connect over loopback, under plain MPICH too.
 row_clang_20() {
-  conda_environment "$WEFT_CACHE/mpich-4" mpich=4.3
+  conda_environment "$WEFT_CACHE/mpich-4" mpich=4.3 ucx=1.18
   with_clang 20 -DWEFT_MPICH_PREFIX="$WEFT_CACHE/mpich-4"
 }
 
+# MVAPICH brings a UCX with the same fault, so UCX's shared memory stands in for the network.
 row_clang_21() {
   "$WEFT_SOURCE/tools/commands/bench-peers"
+  export UCX_TLS=sm,self
   with_clang 21 -DWEFT_LIBOMP=21 -DWEFT_MPICH_PREFIX="$WEFT_CACHE/mvapich"
 }
 
 # Intel MPI's package has no mpi.h.
 row_clang_22() {
   "$WEFT_SOURCE/tools/commands/bench-peers"
-  conda_environment "$WEFT_CACHE/mpich-4" mpich=4.3
+  conda_environment "$WEFT_CACHE/mpich-4" mpich=4.3 ucx=1.18
   export I_MPI_ROOT=$WEFT_CACHE/intel-mpi FI_PROVIDER_PATH=$WEFT_CACHE/intel-mpi/lib
   export I_MPI_FABRICS=shm I_MPI_PIN=0 I_MPI_HYDRA_IFACE=lo I_MPI_HYDRA_BOOTSTRAP=fork
   with_clang 22 -DWEFT_LIBOMP=22 -DWEFT_MPICH_PREFIX="$I_MPI_ROOT" -DWEFT_FORTRAN=OFF \

@@ -57,9 +57,10 @@ void access(const void *place, std::size_t size, bool writes) {
 // Null outside the model's memory, where one thread at a time runs anyway.
 template <class T> Atomic *atomic_at(const volatile T *place) {
   Cell *const cell = cell_at(place);
-  if (cell != nullptr && !cell->atomic)
-    cell->atomic.emplace();
-  return cell != nullptr ? &*cell->atomic : nullptr;
+  if (cell == nullptr)
+    return nullptr;
+  std::optional<Atomic> &atomic = cell->atomic;
+  return atomic ? &*atomic : &atomic.emplace();
 }
 
 rl::memory_order order_of(int order) {
@@ -178,13 +179,16 @@ bool check(const Model &checked, Loads its_loads) {
   }
 
 extern "C" {
-ACCESSES(1)
-ACCESSES(2)
-ACCESSES(4)
-ACCESSES(8) ACCESSES(16) ATOMICS(8, std::uint8_t) ATOMICS(32, std::uint32_t)
-    ATOMICS(64, std::uint64_t)
+ACCESSES(1);
+ACCESSES(2);
+ACCESSES(4);
+ACCESSES(8);
+ACCESSES(16);
+ATOMICS(8, std::uint8_t);
+ATOMICS(32, std::uint32_t);
+ATOMICS(64, std::uint64_t);
 
-        void __tsan_init() {}
+void __tsan_init() {}
 void __tsan_func_entry(void *) {}
 void __tsan_func_exit() {}
 void __tsan_vptr_read(void **) {}

@@ -22,4 +22,4 @@ void give_way();
 // To show that a check can fail, loads may be weaker than the code says.
 enum class Loads : std::uint8_t { AsWritten, AtMostAcquire, Relaxed };
 
-bool check(const Model &model, Loads loads);
+bool check(const Model &checked, Loads its_loads);

@@ -57,17 +57,29 @@ static inline void settle(const Window *w) {
 
 static inline int world_rank(void) { return rank_in(MPI_COMM_WORLD); }
 
+static inline int host_sees_one_node(void) {
+  MPI_Comm node;
+  int on_node, in_job;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL,
+                      &node);
+  MPI_Comm_size(node, &on_node);
+  MPI_Comm_size(MPI_COMM_WORLD, &in_job);
+  MPI_Comm_free(&node);
+  return on_node == in_job;
+}
+
 /* Runs the test on a window of each flavor. World rank 1 comes last in it, so
    the ranks of a process need not be consecutive. */
 static inline int run_on_each_flavor(void (*test)(Window *), MPI_Aint size) {
   MPI_Init(NULL, NULL);
+  const int on_one_node = host_sees_one_node();
 #pragma omp parallel mpi
   {
     MPI_Comm comm;
     MPI_Comm_split(MPI_COMM_WORLD, 0, world_rank() == 1 ? 9 : world_rank(),
                    &comm);
     for (int flavor = 0; flavor < FLAVORS; flavor++) {
-      if (flavor == SHARED && getenv("MPIR_CVAR_NOLOCAL"))
+      if (flavor == SHARED && !on_one_node)
         continue;
       Window w = open_window(flavor, size, comm);
       test(&w);
