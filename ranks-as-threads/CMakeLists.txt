@@ -70,7 +70,9 @@ add_library(weft-ranks SHARED "${generated}/openmp_stubs.cpp")
 add_library(weft-mpi SHARED mpi/preloaded.cpp)
 foreach(target weft-ranks weft-mpi)
   target_link_libraries(${target} PRIVATE weft_ranks_side weft_ranks_loader)
-  target_link_options(${target} PRIVATE -nostdlib++ -static-libgcc LINKER:--as-needed)
+  # gcc 12 lacks -nostdlib++, but drops the unused library all the same.
+  target_link_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-nostdlib++> -static-libgcc
+                      LINKER:--as-needed)
   weft_ranks_part(${target} lib)
 endforeach()
 
