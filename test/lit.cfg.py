@@ -82,7 +82,8 @@ if sanitizer := site["sanitize"]:
         # Tests ask for more memory than there is, and expect an MPI error.
         ASAN_OPTIONS=f"allocator_may_return_null=1:suppressions={suppressions / 'address.txt'}",
         LSAN_OPTIONS=f"print_suppressions=0:suppressions={suppressions / 'leaks.txt'}",
-        TSAN_OPTIONS="allocator_may_return_null=1:halt_on_error=1:ignore_noninstrumented_modules=1",
+        TSAN_OPTIONS="allocator_may_return_null=1:halt_on_error=1:ignore_noninstrumented_modules=1:"
+        f"suppressions={suppressions / 'thread.txt'}",
         UBSAN_OPTIONS="halt_on_error=1:print_stacktrace=1",
         # UCX's memory hooks and signal handlers displace the sanitizer's.
         UCX_MEM_EVENTS="no",
