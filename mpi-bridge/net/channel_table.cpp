@@ -28,8 +28,14 @@ Channel &ChannelTable::make(int index) {
   return entries_[index].load()->channel;
 }
 
-void ChannelTable::deliver(std::uint32_t mailbox, const Header &header, const std::byte *payload) {
+void put_in_inbox(std::uint32_t mailbox, const Header &header, const std::byte *payload) {
+  if (header.kind == PacketKind::Cancel) [[unlikely]]
+    shm::expect_cancel(process.rank);
   inbox_of(mailbox).push(header, payload);
+}
+
+void ChannelTable::deliver(std::uint32_t mailbox, const Header &header, const std::byte *payload) {
+  put_in_inbox(mailbox, header, payload);
 }
 
 bool ChannelTable::is_congested(std::uint32_t mailbox) { return inbox_of(mailbox).is_congested(); }

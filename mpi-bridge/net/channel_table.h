@@ -11,6 +11,9 @@
 
 namespace weft::net {
 
+// For a packet that has come over the network, and that its rank does not take itself.
+void put_in_inbox(std::uint32_t mailbox, const Header &header, const std::byte *payload);
+
 class ChannelTable final : ChannelOwner, ControlListener {
 public:
   ChannelTable(Backend &backend, ControlPlane &control, ChannelMap map);

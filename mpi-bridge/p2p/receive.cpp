@@ -6,6 +6,7 @@
 #include "p2p/remote.h"
 #include "p2p/service.h"
 #include "p2p/wait.h"
+#include "shm/alarm.h"
 
 namespace weft {
 namespace {
@@ -132,6 +133,7 @@ WEFT_INLINE void prepare(Request &request, const Envelope &pattern, const Buffer
 }
 
 WEFT_COLD void cancel_unexpected(Endpoint &endpoint, const Rts &cancelled) {
+  shm::note_cancel_taken();
   UnexpectedMessage *const message =
       endpoint.unexpected_rts.find(cancelled, endpoint.matcher.oldest_message());
   if (message == nullptr)

@@ -54,7 +54,7 @@ public:
         endpoint_.inbox.is_drained())
       accept_packet(endpoint_, header, payload);
     else if (mailbox != service_mailbox || !try_serve(header, payload))
-      inbox_of(mailbox).push(header, payload);
+      net::put_in_inbox(mailbox, header, payload);
   }
   bool is_congested(std::uint32_t mailbox) override { return inbox_of(mailbox).is_congested(); }
 

@@ -192,8 +192,8 @@ void cancel_send(Request &request) {
   if (mailbox == nullptr)
     return cancel_remote_send(request);
   const Rts rts{&request, nullptr, 0, process.rank, 0};
+  shm::expect_cancel(route.to.process);
   mailbox->push(header_for(route, PacketKind::Cancel, sizeof rts, 0), &rts);
-  shm::wake_progress_thread(route.to.process);
 }
 
 } // namespace weft

@@ -48,7 +48,7 @@ bool arm_all_sources() {
   WEFT_PAUSE_POINT("progress_thread.before_arming");
   const bool network_needs_timer = arm_neglected_channels();
   const bool needs_timer = ProgressSource::any([](auto &source) { return source.needs_timer(); }) ||
-                           network_needs_timer || Mailbox::has_backlogs();
+                           network_needs_timer || Mailbox::has_backlogs() || shm::expects_cancel();
   if (needs_timer)
     sleeps.store(false);
   return !needs_timer;

@@ -24,6 +24,10 @@ const std::array<int, 2> &alarm_pipe() {
 // A full pipe rings already.
 void write_alarm(int pipe) { [[maybe_unused]] const ssize_t written = write(pipe, "", 1); }
 
+ProcessHeader &header_of(int owner) {
+  return owner == process.rank ? own_header() : neighbours[owner]->header();
+}
+
 } // namespace
 
 int alarm_descriptor() { return alarm_pipe()[0]; }
@@ -48,8 +52,7 @@ void alarm_progress_thread(int owner) {
 }
 
 void wake_progress_thread(int owner) {
-  std::atomic<bool> &sleeps =
-      (owner == process.rank ? own_header() : neighbours[owner]->header()).progress_thread_sleeps;
+  std::atomic<bool> &sleeps = header_of(owner).progress_thread_sleeps;
   // Either the caller sees the flag, or the thread's last look before its sleep sees the work.
   std::atomic_thread_fence(std::memory_order_seq_cst);
   if (sleeps.load(std::memory_order_relaxed) && sleeps.exchange(false))
@@ -57,5 +60,14 @@ void wake_progress_thread(int owner) {
 }
 
 void wake_progress_thread() { wake_progress_thread(process.rank); }
+
+void expect_cancel(int owner) {
+  ++header_of(owner).unanswered_cancels;
+  wake_progress_thread(owner);
+}
+
+void note_cancel_taken() { --own_header().unanswered_cancels; }
+
+bool expects_cancel() { return own_header().unanswered_cancels != 0; }
 
 } // namespace weft::shm

@@ -18,4 +18,10 @@ void alarm_progress_thread(int owner);
 void wake_progress_thread(int owner);
 void wake_progress_thread();
 
+// Comes before a Cancel is put into an inbox of `owner`. Its rank may leave the region without
+// another MPI call, so the thread stays on its timer until the packet has been taken.
+void expect_cancel(int owner);
+void note_cancel_taken();
+bool expects_cancel();
+
 } // namespace weft::shm

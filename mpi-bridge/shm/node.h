@@ -18,6 +18,7 @@ struct ProcessHeader {
   cpu_set_t cpus;
   int alarm_descriptor;
   alignas(2 * cache_line) std::atomic<bool> progress_thread_sleeps;
+  std::atomic<int> unanswered_cancels; // see expect_cancel()
   // For each block of mailboxes, a table of the offsets of its rings.
   alignas(2 * cache_line) std::array<std::atomic<Offset>, max_mailbox_blocks> directory;
 };
