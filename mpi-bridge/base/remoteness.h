@@ -32,7 +32,7 @@ inline Remoteness remoteness_of(const std::byte *data) {
   __builtin_prefetch(data); // for the page's translation
   const Nanoseconds first = time_to_read_four_lines(data);
   const Nanoseconds unit = time_to_read_four_lines(data);
-  return first < 4 * unit    ? Remoteness::AtHand
+  return first < 3 * unit    ? Remoteness::AtHand
          : first < 11 * unit ? Remoteness::OtherCore
                              : Remoteness::OtherDie;
 }

@@ -9,7 +9,7 @@
 namespace weft {
 
 // An array of `size` pointers that takes memory only where it is used. Any thread may read it
-// without a lock; writers exclude each other.
+// without a lock; the writers of one index exclude each other.
 template <class T, std::uint32_t size> class SparseArray {
 public:
   WEFT_INLINE T *get(std::uint32_t index) const {
@@ -22,10 +22,12 @@ public:
 
   void set(std::uint32_t index, T *value) {
     std::atomic<Block *> &block = blocks_[index / block_size];
-    if (block.load(std::memory_order_relaxed) == nullptr)
-      block.store(new Block{}, std::memory_order_release);
-    (*block.load(std::memory_order_relaxed))[index % block_size].store(value,
-                                                                       std::memory_order_release);
+    if (block.load() == nullptr) {
+      auto *const fresh = new Block{};
+      if (Block *none = nullptr; !block.compare_exchange_strong(none, fresh))
+        delete fresh;
+    }
+    (*block.load())[index % block_size].store(value, std::memory_order_release);
   }
 
 private:

@@ -64,7 +64,7 @@ void combine_own_half(const Plan &plan, const Offer &left, const Offer &right) {
   for (std::size_t at = is_left ? 0 : middle; at < end; at += piece) {
     const std::size_t size = std::min(piece, end - at);
     reduction.combine(own + at, left.input + at, right.input + at, size / item);
-    copy_bytes(other + at, own + at, size);
+    copy_to_peer(other + at, own + at, size);
   }
 }
 

@@ -1,6 +1,7 @@
 // The loops that move data with gaps.
 #pragma once
 
+#include "base/copy.h"
 #include "datatype/blocks.h"
 
 namespace weft {
@@ -33,10 +34,17 @@ WEFT_INLINE void copy_short(std::byte *to, const std::byte *from, std::size_t si
 }
 
 WEFT_INLINE void copy_any(std::byte *to, const std::byte *from, std::size_t size) {
-  if (size <= 1024) [[likely]]
+  if (size < shortest_long_copy) [[likely]]
     copy_short(to, from, size);
   else
     copy_long(to, from, size);
+}
+
+WEFT_INLINE void copy_any_to_peer(std::byte *to, const std::byte *from, std::size_t size) {
+  if (size < shortest_long_copy) [[likely]]
+    copy_short(to, from, size);
+  else
+    copy_to_peer(to, from, size);
 }
 
 // Copies `count` blocks of `size` bytes, with a loop for that size.

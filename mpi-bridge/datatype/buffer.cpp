@@ -169,6 +169,17 @@ void Buffer::gather(void *destination, std::size_t offset, std::size_t size) con
     Packer<true>(destination).move(shape(), address, offset, size);
 }
 
+void Buffer::pack_for_peer(std::byte *destination, std::size_t offset, std::size_t size) const {
+  if (size <= shortest_long_copy)
+    pack_range(destination, offset, size);
+  else if (is_contiguous())
+    copy_to_peer(destination, data() + offset, size);
+  else
+    write_staged(destination, size, [&](std::byte *stage, std::size_t done, std::size_t part) {
+      gather(stage, offset + done, part);
+    });
+}
+
 void Buffer::scatter(const void *source, std::size_t offset, std::size_t size) const {
   if (size != 0)
     Packer<false>(source).move(shape(), address, offset, size);

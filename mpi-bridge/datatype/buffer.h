@@ -1,6 +1,7 @@
 // An MPI buffer: address, count and datatype. Messages travel as its packed bytes.
 #pragma once
 
+#include "base/copy.h"
 #include "datatype/datatype.h"
 
 #include <memory>
@@ -78,6 +79,8 @@ struct Buffer {
     else
       scatter(source, offset, size);
   }
+  // pack_range for a destination that another core reads.
+  void pack_for_peer(std::byte *destination, std::size_t offset, std::size_t size) const;
 
 private:
   void check_count() const;

@@ -8,7 +8,13 @@ namespace {
 constinit SparseArray<Datatype, host::type_slot_limit> described_types;
 // Those that are known to be what their handles mean. Only this table is read without the lock.
 constinit SparseArray<Datatype, host::type_slot_limit> current_types;
-std::mutex describing;
+
+// Guards a slot of both. Ranks that make and free types of their own should not meet here.
+std::mutex &lock_of(std::uint32_t slot) {
+  struct alignas(2 * cache_line) Stripe : std::mutex {};
+  static constinit std::array<Stripe, 61> stripes;
+  return stripes[slot % stripes.size()];
+}
 
 std::uint8_t element_code(MPI_Datatype basic) {
   const bool matches_others = basic == MPI_BYTE || basic == MPI_PACKED || basic == MPI_2INT;
@@ -36,7 +42,7 @@ const Datatype &Datatype::look_up(MPI_Datatype handle) {
 const Datatype &Datatype::describe(MPI_Datatype handle) {
   host::TypeDefinition::Ref definition = host::definition_of(handle);
   if (host::is_builtin_type(handle)) {
-    const std::lock_guard guard(describing);
+    const std::lock_guard guard(lock_of(host::builtin_type_number(handle)));
     std::atomic<const Datatype *> &known = builtin_[host::builtin_type_number(handle)];
     if (known.load() == nullptr)
       known.store(new Datatype(handle, std::move(definition)), std::memory_order_release);
@@ -46,7 +52,7 @@ const Datatype &Datatype::describe(MPI_Datatype handle) {
   }
   // Long definitions are compared and built without the lock.
   const std::uint32_t slot = host::type_slot(handle);
-  std::unique_lock guard(describing);
+  std::unique_lock guard(lock_of(slot));
   Datatype *former = described_types.get(slot);
   const DatatypeHold while_compared = former != nullptr ? DatatypeHold(*former) : DatatypeHold();
   guard.unlock();
@@ -67,10 +73,11 @@ int Datatype::free(MPI_Datatype *handle) {
   const std::uint32_t slot = handle != nullptr ? host::type_slot(*handle) : host::type_slot_limit;
   if (described_types.get(slot) == nullptr)
     return host::free_datatype(handle);
-  std::unique_lock guard(describing);
+  std::unique_lock guard(lock_of(slot));
   Datatype &type = *described_types.get(slot);
   if (type.pins_.load() == 0) {
-    current_types.set(slot, nullptr);
+    if (current_types.get(slot) != nullptr) // other ranks read this line
+      current_types.set(slot, nullptr);
     guard.unlock();
     return host::free_datatype(handle);
   }

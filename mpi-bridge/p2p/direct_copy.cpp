@@ -66,6 +66,10 @@ bool direct_copy_is_faster(const Request &receive, const Rts &rts) {
          (receive.size < cache_size ? Remoteness::AtHand : Remoteness::OtherCore);
 }
 
+std::byte *destination_for_sender(const Request &receive, const Rts &rts) {
+  return rts.process == process.rank && is_plain(receive, rts) ? receive.buffer.data() : nullptr;
+}
+
 bool can_copy_directly(const Request &receive, const Rts &rts) {
   return rts.process == process.rank || (shm::has_cross_memory() && is_plain(receive, rts));
 }
@@ -93,7 +97,7 @@ void help_receiver(const Header &header, const std::byte *payload) {
       return shm::write_to(receiver.source, invitation.destination + first, send.data + first,
                            size);
     if (invitation.destination != nullptr)
-      copy_bytes(invitation.destination + first, send.data + first, size);
+      copy_to_peer(invitation.destination + first, send.data + first, size);
     else
       copy_range(reinterpret_cast<const Request *>(receiver.context)->buffer, send.buffer, first,
                  size);

@@ -1,5 +1,5 @@
 // A receiver's copy straight from the buffer of a sender on its node. It invites the sender to
-// share a long one. Both functions are called under the lock of the rank that they work for.
+// share a long one. The functions are called under the lock of the rank that they work for.
 #pragma once
 
 #include "p2p/request.h"
@@ -15,7 +15,10 @@ bool try_copy_directly(Request &receive, const Rts &rts, std::size_t offset);
 // For a packet of the kind CopyHelp.
 void help_receiver(const Header &header, const std::byte *payload);
 
-// Than streaming, for a message of at least 32 KiB.
+// Where the sender may write the message itself, or null if it has to use the ring.
+std::byte *destination_for_sender(const Request &receive, const Rts &rts);
+
+// Than a copy by the sender, for a message of at least 32 KiB.
 bool direct_copy_is_faster(const Request &receive, const Rts &rts);
 
 } // namespace weft

@@ -2,19 +2,21 @@
 
 #include "p2p/direct_copy.h"
 #include "p2p/endpoint.h"
-#include "shm/ring_copy.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace weft {
 namespace {
 
-constexpr std::size_t stream_piece = Ring::arena_size / 4;
 // A shorter message has gone by before a stream would be under way.
-constexpr std::size_t shortest_chosen_stream = stream_piece;
+constexpr std::size_t shortest_chosen_stream = Ring::arena_size / 4;
 // A reader right behind its writer would fetch lines that are still being written.
-constexpr int pieces_per_turn = 4;
+constexpr int pieces_per_turn = 8;
+
+// Each piece costs the reader a fresh start, but it can begin only after the first. Two fit a ring.
+std::size_t stream_piece(std::size_t message) {
+  return message < 2 * Ring::arena_size ? Ring::arena_size / 4 : Ring::arena_size / 2 - 4096;
+}
 
 // How long a receiver waits for the next piece: about as long as a direct copy would lose.
 Nanoseconds stream_patience(std::size_t bytes_left) {
@@ -24,6 +26,7 @@ Nanoseconds stream_patience(std::size_t bytes_left) {
 struct ClearToSend {
   Request *send;
   std::uint64_t size;
+  std::byte *destination;
 };
 struct Fin {
   Request *send;
@@ -57,6 +60,11 @@ template <class Queue> Queue &queue_for(std::vector<Queue> &queues, Mailbox *pee
   return known != nullptr ? *known : queues.emplace_back(peer);
 }
 
+// The one that loses must leave the buffers alone. The send lasts until the receiver's FIN.
+bool claim_copy(Request &send) {
+  return !send.copy_is_claimed.exchange(true, std::memory_order_relaxed);
+}
+
 void end_receive(Request &receive) {
   receive.hold = {};
   receive.mark_complete();
@@ -67,11 +75,6 @@ void end_receive(Request &receive) {
 void send_fin(const Rts &rts, bool cancelled) {
   const Fin fin{static_cast<Request *>(rts.sender), cancelled};
   sender_of(rts).push({{}, sizeof fin, PacketKind::Fin, 0, 0, 0}, &fin);
-}
-
-FasterOfTwo &Rendezvous::stores_for(const Address &receiver, std::size_t size) {
-  const std::size_t hash = (receiver.process * 29 + receiver.mailbox) * 5 + std::bit_width(size);
-  return stores_[hash % stores_.size()];
 }
 
 void Rendezvous::fetch(Request &receive, const Rts &rts, const std::byte *carried,
@@ -95,7 +98,8 @@ void Rendezvous::fetch(Request &receive, const Rts &rts, const std::byte *carrie
   Queue<Incoming> &queue = queue_for(incoming_, &sender_of(rts));
   queue.streams.push_back({&receive, rts, ++streams_asked_for_, 0, is_direct});
   receive.owner->note_long_work(true);
-  const ClearToSend cts{static_cast<Request *>(rts.sender), receive.size};
+  const ClearToSend cts{static_cast<Request *>(rts.sender), receive.size,
+                        destination_for_sender(receive, rts)};
   queue.peer->push(stream_header(*receive.owner, streams_asked_for_, PacketKind::Cts, sizeof cts),
                    &cts);
 }
@@ -108,7 +112,7 @@ void Rendezvous::accept(const Header &header, const std::byte *payload) {
   WEFT_ASSERT(header.kind == PacketKind::Cts);
   const auto cts = load_as<ClearToSend>(payload);
   queue_for(outgoing_, origin_of(header))
-      .streams.push_back({cts.send, header.envelope.context, 0, cts.size});
+      .streams.push_back({cts.send, header.envelope.context, 0, cts.size, cts.destination});
 }
 
 void Rendezvous::take_piece(const Header &header, const std::byte *payload) {
@@ -117,11 +121,14 @@ void Rendezvous::take_piece(const Header &header, const std::byte *payload) {
   if (queue == nullptr || queue->streams.empty() ||
       queue->streams.front().number != header.envelope.context)
     return;
+  queue->idle_since = 0;
+  // An empty piece says that the sender has written all in place.
+  if (header.size == 0)
+    return end_oldest(*queue);
   Incoming &stream = queue->streams.front();
   WEFT_ASSERT(stream.offset + header.size <= stream.receive->size);
   stream.receive->buffer.unpack_range(payload, stream.offset, header.size);
   stream.offset += header.size;
-  queue->idle_since = 0;
   if (stream.offset == stream.receive->size)
     end_oldest(*queue);
 }
@@ -144,15 +151,28 @@ void Rendezvous::take_fin(const std::byte *payload) {
   send->on_done(*send, cancelled);
 }
 
+void Rendezvous::write_in_place(Queue<Outgoing> &queue) {
+  const Outgoing stream = queue.streams.front();
+  queue.streams.pop_front();
+  WEFT_PAUSE_POINT("rendezvous.before_claim");
+  if (!claim_copy(*stream.send))
+    return;
+  WEFT_PAUSE_POINT("rendezvous.sender_claimed");
+  copy_to_peer(stream.destination, stream.send->data, stream.size);
+  queue.peer->push(stream_header(*stream.send->owner, stream.number, PacketKind::Data, 0), nullptr);
+}
+
 bool Rendezvous::send_piece(Queue<Outgoing> &queue) {
   if (queue.streams.empty())
     return false;
   Outgoing &stream = queue.streams.front();
+  if (stream.destination != nullptr) {
+    write_in_place(queue);
+    return true;
+  }
   const Request &send = *stream.send;
-  const std::size_t size = std::min(stream_piece, stream.size - stream.offset);
-  const auto fill = [&](std::byte *to) {
-    shm::copy_to_ring(stores_for(send.route.to, size), to, send.buffer, stream.offset, size);
-  };
+  const std::size_t size = std::min(stream_piece(stream.size), stream.size - stream.offset);
+  const auto fill = [&](std::byte *to) { send.buffer.pack_for_peer(to, stream.offset, size); };
   if (!queue.peer->try_push_with(stream_header(*send.owner, stream.number, PacketKind::Data, size),
                                  fill))
     return false;
@@ -172,6 +192,8 @@ bool Rendezvous::take_over_if_stalled(Queue<Incoming> &queue) {
   if (now() - queue.idle_since < stream_patience(stream.receive->size - stream.offset) ||
       stream.receive->owner->inbox.has_packet())
     return false;
+  if (stream.rts.process == process.rank && !claim_copy(*static_cast<Request *>(stream.rts.sender)))
+    return stream.may_take_over = false;
   // What a failed copy has written, the stream writes again.
   if (!try_copy_directly(*stream.receive, stream.rts, stream.offset))
     return stream.may_take_over = false;

@@ -1,13 +1,13 @@
 // How the messages of one rank move once their RTS has matched, within a node.
 //
-// The receiver either copies straight from the sender's buffer, or answers with a CTS, and the
-// sender streams the bytes through the receiver's ring. Between threads it takes the way that is
-// faster. If a sender does not stream because it computes, a receiver that can copy directly
-// takes over. A FIN frees the sender. All is called under the rank's lock, unless it says
-// otherwise.
+// The receiver either copies straight from the sender's buffer, or answers with a CTS, whichever is
+// faster. After a CTS, a thread writes straight into the receiver's buffer; another process, or one
+// with gaps in a buffer, streams the bytes through the receiver's ring. If a sender does neither
+// because it computes, a receiver that can copy directly takes over. A FIN frees the sender. All is
+// called under the rank's lock, unless it says otherwise.
 #pragma once
 
-#include "base/faster_of_two.h"
+#include "base/clock.h"
 #include "p2p/request.h"
 #include "shm/mailbox.h"
 
@@ -36,8 +36,6 @@ public:
   // The rest needs no lock.
   void note_rts_sent() { unanswered_.fetch_add(1, std::memory_order_relaxed); }
   bool has_unanswered_rts() const { return unanswered_.load(std::memory_order_relaxed) > 0; }
-  // For shm::copy_to_ring.
-  FasterOfTwo &stores_for(const Address &receiver, std::size_t size);
 
 private:
   struct Outgoing {
@@ -45,6 +43,7 @@ private:
     std::uint64_t number; // the receiver's
     std::size_t offset;
     std::size_t size;
+    std::byte *destination; // null if the bytes go through the ring
   };
   struct Incoming {
     Request *receive;
@@ -63,15 +62,14 @@ private:
   void take_piece(const Header &header, const std::byte *payload);
   void end_oldest(Queue<Incoming> &queue);
   void take_fin(const std::byte *payload);
-  bool send_piece(Queue<Outgoing> &queue);
+  static void write_in_place(Queue<Outgoing> &queue);
+  static bool send_piece(Queue<Outgoing> &queue);
   bool take_over_if_stalled(Queue<Incoming> &queue);
 
   std::vector<Queue<Outgoing>> outgoing_;
   std::vector<Queue<Incoming>> incoming_;
   std::uint64_t streams_asked_for_ = 0;
   std::atomic<int> unanswered_ = 0;
-  // Hashed by peer and size. A collision costs only speed.
-  std::array<FasterOfTwo, 64> stores_;
 };
 
 } // namespace weft

@@ -62,6 +62,7 @@ struct Request : MatchEntry, Transfer {
   bool posted = false;     // a receive that stands in the matcher
   bool is_awaited = false; // a receive whose caller waits for it next
   bool cancelled = false;
+  std::atomic<bool> copy_is_claimed = false; // of a send that either of two threads may copy
   std::uint8_t sent_element = 0;
   int error = MPI_SUCCESS;
   std::size_t sent_size = 0; // for the text of an error

@@ -4,7 +4,6 @@
 #include "p2p/wait.h"
 #include "progress/progress_thread.h"
 #include "shm/alarm.h"
-#include "shm/ring_copy.h"
 
 #include <bit>
 
@@ -13,10 +12,13 @@ namespace {
 
 using Completion = decltype(Transfer::on_done);
 
-// The receiver copies one piece out of the ring while the sender copies the next one in.
-constexpr std::size_t shortest_pipeline_piece = 4096;
-constexpr std::size_t longest_pipeline_piece = 8192;
 constexpr std::size_t longest_pipelined = Ring::arena_size / 2;
+
+// The receiver copies one piece out of the ring while the sender copies the next one in. That pays
+// sooner where packing takes time.
+std::size_t shortest_pipeline_piece(const Buffer &buffer) {
+  return buffer.is_contiguous() ? 8192 : 4096;
+}
 
 void finish_send(Transfer &transfer, bool cancelled) {
   auto &request = static_cast<Request &>(transfer);
@@ -34,44 +36,38 @@ void finish_detached_send(Transfer &transfer, bool /*cancelled*/) {
 }
 
 // Pushes `prefix` and then the packed buffer.
-[[gnu::noinline]] void push_packed(Endpoint &from, Mailbox &mailbox, const Route &route,
-                                   PacketKind kind, std::span<const std::byte> prefix,
-                                   const Buffer &buffer) {
+[[gnu::noinline]] void push_packed(Mailbox &mailbox, const Route &route, PacketKind kind,
+                                   std::span<const std::byte> prefix, const Buffer &buffer) {
   const std::size_t size = buffer.bytes();
   mailbox.push_with(header_for(route, kind, prefix.size() + size, buffer.type->element),
                     [&](std::byte *to) {
                       copy_bytes(to, prefix.data(), prefix.size());
-                      if (size < shm::shortest_ring_copy)
-                        buffer.pack(to + prefix.size());
-                      else
-                        shm::copy_to_ring(from.rendezvous.stores_for(route.to, size),
-                                          to + prefix.size(), buffer, 0, size);
+                      buffer.pack_for_peer(to + prefix.size(), 0, size);
                     });
 }
 
-[[gnu::noinline]] bool try_pipeline(Endpoint &from, Mailbox &mailbox, const Route &route,
-                                    const Buffer &buffer) {
-  const std::size_t piece = std::clamp(std::bit_floor(buffer.bytes() / 2), shortest_pipeline_piece,
-                                       longest_pipeline_piece);
+[[gnu::noinline]] bool try_pipeline(Mailbox &mailbox, const Route &route, const Buffer &buffer) {
+  const std::size_t shortest = shortest_pipeline_piece(buffer);
+  const std::size_t piece = std::clamp(std::bit_floor(buffer.bytes() / 2), shortest, 2 * shortest);
   return mailbox.try_push_pipelined(
       header_for(route, PacketKind::Pipelined, sizeof(Pipeline), buffer.type->element),
       buffer.bytes(), piece, [&](std::byte *to, std::size_t offset, std::size_t size) {
-        shm::copy_to_ring(from.rendezvous.stores_for(route.to, size), to, buffer, offset, size);
+        buffer.pack_for_peer(to, offset, size);
       });
 }
 
-WEFT_INLINE bool try_send_at_once(Endpoint &from, Mailbox *mailbox, const Route &route,
-                                  const Buffer &buffer, SendMode mode) {
+WEFT_INLINE bool try_send_at_once(Mailbox *mailbox, const Route &route, const Buffer &buffer,
+                                  SendMode mode) {
   const std::size_t size = buffer.bytes();
   if (mailbox == nullptr || mode != SendMode::Standard || size > longest_pipelined ||
       mailbox->is_congested())
     return false;
-  if (size < shm::shortest_ring_copy && buffer.is_contiguous()) [[likely]] {
+  if (size <= shortest_long_copy && buffer.is_contiguous()) [[likely]] {
     mailbox->push(header_for(route, PacketKind::Eager, size, buffer.type->element), buffer.data());
-  } else if (size <= shortest_pipeline_piece || !try_pipeline(from, *mailbox, route, buffer)) {
+  } else if (size <= shortest_pipeline_piece(buffer) || !try_pipeline(*mailbox, route, buffer)) {
     if (size > eager_limit)
       return false;
-    push_packed(from, *mailbox, route, PacketKind::Eager, {}, buffer);
+    push_packed(*mailbox, route, PacketKind::Eager, {}, buffer);
   }
   count_eager_message(route, size);
   return true;
@@ -82,6 +78,7 @@ void send_rts(Mailbox &mailbox, Request &request, const Buffer &buffer) {
   const Route &route = request.route;
   request.buffer = buffer;
   request.data = buffer.is_contiguous() ? buffer.data() : nullptr;
+  request.copy_is_claimed.store(false, std::memory_order_relaxed);
   if (!buffer.type->predefined)
     request.hold = DatatypeHold(*buffer.type);
   const Rts rts{&request, request.data, request.size, process.rank, owner.address.mailbox};
@@ -90,7 +87,7 @@ void send_rts(Mailbox &mailbox, Request &request, const Buffer &buffer) {
                 rts.size);
   // A short synchronous message travels with its RTS.
   if (rts.size <= eager_limit && !mailbox.is_congested())
-    push_packed(owner, mailbox, route, PacketKind::Rts, std::as_bytes(std::span(&rts, 1)), buffer);
+    push_packed(mailbox, route, PacketKind::Rts, std::as_bytes(std::span(&rts, 1)), buffer);
   else
     mailbox.push(header_for(route, PacketKind::Rts, sizeof rts, buffer.type->element), &rts);
   owner.rendezvous.note_rts_sent();
@@ -141,20 +138,20 @@ void start_send(Request &request, const Route &route, const Buffer &buffer, Send
                 bool may_gather) {
   request.reset_as_send();
   Mailbox *const mailbox = shm::mailbox_at(route.to);
-  if (!try_send_at_once(*request.owner, mailbox, route, buffer, mode))
+  if (!try_send_at_once(mailbox, route, buffer, mode))
     start_pending_send(mailbox, request, route, buffer, mode, may_gather, finish_send);
 }
 
 void send(Endpoint &endpoint, const Route &route, const Buffer &buffer, SendMode mode) {
   Mailbox *const mailbox = shm::mailbox_at(route.to);
-  if (!try_send_at_once(endpoint, mailbox, route, buffer, mode))
+  if (!try_send_at_once(mailbox, route, buffer, mode))
     send_and_wait(mailbox, endpoint, route, buffer, mode);
 }
 
 void send_detached(std::unique_ptr<DetachedSend> send, const Route &route, const Buffer &buffer) {
   send->kind = Request::Kind::Send;
   Mailbox *const mailbox = shm::mailbox_at(route.to);
-  if (!try_send_at_once(*send->owner, mailbox, route, buffer, SendMode::Standard))
+  if (!try_send_at_once(mailbox, route, buffer, SendMode::Standard))
     start_pending_send(mailbox, *send.release(), route, buffer, SendMode::Standard, false,
                        finish_detached_send);
 }

@@ -105,10 +105,8 @@ std::atomic<Offset> &directory_entry(HeapView &heap, std::uint32_t mailbox) {
 // Rings beyond those of the ranks that can run at once would only use up the heap.
 std::uint32_t annex_size_for(std::uint32_t mailbox) {
   static constinit std::atomic<int> annexes = 0;
-  if (mailbox == service_mailbox || ++annexes > 2 * usable_cpu_count())
-    return 0;
-  return std::clamp<std::size_t>(2 * private_cache_size(), 1 << 20, Ring::largest_arena) -
-         Ring::arena_size;
+  return mailbox == service_mailbox || ++annexes > 2 * usable_cpu_count() ? 0
+                                                                          : 3 * Ring::arena_size;
 }
 
 } // namespace

@@ -6,6 +6,7 @@
 // their data and send an RTS.
 #pragma once
 
+#include "base/copy.h"
 #include "base/locking.h"
 #include "base/process.h"
 #include "base/sparse_array.h"

@@ -5,9 +5,9 @@
 // compare-and-swap claims both. The reader never writes to a slot, and publishes how far it has
 // read in a line that writers look at only when the ring seems full.
 //
-// Writing a line that the reader still has in its own cache is twice as slow as writing one that it
-// has let go. So the arena may have an annex, larger than that cache, which long payloads run on
-// into once the ring has carried many. Until then the annex costs no memory.
+// Two ranks that stream to each other wait less if more fits between them. So the arena may have an
+// annex, which long payloads run on into once the ring has carried many. Until then the annex costs
+// no memory.
 #pragma once
 
 #include "base/backoff.h"
