@@ -14,6 +14,9 @@ namespace {
 constinit std::atomic<Endpoint *> newest_endpoint = nullptr;
 std::mutex creating;
 
+// If ranks serve so many between two rounds of the progress thread, they attend to the service.
+constexpr std::uint32_t packets_of_a_flow = 8;
+
 } // namespace
 
 Endpoint::Endpoint(std::uint32_t mailbox)
@@ -43,10 +46,16 @@ bool Endpoint::poll_unattended() {
   inbox.doorbell().pass_on_ring();
   // Standing in for a rank whose threads are busy with OpenMP is part of the integration.
   const bool may_stand_in = settings.openmp_integration || !shared || blocked_threads_ != 0;
-  if (!may_stand_in || lock.is_kept() || !progress_alone(*this))
+  if (!may_stand_in || lock.is_kept())
     return false;
-  wake();
-  return true;
+  // It then finds work only because it has taken their core, and should not come back sooner.
+  const bool is_attended = address.mailbox == service_mailbox &&
+                           inbox.packets_read() - packets_after_poll_ >= packets_of_a_flow;
+  const bool worked = progress_alone(*this);
+  packets_after_poll_ = inbox.packets_read();
+  if (worked)
+    wake();
+  return worked && !is_attended;
 }
 
 bool Endpoint::needs_timer() {

@@ -83,7 +83,8 @@ private:
 
   std::atomic<int> blocked_threads_ = 0;
   std::atomic<bool> entrusted_ = false;
-  std::uint32_t packets_seen_ = 0; // by the progress thread
+  std::uint32_t packets_seen_ = 0;       // by the progress thread
+  std::uint32_t packets_after_poll_ = 0; // by the same
 };
 
 // The rank that the thread acts as, or null.

@@ -71,7 +71,7 @@ WEFT_INLINE void copy(const Buffer &to, const Buffer &from) {
 // Less is faster in an active message than in a system call.
 std::byte *cross_memory_address(const Target &target, const Buffer &there, const Buffer &here,
                                 std::size_t size) {
-  if (target.base_there == nullptr || size <= eager_limit / 2 || !there.is_contiguous() ||
+  if (target.base_there == nullptr || size <= eager_limit || !there.is_contiguous() ||
       !here.is_contiguous())
     return nullptr;
   return offset_address(target.base_there, reinterpret_cast<std::intptr_t>(there.data()));
