@@ -29,6 +29,7 @@ constexpr Nanoseconds time_slice = 500 * microsecond;
 constinit std::atomic<int> expected_ranks = 0;
 // Beside such a thread a sleeper is woken far sooner than a yield returns.
 WEFT_THREAD_LOCAL Nanoseconds no_yields_until = 0;
+WEFT_THREAD_LOCAL int long_yields = 0; // in a row
 
 // False if sleeping is the better way to give the core up.
 bool try_to_yield() {
@@ -36,8 +37,12 @@ bool try_to_yield() {
   if (start < no_yields_until)
     return false;
   yield_core();
-  if (const Nanoseconds end = now(); end - start > time_slice)
-    no_yields_until = end + std::min(16 * (end - start), report_interval);
+  if (const Nanoseconds end = now(); end - start > time_slice) {
+    // The thread may be passing, and only further yields can show that the core is free again.
+    long_yields = start - no_yields_until < report_interval ? std::min(long_yields + 1, 4) : 1;
+    const Nanoseconds pause = (end - start) / 16 << 2 * long_yields;
+    no_yields_until = end + std::min(pause, report_interval);
+  }
   return true;
 }
 
