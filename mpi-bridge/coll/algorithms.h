@@ -39,8 +39,9 @@ void allreduce_halving(const Plan &plan);
 void reduce_halving(const Plan &plan);
 void reduce_scatter_halving(const Plan &plan);
 
-// For two threads: straight from each other's buffers while those are close, and else as above.
-void allreduce_two_threads(const Plan &plan);
+// Either reduction for two threads: straight from each other's buffers while those are close, and
+// else as above.
+void reduce_two_threads(const Plan &plan);
 
 void reduce_binomial(const Plan &plan);
 // For two ranks: each sends the other its block.

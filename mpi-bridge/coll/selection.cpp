@@ -71,12 +71,13 @@ constexpr auto rules = std::to_array<Rule>({
     {kinds(Alltoall),           any,                  {alltoall_aggregated, exchange_linear, 257, CompareSizes}},
     {alltoalls,                 any,                  {exchange_sparse}},
 
+    {kinds(Reduce),             two_threads,          {reduce_binomial, reduce_two_threads, 256 * KiB, AskRoot}},
     {kinds(Reduce),             few_ranks | one_node, {reduce_binomial, reduce_halving, 256 * KiB, AskRoot}},
     {kinds(Reduce),             two_ranks,            {reduce_binomial}},
     {kinds(Reduce),             one_node,             {reduce_binomial, reduce_halving, 8 * KiB + 1, AskRoot}},
     {kinds(Reduce),             any,                  {reduce_binomial, reduce_halving, 64 * KiB, AskRoot}},
 
-    {kinds(Allreduce),          two_threads,          {allreduce_doubling, allreduce_two_threads, 4 * KiB, InAlgorithm}},
+    {kinds(Allreduce),          two_threads,          {allreduce_doubling, reduce_two_threads, 4 * KiB, InAlgorithm}},
     {kinds(Allreduce),          two_ranks | one_node, {allreduce_doubling, allreduce_halving, 32 * KiB, EmptyAllreduce}},
     {kinds(Allreduce),          two_ranks,            {allreduce_doubling}},
     {kinds(Allreduce),          one_node,             {allreduce_doubling, allreduce_halving, 4 * KiB, EmptyAllreduce}},

@@ -1,4 +1,4 @@
-// The long allreduce of two threads. While their data is close, each combines one half straight
+// The long reductions of two threads. While their data is close, each combines one half straight
 // from the other's buffer. Every way combines in the same order, so the choice never shows in the
 // result.
 
@@ -25,7 +25,7 @@ struct Offer {
   }
 
   const std::byte *input;
-  std::byte *output;
+  std::byte *output; // null if the rank gets no result
   std::size_t bytes;
   std::uint32_t seal;
   bool is_plain; // the buffers have no gaps, and the operator is predefined
@@ -37,11 +37,12 @@ static_assert(offsetof(Offer, prefers_direct) < Offer::length && Offer::length <
 WEFT_THREAD_LOCAL Remoteness input_remoteness = Remoteness::AtHand;
 WEFT_THREAD_LOCAL unsigned calls_of_two_threads = 0;
 
-// In between, the data of another core comes faster through the ring.
-bool direct_is_faster(std::size_t bytes) {
+// In between, it is faster to have the other core send its data, unless only the root needs it.
+bool direct_is_faster(const Plan &plan) {
   static const std::size_t cache_size = private_cache_size();
-  return input_remoteness == Remoteness::AtHand || (input_remoteness == Remoteness::OtherCore &&
-                                                    (bytes <= direct_piece || bytes >= cache_size));
+  if (input_remoteness != Remoteness::OtherCore)
+    return input_remoteness == Remoteness::AtHand;
+  return plan.call.kind == Kind::Reduce || plan.bytes <= direct_piece || plan.bytes >= cache_size;
 }
 
 // To read a long input from another die by mistake costs far more than a second look.
@@ -63,9 +64,20 @@ void combine_own_half(const Plan &plan, const Offer &left, const Offer &right) {
   const std::size_t end = is_left ? middle : plan.bytes;
   for (std::size_t at = is_left ? 0 : middle; at < end; at += piece) {
     const std::size_t size = std::min(piece, end - at);
-    reduction.combine(own + at, left.input + at, right.input + at, size / item);
-    copy_to_peer(other + at, own + at, size);
+    reduction.combine((own != nullptr ? own : other) + at, left.input + at, right.input + at,
+                      size / item);
+    if (own != nullptr && other != nullptr)
+      copy_to_peer(other + at, own + at, size);
   }
+}
+
+void reduce_by_messages(const Plan &plan) {
+  if (plan.call.kind == Kind::Reduce)
+    reduce_halving(plan);
+  else if (plan.bytes >= shortest_halved)
+    allreduce_halving(plan);
+  else
+    allreduce_doubling(plan);
 }
 
 void follow_offers(const Plan &plan, const Offer &mine, const Offer &theirs) {
@@ -73,7 +85,7 @@ void follow_offers(const Plan &plan, const Offer &mine, const Offer &theirs) {
   if (are_plain)
     probe_input(theirs.input + plan.at.me * (plan.bytes / 2), plan.bytes / 2);
   if (!are_plain || !mine.prefers_direct || !theirs.prefers_direct)
-    return plan.bytes >= shortest_halved ? allreduce_halving(plan) : allreduce_doubling(plan);
+    return reduce_by_messages(plan);
   plan.schedule.act([plan, &mine, &theirs] {
     combine_own_half(plan, plan.at.me == 0 ? mine : theirs, plan.at.me == 0 ? theirs : mine);
   });
@@ -83,19 +95,19 @@ void follow_offers(const Plan &plan, const Offer &mine, const Offer &theirs) {
 
 } // namespace
 
-void allreduce_two_threads(const Plan &plan) {
+void reduce_two_threads(const Plan &plan) {
+  const Call &call = plan.call;
   if (plan.hierarchy().size() == 1)
     return allreduce_doubling(plan);
-  const Call &call = plan.call;
+  const bool gets_result = call.kind == Kind::Allreduce || plan.at.me == plan.root();
   const Buffer &input = call.send.base;
-  const Buffer &output = call.receive.base;
   Offer *const offers = plan.schedule.make_array<Offer>(2);
   offers[0] = {input.data(),
-               output.data(),
+               gets_result ? call.receive.base.data() : nullptr,
                plan.bytes,
                0,
                input.type->dense && !call.reduction.is_users(),
-               direct_is_faster(plan.bytes)};
+               direct_is_faster(plan)};
   offers[0].seal = offers[0].own_seal();
   plan.send(1 - plan.at.me, Buffer::of_bytes(&offers[0], Offer::length));
   plan.receive(1 - plan.at.me, Buffer::of_bytes(&offers[1], Offer::length));
