@@ -1,5 +1,6 @@
 #include "net/control_plane.h"
 
+#include "base/copy.h"
 #include "base/process.h"
 #include "host/mpich.h"
 #include "net/backends/backends.h"

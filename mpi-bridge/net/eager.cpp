@@ -1,6 +1,8 @@
 // A channel's sending side: the choice of protocol, credit, and the backlog of what must wait.
 #include "net/channel.h"
 
+#include "base/copy.h"
+
 namespace weft::net {
 namespace {
 

@@ -8,6 +8,8 @@
 // In an RTS that has arrived, `data` is the Parcel or null, and `reply_to` holds both channels.
 #include "net/channel.h"
 
+#include "base/copy.h"
+
 namespace weft::net {
 namespace {
 
