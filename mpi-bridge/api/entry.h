@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api_functions.h"
+#include "base/causality.h"
 #include "comm/lookup.h"
 #include "host/errors.h"
 #include "host/files.h"
@@ -21,6 +22,7 @@ using host::pass_on;
 
 template <class Body> WEFT_INLINE int enter(const char *call, int scope, Body body) {
   const CallSection section;
+  const CallOrder order;
   current_call = call;
   current_caller = __builtin_return_address(0);
   try {

@@ -1,7 +1,7 @@
 // A channel's frames: gathering, sending, polling, and putting what arrives in order.
 #include "net/channel.h"
 
-#include "net/causality.h"
+#include "base/causality.h"
 
 namespace weft::net {
 namespace {
@@ -65,7 +65,7 @@ void Channel::gather(Connection &connection) {
 }
 
 void Channel::flush(Connection &connection, ByteSpan attachment) {
-  frame_sent.has_happened();
+  told_other_process.has_happened();
   SendFrame *sending = connection.open_frame.release();
   sending->process = connection.peer.process;
   connection.may_receive.announced = connection.may_receive.limit;

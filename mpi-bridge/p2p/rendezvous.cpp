@@ -1,5 +1,6 @@
 #include "p2p/rendezvous.h"
 
+#include "base/causality.h"
 #include "p2p/direct_copy.h"
 #include "p2p/endpoint.h"
 
@@ -105,6 +106,7 @@ void Rendezvous::fetch(Request &receive, const Rts &rts, const std::byte *carrie
 }
 
 void Rendezvous::accept(const Header &header, const std::byte *payload) {
+  told_other_process.takes_effect();
   if (header.kind == PacketKind::Fin)
     return take_fin(payload);
   if (header.kind == PacketKind::Data)

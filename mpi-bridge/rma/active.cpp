@@ -1,7 +1,7 @@
 #include "rma/active.h"
 
+#include "base/causality.h"
 #include "coll/basic.h"
-#include "net/causality.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
 #include "p2p/wait.h"
@@ -89,7 +89,7 @@ void start(Window &window, const Group &targets) {
     else
       receive(window.owner, window.comm->pattern(rank, posted_tag), nothing());
   }
-  frame_sent.takes_effect();
+  told_other_process.takes_effect();
 }
 
 void complete(Window &window) {

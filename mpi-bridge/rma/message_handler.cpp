@@ -1,6 +1,6 @@
 #include "rma/message_handler.h"
 
-#include "net/causality.h"
+#include "base/causality.h"
 #include "p2p/operation.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
@@ -228,7 +228,7 @@ private:
 struct MessageHandler final : ServiceHandler {
   void serve(const Envelope &envelope, std::span<const std::byte> payload) const override {
     try {
-      frame_sent.takes_effect();
+      told_other_process.takes_effect();
       IncomingMessage(envelope, payload).handle();
       target_served.has_happened();
     } catch (const std::exception &) {

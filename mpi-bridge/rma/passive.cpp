@@ -1,6 +1,6 @@
 #include "rma/passive.h"
 
-#include "net/causality.h"
+#include "base/causality.h"
 #include "p2p/wait.h"
 #include "rma/completion.h"
 
@@ -26,7 +26,7 @@ void acquire(Window &window, const Target &target, bool exclusive) {
   else if (const auto claim = window.exposure.claim_lock(target, exclusive, window.exposure.rank);
            !target.shared->lock.is_granted(claim))
     wait_for_lock(window, target, claim);
-  frame_sent.takes_effect();
+  told_other_process.takes_effect();
 }
 
 [[gnu::noinline]] void complete_and_release(Window &window, const Target &target, bool is_locked) {

@@ -1,5 +1,6 @@
 #include "rma/setup.h"
 
+#include "base/causality.h"
 #include "coll/basic.h"
 #include "shm/node.h"
 
@@ -95,6 +96,7 @@ private:
     attempt(largest, all[largest].request.size, [&] { map_node(*table, all); });
     for (const int rank : comm_.group->local_ranks())
       all[rank].exposure->table = table;
+    told_other_process.has_happened();
     return true;
   }
 

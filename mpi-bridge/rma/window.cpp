@@ -1,5 +1,6 @@
 #include "rma/window.h"
 
+#include "base/causality.h"
 #include "coll/basic.h"
 #include "comm/lookup.h"
 #include "derive/duplicate.h"
@@ -48,6 +49,7 @@ void Window::free(Window &window) {
   window.attributes.remove_all(window.handle);
   // Each rank's operations ended with its epochs, so after this nobody refers to the window.
   coll::barrier(*window.comm);
+  target_served.takes_effect();
   handles_.remove(window.handle);
   delete &window;
 }

@@ -85,6 +85,8 @@ private:
   };
 
   template <class Push> WEFT_INLINE bool write(Push push) {
+    if (!is_own_)
+      told_other_process.has_happened();
     if (has_backlog()) [[unlikely]]
       return false;
     bool pushed = false;

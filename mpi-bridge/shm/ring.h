@@ -11,6 +11,7 @@
 #pragma once
 
 #include "base/backoff.h"
+#include "base/causality.h"
 #include "base/counters.h"
 #include "shm/doorbell.h"
 #include "shm/packet.h"
@@ -90,6 +91,7 @@ public:
     for (std::size_t done = 0; done != size;) {
       const std::size_t part = std::min(piece, size - done);
       fill(bytes + done, done, part);
+      space_used_.has_happened();
       pipeline.written_.store(done + part, std::memory_order_release);
       if (std::exchange(done, done + part) == 0) {
         pipeline.size_ = size;
@@ -128,6 +130,7 @@ public:
     const Position next{head.slot + 1, uses_arena ? end_of(slot) : head.byte};
     take(slot.header, is_inline ? slot.payload.data() : ending_at(next.byte, slot.header.size));
     WEFT_ASSERT(packets_read() == head.slot);
+    space_used_.has_happened();
     head_.store(next, std::memory_order_release);
     return true;
   }
@@ -201,6 +204,7 @@ private:
         return nullptr;
       // Sequentially consistent: the writer's look at the doorbell must come after it.
     } while (!tail_.compare_exchange_weak(claimed, next));
+    space_used_.takes_effect();
     WEFT_PAUSE_POINT("ring.claimed");
     if (needed >= shortest_in_annex && next.byte % largest_arena > arena_size &&
         !has_annex_pages_.load(std::memory_order_relaxed)) [[unlikely]]
@@ -218,6 +222,7 @@ private:
     slot.header.kind = header.kind;
     slot.header.element = header.element;
     slot.header.sequenced = header.sequenced;
+    space_used_.has_happened();
     stamp_of(slot).store(next.slot, std::memory_order_release);
     // The next compare-and-swap waits for this thread's stores, so they should not miss.
     prefetch_for_write(&slots_[(next.slot - 1 + prefetch_distance) % slot_count]);
@@ -248,6 +253,7 @@ private:
   std::atomic<Position> known_head_;
   Signals signals_;
   std::atomic<bool> has_annex_pages_;
+  Cause space_used_;
   std::uint32_t annex_size_;
 
   // Written by the reader.

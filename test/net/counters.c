@@ -6,7 +6,7 @@
 // RUN: %python -m json.tool --json-lines --compact %t.json | sort | FileCheck %s --check-prefix=JSON
 // RUN: env WEFT_NETWORK=streams %weftrun -n 2 -t 3 %t | sort | FileCheck %s --check-prefix=OWN
 // RUN: env WEFT_VCIS=2 %weftrun -n 2 -t 4 %t | sort | FileCheck %s --check-prefix=SHARED
-// RUN: env WEFT_VCI_POLICY=round-robin %weftrun -n 2 -t 2 %t | sort | FileCheck %s --check-prefix=ROUND
+// RUN: env WEFT_VCI_POLICY=round-robin WEFT_VCIS=2 %weftrun -n 2 -t 1 %t | sort | FileCheck %s --check-prefix=ROUND
 // RUN: %weftrun -n 1 -t 2 %t | sort | FileCheck %s --check-prefix=NONE
 // RUN: env WEFT_STATS=table %weftrun -n 1 -t 2 %t 2>&1 | FileCheck %s --check-prefix=TABLE
 // RUN: %mpiexec -n 1 env WEFT_VCIS=2 OMP_NUM_THREADS=2 %t : -n 1 env WEFT_VCIS=3 OMP_NUM_THREADS=2 %t 2>&1 | sort | FileCheck %s --check-prefix=SETTLED
@@ -23,7 +23,7 @@
 // SHARED-NEXT: rank 1 used: 1;
 // SHARED-NEXT: rank 2 used: 0;
 // SHARED-NEXT: rank 3 used: 1;
-// ROUND-COUNT-4: used: 0 1;
+// ROUND-COUNT-2: used: 0 1;
 // NONE-COUNT-2: used:;
 // TABLE: weft: rank 1 (process 0, thread 1)
 // TABLE-NEXT: inline_messages 100

@@ -50,7 +50,7 @@ public:
 
   void run() {
     for (int step = 0; step < 1500; ++step) {
-      Process &process = processes_[draw(processes)];
+      SimulatedProcess &process = processes_[draw(processes)];
       const int thread = draw(threads), action = draw(8);
       if (action < 3)
         send(process, thread);
@@ -63,7 +63,7 @@ public:
     }
     for (bool worked = true; worked;) {
       worked = fabric_.poll();
-      for (Process &process : processes_)
+      for (SimulatedProcess &process : processes_)
         for (int thread = 0; thread < threads; ++thread)
           while (receive(process, thread))
             worked = true;
@@ -76,7 +76,7 @@ private:
 
   int draw(int bound) { return static_cast<int>(random_() % bound); }
 
-  void send(Process &process, int thread) {
+  void send(SimulatedProcess &process, int thread) {
     constexpr std::array<std::size_t, 12> sizes{
         0, 1, 8, 8, 8, 100, 100, 3000, 8192, 8193, 65536, 65537};
     const Peer to{(process.number + 1 + draw(processes - 1)) % processes,
@@ -97,14 +97,14 @@ private:
   }
 
   // True if an RTS is followed by its Cancel, which it then takes.
-  static bool take_cancel(Process::Rank &rank, const Rts &rts) {
+  static bool take_cancel(SimulatedProcess::Rank &rank, const Rts &rts) {
     return std::erase_if(rank.unexpected, [&](const Packet &packet) {
              return packet.header.kind == PacketKind::Cancel &&
                     load_as<Rts>(packet.payload.data()).sender == rts.sender;
            }) != 0;
   }
 
-  bool receive(Process &process, int thread) {
+  bool receive(SimulatedProcess &process, int thread) {
     if (process.ranks[thread].unexpected.empty())
       return false;
     Packet packet = process.take(thread);
@@ -149,7 +149,7 @@ private:
 
   std::minstd_rand random_;
   Fabric fabric_;
-  std::deque<Process> processes_;
+  std::deque<SimulatedProcess> processes_;
   std::map<std::pair<int, int>, std::deque<Message>> sent_;
   std::map<std::pair<int, int>, int> expected_tag_;
   std::list<std::pair<Message, const Message *>> fetched_;
@@ -158,7 +158,7 @@ private:
 // The sender never polls between its sends.
 void burst_stays_eager() {
   Fabric fabric;
-  Process sender(fabric, 0, 1), receiver(fabric, 1, 1);
+  SimulatedProcess sender(fabric, 0, 1), receiver(fabric, 1, 1);
   std::array<std::byte, 1024> bytes{};
   std::deque<Done> sends;
   for (int tag = 0; tag < 15000; ++tag)
@@ -173,28 +173,28 @@ void burst_stays_eager() {
 // 600 senders have 300 MiB for a rank that receives nothing.
 void credit_is_bounded_for_the_receiver() {
   Fabric fabric;
-  Process receiver(fabric, 0, 1);
-  std::deque<Process> senders;
+  SimulatedProcess receiver(fabric, 0, 1);
+  std::deque<SimulatedProcess> senders;
   std::array<std::byte, eager_limit> bytes{};
   std::deque<Done> sends;
   for (int number = 1; number <= 600; ++number) {
-    Process &sender = senders.emplace_back(fabric, number, 1);
+    SimulatedProcess &sender = senders.emplace_back(fabric, number, 1);
     for (int tag = 0; tag < 64; ++tag)
       sender.send(0, {0, 0}, tag, sends.emplace_back(bytes));
   }
   while (fabric.poll())
     EXPECT(receiver.channels[0].outstanding_credit() <= CreditPool::size);
-  const Process::Rank &rank = receiver.ranks[0];
+  const SimulatedProcess::Rank &rank = receiver.ranks[0];
   EXPECT(rank.packets == sends.size());
-  EXPECT(rank.stored > Process::storage_limit);
-  EXPECT(rank.stored <= Process::storage_limit + CreditPool::size +
+  EXPECT(rank.stored > SimulatedProcess::storage_limit);
+  EXPECT(rank.stored <= SimulatedProcess::storage_limit + CreditPool::size +
                             sends.size() * sizeof(Rts));
   expect_silence(fabric);
 }
 
 void pending_sends_take_turns() {
   Fabric fabric;
-  Process sender(fabric, 0, 1), receiver(fabric, 1, 1);
+  SimulatedProcess sender(fabric, 0, 1), receiver(fabric, 1, 1);
   std::array<std::byte, eager_limit + 1> bytes{};
   std::deque<Done> sends, receives;
   for (int tag = 0; tag < 100000; ++tag)
@@ -216,7 +216,7 @@ void pending_sends_take_turns() {
 void a_failed_send_is_reported() {
   Fabric fabric;
   fabric.seed = fabric.failure_period = 1;
-  Process sender(fabric, 0, 1), receiver(fabric, 1, 1);
+  SimulatedProcess sender(fabric, 0, 1), receiver(fabric, 1, 1);
   Done send;
   bool is_reported = false;
   try {
@@ -234,13 +234,13 @@ void count_large_job(int processes, int stride) {
   constexpr int threads = 128;
   Fabric fabric;
   const std::size_t heap_before = mallinfo2().uordblks;
-  Process first(fabric, 0, threads);
-  for (Process::Rank &rank : first.ranks)
+  SimulatedProcess first(fabric, 0, threads);
+  for (SimulatedProcess::Rank &rank : first.ranks)
     rank.drops_packets = true;
   std::array<std::byte, 8> bytes{};
   std::size_t messages = 0;
   for (int number = 1; number < processes; ++number) {
-    Process other(fabric, number, threads);
+    SimulatedProcess other(fabric, number, threads);
     std::deque<Done> sends;
     for (int thread = 0; thread < threads; ++thread) {
       other.ranks[thread].drops_packets = true;

@@ -189,6 +189,8 @@ ATOMICS(32, std::uint32_t);
 ATOMICS(64, std::uint64_t);
 
 void __tsan_init() {}
+void __tsan_acquire(void *) {}
+void __tsan_release(void *) {}
 void __tsan_func_entry(void *) {}
 void __tsan_func_exit() {}
 void __tsan_vptr_read(void **) {}

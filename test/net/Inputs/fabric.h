@@ -120,11 +120,11 @@ struct Packet {
   std::vector<std::byte> payload;
 };
 
-class Process;
+class SimulatedProcess;
 
 struct Fabric {
   Directory transports;
-  std::map<int, Process *> processes;
+  std::map<int, SimulatedProcess *> processes;
   // Of the simulated network; 0 for none.
   std::uint32_t seed = 0;
   std::uint32_t failure_period = 0;
@@ -137,7 +137,7 @@ struct Fabric {
 };
 
 // Rank N has mailbox N and polls channel N. It stores all that arrives.
-class Process final : ChannelOwner {
+class SimulatedProcess final : ChannelOwner {
 public:
   static constexpr std::size_t storage_limit = std::size_t{16} << 20;
 
@@ -148,7 +148,7 @@ public:
     std::size_t packets = 0;
   };
 
-  Process(Fabric &fabric, int number, int threads)
+  SimulatedProcess(Fabric &fabric, int number, int threads)
       : number(number), ranks(threads), fabric_(fabric),
         backend_(std::make_unique<MemoryBackend>(fabric.transports, number)) {
     if (fabric.seed != 0)
@@ -158,7 +158,7 @@ public:
       channels.emplace_back(static_cast<ChannelOwner &>(*this), number, index);
     fabric.processes[number] = this;
   }
-  ~Process() { fabric_.processes.erase(number); }
+  ~SimulatedProcess() { fabric_.processes.erase(number); }
 
   // The envelope's source is the sender's number among all ranks.
   void send(int thread, Peer to, int tag, Done &message,
