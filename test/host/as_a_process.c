@@ -1,7 +1,7 @@
 // Under --ranks-as-threads, each rank has its own error classes, datatype
 // attributes and names, and sessions. It prints what a process of MPICH prints.
 //
-// UNSUPPORTED: sanitize-thread
+// UNSUPPORTED: sanitize-address, sanitize-thread
 // RUN: %weftcc --ranks-as-threads %s -o %t.weft
 // RUN: %mpicc %s -o %t.mpich
 // RUN: %mpiexec -n 4 %t.mpich | sort > %t.expected

@@ -2,6 +2,8 @@
 // shorter than the work.
 // RUN: %weftcc %s -o %t
 // RUN: export WEFT_LEND=1
+// A place includes the depth of the stack, which ASan's fake stack would hide.
+// RUN: export ASAN_OPTIONS="$ASAN_OPTIONS:detect_stack_use_after_return=0"
 // RUN: %weftrun -n 1 -t 2 %t short | FileCheck %s --check-prefix=SHORT
 // RUN: env WEFT_STATS=json:%t.json HWLOC_SYNTHETIC='pack:2 core:2 pu:1' OMP_NUM_THREADS=4 %mpiexec -n 1 %t near | FileCheck %s --check-prefix=NEAR
 
