@@ -46,7 +46,9 @@ static void hold_back(void) {
   EXPECT_EQUAL(long_team(), 1);
   signal_rank(1, 0);
   usleep(50000);
-  EXPECT_EQUAL(long_team(), 2);
+  // A lender that the kernel has just set aside is passed over.
+  for (int tries = 1; long_team() != 2; ++tries)
+    EXPECT(tries < 5);
   signal_rank(1, 1);
   puts("short waits were not lent, and long ones were");
 }
