@@ -1,5 +1,5 @@
 ! Under --ranks-as-threads each rank has what a process has, and ends as one does.
-! UNSUPPORTED: sanitize-address, sanitize-undefined, sanitize-thread
+! UNSUPPORTED: sanitize-address, sanitize-thread
 ! RUN: rm -rf %t.d && mkdir %t.d && cd %t.d
 ! RUN: %weftfort --ranks-as-threads -I%S/Inputs %s -o program
 ! RUN: %weftrun -n 1 -t 3 ./program stop | sort | FileCheck %s

@@ -28,12 +28,14 @@ static int long_team(void) {
 
 static void hold_back(void) {
   enum { lessons = 5 };
-  static int has_learnt;
+  static int has_learnt, was_lent;
   if (world_rank() == 1) {
     EVENTUALLY(LOAD(has_learnt));
     for (int round = 0; round <= lessons; ++round)
       await_rank(0, 0);
-    await_rank(0, 1); // at a place that is new to it
+    do
+      await_rank(0, 1); // at a place that is new to it
+    while (!LOAD(was_lent));
     return;
   }
   EXPECT_EQUAL(long_team(), 1);
@@ -45,11 +47,14 @@ static void hold_back(void) {
   usleep(3000);
   EXPECT_EQUAL(long_team(), 1);
   signal_rank(1, 0);
-  usleep(50000);
-  // A lender that the kernel has just set aside is passed over.
-  for (int tries = 1; long_team() != 2; ++tries)
+  // A lender that is off its core is passed over. Each try is a new wait, so
+  // that its length so far cannot be what earns the loan.
+  for (int tries = 0; !LOAD(was_lent); ++tries) {
     EXPECT(tries < 5);
-  signal_rank(1, 1);
+    usleep(50000);
+    STORE(was_lent, long_team() == 2);
+    signal_rank(1, 1);
+  }
   puts("short waits were not lent, and long ones were");
 }
 

@@ -1,9 +1,8 @@
 // The channels' protocols on the simulated network, and the counts of one
 // process in a large job. `protocols PROCESSES` prints those for a full
 // all-to-all.
-// RUN: %unitxx -O1 %s -o %t
-// A failed send, which ends a real job, leaves its frame behind.
-// RUN: env LSAN_OPTIONS=detect_leaks=0 %run %t | FileCheck %s
+// RUN: %unitxx -O1 -g1 -fno-omit-frame-pointer %s -o %t
+// RUN: %run %t | FileCheck %s
 
 // CHECK:      10 x 128: {{.*}} MiB, {{.*}} connections, an idle poll looks at 1 place
 // CHECK-NEXT: 1000 x 128: {{.*}} MiB, {{.*}} connections, an idle poll looks at 1 place
