@@ -1,33 +1,20 @@
 // Starting and ending MPI, and thread communicators made by explicit calls.
 
+#include "api/lifecycle.h"
+
 #include "api/entry.h"
-#include "comm/error_handler.h"
-#include "comm/session.h"
 #include "diagnostics/diagnostics.h"
-#include "host/info.h"
 #include "openmp/subsystem.h"
 #include "openmp/threadcomm.h"
 #include "runtime/parent.h"
 #include "runtime/runtime.h"
 
 namespace weft::api {
-namespace {
-
-void check_thread_level(MPI_Info info) {
-  const std::string level = info_value(info, "thread_level").value_or("MPI_THREAD_SINGLE");
-  for (const char *known : {"SINGLE", "FUNNELED", "SERIALIZED", "MULTIPLE"})
-    if (level == format("MPI_THREAD_%s", known))
-      return;
-  fail(MPI_ERR_ARG, "thread_level is '%s', but must be a name such as MPI_THREAD_MULTIPLE",
-       level.c_str());
-}
 
 Runtime &composed_runtime() {
   runtime.compose({&diagnostics_subsystem(), &openmp_subsystem()});
   return runtime;
 }
-
-} // namespace
 
 int Init(int *argc, char ***argv) {
   int provided = 0;
@@ -46,27 +33,6 @@ int Initialized(int *flag) {
   if (flag == nullptr || !runtime.awaits_mpi_init())
     return pass_to_host;
   *flag = 0;
-  return MPI_SUCCESS;
-}
-
-// A session is a rank's where MPI_COMM_WORLD means thread ranks.
-int Session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session *session) {
-  MPI_Comm world = MPI_COMM_WORLD;
-  const Comm *ranks = find_comm(world);
-  if (ranks == nullptr) {
-    composed_runtime();
-    return pass_to_host;
-  }
-  const MPI_Errhandler handler = errhandler == MPI_ERRHANDLER_NULL
-                                     ? MPI_ERRORS_ARE_FATAL
-                                     : checked_handler(ObjectKind::Session, errhandler);
-  try {
-    check_thread_level(info);
-    required(session, "session") = MPI_SESSION_NULL;
-    *session = Session::open(*ranks, handler);
-  } catch (const Error &error) {
-    return invoke_handler({handler, MPI_SESSION_NULL}, current_call, error);
-  }
   return MPI_SUCCESS;
 }
 

@@ -1,6 +1,7 @@
-// Sessions of ranks. MPI_Session_init is in lifecycle.cpp.
+// Sessions of ranks.
 
 #include "api/entry.h"
+#include "api/lifecycle.h"
 #include "comm/error_handler.h"
 #include "comm/group_handle.h"
 #include "comm/session.h"
@@ -9,6 +10,39 @@
 #include <cstring>
 
 namespace weft::api {
+namespace {
+
+void check_thread_level(MPI_Info info) {
+  const std::string level = info_value(info, "thread_level").value_or("MPI_THREAD_SINGLE");
+  for (const char *known : {"SINGLE", "FUNNELED", "SERIALIZED", "MULTIPLE"})
+    if (level == format("MPI_THREAD_%s", known))
+      return;
+  fail(MPI_ERR_ARG, "thread_level is '%s', but must be a name such as MPI_THREAD_MULTIPLE",
+       level.c_str());
+}
+
+} // namespace
+
+// A session is a rank's where MPI_COMM_WORLD means thread ranks.
+int Session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session *session) {
+  MPI_Comm world = MPI_COMM_WORLD;
+  const Comm *ranks = find_comm(world);
+  if (ranks == nullptr) {
+    composed_runtime();
+    return pass_to_host;
+  }
+  const MPI_Errhandler handler = errhandler == MPI_ERRHANDLER_NULL
+                                     ? MPI_ERRORS_ARE_FATAL
+                                     : checked_handler(ObjectKind::Session, errhandler);
+  try {
+    check_thread_level(info);
+    required(session, "session") = MPI_SESSION_NULL;
+    *session = Session::open(*ranks, handler);
+  } catch (const Error &error) {
+    return invoke_handler({handler, MPI_SESSION_NULL}, current_call, error);
+  }
+  return MPI_SUCCESS;
+}
 
 void Session_finalize(MPI_Session *session) {
   Session::of(*session).close();
