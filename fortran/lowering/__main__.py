@@ -2,12 +2,10 @@
 
 The arguments are the compiler's command. Sources without the clause reach it untouched.
 
--fopenmp moves large local arrays to the stack, which an unchanged MPI program may overflow. After
---openmp-where-used, a source that shows no sign of OpenMP is therefore compiled without it.
+After --openmp-for-clause, a source with the clause gets -fopenmp although the command lacks it.
 """
 
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -19,17 +17,6 @@ from includes import has_directives, with_includes
 from lower import Lowering
 from rules import write_rules
 from source import Line, marked_files, marked_text, original_name, read_lines
-
-OPENMP_SIGN = re.compile(r"^\s*[!c*]\$(omp|\s)|\bomp_|_OPENMP", re.IGNORECASE)
-
-
-def shows_openmp(compilation: Compilation, source: str, scratch: str) -> bool:
-    directories = [os.path.dirname(original_name(source)), *compilation.values("-I"), ""]
-    return any(
-        OPENMP_SIGN.search(line.text)
-        for path in filter(os.path.isfile, (source, f"{scratch}/preprocessed"))
-        for line in with_includes(read_lines(path, path), compilation.form(source), directories)
-    )
 
 
 def lowered_lines(compilation: Compilation, source: str, scratch: str) -> list[Line] | None:
@@ -74,17 +61,13 @@ def compile_lowered(compilation: Compilation, scratch: str) -> int | None:
 
 
 def main(words: list[str]) -> int:
-    only_where_used = words[0] == "--openmp-where-used"
-    command = words[only_where_used:]
-    compilation = (Gfortran if os.path.basename(command[0]) == "f951" else Flang)(command)
+    openmp = ["-fopenmp"] if words[0] == "--openmp-for-clause" else []
+    command = words[len(openmp) :]
+    compilation = (Gfortran if os.path.basename(command[0]) == "f951" else Flang)(command + openmp)
     if compilation.compiles_directives:
         with tempfile.TemporaryDirectory(prefix="weftfort-") as scratch:
             if (status := compile_lowered(compilation, scratch)) is not None:
                 return status
-            source = command[1]
-            if only_where_used and os.path.isfile(source):
-                used = shows_openmp(compilation, source, scratch)
-                command = [word for word in command if used or word != "-fopenmp"]
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them
         signal.signal(number, signal.SIG_DFL)
     return os.execvp(command[0], command)

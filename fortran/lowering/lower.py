@@ -8,6 +8,7 @@ the clause. Every line keeps the place of the one that it came from.
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 from constructs import body_is_block, end_of_construct
@@ -79,17 +80,26 @@ class Lowering:
                 lines.append(replace(origin, text=line, continues=number > 1))
         return lines
 
+    def _with_text(self, pieces: list[Piece]) -> Iterator[Piece]:
+        """In free form a word ends at a line with no leading ampersand, and at one with only
+        blanks left. Comment lines, which have no piece, do not end it."""
+        word_ended = False
+        for piece in pieces:
+            word_ended |= not self._lines[piece.index].text[: piece.column].endswith("&")
+            if not piece.text.strip():
+                word_ended |= bool(piece.text)
+                continue
+            needs_blank = word_ended and not self._form.fixed and piece.text[0] not in " \t"
+            yield replace(piece, text=f" {piece.text}") if needs_blank else piece
+            word_ended = False
+
     def _directive(self, pieces: list[Piece]) -> list[Line]:
-        pieces = [piece for piece in pieces if piece.text.strip()]
+        pieces = list(self._with_text(pieces))
         lines = []
         for number, piece in enumerate(pieces, 1):
             mark, text = " &"[number > 1], piece.text
-            if not self._form.fixed:
-                text += "&" if number < len(pieces) else ""
-                # A line with no leading ampersand starts a new word, and so may a dropped one.
-                follows = piece.index == pieces[number - 2].index + 1
-                joins = follows and self._lines[piece.index].text[: piece.column].endswith("&")
-                text = text if joins or text[0] in " \t" else f" {text}"
+            if not self._form.fixed and number < len(pieces):
+                text += "&"
             line = "!$omp".ljust(piece.column - 1) + mark + text
             lines.append(replace(self._lines[piece.index], text=line, continues=number > 1))
         return lines

@@ -37,7 +37,11 @@ program forms
   !$omp m&
   !$omp   &pi(uniform: &
   !$omp       world) &
-  !$omp private(i)
+  !$omp pri&
+  ! a comment within a word
+
+  !$omp&va&
+  !$omp&te(i)
   call expect_ranks(world, 3, 'continuation lines')
   !$omp end parallel mpi
 

@@ -39,6 +39,11 @@ class Command:
         self.given = given
         self.sanitizers = given.sanitizers | ({site.sanitizer} if site.sanitizer else set())
         self.makes_ranks = given.ranks_as_threads and given.links and not given.shared
+        # In Fortran, -fopenmp turns comments into code and moves local arrays to the stack. An
+        # unchanged program gets it only if it asks, as it does from mpifort.
+        self.openmp_for_clause_only = (
+            site.language == "Fortran" and given.ranks_as_threads and not given.names_openmp
+        )
 
     def include_directories(self) -> list[str]:
         # Naming the system's own directory would break #include_next.
@@ -48,7 +53,7 @@ class Command:
     def language_flags(self, with_plugin: bool) -> list[str]:
         # Otherwise a large frame could jump over the guard page of a task's stack.
         flags = [] if self.site.is_flang else ["-fstack-clash-protection"]
-        if self.given.openmp:
+        if self.given.openmp and not self.openmp_for_clause_only:
             flags.append("-fopenmp")
             if with_plugin:
                 flags.append(f"-fplugin={self.site.lib}/WeftPlugin.so")
@@ -68,14 +73,14 @@ class Command:
 
     def _compiler(self) -> list[str]:
         """No Fortran compiler takes a plugin that adds a clause, so weft-lower stands before it."""
-        lower = f"{self.site.prefix}/libexec/weft-lower"
         if self.site.language != "Fortran" or not self.given.openmp:
             return [self.site.compiler]
+        lower = [f"{self.site.prefix}/libexec/weft-lower"]
+        if self.openmp_for_clause_only:
+            lower.append("--openmp-for-clause")
         if self.site.is_flang:
-            return [lower, self.site.compiler]
-        if self.given.ranks_as_threads and not self.given.names_openmp:
-            lower += ",--openmp-where-used"
-        return [self.site.compiler, "-wrapper", lower]
+            return [*lower, self.site.compiler]
+        return [self.site.compiler, "-wrapper", ",".join(lower)]
 
     def _module_flags(self) -> list[str]:
         """After the user's, whose modules may have the names of others in MPI's directory."""
