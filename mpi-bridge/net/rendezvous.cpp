@@ -51,6 +51,8 @@ private:
 void Channel::send_rts(Connection &connection, const Outgoing &outgoing, bool may_gather) {
   Rts rts = outgoing.rts;
   rts.data = nullptr;
+  rts.is_held_back = outgoing.header.kind == PacketKind::Eager &&
+                     rts.size <= std::max(eager_limit, attachment_limit_);
   count_message(Counter::vci_direct_messages, rts.size);
   std::memcpy(append_outgoing(connection, outgoing, PacketKind::Rts, sizeof rts), &rts, sizeof rts);
   submit(connection, may_gather);

@@ -80,6 +80,8 @@ struct Rts {
   std::uint64_t size;
   std::int32_t process;
   std::uint32_t reply_to; // the sender's mailbox within a node, else its channel
+  // A standard send that would have left at once if its receiver had had room.
+  bool is_held_back = false;
 };
 static_assert(sizeof(Rts) <= inline_limit);
 
