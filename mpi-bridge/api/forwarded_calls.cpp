@@ -1,11 +1,10 @@
 #include "api/forwarded_calls.h"
 
+#include "base/thread.h"
 #include "p2p/operation.h"
 #include "p2p/wait.h"
 
 #include <algorithm>
-#include <system_error>
-#include <thread>
 
 namespace weft {
 
@@ -28,21 +27,16 @@ int call_on_another_thread(const std::function<int()> &call) {
   int code = MPI_SUCCESS;
   host::DeferredCall *deferred = nullptr;
   std::atomic<bool> done = false;
-  std::thread other;
-  try {
-    other = std::thread([&] {
-      code = call();
-      deferred = std::exchange(host::deferred_calls, nullptr);
-      done = true;
-      endpoint.wake();
-    });
-  } catch (const std::system_error &error) {
-    fatal("cannot start a thread: %s; check `ulimit -u` and `ulimit -v`", error.what());
-  }
+  const pthread_t other = start_thread("weft-call", [&] {
+    code = call();
+    deferred = std::exchange(host::deferred_calls, nullptr);
+    done = true;
+    endpoint.wake();
+  });
   const CallSection section;
   current_call = "a call on a process-level object";
   wait_until(endpoint, [&] { return done.load(); });
-  other.join();
+  pthread_join(other, nullptr);
   host::deferred_calls = deferred;
   return code;
 }

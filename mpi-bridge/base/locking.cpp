@@ -1,19 +1,67 @@
 #include "base/locking.h"
 
 #include "base/error.h"
+#include "base/fence.h"
 
+#include <cerrno>
 #include <mpi.h>
 
 namespace weft {
 
+// A failed attempt must not write, or it would keep the keeper out.
+bool ObjectLock::try_lock_kept() {
+  return (keeper() == thread_identity() || (holder() & taken_away) != 0) && try_hold() &&
+         settle_with_keeper();
+}
+
+// The caller is in `holder_`. If the lock belongs to another keeper, it leaves again.
+bool ObjectLock::settle_with_keeper() {
+  if (const std::uintptr_t keeps = keeper(); keeps == thread_identity()) {
+    if ((holder() & for_good) != 0)
+      keeper_.store(0, std::memory_order_relaxed);
+    holder_.store(holder() & ~for_now, std::memory_order_relaxed);
+  } else if (keeps != 0 && (holder() & taken_away) == 0) {
+    unlock();
+    return false;
+  }
+  return true;
+}
+
+bool ObjectLock::try_take_away(std::uintptr_t how) {
+  if (!try_hold())
+    return false;
+  const bool is_free = keeper() == 0 || (holder() & taken_away) != 0 ||
+                       (fence_all_threads() && (keeper() & in_section) == 0);
+  holder_.store((holder() & taken_away) | (is_free ? how : 0), std::memory_order_release);
+  return is_free;
+}
+
+void ObjectLock::take_away_for_good() {
+  if ((holder() & ~taken_away) == thread_identity())
+    return holder_.store(holder() | for_good, std::memory_order_relaxed);
+  for (Backoff backoff; !try_take_away(for_good); backoff.pause())
+    if (!fence_all_threads())
+      fatal("a second thread of a rank needs the system call membarrier: %s", strerror(errno));
+}
+
+void ObjectLock::start_keeping(std::uintptr_t unless) {
+  if constexpr (locking == Locking::LockFree) {
+    const ObjectSection section(*this);
+    if ((holder() & ~taken_away) != thread_identity()) {
+      keeper_.store(thread_identity() | in_section, std::memory_order_release);
+    } else if ((holder() & unless) == 0) {
+      WEFT_ASSERT((keeper() & ~in_section) == thread_identity() || keeper() == 0);
+      keeper_.store(thread_identity(), std::memory_order_relaxed);
+      holder_.store(thread_identity(), std::memory_order_relaxed);
+    }
+  }
+}
+
 void ObjectLock::wait_for_lock() {
-  Backoff backoff;
-  while (holder_.load(std::memory_order_relaxed) != 0 || !try_lock()) {
-    if (is_kept())
+  for (Backoff backoff; (holder() & ~taken_away) != 0 || !try_lock(); backoff.pause())
+    if (is_kept() && keeper() != thread_identity())
       fail(MPI_ERR_OTHER, "the handle belongs to another rank; only that rank, its tasks and its "
                           "inner teams may use it");
-    backoff.pause();
-  }
 }
 
 } // namespace weft

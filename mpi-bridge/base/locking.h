@@ -10,22 +10,23 @@
 namespace weft {
 
 // A recursive spin lock that one thread may also keep for a long time, so that its own sections
-// need no atomic instruction. Others then fail to take it.
+// need no atomic instruction. Others then fail to take it, unless they take it away first.
+//
+// The keeper marks a section in `keeper_` and then looks at `holder_`. A thread that takes the lock
+// away does the reverse, and pays for the fence that both need between their two steps.
 class ObjectLock {
 public:
+  // Whether the calling thread is in a section.
   WEFT_INLINE bool is_mine() const {
-    return (holder() & ~(kept | in_section)) == thread_identity();
+    return (holder() & ~taken_away) == thread_identity() ||
+           (keeper() & ~last_section) == (thread_identity() | in_section);
   }
-  bool is_kept() const { return (holder() & kept) != 0; }
-  // Whether the calling thread keeps the lock and is inside no section of it.
-  WEFT_INLINE bool is_kept_and_idle() const { return holder() == (thread_identity() | kept); }
+  bool is_kept() const {
+    return keeper() != 0 && (keeper() & last_section) == 0 && (holder() & taken_away) == 0;
+  }
 
   WEFT_INLINE bool try_lock() {
-    // The acquire pairs with the release in unlock().
-    std::uintptr_t before = holder();
-    const bool taken =
-        before == 0 && holder_.compare_exchange_strong(before, thread_identity() | in_section,
-                                                       std::memory_order_acquire);
+    const bool taken = keeper() == 0 ? try_lock_unkept() : try_lock_kept();
     count(taken ? Counter::locks_taken : Counter::failed_try_locks);
     return taken;
   }
@@ -36,81 +37,118 @@ public:
   }
   WEFT_INLINE void unlock() {
     WEFT_ASSERT(is_mine());
-    const std::uintptr_t before = holder();
-    holder_.store((before & kept) != 0 ? before & ~in_section : 0, std::memory_order_release);
+    holder_.store(holder() & taken_away, std::memory_order_release);
   }
 
-  // Takes the lock until stop_keeping(). Only the lock-free level keeps locks.
-  void keep() {
-    if constexpr (locking == Locking::LockFree) {
-      if (is_mine()) {
-        holder_.store(holder() | kept, std::memory_order_relaxed);
-      } else {
-        lock();
-        holder_.store(thread_identity() | kept, std::memory_order_relaxed);
-      }
-    }
-  }
+  // Keeps the lock until stop_keeping(). Only the lock-free level keeps locks.
+  void keep() { start_keeping(0); }
+  // The same after stop_keeping(), unless the lock has been taken away for good since keep().
+  void keep_again() { start_keeping(for_good); }
   // Inside a section, the lock stays held until that ends. False if the caller did not keep it.
   bool stop_keeping() {
-    const std::uintptr_t before = holder();
-    if ((before & ~in_section) != (thread_identity() | kept))
+    const std::uintptr_t before = keeper();
+    if ((before & ~in_section) != thread_identity())
       return false;
-    holder_.store((before & in_section) != 0 ? before & ~kept : 0, std::memory_order_release);
+    keeper_.store((before & in_section) != 0 ? before | last_section : 0,
+                  std::memory_order_release);
     return true;
   }
+
+  // Both let every thread take the lock, whatever its keeper is doing, and cost a system call. After
+  // the first, the keeper's next section makes it a kept lock again. It fails during a section.
+  bool try_take_away_for_now() { return try_take_away(for_now); }
+  void take_away_for_good();
 
 private:
   friend class ObjectSection;
 
-  static constexpr std::uintptr_t kept = 1;
-  static constexpr std::uintptr_t in_section = 2;
+  // In `keeper_`.
+  static constexpr std::uintptr_t in_section = 1;
+  static constexpr std::uintptr_t last_section = 2;
+  // In `holder_`.
+  static constexpr std::uintptr_t for_now = 1;
+  static constexpr std::uintptr_t for_good = 2;
+  static constexpr std::uintptr_t taken_away = for_now | for_good;
 
   WEFT_INLINE std::uintptr_t holder() const { return holder_.load(std::memory_order_relaxed); }
-  WEFT_INLINE bool enter_if_kept() {
-    if (!is_kept_and_idle())
+  // The acquire pairs with the releases in leave_as_keeper() and stop_keeping().
+  WEFT_INLINE std::uintptr_t keeper() const { return keeper_.load(std::memory_order_acquire); }
+
+  WEFT_INLINE bool enter_as_keeper() {
+    const std::uintptr_t me = thread_identity();
+    if (keeper_.load(std::memory_order_relaxed) != me)
       return false;
-    holder_.store(thread_identity() | kept | in_section, std::memory_order_relaxed);
-    return true;
+    WEFT_PAUSE_POINT("lock.keeper_enters");
+    keeper_.store(me | in_section, std::memory_order_release);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (holder() == 0) [[likely]]
+      return true;
+    keeper_.store(me, std::memory_order_release);
+    return false;
   }
+  WEFT_INLINE void leave_as_keeper() {
+    const std::uintptr_t before = keeper_.load(std::memory_order_relaxed);
+    keeper_.store((before & last_section) != 0 ? 0 : before & ~in_section,
+                  std::memory_order_release);
+  }
+
+  // Enters the caller in `holder_`, if no other thread is there, without regard to a keeper.
+  WEFT_INLINE bool try_hold() {
+    // The acquire pairs with the release in unlock().
+    std::uintptr_t before = holder();
+    return (before & ~taken_away) == 0 &&
+           holder_.compare_exchange_strong(before, before | thread_identity(),
+                                           std::memory_order_acquire);
+  }
+  WEFT_INLINE bool try_lock_unkept() { return try_hold() && (keeper() == 0 || settle_with_keeper()); }
+  bool try_lock_kept();
+  bool settle_with_keeper();
+  bool try_take_away(std::uintptr_t how);
+  void start_keeping(std::uintptr_t unless);
   WEFT_COLD void wait_for_lock();
 
   std::atomic<std::uintptr_t> holder_ = 0;
+  std::atomic<std::uintptr_t> keeper_ = 0; // written by the keeper alone
 };
+
+// Asks for a section that costs no atomic instruction, or none at all.
+inline constexpr struct OnlyIfKept {
+} only_if_kept;
 
 // Spans the use of one object. Never wait for another rank inside it.
 class ObjectSection {
 public:
-  WEFT_INLINE explicit ObjectSection(ObjectLock &lock) : outermost_(&lock) {
-    if (lock.enter_if_kept()) [[likely]]
+  WEFT_INLINE explicit ObjectSection(ObjectLock &lock) : lock_(lock) {
+    if (lock.enter_as_keeper()) [[likely]]
       return;
-    if (lock.is_mine())
-      outermost_ = nullptr;
-    else
+    entry_ = lock.is_mine() ? Entry::Nested : Entry::Locked;
+    if (entry_ == Entry::Locked)
       lock.lock();
   }
-  // Test the section before using the object.
-  WEFT_INLINE ObjectSection(ObjectLock &lock, std::try_to_lock_t) : outermost_(&lock) {
-    if (lock.enter_if_kept()) [[likely]]
-      return;
-    const bool is_nested = lock.is_mine();
-    entered_ = is_nested || lock.try_lock();
-    if (is_nested || !entered_)
-      outermost_ = nullptr;
+  // After these two, test the section before using the object.
+  WEFT_INLINE ObjectSection(ObjectLock &lock, std::try_to_lock_t) : lock_(lock) {
+    if (!lock.enter_as_keeper()) [[unlikely]]
+      entry_ = lock.is_mine() ? Entry::Nested : lock.try_lock() ? Entry::Locked : Entry::Failed;
   }
+  WEFT_INLINE ObjectSection(ObjectLock &lock, OnlyIfKept)
+      : lock_(lock), entry_(lock.enter_as_keeper() ? Entry::AsKeeper : Entry::Failed) {}
   WEFT_INLINE ~ObjectSection() {
-    if (outermost_ != nullptr)
-      outermost_->unlock();
+    if (entry_ == Entry::AsKeeper) [[likely]]
+      lock_.leave_as_keeper();
+    else if (entry_ == Entry::Locked)
+      lock_.unlock();
   }
   ObjectSection(const ObjectSection &) = delete;
   ObjectSection &operator=(const ObjectSection &) = delete;
 
-  explicit operator bool() const { return entered_; }
+  explicit operator bool() const { return entry_ != Entry::Failed; }
 
 private:
+  enum class Entry : std::uint8_t { AsKeeper, Locked, Nested, Failed };
+
   [[no_unique_address]] GlobalSection<locking <= Locking::BriefGlobal> global_;
-  ObjectLock *outermost_;
-  bool entered_ = true;
+  ObjectLock &lock_;
+  Entry entry_ = Entry::AsKeeper;
 };
 
 } // namespace weft

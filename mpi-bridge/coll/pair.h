@@ -22,24 +22,27 @@ namespace weft::coll {
 }
 
 // Replaces the first `size` bytes of `word` by the peer's. False if nothing has been done.
-WEFT_INLINE bool try_swap(State &state, const Endpoint &owner, std::uint64_t &word,
+WEFT_INLINE bool try_swap(State &state, Endpoint &owner, std::uint64_t &word,
                           std::size_t size) {
   FastboxEnd &end = *state.pair;
   const int tag = state.upcoming_tag();
-  if (!owner.lock.is_kept_and_idle() || state.in_blocking_call || end.was_bypassed ||
-      !end.try_send_word(tag | tag::first_contact, word, size))
-    return false;
-  state.skip_tag();
-  // A peer that needs this rank's progress is not that quick, and gets it a moment later.
-  for (unsigned turns = spin_limit / 32; turns != 0; --turns, cpu_relax())
-    if (end.try_receive_word(tag | tag::first_contact, word, size))
-      return true;
+  {
+    const ObjectSection section(owner.lock, only_if_kept);
+    if (!section || state.in_blocking_call || end.was_bypassed ||
+        !end.try_send_word(tag | tag::first_contact, word, size))
+      return false;
+    state.skip_tag();
+    // A peer that needs this rank's progress is not that quick, and gets it a moment later.
+    for (unsigned turns = spin_limit / 32; turns != 0; --turns, cpu_relax())
+      if (end.try_receive_word(tag | tag::first_contact, word, size))
+        return true;
+  }
   word = await_word(state, tag, size);
   return true;
 }
 
 // False if the call must take the general way.
-WEFT_INLINE bool try_as_pair(State &state, const Endpoint &owner, const Call &call) {
+WEFT_INLINE bool try_as_pair(State &state, Endpoint &owner, const Call &call) {
   if (call.kind == Kind::Barrier) {
     std::uint64_t token = 0;
     return try_swap(state, owner, token, barrier_size);

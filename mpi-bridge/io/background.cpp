@@ -1,10 +1,9 @@
 #include "io/background.h"
 
-#include "base/machine.h"
+#include "base/thread.h"
 #include "host/status.h"
 #include "p2p/wait.h"
 
-#include <csignal>
 #include <deque>
 #include <thread>
 
@@ -48,26 +47,10 @@ public:
 
 private:
   bool start_worker() {
-    // Signals are for the program's own threads.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL})
-      sigdelset(&all, fault);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread{};
-    const auto start = [](void *workers) -> void * {
-      static_cast<Workers *>(workers)->work();
-      return nullptr;
-    };
-    const bool started = pthread_create(&thread, nullptr, start, this) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    if (started) {
-      pthread_setname_np(thread, "weft-io");
-      let_run_on_all_usable_cpus(thread);
-      pthread_detach(thread);
-    }
-    return started;
+    const std::optional<pthread_t> thread = try_start_thread("weft-io", [this] { work(); });
+    if (thread)
+      pthread_detach(*thread);
+    return thread.has_value();
   }
 
   void work() {

@@ -17,6 +17,11 @@ std::mutex creating;
 // If ranks serve so many between two rounds of the progress thread, they attend to the service.
 constexpr std::uint32_t packets_of_a_flow = 8;
 
+bool is_kept_and_idle(Endpoint &endpoint) {
+  const ObjectSection section(endpoint.lock, only_if_kept);
+  return section && !endpoint.has_unfinished_work();
+}
+
 } // namespace
 
 Endpoint::Endpoint(std::uint32_t mailbox)
@@ -75,7 +80,7 @@ bool Endpoint::needs_timer() {
 
 BlockedOutside::BlockedOutside() {
   for (Endpoint *role = current_endpoint; role != nullptr; role = role->outer) {
-    const bool is_idle = role->lock.is_kept() && !role->has_unfinished_work();
+    const bool is_idle = is_kept_and_idle(*role);
     if (is_idle && process.size == 1)
       continue;
     start_progress_thread();
@@ -91,7 +96,7 @@ BlockedOutside::~BlockedOutside() {
   for (const auto &[role, kept_lock] : left_) {
     --role->blocked_threads_;
     if (kept_lock && !role->shared) {
-      role->lock.keep();
+      role->lock.keep_again();
       role->inbox.doorbell().disarm_for_progress_thread();
     }
   }

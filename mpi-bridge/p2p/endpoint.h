@@ -22,11 +22,15 @@ public:
   Endpoint(const Endpoint &) = delete;
   Endpoint &operator=(const Endpoint &) = delete;
 
-  // Lets tasks, inner teams and the progress thread in, for the rest of the region.
+  // Lets tasks, inner teams and other threads in, for the rest of the region. Any thread, whatever
+  // the rank's own is doing.
   void share() {
-    if (!shared.load(std::memory_order_relaxed))
-      shared.store(true, std::memory_order_relaxed);
-    lock.stop_keeping();
+    // The acquire pairs with the release below: the lock is no longer kept.
+    if (shared.load(std::memory_order_acquire))
+      return;
+    if (!lock.stop_keeping())
+      lock.take_away_for_good();
+    shared.store(true, std::memory_order_release);
   }
 
   // Any thread, after it has made true what a thread of the rank may be waiting for.

@@ -20,8 +20,9 @@ void receive(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
 // moment, without a request. False if the message has not come that way; call receive() then.
 WEFT_INLINE bool try_receive_from_ring(Endpoint &endpoint, const Envelope &pattern,
                                        const Buffer &buffer, MPI_Status *status) {
+  const ObjectSection section(endpoint.lock, only_if_kept);
   // With anything in its queues, the matcher has to decide; with counters, it has to count.
-  if (!endpoint.lock.is_kept_and_idle() || endpoint.matcher.posted_count() != 0 ||
+  if (!section || endpoint.matcher.posted_count() != 0 ||
       endpoint.matcher.oldest_message() != nullptr || current_counters != nullptr ||
       !buffer.is_contiguous())
     return false;

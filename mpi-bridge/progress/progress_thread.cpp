@@ -1,7 +1,7 @@
 #include "progress/progress_thread.h"
 
 #include "base/error.h"
-#include "base/machine.h"
+#include "base/thread.h"
 #include "host/background.h"
 #include "net/network.h"
 #include "progress/source.h"
@@ -9,7 +9,6 @@
 #include "shm/mailbox.h"
 
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
 #include <poll.h>
 #include <pthread.h>
@@ -64,7 +63,7 @@ void sleep_until_event(const Nanoseconds *limit) {
     shm::silence_alarm();
 }
 
-void *run_progress_thread(void * /*unused*/) {
+void run_progress_thread() {
   is_progress_thread = true;
   // It never spins on a core that ranks need.
   spin_limit = shortest_spin;
@@ -78,7 +77,6 @@ void *run_progress_thread(void * /*unused*/) {
     sleep_until_event(has_no_timer ? nullptr : &pause);
     pause = std::min(2 * pause, longest_pause);
   }
-  return nullptr;
 }
 
 } // namespace
@@ -98,19 +96,7 @@ void start_progress_thread() {
   const std::lock_guard guard(starting);
   if (running.exchange(true))
     return;
-  // Signals are for the program's own threads.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL})
-    sigdelset(&all, fault);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  const int failure = pthread_create(&thread, nullptr, run_progress_thread, nullptr);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (failure != 0)
-    fatal("cannot start a thread: %s; check `ulimit -u` and `ulimit -v`", strerror(failure));
-  pthread_setname_np(thread, "weft-progress");
-  let_run_on_all_usable_cpus(thread);
+  thread = start_thread("weft-progress", run_progress_thread);
   // A program that exits without MPI_Finalize must not take MPICH away from under it.
   static const int registered = std::atexit(stop_progress_thread);
   (void)registered;
