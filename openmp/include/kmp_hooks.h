@@ -77,7 +77,8 @@ typedef struct kmp_hooks_position {
 /* Calls from the library into libomp. */
 typedef struct kmp_hooks_services {
   /* The next team that the calling thread forks, serialized or not, gets
-     team_fork. */
+     team_fork. Only in such a team, and in those inside it, can run_tasks set a
+     task aside. Other teams schedule their tasks as upstream does. */
   void (*claim_next_team)(void);
   /* Returns 0 outside any parallel region. */
   int (*position)(kmp_hooks_position_t *position);

@@ -20,7 +20,7 @@ extern "C" {
 #if defined(__x86_64__)
 
 // swapcontext makes a system call for the signal mask, which costs more than a
-// small task does. The floating-point mode stays the thread's, as in libomp.
+// small task does.
 [[gnu::naked, gnu::noinline]] static void switch_registers(void **, void **) {
   asm("push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
       "mov %rsp, (%rdi)\n"

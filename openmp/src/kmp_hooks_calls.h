@@ -127,7 +127,7 @@ void __kmp_hooks_adopt_task(kmp_info_t *thread, kmp_taskdata_t *task);
 inline void __kmp_hooks_task_created(kmp_info_t *thread, kmp_taskdata_t *task) {
   const kmp_hooks_thread &hooks = thread->th.th_hooks;
   kmp_seat *seat = hooks.task_seat;
-  task->td_hooks = {seat, false};
+  task->td_hooks = {seat, false, false, false};
   if (!seat)
     return;
   if (UNLIKELY(hooks.context || seat->defers_tasks))
@@ -148,8 +148,19 @@ inline void __kmp_hooks_task_freed(const kmp_taskdata_t *task) {
 
 // Such a task may block in the library, so it must not run on top of another.
 inline bool __kmp_hooks_may_block(const kmp_taskdata_t *task) {
-  return UNLIKELY(__kmp_hooks_context_of(task->td_hooks.seat) != nullptr);
+  const kmp_seat *seat = task->td_hooks.seat;
+  return UNLIKELY(seat != nullptr) && seat->switches_tasks;
 }
+
+inline bool __kmp_hooks_switches_tasks(const kmp_info_t *thread) {
+  const kmp_seat *seat = thread->th.th_hooks.own_seat;
+  return UNLIKELY(seat != nullptr) && seat->switches_tasks;
+}
+
+// Waits for the predecessors of the thread's new detachable task, which is
+// undeferred, and makes it a predecessor of later tasks.
+void __kmp_hooks_await_undeferred(ident_t *location, int gtid, int count,
+                                  kmp_depend_info_t *dependences);
 
 // libomp lets a thread finish a barrier once the children of its implicit task
 // are complete and it finds nothing to run. That misses a grandchild that is
@@ -158,6 +169,15 @@ inline bool __kmp_hooks_tasks_remain(const kmp_info_t *thread) {
   const kmp_seat *seat = thread->th.th_hooks.own_seat;
   return seat && (seat->parked || KMP_ATOMIC_LD_ACQ(&seat->live_tasks));
 }
+
+// Task reductions with a copy for each stack: kmp_reduction.cpp
+
+// Both take and return what Clang's entry points do.
+void *__kmp_reduction_begin(kmp_info_t *thread, int count, void *items);
+// Null if `address` is no item of such a reduction.
+void *__kmp_reduction_copy(kmp_info_t *thread, void *innermost, void *address);
+// Of the task's innermost taskgroup, whose tasks are complete.
+void __kmp_reduction_end(kmp_taskdata_t *task);
 
 // Tasks on their own stacks: kmp_hooks_schedule.cpp
 
@@ -169,6 +189,8 @@ kmp_taskdata_t *__kmp_hooks_end_of_body(kmp_info_t *thread,
                                         kmp_taskdata_t *starter);
 void __kmp_hooks_limit_queue(kmp_info_t *thread);
 void __kmp_hooks_taskyield(kmp_info_t *thread);
+// Before the current task touches reduction copies that belong to its thread.
+void __kmp_hooks_use_thread_copies(kmp_info_t *thread);
 
 inline bool __kmp_hooks_run_task(kmp_info_t *thread, kmp_task_t *task) {
   kmp_taskdata_t *taskdata = KMP_TASK_TO_TASKDATA(task);

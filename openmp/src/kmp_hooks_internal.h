@@ -13,6 +13,12 @@ inline kmp_info_t *__kmp_hooks_this_thread() {
   return gtid >= 0 ? __kmp_threads[gtid] : nullptr;
 }
 
+// The thread must go on with the running code, or with what OpenMP lets run on
+// top of it.
+inline bool __kmp_hooks_is_pinned(const kmp_seat *seat) {
+  return seat->pins > 0 || !seat->switches_tasks;
+}
+
 // Static upstream; a patch shares it.
 void __kmp_alloc_task_deque(kmp_info_t *thread, kmp_thread_data_t *thread_data);
 
@@ -30,6 +36,7 @@ kmp_taskdata_t *__kmp_hooks_take_foreign_task(kmp_info_t *thread,
 
 // kmp_hooks_schedule.cpp
 
+// A scheduling point that the compiler does not know of.
 int __kmp_hooks_run_tasks(kmp_info_t *thread, const void *done);
 // The part of a wait loop's turn that concerns parked tasks. Returns true if a
 // task started or finished.
@@ -39,6 +46,15 @@ bool __kmp_hooks_borrow_task(kmp_info_t *thread, int (*accept)(const void *));
 // Switches between a thread's own code and the task that it has borrowed, even
 // if one of them holds a lock. Returns true if the caller should not sleep.
 bool __kmp_hooks_switch_with_borrowed(kmp_info_t *thread);
+
+// kmp_reduction.cpp
+
+bool __kmp_reduction_uses_thread_copies(const kmp_taskdata_t *task);
+// Whether another task holds copies that `task` uses.
+bool __kmp_reduction_must_wait(const kmp_info_t *thread,
+                               const kmp_taskdata_t *task);
+// For the thread's current task.
+void __kmp_reduction_hold(const kmp_info_t *thread, bool holds);
 
 // kmp_hooks_wait.cpp
 

@@ -34,7 +34,7 @@ kmp_taskdata_t *take_from(const kmp_info_t *thread, kmp_thread_data_t &data,
     return queue
         .td_deque[(queue.td_deque_head + index) & TASK_DEQUE_MASK(queue)];
   };
-  bool is_constrained = thread->th.th_hooks.own_seat->pins > 0;
+  bool is_constrained = __kmp_hooks_is_pinned(thread->th.th_hooks.own_seat);
   kmp_taskdata_t *found = nullptr;
   for (int index = 0; index < queue.td_deque_ntasks && !found; ++index) {
     kmp_taskdata_t *task = entry(index);

@@ -1,4 +1,5 @@
-// Decides when a thread switches between tasks that have a context.
+// Decides when a thread switches between the tasks of a claimed team, or of a
+// team inside one.
 //
 // Each deferred one runs on a fiber. When it blocks, it is parked, and the
 // code that gave it the turn goes on. The stack that entered the region starts
@@ -27,7 +28,7 @@ bool can_run_tasks(const kmp_info_t *thread) {
 
 bool may_switch(const kmp_info_t *thread) {
   const kmp_seat *seat = thread->th.th_hooks.own_seat;
-  return seat && seat->pins == 0 && can_run_tasks(thread);
+  return seat && !__kmp_hooks_is_pinned(seat) && can_run_tasks(thread);
 }
 
 // The queues also hold detached tasks that only remain to be cleaned up.
@@ -37,7 +38,7 @@ bool has_body(const kmp_taskdata_t *task) {
 
 bool start_ready_task(kmp_info_t *thread) {
   if (!__kmp_hooks_may_have_ready_task(thread) ||
-      !__kmp_task_fiber_reserve(thread))
+      (may_switch(thread) && !__kmp_task_fiber_reserve(thread)))
     return false;
   kmp_taskdata_t *task = __kmp_hooks_take_ready_task(thread);
   if (!task)
@@ -73,6 +74,16 @@ bool start_or_resume(kmp_info_t *thread) {
   return true;
 }
 
+bool let_others_run(kmp_info_t *thread, const void *done) {
+  if (!may_switch(thread))
+    return __kmp_hooks_switch_with_borrowed(thread);
+  kmp_seat *seat = thread->th.th_hooks.own_seat;
+  if (!seat->running)
+    return start_or_resume(thread);
+  __kmp_task_fiber_suspend(seat->running, done);
+  return true; // a sleep on the fiber would stall the thread's other tasks
+}
+
 } // namespace
 
 bool __kmp_hooks_run_on_fiber(kmp_info_t *thread, kmp_taskdata_t *task) {
@@ -98,13 +109,16 @@ kmp_taskdata_t *__kmp_hooks_end_of_body(kmp_info_t *thread,
 }
 
 int __kmp_hooks_run_tasks(kmp_info_t *thread, const void *done) {
-  if (!may_switch(thread))
-    return __kmp_hooks_switch_with_borrowed(thread);
-  kmp_seat *seat = thread->th.th_hooks.own_seat;
-  if (!seat->running)
-    return start_or_resume(thread);
-  __kmp_task_fiber_suspend(seat->running, done);
-  return 1; // a sleep on the fiber would stall the thread's other tasks
+  if (!__kmp_hooks_switches_tasks(thread) ||
+      !__kmp_reduction_uses_thread_copies(thread->th.th_current_task))
+    return let_others_run(thread, done);
+  __kmp_reduction_hold(thread, true);
+  // The code that the fiber would return to might touch the copies.
+  bool worked = thread->th.th_hooks.own_seat->reducing_resumers > 0
+                    ? may_switch(thread) && start_or_resume(thread)
+                    : let_others_run(thread, done);
+  __kmp_reduction_hold(thread, false);
+  return worked;
 }
 
 bool __kmp_hooks_switch_in_wait(kmp_info_t *thread, kmp_hooks_wait_t construct,
@@ -116,7 +130,7 @@ bool __kmp_hooks_switch_in_wait(kmp_info_t *thread, kmp_hooks_wait_t construct,
     return resume_each(thread, nullptr); // libomp starts any task there
   // Elsewhere it gives up at the first task in a queue that is no descendant,
   // as one is whose event was fulfilled from outside the team.
-  if (seat->pins > 0)
+  if (__kmp_hooks_is_pinned(seat))
     return start_ready_task(thread) ||
            __kmp_hooks_switch_with_borrowed(thread) ||
            resume_each(thread, thread->th.th_current_task);
@@ -169,5 +183,19 @@ void __kmp_hooks_taskyield(kmp_info_t *thread) {
   if (!__kmp_hooks_has_duties(thread))
     return;
   __kmp_hooks_poll(thread, kmp_hooks_wait_other, 0);
-  __kmp_hooks_run_tasks(thread, nullptr);
+  let_others_run(thread, nullptr);
+}
+
+void __kmp_hooks_use_thread_copies(kmp_info_t *thread) {
+  if (!__kmp_hooks_switches_tasks(thread))
+    return;
+  kmp_taskdata_t *task = thread->th.th_current_task;
+  task->td_hooks.uses_thread_copies = true;
+  while (__kmp_reduction_must_wait(thread, task)) {
+    const kmp_seat *seat = thread->th.th_hooks.own_seat;
+    if (seat->running && seat->pins == 0)
+      __kmp_task_fiber_suspend(seat->running, nullptr);
+    else if (!resume_each(thread, nullptr))
+      KMP_YIELD(TRUE);
+  }
 }

@@ -9,7 +9,9 @@
 
 #include <atomic>
 
+struct kmp_task;
 struct kmp_taskdata;
+struct kmp_reduction;
 struct kmp_hooks_sleeper;
 struct kmp_task_fiber;
 
@@ -33,6 +35,8 @@ struct kmp_seat {
   kmp_taskdata *implicit_task;
   int team_size;
   int thread_num;
+  // The team, or one around it, was claimed. Only then can a task be parked.
+  bool switches_tasks;
   bool defers_tasks; // the team is serialized, yet has queued a task
   kmp_team_sizing sizing;
 
@@ -56,6 +60,8 @@ struct kmp_seat {
   kmp_task_fiber *running; // null on the stack that entered the region
   kmp_task_fiber *first_parked, *last_parked;
   int parked;
+  // Tasks that use their thread's reduction copies, below the running fiber.
+  int reducing_resumers;
   int borrowed;                 // of the fibers that run or are parked
   uint64_t next_foreign_search; // on the clock of KMP_NOW
 };
@@ -73,6 +79,7 @@ struct kmp_hooks_thread {
   kmp_hooks_sleeper *sleeper;
   kmp_task_fiber *idle_fibers;
   int idle_fiber_count;
+  kmp_task *new_detachable; // until it is queued or starts
 
   bool is_guest;           // in its last team
   bool is_team_sized;      // libomp must not adjust the team being forked
@@ -87,13 +94,16 @@ struct kmp_hooks_team {
   void *state;
   void *inherited;
   bool claimed;
+  bool switches_tasks;
   uint16_t first_guest; // or 0
   uint16_t most;        // of the opener's kmp_team_sizing
 };
 
 struct kmp_hooks_task {
   kmp_seat *seat;
-  bool counted; // in seat->live_tasks
+  bool counted;            // in seat->live_tasks
+  bool uses_thread_copies; // of a reduction that GCC compiled
+  bool is_undeferred;      // set only for a detachable task with dependences
 };
 
 #endif

@@ -1,6 +1,8 @@
-// The creation of a task that has a context.
+// The creation of a task.
 
 #include "kmp_hooks_internal.h"
+
+#include <utility>
 
 namespace {
 
@@ -8,7 +10,8 @@ namespace {
 // blocks would keep its creator from making the task that it waits for.
 bool can_defer(const kmp_info_t *thread, const kmp_taskdata_t *task) {
   // Teams constructs count the levels of their serial teams in their own way.
-  if (task->td_flags.tasking_ser || thread->th.th_teams_microtask)
+  if (!task->td_hooks.seat->switches_tasks || task->td_flags.tasking_ser ||
+      thread->th.th_teams_microtask)
     return false;
   // A parent that ran at creation is not counted by its own parent, so it must
   // not be freed from below.
@@ -64,4 +67,18 @@ void __kmp_hooks_adopt_task(kmp_info_t *thread, kmp_taskdata_t *task) {
     task->td_hooks.counted = true;
     KMP_ATOMIC_INC(&seat->live_tasks);
   }
+}
+
+void __kmp_hooks_await_undeferred(ident_t *location, int gtid, int count,
+                                  kmp_depend_info_t *dependences) {
+  kmp_task_t *task =
+      std::exchange(__kmp_threads[gtid]->th.th_hooks.new_detachable, nullptr);
+  // The task will not take the locks that keep such a set exclusive.
+  for (int index = 0; index < count; ++index)
+    if (dependences[index].flag == KMP_DEP_MTX)
+      dependences[index].flag = KMP_DEP_OUT;
+  __kmpc_omp_wait_deps(location, gtid, count, dependences, 0, nullptr);
+  KMP_TASK_TO_TASKDATA(task)->td_hooks.is_undeferred = true;
+  __kmpc_omp_task_with_deps(location, gtid, task, count, dependences, 0,
+                            nullptr);
 }

@@ -17,7 +17,8 @@ extern "C" {
 namespace {
 
 // Seats the thread in the region whose implicit task it has just been given.
-kmp_seat *take_seat(kmp_info_t *thread, void **team_state, void *inherited) {
+kmp_seat *take_seat(kmp_info_t *thread, void **team_state, void *inherited,
+                    bool switches_tasks) {
   kmp_hooks_thread &hooks = thread->th.th_hooks;
   kmp_seat *&place =
       hooks.own_seat ? hooks.own_seat->inner : hooks.outermost_seat;
@@ -35,6 +36,7 @@ kmp_seat *take_seat(kmp_info_t *thread, void **team_state, void *inherited) {
   KMP_ATOMIC_ST_RLX(&seat->has_uncounted_tasks, false);
   seat->sizing = {};
   seat->opener = hooks.task_seat;
+  seat->switches_tasks = switches_tasks;
   seat->pins = 0;
   seat->keeps_thread = false;
   seat->joining = false;
@@ -42,6 +44,11 @@ kmp_seat *take_seat(kmp_info_t *thread, void **team_state, void *inherited) {
   hooks.own_seat = seat;
   hooks.task_seat = seat;
   return seat;
+}
+
+bool next_team_switches_tasks(const kmp_info_t *thread) {
+  return thread->th.th_hooks.claims_next_team ||
+         __kmp_hooks_switches_tasks(thread);
 }
 
 // Teams inside an active one have no guests, and by default one thread.
@@ -89,12 +96,14 @@ void __kmp_hooks_fork(kmp_info_t *primary, kmp_team_t *team) {
   kmp_hooks_team &shared = team->t.t_hooks;
   if (hooks.context)
     __kmp_hooks->context_share(hooks.context);
-  kmp_seat *seat = take_seat(primary, &shared.state, hooks.context);
+  kmp_seat *seat = take_seat(primary, &shared.state, hooks.context,
+                             next_team_switches_tasks(primary));
   bool claimed = std::exchange(hooks.claims_next_team, false);
   void *state = claimed ? ask_for_state(seat) : nullptr;
   KMP_CHECK_UPDATE(shared.state, state);
   KMP_CHECK_UPDATE(shared.inherited, seat->inherited);
   KMP_CHECK_UPDATE(shared.claimed, claimed);
+  KMP_CHECK_UPDATE(shared.switches_tasks, seat->switches_tasks);
   if (UNLIKELY(__kmp_lending != nullptr)) {
     auto most =
         static_cast<uint16_t>(seat->opener ? seat->opener->sizing.most : 0);
@@ -142,7 +151,8 @@ void __kmp_hooks_worker_enter(kmp_info_t *worker, kmp_team_t *team) {
   kmp_hooks_team &shared = team->t.t_hooks;
   if (__tsan_acquire)
     __tsan_acquire(&shared);
-  kmp_seat *seat = take_seat(worker, &shared.state, shared.inherited);
+  kmp_seat *seat =
+      take_seat(worker, &shared.state, shared.inherited, shared.switches_tasks);
   if (UNLIKELY(__kmp_lending != nullptr)) {
     seat->sizing = sizing_inside_team(shared.most);
     __kmp_lending_enter_team(worker, shared.first_guest);
@@ -161,7 +171,8 @@ void __kmp_hooks_worker_leave(kmp_info_t *worker) {
 void __kmp_hooks_serial_fork(kmp_info_t *thread) {
   kmp_hooks_thread &hooks = thread->th.th_hooks;
   bool has_new_team = __kmp_hooks_needs_new_serial_team(thread);
-  kmp_seat *seat = take_seat(thread, nullptr, hooks.context);
+  kmp_seat *seat = take_seat(thread, nullptr, hooks.context,
+                             next_team_switches_tasks(thread));
   seat->frees_serial_team = has_new_team;
   seat->team_state = &seat->serial_team_state;
   seat->serial_team_state = nullptr;

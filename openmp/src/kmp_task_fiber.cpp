@@ -1,5 +1,8 @@
 #include "kmp_task_fiber.h"
 
+#include "kmp_hooks_internal.h"
+#include "kmp_thread_state.h"
+
 #include <utility>
 
 namespace {
@@ -58,7 +61,13 @@ bool give_turn(kmp_info_t *thread, kmp_task_fiber *fiber) {
 #endif
   __kmp_hooks_act_for(thread, fiber->task_seat);
 
-  fiber->resume();
+  bool is_reducing = __kmp_reduction_uses_thread_copies(fiber->resumer);
+  seat->reducing_resumers += is_reducing;
+  {
+    const kmp_kept_thread_state kept;
+    fiber->resume();
+  }
+  seat->reducing_resumers -= is_reducing;
 
   fiber->task_seat = hooks.task_seat;
   fiber->innermost_task =
@@ -137,6 +146,7 @@ void __kmp_task_fiber_start(kmp_info_t *thread, kmp_taskdata_t *task,
 }
 
 void __kmp_task_fiber_suspend(kmp_task_fiber *fiber, const void *done) {
+  const kmp_kept_thread_state kept;
   fiber->done = static_cast<const char *>(done);
   fiber->suspend();
 }
@@ -145,6 +155,7 @@ bool __kmp_task_fiber_resume_next(kmp_info_t *thread,
                                   const kmp_taskdata_t *ancestor) {
   kmp_task_fiber *fiber = unpark(thread->th.th_hooks);
   if (can_miss_turn(thread->th.th_hooks, fiber) ||
+      __kmp_reduction_must_wait(thread, fiber->innermost_task) ||
       (ancestor && !descends_from(fiber->task, ancestor))) {
     park(thread->th.th_hooks, fiber);
     return false;
@@ -158,7 +169,8 @@ bool __kmp_task_fiber_resume_borrowed(kmp_info_t *thread) {
   for (int left = hooks.own_seat->parked;
        left > 0 && hooks.own_seat->parked > 0; --left) {
     kmp_task_fiber *fiber = unpark(hooks);
-    if (fiber->is_borrowed)
+    if (fiber->is_borrowed &&
+        !__kmp_reduction_must_wait(thread, fiber->innermost_task))
       finished |= resume(thread, fiber);
     else
       park(hooks, fiber);

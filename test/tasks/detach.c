@@ -84,8 +84,27 @@ static void reduction(Place me) {
   EXPECT(seen == size);
 }
 
+// The creator goes on when the body ends, but the dependent task must not.
+static void undeferred(Place me) {
+  int value = -1, seen = -1;
+  omp_event_handle_t event = 0;
+#pragma omp task detach(event) depend(out : value) shared(value) if (0)
+  {
+    MPI_Request request;
+    MPI_Irecv(&value, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
+    ompx_mpi_detach(1, &request, event);
+  }
+#pragma omp task depend(in : value) shared(value, seen)
+  seen = value;
+#pragma omp taskyield
+  MPI_Send(&me.size, 1, MPI_INT, 0, 0, MPI_COMM_SELF);
+#pragma omp taskwait
+  EXPECT(seen == me.size);
+}
+
 SCENARIOS_APART({"relay", relay, 2}, {"relay_alone", relay, 1},
                 {"nothing", nothing_to_wait_for, 2},
                 {"grandchild", grandchild, 2},
                 {"grandchild_alone", grandchild, 1},
-                {"reduction", reduction, 2})
+                {"reduction", reduction, 2}, {"undeferred", undeferred, 2},
+                {"undeferred_alone", undeferred, 1})
