@@ -79,7 +79,7 @@ void File_read_all_begin(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype d
 }
 
 void File_read_all_end(MPI_File fh, void * /*buf*/, MPI_Status *status) {
-  report_moved(File::of(fh).end_split(Read, Pointer::Individual), status);
+  report_moved(File::of(fh).end_split(), status);
 }
 
 void File_read_at_all(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count,
@@ -98,7 +98,7 @@ void File_read_at_all_begin(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count
 }
 
 void File_read_at_all_end(MPI_File fh, void * /*buf*/, MPI_Status *status) {
-  report_moved(File::of(fh).end_split(Read, Pointer::Explicit), status);
+  report_moved(File::of(fh).end_split(), status);
 }
 
 void File_read_ordered(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype,
@@ -111,7 +111,7 @@ void File_read_ordered_begin(MPI_File fh, void *buf, MPI_Count count, MPI_Dataty
 }
 
 void File_read_ordered_end(MPI_File fh, void * /*buf*/, MPI_Status *status) {
-  report_moved(File::of(fh).end_split(Read, Pointer::Ordered), status);
+  report_moved(File::of(fh).end_split(), status);
 }
 
 void File_write(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype,
@@ -159,7 +159,7 @@ void File_write_all_begin(MPI_File fh, const void *buf, MPI_Count count, MPI_Dat
 }
 
 void File_write_all_end(MPI_File fh, const void * /*buf*/, MPI_Status *status) {
-  report_moved(File::of(fh).end_split(Write, Pointer::Individual), status);
+  report_moved(File::of(fh).end_split(), status);
 }
 
 void File_write_at_all(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count,
@@ -178,7 +178,7 @@ void File_write_at_all_begin(MPI_File fh, MPI_Offset offset, const void *buf, MP
 }
 
 void File_write_at_all_end(MPI_File fh, const void * /*buf*/, MPI_Status *status) {
-  report_moved(File::of(fh).end_split(Write, Pointer::Explicit), status);
+  report_moved(File::of(fh).end_split(), status);
 }
 
 void File_write_ordered(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype,
@@ -192,7 +192,7 @@ void File_write_ordered_begin(MPI_File fh, const void *buf, MPI_Count count,
 }
 
 void File_write_ordered_end(MPI_File fh, const void * /*buf*/, MPI_Status *status) {
-  report_moved(File::of(fh).end_split(Write, Pointer::Ordered), status);
+  report_moved(File::of(fh).end_split(), status);
 }
 
 } // namespace weft::api

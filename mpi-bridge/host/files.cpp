@@ -10,29 +10,6 @@ MPI_Errhandler default_file_handler() {
   return handler;
 }
 
-MPI_Count external32_size(MPI_Datatype type) {
-  const MpichErrorsReturn quietly;
-  MPI_Count size = 0;
-  check(mpich.Pack_external_size_c("external32", 1, type, &size));
-  return size;
-}
-
-void pack_external32(const void *memory, MPI_Count count, MPI_Datatype type,
-                     std::span<std::byte> stored) {
-  const MpichErrorsReturn quietly;
-  MPI_Count position = 0;
-  check(mpich.Pack_external_c("external32", memory, count, type, stored.data(),
-                              static_cast<MPI_Count>(stored.size()), &position));
-}
-
-void unpack_external32(std::span<const std::byte> stored, void *memory, MPI_Count count,
-                       MPI_Datatype type) {
-  const MpichErrorsReturn quietly;
-  MPI_Count position = 0;
-  check(mpich.Unpack_external_c("external32", stored.data(), static_cast<MPI_Count>(stored.size()),
-                                &position, memory, count, type));
-}
-
 MPI_Datatype copy_for_user(MPI_Datatype type, bool is_predefined) {
   if (is_predefined)
     return type;

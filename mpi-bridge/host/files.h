@@ -6,8 +6,6 @@
 
 #include "host/handles.h"
 
-#include <span>
-
 namespace weft {
 
 // Weft's files are numbered after this, which as a scope means MPI_FILE_NULL. The library's Fortran
@@ -34,13 +32,6 @@ namespace host {
 
 // The process's handler of MPI_FILE_NULL.
 MPI_Errhandler default_file_handler();
-
-// The library converts, so that thread ranks and processes write the same files.
-MPI_Count external32_size(MPI_Datatype type);
-void pack_external32(const void *memory, MPI_Count count, MPI_Datatype type,
-                     std::span<std::byte> stored);
-void unpack_external32(std::span<const std::byte> stored, void *memory, MPI_Count count,
-                       MPI_Datatype type);
 
 // What MPI_File_get_view returns: a predefined type itself, else a committed copy.
 MPI_Datatype copy_for_user(MPI_Datatype type, bool is_predefined);

@@ -74,31 +74,51 @@ void Access::get_from(const Sieve &sieve, Portion part, Scratch &scratch) const 
   deliver(part, bytes);
 }
 
-void Access::store(Sieve &sieve, bool is_locked) const {
-  const bool locks = setting.writes_lock && !is_locked;
-  const Storage::Lock lock(storage(), locks ? sieve.dirty_range() : Range{}, true);
-  sieve.store(storage(), setting.writes_lock && setting.hints.sieve_writes != Choice::Disable);
+bool Access::may_fill_holes() const {
+  return setting.locks == nullptr && storage().is_readable() &&
+         setting.hints.sieve_writes != Choice::Disable;
+}
+
+std::size_t Access::buffer_size() const {
+  return direction == Direction::Write ? setting.hints.write_buffer : setting.hints.read_buffer;
 }
 
 std::size_t Access::perform() const {
+  using Lock = Storage::Lock;
   if (portion_.size == 0)
     return 0;
-  const bool writes = direction == Direction::Write;
-  const Choice choice = writes ? setting.hints.sieve_writes : setting.hints.sieve_reads;
-  const bool sieves = choice != Choice::Disable && (!writes || setting.writes_lock) &&
-                      pieces() > 2 && range_.size() / pieces() < sieving_distance && is_in_order();
-  const bool locks = setting.atomic || (writes && setting.writes_lock && !sieves);
-  const Storage::Lock lock(storage(), locks ? range_ : Range{}, writes);
-  return sieves ? move_through_sieve() : move_piece_by_piece();
+  if (!setting.atomic)
+    return move(nullptr);
+  const Lock::Kind kind = direction == Direction::Write ? Lock::Exclusive : Lock::Shared;
+  if (setting.locks != nullptr) {
+    const Coordinator::Lock lock(*setting.locks, range_, kind);
+    return move(nullptr);
+  }
+  const Lock lock(storage(), range_, kind, Lock::WaitFor);
+  return move(&lock);
 }
 
-std::size_t Access::move_through_sieve() const {
+std::size_t Access::move(const Storage::Lock *held) const {
+  const bool writes = direction == Direction::Write;
+  const bool may_sieve = writes ? may_fill_holes() : setting.hints.sieve_reads != Choice::Disable;
+  if (may_sieve && pieces() > 2 && range_.size() / pieces() < sieving_distance && is_in_order())
+    return move_through_sieve(held);
+  // Anybody who has opened the file may be about to write back a hole that this write lies in.
+  const bool is_one_long_piece =
+      is_in_order() && range_.size() == portion_.size && portion_.size >= sieving_distance;
+  const Storage::Lock lock(storage(),
+                           writes && held == nullptr && !is_one_long_piece ? range_ : Range{},
+                           Storage::Lock::Shared, Storage::Lock::GiveUp);
+  return move_piece_by_piece();
+}
+
+std::size_t Access::move_through_sieve(const Storage::Lock *held) const {
   Sieve sieve;
   Scratch scratch;
   std::size_t moved = 0;
   while (moved < portion_.size) {
     const Offset begin = view().offset_at(portion_.position + moved);
-    Range range = range_.within({begin, begin + static_cast<Offset>(setting.hints.buffer_size)});
+    Range range = range_.within({begin, begin + static_cast<Offset>(buffer_size())});
     sieve.place(range);
     if (direction == Direction::Read)
       range.end = sieve.load(storage());
@@ -109,7 +129,7 @@ std::size_t Access::move_through_sieve() const {
       get_from(sieve, part, scratch);
     } else {
       put_into(sieve, part, scratch);
-      store(sieve, setting.atomic);
+      sieve.store(storage(), true, held);
     }
     moved += part.size;
   }
@@ -118,7 +138,7 @@ std::size_t Access::move_through_sieve() const {
 
 std::size_t Access::move_piece_by_piece() const {
   Scratch scratch;
-  const std::size_t step = memory_.is_contiguous() ? portion_.size : setting.hints.buffer_size;
+  const std::size_t step = memory_.is_contiguous() ? portion_.size : buffer_size();
   for (std::size_t moved = 0; moved < portion_.size; moved += step) {
     const Portion part{portion_.position + moved, std::min(step, portion_.size - moved)};
     if (direction == Direction::Write) {

@@ -1,8 +1,8 @@
 // One rank's read or write, with all that it needs until it is done. After its making, any thread
-// may carry out any part of it.
+// may copy any part of it, but only the rank's own threads may use its storage.
 #pragma once
 
-#include "io/hints.h"
+#include "io/coordinator.h"
 #include "io/sieve.h"
 
 namespace weft::io {
@@ -15,8 +15,8 @@ struct Setting {
   std::shared_ptr<const View> view;
   FileHints hints;
   bool atomic = false;
-  // Some rank may rewrite the holes between its pieces, so every write takes a lock.
-  bool writes_lock = false;
+  // Takes the place of the file system's locks if those fail to reach every rank; else null.
+  Coordinator *locks = nullptr;
 };
 
 // Positions in a view.
@@ -57,8 +57,8 @@ public:
 
   void put_into(Sieve &sieve, Portion part, Scratch &scratch) const;
   void get_from(const Sieve &sieve, Portion part, Scratch &scratch) const;
-  // Writes the sieve out, under a lock if that is needed and the caller has none.
-  void store(Sieve &sieve, bool is_locked) const;
+  // Whether the bytes between pieces may be read and written back, under a lock.
+  bool may_fill_holes() const;
 
   // All of it, without other ranks. Returns the bytes moved, which the file's end may limit.
   std::size_t perform() const;
@@ -69,7 +69,9 @@ public:
   const Direction direction;
 
 private:
-  std::size_t move_through_sieve() const;
+  std::size_t buffer_size() const;
+  std::size_t move(const Storage::Lock *held) const;
+  std::size_t move_through_sieve(const Storage::Lock *held) const;
   std::size_t move_piece_by_piece() const;
   std::size_t move_pieces(Portion part, std::byte *bytes) const;
 

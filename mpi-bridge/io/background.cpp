@@ -5,14 +5,12 @@
 #include "p2p/wait.h"
 
 #include <deque>
-#include <thread>
 
 namespace weft::io {
 namespace {
 
 // Handing less than this to another thread takes longer than moving it.
 constexpr std::size_t small_access = 16 << 10;
-constexpr int worker_limit = 8;
 
 struct Job {
   void run() {
@@ -21,78 +19,77 @@ struct Job {
     } catch (const std::exception &) {
       failure = current_error();
     }
-    // The release pairs with the acquire in FileOperation::advance().
-    done.store(true, std::memory_order_release);
   }
 
-  Endpoint &owner;
   std::unique_ptr<Access> access;
   std::size_t moved = 0;
   std::optional<Error> failure{};
+  std::optional<pthread_t> worker{}; // if it ends after this job
   std::atomic<bool> done = false;
 };
 
-// A worker lives as long as there are jobs. Any thread may call anything.
-class Workers {
+bool is_better_done_now(const Access &access) {
+  // Converting may call the user's functions, and a coordinator's lock takes messages. Both expect
+  // a thread that acts as the rank.
+  if ((access.converts() && access.direction == Direction::Read) ||
+      (access.setting.atomic && access.setting.locks != nullptr))
+    return true;
+  return access.range().size() <= small_access && !access.setting.atomic;
+}
+
+} // namespace
+
+// The worker lives as long as there are jobs.
+class Background::Queue {
 public:
+  explicit Queue(Endpoint &owner) : owner_(owner) {}
+
   // False if there is no thread to be had.
   bool take(std::shared_ptr<Job> job) {
     const std::lock_guard guard(mutex_);
-    if (running_ < worker_limit && start_worker())
-      ++running_;
-    if (running_ != 0)
-      jobs_.push_back(std::move(job));
-    return running_ != 0;
+    if (jobs_.empty() && !try_start_thread("weft-io", [this] { work(); }))
+      return false;
+    jobs_.push_back(std::move(job));
+    return true;
   }
+
+  std::atomic<int> pending = 0; // requests
 
 private:
-  bool start_worker() {
-    const std::optional<pthread_t> thread = try_start_thread("weft-io", [this] { work(); });
-    if (thread)
-      pthread_detach(*thread);
-    return thread.has_value();
-  }
-
   void work() {
-    while (const std::shared_ptr<Job> job = next_job()) {
+    std::unique_lock guard(mutex_);
+    while (!jobs_.empty()) {
+      const std::shared_ptr<Job> job = jobs_.front();
+      guard.unlock();
       job->run();
-      job->owner.wake();
+      guard.lock();
+      jobs_.pop_front();
+      if (jobs_.empty())
+        job->worker = pthread_self();
+      // The release pairs with the acquire in Background::Request::advance().
+      job->done.store(true, std::memory_order_release);
+      owner_.wake();
     }
   }
 
-  std::shared_ptr<Job> next_job() {
-    const std::lock_guard guard(mutex_);
-    if (jobs_.empty()) {
-      --running_;
-      return nullptr;
-    }
-    std::shared_ptr<Job> job = std::move(jobs_.front());
-    jobs_.pop_front();
-    return job;
-  }
-
+  Endpoint &owner_;
   std::mutex mutex_;
-  std::deque<std::shared_ptr<Job>> jobs_;
-  int running_ = 0;
+  std::deque<std::shared_ptr<Job>> jobs_; // the first is under way
 };
 
-// Never destroyed: a worker may still be ending while the program exits.
-Workers &workers() {
-  static auto *const instance = new Workers;
-  return *instance;
-}
-
-class FileOperation : public Operation {
+class Background::Request : public Operation {
 public:
-  FileOperation(std::shared_ptr<Job> job, PendingCount pending)
-      : job_(std::move(job)), pending_(std::move(pending)) {}
+  Request(std::shared_ptr<Job> job, std::shared_ptr<Queue> queue)
+      : job_(std::move(job)), queue_(std::move(queue)) {}
 
-  void start() override { pending_->fetch_add(1); }
+  void start() override { queue_->pending.fetch_add(1); }
   bool advance() override {
     if (!job_->done.load(std::memory_order_acquire))
       return false;
+    if (const std::optional<pthread_t> worker = job_->worker)
+      pthread_join(*worker, nullptr);
     job_->access.reset();
-    pending_->fetch_sub(1);
+    queue_->pending.fetch_sub(1);
     if (const std::optional<Error> &failure = job_->failure)
       throw Error(*failure);
     return true;
@@ -106,26 +103,23 @@ public:
 
 private:
   std::shared_ptr<Job> job_;
-  PendingCount pending_;
+  std::shared_ptr<Queue> queue_;
   const char *call_ = current_call;
 };
 
-bool is_better_done_now(const Access &access) {
-  // Converting may call the user's functions, which expect the rank's own thread.
-  if (access.converts() && access.direction == Direction::Read)
-    return true;
-  return access.range().size() <= small_access && !access.setting.atomic &&
-         !access.setting.writes_lock;
+Background::Background(Endpoint &owner) : owner_(owner), queue_(std::make_shared<Queue>(owner)) {}
+
+MPI_Request Background::start(std::unique_ptr<Access> access, int scope) {
+  const auto job = std::make_shared<Job>(std::move(access));
+  if (is_better_done_now(*job->access) || !queue_->take(job)) {
+    job->run();
+    job->done = true;
+  }
+  return submit(owner_, std::make_unique<Request>(job, queue_), scope);
 }
 
-} // namespace
-
-MPI_Request start_in_background(Endpoint &owner, std::unique_ptr<Access> access,
-                                PendingCount pending, int scope) {
-  const auto job = std::make_shared<Job>(owner, std::move(access));
-  if (is_better_done_now(*job->access) || !workers().take(job))
-    job->run();
-  return submit(owner, std::make_unique<FileOperation>(job, std::move(pending)), scope);
+void Background::settle() {
+  wait_until(owner_, [&] { return queue_->pending.load() == 0; }, {.rings_no_bell = true});
 }
 
 } // namespace weft::io

@@ -1,4 +1,6 @@
-// Nonblocking reads and writes, which a few threads of the process carry out.
+// The nonblocking reads and writes of one rank's handle. A thread that the rank starts carries them
+// out in order, and so has the rank's descriptors. It has ended once their requests are complete.
+// Any thread of the rank may call anything.
 #pragma once
 
 #include "io/access.h"
@@ -6,11 +8,21 @@
 
 namespace weft::io {
 
-// How many of a file's requests have not completed.
-using PendingCount = std::shared_ptr<std::atomic<int>>;
+class Background {
+public:
+  explicit Background(Endpoint &owner);
 
-// `scope` is the number of the file, whose error handler applies.
-MPI_Request start_in_background(Endpoint &owner, std::unique_ptr<Access> access,
-                                PendingCount pending, int scope);
+  // `scope` is the number of the file, whose error handler applies.
+  MPI_Request start(std::unique_ptr<Access> access, int scope);
+  // Waits for the requests that are still under way, also those that the user has freed.
+  void settle();
+
+private:
+  class Queue;
+  class Request;
+
+  Endpoint &owner_;
+  std::shared_ptr<Queue> queue_;
+};
 
 } // namespace weft::io

@@ -1,104 +1,127 @@
 #include "io/collective.h"
 
+#include "derive/deliver.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
 #include "p2p/wait.h"
 
 #include <deque>
-#include <map>
 
 namespace weft::io {
 namespace {
 
 // Pieces that lie further apart than this, on average, gain nothing from a copy that merges them.
 constexpr std::size_t merging_distance = 64 << 10;
-// Ranks talk to every aggregator of other processes, so those are few.
-constexpr int aggregators_in_a_process = 4;
+// Bounds an aggregator's memory, whatever the file system's stripes are.
+constexpr Offset largest_striping_unit = 64 << 20;
 
 constexpr int runs_tag = 1;
 constexpr int data_tag = 2;
 
-struct Participant {
-  const Access *access; // in its own process
+enum class Merging : std::uint8_t { None, WithinProcesses, AcrossProcesses };
+
+// Collective.
+Merging choose_merging(Comm &comm, Agreement &agreement, const Access *access, ProcessSpan *span) {
   Range range;
-  std::size_t pieces;
-  int process;
-  bool in_order;
-  FileHints hints; // rank 0's count
+  bool may_merge = false;
+  agreement.attempt([&] {
+    // An atomic access must stay in one piece, under one lock.
+    may_merge = span != nullptr && access->is_in_order() && !access->setting.atomic;
+    range = access->range();
+    if (may_merge)
+      span->add(range);
+  });
+  const auto [not_begin, end, any_refuses] =
+      agreement.meet(range.empty() ? INT64_MIN : ~range.begin, range.end, !may_merge);
+  const Range of_process = span != nullptr && coll::leads_process(comm) ? span->take() : Range{};
+  range = {~not_begin, end};
+  const Choice choice = merging_in(access->setting.hints, access->direction);
+  if (any_refuses != 0 || range.empty() || choice == Choice::Disable)
+    return Merging::None;
+  if (choice == Choice::Enable)
+    return Merging::AcrossProcesses;
+
+  const std::size_t own_pieces = access->pieces();
+  std::array<std::uint64_t, 3> sums{own_pieces, own_pieces != 0 ? 1U : 0U, of_process.size()};
+  add_up(comm, sums);
+  const auto [pieces, active_ranks, spans] = sums;
+  if (active_ranks < 2 || range.size() / pieces >= merging_distance)
+    return Merging::None;
+  // If the processes' parts fit side by side, they hardly interleave.
+  if (spans > range.size())
+    return Merging::AcrossProcesses;
+  return std::ssize(comm.group->leaders()) < comm.size ? Merging::WithinProcesses : Merging::None;
+}
+
+// Deals the stripes of a file to ranks, one to each in a round.
+class Aggregators {
+public:
+  Aggregators(const Comm &comm, const FileHints &hints, Merging merging)
+      : ranks_(comm.size), stripe_size_(hints.merge_buffer) {
+    if (merging == Merging::WithinProcesses) {
+      local_ranks_ = comm.group->local_ranks();
+      count_ = std::ssize(local_ranks_);
+    } else {
+      count_ = std::ssize(comm.group->leaders()) * hints.aggregators_in_a_process;
+    }
+    count_ = std::min<Offset>(count_, hints.aggregators);
+    // No two aggregators then compete for a stripe of the file system, and each uses few devices.
+    if (const Offset unit = std::min<Offset>(hints.striping.unit, largest_striping_unit))
+      stripe_size_ = std::max(unit, stripe_size_ / unit * unit);
+    if (const int factor = hints.striping.factor; factor > 0 && count_ > factor)
+      count_ -= count_ % factor;
+  }
+
+  Range stripe_at(Offset offset) const {
+    const Offset begin = offset / stripe_size_ * stripe_size_;
+    return {begin, begin + stripe_size_};
+  }
+  Offset round_at(Offset offset) const { return offset / stripe_size_ / count_; }
+  int rank_at(Offset offset) const {
+    const Offset index = offset / stripe_size_ % count_;
+    return local_ranks_.empty() ? static_cast<int>(index * ranks_ / count_) : local_ranks_[index];
+  }
+
+private:
+  int ranks_;
+  std::span<const int> local_ranks_; // empty unless only they aggregate for this process
+  Offset count_;
+  Offset stripe_size_;
 };
 
-bool is_worth_merging(std::span<const Participant> all, Direction direction) {
+// One rank's bytes in one stripe.
+struct Share {
+  int recipient; // the aggregator
+  int rank;
   Range range;
-  std::size_t pieces = 0;
-  int active = 0;
-  for (const Participant &each : all) {
-    if (!each.in_order)
-      return false;
-    range = range.joined(each.range);
-    pieces += each.pieces;
-    active += each.pieces != 0 ? 1 : 0;
-  }
-  const FileHints &hints = all[0].hints;
-  const Choice choice = direction == Direction::Write ? hints.merge_writes : hints.merge_reads;
-  // Even on request, there are never more stripes than pieces.
-  const std::size_t distance = choice == Choice::Enable ? hints.buffer_size : merging_distance;
-  return choice != Choice::Disable && active > 1 && range.size() / pieces < distance;
-}
-
-// If so, each process merges its own ranks' pieces, and nothing is sent.
-bool processes_are_apart(std::span<const Participant> all) {
-  std::map<int, Range> by_process;
-  for (const Participant &each : all)
-    by_process[each.process] = by_process[each.process].joined(each.range);
-  std::vector<Range> ranges;
-  for (const auto &[number, range] : by_process)
-    if (!range.empty())
-      ranges.push_back(range);
-  std::ranges::sort(ranges, {}, &Range::begin);
-  return std::ranges::adjacent_find(ranges, &Range::overlaps) == ranges.end();
-}
+  Portion part;
+  const Access *access; // in its own process
+};
 
 class Merger {
 public:
-  Merger(Comm &comm, Agreement &agreement, const Access &own, std::span<const Participant> all)
-      : comm_(comm), agreement_(agreement), own_(own), all_(all),
-        stripe_size_(static_cast<Offset>(all[0].hints.buffer_size)) {
-    const bool apart = processes_are_apart(all);
-    std::map<int, int> taken;
-    std::vector<std::pair<int, int>> candidates; // by their turn in their process
-    for (int rank = 0; rank < comm.size; ++rank) {
-      if (apart && !is_local(rank))
-        continue;
-      if (!all[rank].range.empty())
-        members_.push_back(rank);
-      range_ = range_.joined(all[rank].range);
-      if (const int turn = taken[all[rank].process]++; apart || turn < aggregators_in_a_process)
-        candidates.emplace_back(turn, rank);
-    }
-    std::ranges::sort(candidates);
-    const auto limit = static_cast<std::size_t>(all[0].hints.aggregators);
-    for (const auto &[turn, rank] : candidates)
-      if (limit == 0 || aggregators_.size() < limit)
-        aggregators_.push_back(rank);
-  }
+  Merger(Comm &comm, Agreement &agreement, const Access &own, Merging merging)
+      : comm_(comm), agreement_(agreement), own_(own),
+        aggregators_(comm, own.setting.hints, merging) {}
 
-  // In each round, every aggregator has one stripe. Peers wait for this rank, and use its buffer,
-  // so it cannot leave early: a failure of the file only stops its system calls.
+  // Peers wait for this rank, and use its buffer, so it cannot leave early: a failure of the file
+  // only stops its system calls. All ranks take their rounds in order, so none can block another.
   void run() noexcept {
-    const auto round_size = static_cast<Offset>(aggregators_.size()) * stripe_size_;
-    for (Offset begin = range_.begin / stripe_size_ * stripe_size_; begin < range_.end;
-         begin += round_size) {
-      Range mine;
-      for (std::size_t index = 0; index < aggregators_.size(); ++index) {
-        const Offset start = begin + static_cast<Offset>(index) * stripe_size_;
-        const Range stripe = range_.within({start, start + stripe_size_});
-        if (aggregators_[index] == comm_.rank)
-          mine = stripe;
-        else if (!is_local(aggregators_[index]) && stripe.overlaps(own_.range()))
-          contribute(aggregators_[index], stripe);
-      }
-      if (!mine.empty())
-        aggregate(mine);
+    const std::vector<Share> own = own_shares();
+    std::vector<Share> announced = deliver_to_recipients(comm_, own);
+    // The local ranks come first, while the others' messages are under way.
+    std::ranges::sort(announced, {}, [&](const Share &share) {
+      return std::tuple(round_of(share), !is_local(share.rank), share.rank);
+    });
+    std::span<const Share> to_give = own;
+    std::span<const Share> to_take = announced;
+    while (!to_give.empty() || !to_take.empty()) {
+      const Offset round = std::min(next_round(to_give), next_round(to_take));
+      for (const Share &share : take_round(to_give, round))
+        if (!is_local(share.recipient))
+          contribute(share);
+      if (const std::span shares = take_round(to_take, round); !shares.empty())
+        aggregate(shares);
       finish_contributions();
     }
   }
@@ -115,22 +138,48 @@ private:
     Request data_request;
   };
 
-  bool is_local(int rank) const { return all_[rank].process == process.rank; }
+  bool is_local(int rank) const { return comm_.peers[rank].process == process.rank; }
   bool writes() const { return own_.direction == Direction::Write; }
   template <class T> static Buffer bytes_of(std::span<T> items) {
     return Buffer::of_bytes(items.data(), items.size_bytes());
   }
 
-  void contribute(int aggregator, Range stripe) {
-    Contribution &mine = contributions_.emplace_back(comm_.owner, own_.portion_in(stripe));
+  Offset round_of(const Share &share) const { return aggregators_.round_at(share.range.begin); }
+  Offset next_round(std::span<const Share> shares) const {
+    return shares.empty() ? INT64_MAX : round_of(shares.front());
+  }
+  // Splits off the leading shares that belong to a round.
+  std::span<const Share> take_round(std::span<const Share> &shares, Offset round) const {
+    const auto end =
+        std::ranges::find_if(shares, [&](const Share &each) { return round_of(each) != round; });
+    const std::span taken(shares.begin(), end);
+    shares = shares.subspan(taken.size());
+    return taken;
+  }
+
+  std::vector<Share> own_shares() const {
+    std::vector<Share> shares;
+    const Portion whole = own_.portion();
+    for (std::size_t done = 0; done < whole.size; done += shares.back().part.size) {
+      const Offset offset = own_.view().offset_at(whole.position + done);
+      const Portion part = own_.portion_in(aggregators_.stripe_at(offset));
+      shares.push_back({aggregators_.rank_at(offset), comm_.rank,
+                        own_.view().range_of(part.position, part.size), part, &own_});
+    }
+    return shares;
+  }
+
+  void contribute(const Share &share) {
+    const int aggregator = share.recipient;
+    Contribution &mine = contributions_.emplace_back(comm_.owner, share.part);
     own_.view().for_each_run(mine.part.position, mine.part.size,
                              [&](const Run &run) { mine.runs.push_back(run); });
-    if (mine.part.size != 0 && !writes())
+    if (!writes())
       start_receive(mine.data_request, comm_.pattern(aggregator, data_tag),
                     bytes_of(own_.destination(mine.part, mine.scratch)));
     start_send(mine.runs_request, comm_.route(aggregator, runs_tag),
                bytes_of(std::span(mine.runs)));
-    if (mine.part.size != 0 && writes())
+    if (writes())
       start_send(mine.data_request, comm_.route(aggregator, data_tag),
                  bytes_of(own_.source(mine.part, mine.scratch)));
   }
@@ -145,30 +194,29 @@ private:
     contributions_.clear();
   }
 
-  void aggregate(Range stripe) {
-    sieve_.place(stripe);
+  void aggregate(std::span<const Share> shares) {
+    Range range;
+    for (const Share &share : shares)
+      range = range.joined(share.range);
+    sieve_.place(range);
     if (!writes())
       agreement_.attempt([&] {
-        if (sieve_.load(own_.storage()) < stripe.end)
+        if (sieve_.load(own_.storage()) < range.end)
           fail(MPI_ERR_IO, "the file has shrunk while it was being read");
       });
-    // The local ranks come first, while the others' messages are under way.
-    for (const int rank : members_)
-      if (const Access *access = all_[rank].access;
-          is_local(rank) && all_[rank].range.overlaps(stripe)) {
-        if (writes())
-          access->put_into(sieve_, access->portion_in(stripe), scratch_);
-        else
-          access->get_from(sieve_, access->portion_in(stripe), scratch_);
-      }
-    for (const int rank : members_)
-      if (!is_local(rank) && all_[rank].range.overlaps(stripe))
-        serve(rank);
+    for (const Share &share : shares)
+      if (!is_local(share.rank))
+        serve(share);
+      else if (writes())
+        share.access->put_into(sieve_, share.part, scratch_);
+      else
+        share.access->get_from(sieve_, share.part, scratch_);
     if (writes())
-      agreement_.attempt([&] { own_.store(sieve_, false); });
+      agreement_.attempt([&] { sieve_.store(own_.storage(), own_.may_fill_holes(), nullptr); });
   }
 
-  void serve(int rank) {
+  void serve(const Share &share) {
+    const int rank = share.rank;
     const Envelope pattern = comm_.pattern(rank, runs_tag);
     std::size_t size = 0;
     const auto has_arrived = [&] {
@@ -179,13 +227,8 @@ private:
     wait_until(comm_.owner, has_arrived, {.probe = &pattern});
     runs_.resize(size / sizeof(Run));
     receive(comm_.owner, pattern, bytes_of(std::span(runs_)));
-    size = 0;
-    for (const Run &run : runs_)
-      size += run.bytes();
-    if (size == 0)
-      return;
-    scratch_.resize(std::max(size, scratch_.size()));
-    const Buffer data = Buffer::of_bytes(scratch_.data(), size);
+    scratch_.resize(std::max(share.part.size, scratch_.size()));
+    const Buffer data = Buffer::of_bytes(scratch_.data(), share.part.size);
     if (writes()) {
       receive(comm_.owner, comm_.pattern(rank, data_tag), data);
       for (const std::byte *next = scratch_.data(); const Run &run : runs_)
@@ -200,11 +243,7 @@ private:
   Comm &comm_;
   Agreement &agreement_;
   const Access &own_;
-  std::span<const Participant> all_;
-  Offset stripe_size_;
-  std::vector<int> members_; // those with data that this rank's aggregators take
-  std::vector<int> aggregators_;
-  Range range_;
+  Aggregators aggregators_;
   Sieve sieve_;
   Scratch scratch_;
   std::vector<Run> runs_;
@@ -213,28 +252,22 @@ private:
 
 } // namespace
 
-std::size_t perform_together(Comm &comm, Agreement &agreement, Access *access) {
-  Participant mine{};
-  agreement.attempt([&] {
-    // An atomic access must stay in one piece, under one lock.
-    const bool may_merge = access->is_in_order() && !access->setting.atomic;
-    mine = {access,       access->range(), access->pieces(),
-            process.rank, may_merge,       access->setting.hints};
-  });
-  Table<Participant> all = agreement.meet(mine);
-  std::size_t moved = 0;
-  if (!is_worth_merging(*all, access->direction)) {
+std::size_t perform_together(Comm &comm, Agreement &agreement, Access *access, ProcessSpan *span) {
+  const Merging merging = choose_merging(comm, agreement, access, span);
+  if (merging == Merging::None) {
+    std::size_t moved = 0;
     agreement.attempt([&] { moved = access->perform(); });
     agreement.meet();
     return moved;
   }
   if (access->direction == Direction::Read) {
     // Only now have all ranks finished what they wrote before this call.
-    agreement.attempt([&] { access->end_before(access->storage().size()); });
-    mine.range = access->range();
-    all = agreement.meet(mine);
+    Offset size = 0;
+    if (comm.rank == 0)
+      agreement.attempt([&] { size = access->storage().size(); });
+    access->end_before(agreement.meet(size)[0]);
   }
-  Merger(comm, agreement, *access, *all).run();
+  Merger(comm, agreement, *access, merging).run();
   agreement.meet();
   return access->portion().size;
 }

@@ -4,9 +4,8 @@
 
 #include "derive/child.h"
 #include "host/files.h"
-#include "io/agreement.h"
 #include "io/background.h"
-#include "io/shared_pointer.h"
+#include "io/collective.h"
 
 namespace weft::io {
 
@@ -43,12 +42,14 @@ public:
   MPI_Request start_moving(const Order &order);
   // A split collective is carried out as it begins.
   void begin_split(const Order &order);
-  std::size_t end_split(Direction direction, Pointer::Kind start);
+  std::size_t end_split();
 
   Offset position() const;
-  Offset shared_position() const { return shared_pointer_->fetch_add(0); }
+  Offset shared_position() const { return coordinator_->advance_pointer(0); }
   void seek(Offset offset, int whence);
   Setting setting() const;
+  // Waits for no other rank, as in ROMIO.
+  void sync();
 
   // All of these are collective.
   void seek_shared(Offset offset, int whence);
@@ -57,7 +58,6 @@ public:
   void set_hints(MPI_Info info);
   void set_atomic(bool atomic);
   void set_size(Offset size, bool only_grow);
-  void sync();
 
   Rank &owner;
   const CommRef comm; // private
@@ -67,14 +67,10 @@ public:
   std::atomic<MPI_Errhandler> error_handler;
 
 private:
-  struct Split {
-    Direction direction;
-    Pointer::Kind start;
-    std::size_t moved;
-  };
-
   File(CommRef its_comm, std::string its_name, int its_mode);
   void connect(MPI_Info info);
+  void open_after_first(std::size_t first_name_hash, std::uint64_t first_inode);
+  void take_hints(FileHints &hints, MPI_Info info) const;
 
   bool has_mode(int bits) const { return (mode & bits) != 0; }
   void require_random_access() const;
@@ -84,21 +80,17 @@ private:
   void place_in_rank_order(Agreement &agreement, Access *access);
   std::size_t finish(const Order &order, const Access &access, std::size_t moved);
   Offset sought(Offset offset, int whence, Offset current) const;
-  // Waits for the requests that are still under way, also those that the user has freed.
-  void settle();
 
   static inline constinit HandleTable<File, file_numbers> handles_;
 
   Setting setting_;
-  std::unique_ptr<SharedPointer> shared_pointer_;
-  std::shared_ptr<PointerHome> pointer_home_;
-  Offset position_ = 0; // in etypes
-  std::optional<Split> split_;
-  PendingCount pending_ = std::make_shared<std::atomic<int>>(0);
-  bool leads_process_ = false; // is its lowest rank, and opens and closes the storage
-  bool spans_processes_ = false;
-  bool all_can_lock_ = false;
-  bool all_can_read_ = false;
+  std::unique_ptr<Coordinator> coordinator_;
+  std::shared_ptr<ProcessSpan> process_span_;
+  Background background_{owner};
+  Offset position_ = 0;                    // in etypes
+  std::optional<std::size_t> split_moved_; // while a split collective has begun
+  // MPI requires it, but under ROMIO ranks can open different files and access each alone.
+  bool is_one_file_ = true;
 };
 
 } // namespace weft::io

@@ -1,4 +1,4 @@
-// Opening and closing a file. A process opens it once, for all of its ranks.
+// Opening and closing a file. Each rank has a descriptor of its own.
 
 #include "comm/lookup.h"
 #include "derive/duplicate.h"
@@ -45,79 +45,86 @@ File &File::open(Comm &parent, const char *name, int mode, MPI_Info info, const 
 }
 
 void File::connect(MPI_Info info) {
-  struct Opener {
-    const File *file;
-    std::size_t name_hash;
-    Offset size;
-    int process;
-    bool can_lock;
-    bool can_read;
-  };
-  Agreement agreement(*comm);
-  Opener mine{this, std::hash<std::string>{}(name), 0, process.rank, true, true};
-  const auto open_storage = [&](int how) {
-    setting_.storage = std::make_shared<Storage>(name, how, setting_.hints.permissions);
-    mine.can_lock = setting_.storage->has_locks();
-    mine.can_read = setting_.storage->is_readable();
-  };
-
   // Rank 0 goes first, since it may create the file.
+  struct {
+    FileHints hints;
+    std::size_t name_hash;
+    std::uint64_t inode;
+  } first{};
+  Agreement agreement(*comm);
   agreement.attempt([&] {
-    setting_.hints.aggregators = comm->size;
-    setting_.hints.update(info);
     setting_.view = std::make_shared<View>(0, Datatype::byte(), Datatype::byte(),
                                            native_representation(), true);
+    if (comm->rank == 0)
+      first.hints = FileHints::of_site();
+    take_hints(first.hints, info);
     if (comm->rank != 0)
       return;
-    open_storage(mode);
-    mine.size = has_mode(MPI_MODE_APPEND) ? setting_.storage->size() : 0;
-    pointer_home_ = std::make_shared<PointerHome>(mine.size);
+    setting_.storage = std::make_shared<Storage>(name, mode, first.hints, true);
+    first.hints.striping = setting_.storage->striping(first.hints.striping);
+    first.name_hash = std::hash<std::string>{}(name);
+    first.inode = setting_.storage->inode();
   });
-  Table<Opener> all = agreement.meet(mine);
-  const Opener leader = *std::ranges::find(*all, process.rank, &Opener::process);
-  leads_process_ = leader.file == this;
-  spans_processes_ = std::ranges::count(*all, process.rank, &Opener::process) != comm->size;
-  if (spans_processes_) {
-    if (leads_process_ && comm->rank != 0)
-      agreement.attempt([&] { open_storage(mode & ~MPI_MODE_CREATE); });
-    all = agreement.meet(mine);
-  }
+  agreement.meet_on_first(first);
+  setting_.hints = first.hints;
 
-  if (!leads_process_) {
-    setting_.storage = leader.file->setting_.storage;
-    pointer_home_ = leader.file->pointer_home_;
-  }
-  shared_pointer_ = std::make_unique<SharedPointer>(*comm, pointer_home_);
-  position_ = all->front().size;
-  all_can_lock_ = std::ranges::all_of(*all, &Opener::can_lock);
-  all_can_read_ = std::ranges::all_of(*all, &Opener::can_read);
+  bool has_locks = true;
   agreement.attempt([&] {
-    if (mine.name_hash != leader.name_hash && !setting_.storage->has_name(name))
-      fail(MPI_ERR_NOT_SAME,
-           "'%s' is not the file '%s', which a lower rank has named; a file for each rank is "
-           "opened on MPI_COMM_SELF",
-           name.c_str(), leader.file->name.c_str());
+    if (comm->rank != 0)
+      open_after_first(first.name_hash, first.inode);
+    has_locks = setting_.storage->has_locks();
+    position_ = has_mode(MPI_MODE_APPEND) ? setting_.storage->size() : 0;
   });
-  agreement.meet();
-  if (comm->rank == 0 && spans_processes_)
-    shared_pointer_->serve_other_processes();
+  struct InProcess {
+    Coordinator::Home home;
+    ProcessSpan span;
+  };
+  const auto shared = std::const_pointer_cast<InProcess>(std::static_pointer_cast<const InProcess>(
+      coll::share_from_leader(*comm, [] { return std::make_shared<InProcess>(); })));
+  process_span_ = {shared, &shared->span};
+  coordinator_ = std::make_unique<Coordinator>(
+      *comm, std::shared_ptr<Coordinator::Home>(shared, &shared->home));
+  if (comm->rank == 0)
+    coordinator_->set_pointer(position_);
+  const auto [any_lacks_locks, any_differs] = agreement.meet(!has_locks, !is_one_file_);
+  setting_.locks = any_lacks_locks != 0 ? coordinator_.get() : nullptr;
+  is_one_file_ = any_differs == 0;
+  if (comm->rank == 0 && comm->group->leaders().size() > 1)
+    coordinator_->serve();
+}
+
+void File::open_after_first(std::size_t first_name_hash, std::uint64_t first_inode) {
+  const auto require_same_name = [&] {
+    if (std::hash<std::string>{}(name) != first_name_hash)
+      fail(MPI_ERR_NOT_SAME,
+           "'%s' is not the file that rank 0 has named; a file for each rank is opened on "
+           "MPI_COMM_SELF",
+           name.c_str());
+  };
+  try {
+    setting_.storage = std::make_shared<Storage>(name, mode, setting_.hints, false);
+  } catch (const Error &error) {
+    if (error.code() == MPI_ERR_NO_SUCH_FILE)
+      require_same_name();
+    throw;
+  }
+  is_one_file_ = setting_.storage->inode() == first_inode;
+  // Only an unchanged program can have come to rely on ROMIO.
+  if (!is_one_file_ && owner.program == nullptr)
+    require_same_name();
 }
 
 void File::close(File &file) {
-  file.settle();
+  file.background_.settle();
   const auto forget = [](File *closed) {
     handles_.remove(closed->number);
     delete closed;
   };
   const std::unique_ptr<File, decltype(forget)> owned(&file);
   Agreement agreement(*file.comm);
-  agreement.meet();
-  if (file.comm->rank == 0)
-    file.shared_pointer_->stop_serving();
-  if (file.leads_process_)
-    agreement.attempt([&] { file.setting_.storage->close(); });
+  agreement.attempt([&] { file.setting_.storage->close(); });
   if (file.has_mode(MPI_MODE_DELETE_ON_CLOSE)) {
-    agreement.meet();
+    coll::barrier(*file.comm);
     if (file.comm->rank == 0)
       agreement.attempt([&] { file.setting_.storage->remove(); });
   }

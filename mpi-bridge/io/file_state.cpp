@@ -2,7 +2,6 @@
 
 #include "io/defaults.h"
 #include "io/file.h"
-#include "p2p/wait.h"
 
 namespace weft::io {
 
@@ -12,6 +11,7 @@ Setting File::setting() const {
 }
 
 Offset File::position() const {
+  require_random_access();
   const ObjectSection section(owner.lock);
   return position_;
 }
@@ -26,10 +26,6 @@ void File::require_random_access() const {
 void File::require_writable() const {
   if (has_mode(MPI_MODE_RDONLY))
     fail(MPI_ERR_READ_ONLY, "'%s' was opened with MPI_MODE_RDONLY", name.c_str());
-}
-
-void File::settle() {
-  wait_until(owner, [&] { return pending_->load() == 0; }, {.rings_no_bell = true});
 }
 
 Offset File::sought(Offset offset, int whence, Offset current) const {
@@ -56,78 +52,81 @@ void File::seek_shared(Offset offset, int whence) {
   agreement.meet_on_same(offset, "the offset");
   agreement.attempt([&] {
     if (comm->rank == 0)
-      shared_pointer_->set(sought(offset, whence, shared_position()));
+      coordinator_->set_pointer(sought(offset, whence, shared_position()));
   });
   agreement.meet_on_same(whence, "whence");
 }
 
 void File::set_view(Offset displacement, MPI_Datatype etype, MPI_Datatype filetype,
                     const char *representation, MPI_Info info) {
-  settle();
+  background_.settle();
   Agreement agreement(*comm);
   Setting next = setting();
   if (has_mode(MPI_MODE_SEQUENTIAL))
     agreement.meet(); // all accesses through the shared pointer are done
-  struct Viewer {
-    std::size_t representation_hash;
-    bool sieves;
-  } mine{};
+  std::int64_t name_hash = 0;
   agreement.attempt([&] {
     if (has_mode(MPI_MODE_SEQUENTIAL) != (displacement == MPI_DISPLACEMENT_CURRENT))
       fail(MPI_ERR_ARG, "the displacement must be MPI_DISPLACEMENT_CURRENT if the file was opened "
                         "with MPI_MODE_SEQUENTIAL, and only then");
     if (displacement == MPI_DISPLACEMENT_CURRENT)
       displacement = next.view->offset_at(next.view->position_of_etype(shared_position()));
-    next.hints.update(info);
+    take_hints(next.hints, info);
     next.view = std::make_shared<View>(displacement, Datatype::of(etype), Datatype::of(filetype),
                                        find_representation(&required(representation, "datarep")),
                                        !has_mode(MPI_MODE_RDONLY));
-    mine = {std::hash<std::string>{}(next.view->representation->name),
-            next.view->has_pieces_below(sieving_distance) &&
-                next.hints.sieve_writes != Choice::Disable};
+    name_hash =
+        static_cast<std::int64_t>(std::hash<std::string>{}(next.view->representation->name));
   });
-  const Table<Viewer> all = agreement.meet(mine);
-  if (std::ranges::count(*all, mine.representation_hash, &Viewer::representation_hash) !=
-      comm->size)
+  if (const auto [largest, not_least] = agreement.meet(name_hash, ~name_hash);
+      largest != ~not_least)
     fail(MPI_ERR_NOT_SAME, "the data representation is '%s' here, but not on every rank",
          representation);
-  next.writes_lock = all_can_lock_ && all_can_read_ && std::ranges::any_of(*all, &Viewer::sieves);
   if (comm->rank == 0)
-    shared_pointer_->set(0);
-  {
-    const ObjectSection section(owner.lock);
-    std::swap(setting_, next);
-    position_ = 0;
-  }
-  coll::barrier(*comm);
+    coordinator_->set_pointer(0);
+  // No rank goes on before it has heard from rank 0, and so before the pointer is reset.
+  coll::broadcast_bytes(*comm, &next.hints, sizeof next.hints, 0);
+  const ObjectSection section(owner.lock);
+  std::swap(setting_, next);
+  position_ = 0;
+}
+
+void File::take_hints(FileHints &hints, MPI_Info info) const {
+  hints.update(info);
+  hints.aggregators = std::min(hints.aggregators, comm->size);
 }
 
 void File::set_hints(MPI_Info info) {
+  Agreement agreement(*comm);
   FileHints hints = setting().hints;
-  hints.update(info);
+  agreement.attempt([&] { take_hints(hints, info); });
+  agreement.meet_on_first(hints);
   const ObjectSection section(owner.lock);
   setting_.hints = hints;
 }
 
 void File::set_atomic(bool atomic) {
-  settle();
-  Agreement(*comm).meet_on_same(atomic ? 1 : 0, "the flag");
-  if (atomic && spans_processes_ && !all_can_lock_)
-    fail(MPI_ERR_UNSUPPORTED_OPERATION,
-         "atomic mode needs locks, which the file system of '%s' does not have; Lustre, for "
-         "example, must be mounted with the option flock",
-         name.c_str());
+  background_.settle();
+  if (atomic && comm->rank == 0 && setting().locks != nullptr)
+    coordinator_->serve();
+  // As in ROMIO, the ranks wait only for rank 0.
+  bool first = atomic;
+  coll::broadcast_bytes(*comm, &first, sizeof first, 0);
+  if (first != atomic)
+    fail(MPI_ERR_NOT_SAME, "the flag is %d here and %d on rank 0, but must be the same",
+         static_cast<int>(atomic), static_cast<int>(first));
   const ObjectSection section(owner.lock);
   setting_.atomic = atomic;
 }
 
 void File::set_size(Offset size, bool only_grow) {
-  settle();
+  background_.settle();
   Agreement agreement(*comm);
   agreement.attempt([&] {
     if (size < 0)
       fail(MPI_ERR_ARG, "the size %lld is negative", size + 0LL);
-    require_random_access();
+    if (!only_grow)
+      require_random_access();
     require_writable();
   });
   agreement.meet_on_same(size, "the size");
@@ -138,11 +137,16 @@ void File::set_size(Offset size, bool only_grow) {
 }
 
 void File::sync() {
-  settle();
+  background_.settle();
+  const Setting now = setting();
+  const auto write_back = [&] {
+    if (!has_mode(MPI_MODE_RDONLY))
+      now.storage->sync();
+  };
+  if (now.hints.sync_waits != Choice::Enable)
+    return write_back();
   Agreement agreement(*comm);
-  agreement.meet();
-  if (leads_process_ && !has_mode(MPI_MODE_RDONLY))
-    agreement.attempt([&] { setting_.storage->sync(); });
+  agreement.attempt(write_back);
   agreement.meet();
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "host/info.h"
+#include "io/hints_file.h"
 
 #include <algorithm>
 #include <array>
@@ -13,61 +14,157 @@ namespace {
 
 constexpr std::array choice_names{"automatic", "enable", "disable"};
 
-struct NamedChoice {
-  const char *key;
-  Choice FileHints::*choice;
-};
+// Each of these reads a value, and leaves the result as it is if that fails.
 
-constexpr std::array<NamedChoice, 4> named_choices{{
-    {"romio_cb_read", &FileHints::merge_reads},
-    {"romio_cb_write", &FileHints::merge_writes},
-    {"romio_ds_read", &FileHints::sieve_reads},
-    {"romio_ds_write", &FileHints::sieve_writes},
-}};
-
-std::string word_of(MPI_Info info, const char *key) {
-  std::string value = info_value(info, key).value_or("");
-  std::erase(value, ' ');
-  return value;
+bool read_choice(const std::string &word, Choice &result) {
+  const auto *name = std::ranges::find_if(
+      choice_names, [&](const char *each) { return strcasecmp(word.c_str(), each) == 0; });
+  if (name != choice_names.end())
+    result = static_cast<Choice>(name - choice_names.begin());
+  return name != choice_names.end();
 }
 
-std::optional<int> positive_number(MPI_Info info, const char *key, int base = 10) {
-  const std::string word = word_of(info, key);
+bool read_flag(const std::string &word, bool &result) {
+  const bool is_true = strcasecmp(word.c_str(), "true") == 0 || word == "1";
+  if (!is_true && strcasecmp(word.c_str(), "false") != 0 && word != "0")
+    return false;
+  result = is_true;
+  return true;
+}
+
+bool read_number(const std::string &word, int &result, int least, int base = 10) {
   int number = 0;
   const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number, base);
-  return error == std::errc{} && *end == '\0' && number > 0 ? std::optional(number) : std::nullopt;
+  if (error != std::errc{} || *end != '\0' || number < least)
+    return false;
+  result = number;
+  return true;
 }
+
+struct HintKey {
+  const char *name;
+  bool (*read)(const std::string &word, FileHints &hints);
+  std::string (*show)(const FileHints &hints);
+};
+
+template <Choice FileHints::*Member> constexpr HintKey choice_key(const char *name) {
+  return {name, [](const auto &word, FileHints &hints) { return read_choice(word, hints.*Member); },
+          [](const FileHints &hints) -> std::string {
+            return choice_names[static_cast<int>(hints.*Member)];
+          }};
+}
+
+template <int FileHints::*Member> constexpr HintKey buffer_key(const char *name) {
+  return {name,
+          [](const auto &word, FileHints &hints) {
+            const bool is_valid = read_number(word, hints.*Member, 1);
+            hints.*Member = std::max(hints.*Member, 512);
+            return is_valid;
+          },
+          [](const FileHints &hints) { return std::to_string(hints.*Member); }};
+}
+
+template <int Striping::*Member, int Least> constexpr HintKey striping_key(const char *name) {
+  return {name,
+          [](const auto &word, FileHints &hints) {
+            return read_number(word, hints.striping.*Member, Least);
+          },
+          [](const FileHints &hints) { return std::to_string(hints.striping.*Member); }};
+}
+
+// Of two that contradict each other, the later one counts.
+constexpr std::array hint_keys{
+    HintKey{"collective_buffering",
+            [](const auto &word, FileHints &hints) {
+              bool merges = true;
+              if (!read_flag(word, merges))
+                return false;
+              hints.merge_reads = hints.merge_writes = merges ? Choice::Automatic : Choice::Disable;
+              return true;
+            },
+            [](const FileHints &hints) -> std::string {
+              return hints.merge_reads != Choice::Disable || hints.merge_writes != Choice::Disable
+                         ? "true"
+                         : "false";
+            }},
+    choice_key<&FileHints::merge_reads>("romio_cb_read"),
+    choice_key<&FileHints::merge_writes>("romio_cb_write"),
+    HintKey{"romio_no_indep_rw",
+            [](const auto &word, FileHints &hints) {
+              if (!read_flag(word, hints.only_collectives))
+                return false;
+              if (hints.only_collectives)
+                hints.merge_reads = hints.merge_writes = Choice::Enable;
+              return true;
+            },
+            [](const FileHints &hints) -> std::string {
+              return hints.only_collectives ? "true" : "false";
+            }},
+    choice_key<&FileHints::sieve_reads>("romio_ds_read"),
+    choice_key<&FileHints::sieve_writes>("romio_ds_write"),
+    choice_key<&FileHints::sync_waits>("romio_synchronized_flush"),
+    buffer_key<&FileHints::merge_buffer>("cb_buffer_size"),
+    buffer_key<&FileHints::read_buffer>("ind_rd_buffer_size"),
+    buffer_key<&FileHints::write_buffer>("ind_wr_buffer_size"),
+    HintKey{
+        "cb_nodes",
+        [](const auto &word, FileHints &hints) { return read_number(word, hints.aggregators, 1); },
+        [](const FileHints &hints) { return std::to_string(hints.aggregators); }},
+    HintKey{"cb_config_list",
+            [](const auto &word, FileHints &hints) {
+              const std::string count = word == "*:*"            ? std::to_string(INT32_MAX)
+                                        : word.starts_with("*:") ? word.substr(2)
+                                                                 : "";
+              return read_number(count, hints.aggregators_in_a_process, 1);
+            },
+            [](const FileHints &hints) {
+              const int count = hints.aggregators_in_a_process;
+              return "*:" + (count == INT32_MAX ? "*" : std::to_string(count));
+            }},
+    striping_key<&Striping::unit, 0>("striping_unit"),
+    striping_key<&Striping::factor, -1>("striping_factor"),
+    striping_key<&Striping::first_device, -1>("start_iodevice"),
+    HintKey{"file_perm",
+            [](const auto &word, FileHints &hints) {
+              const bool is_valid = read_number(word, hints.permissions, 1, 8);
+              hints.permissions &= 0777;
+              return is_valid;
+            },
+            [](const FileHints &hints) { return format("%04o", hints.permissions); }},
+};
 
 } // namespace
 
+const FileHints &FileHints::of_site() {
+  static const FileHints site = [] {
+    FileHints hints;
+    const std::map<std::string, HintLine> lines = read_hints_file();
+    for (const HintKey &key : hint_keys)
+      if (const auto found = lines.find(key.name);
+          found != lines.end() && !key.read(found->second.value, hints))
+        warn("%s: '%s' is no value that Weft knows for %s, which stays %s",
+             found->second.place.c_str(), found->second.value.c_str(), key.name,
+             key.show(hints).c_str());
+    return hints;
+  }();
+  return site;
+}
+
 void FileHints::update(MPI_Info info) {
-  if (info == MPI_INFO_NULL)
-    return;
-  if (const std::optional<bool> buffering = info_flag(info, "collective_buffering"))
-    merge_reads = merge_writes = *buffering ? Choice::Automatic : Choice::Disable;
-  for (const auto &[key, choice] : named_choices) {
-    const std::string word = word_of(info, key);
-    for (std::size_t index = 0; index < choice_names.size(); ++index)
-      if (strcasecmp(word.c_str(), choice_names[index]) == 0)
-        this->*choice = static_cast<Choice>(index);
-  }
-  aggregators = positive_number(info, "cb_nodes").value_or(aggregators);
-  if (const std::optional<int> size = positive_number(info, "cb_buffer_size"))
-    buffer_size = std::max(*size, 512);
-  if (const std::optional<int> bits = positive_number(info, "file_perm", 8))
-    permissions = *bits & 0777;
+  for (const HintKey &key : hint_keys)
+    if (std::optional<std::string> word = info_value(info, key.name)) {
+      std::erase(*word, ' ');
+      key.read(*word, *this);
+    }
 }
 
 MPI_Info FileHints::to_info(const std::string &filename) const {
-  const bool buffering = merge_reads != Choice::Disable || merge_writes != Choice::Disable;
-  InfoEntries entries{{"collective_buffering", buffering ? "true" : "false"},
-                      {"cb_buffer_size", std::to_string(buffer_size)},
-                      {"cb_nodes", std::to_string(aggregators)},
-                      {"file_perm", format("%04o", permissions)}};
+  InfoEntries entries;
+  for (const HintKey &key : hint_keys)
+    entries.emplace_back(key.name, key.show(*this));
+  entries.emplace_back("mpi_memory_alloc_kinds", "mpi,system");
   if (filename.size() < MPI_MAX_INFO_VAL)
     entries.emplace_back("filename", filename);
-  for (const auto &[key, choice] : named_choices)
-    entries.emplace_back(key, choice_names[static_cast<int>(this->*choice)]);
   return make_info(entries);
 }
 

@@ -1,7 +1,7 @@
 #include "io/representation.h"
 
 #include "base/locking.h"
-#include "host/files.h"
+#include "datatype/external32.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -37,6 +37,11 @@ private:
     for (TypeDefinition::Ref &part : result.parts) {
       const TypeDefinition::Ref old = std::exchange(part, resized(*part));
       changed |= part->size != old->size || part->extent != old->extent;
+    }
+    // A pair such as MPI_DOUBLE_INT is stored without the padding that it has in memory.
+    if (type.is_predefined()) {
+      result.arguments.back() = result.parts[0]->size;
+      changed = true;
     }
     if (changed && type.size != 0)
       measure(result, *type.parts[0]);
@@ -99,15 +104,15 @@ public:
 
   bool is_native() const override { return false; }
   void encode(const Buffer &memory, std::span<std::byte> stored) const override {
-    host::pack_external32(memory.address, memory.count, memory.type->handle, stored);
+    pack_external32(memory, stored.data());
   }
   void decode(std::span<std::byte> stored, const Buffer &memory) const override {
-    host::unpack_external32(stored, memory.address, memory.count, memory.type->handle);
+    unpack_external32(stored.data(), memory);
   }
 
 private:
   MPI_Count stored_size(const TypeDefinition &basic) const override {
-    return host::external32_size(basic.predefined);
+    return external32_size(basic);
   }
 };
 

@@ -67,30 +67,52 @@ Offset Sieve::find(Offset from, bool put) const {
   return range_.begin + static_cast<Offset>(std::min(bit, end));
 }
 
-template <class Visit> void Sieve::for_each_dirty_range(Visit visit) const {
-  for (Offset begin = dirty_.begin; begin < dirty_.end;) {
+template <class Visit> void Sieve::for_each_piece(Range range, Visit visit) const {
+  for (Offset begin = range.begin; begin < range.end;) {
     const Offset end = find(begin, false);
     visit(Range{begin, end});
     begin = find(end, true);
   }
 }
 
-void Sieve::store(const Storage &storage, bool may_fill_holes) {
-  std::size_t pieces = 0;
-  if (may_fill_holes)
-    for_each_dirty_range([&](Range) { ++pieces; });
-  if (pieces <= 2 || dirty_.size() / pieces >= sieving_distance) {
-    for_each_dirty_range(
-        [&](Range piece) { storage.write(piece.begin, {at(piece.begin), piece.size()}); });
-    return;
-  }
-  const Bytes merged = allocate_bytes(dirty_.size());
-  const std::span whole(merged.get(), dirty_.size());
-  std::ranges::fill(whole.subspan(storage.read(dirty_.begin, whole)), std::byte{});
-  for_each_dirty_range([&](Range piece) {
-    copy_short(&whole[piece.begin - dirty_.begin], at(piece.begin), piece.size());
+std::vector<Sieve::Cluster> Sieve::clusters() const {
+  std::vector<Cluster> all;
+  for_each_piece(dirty_, [&](Range piece) {
+    if (all.empty() || Range{all.back().range.end, piece.begin}.size() >= sieving_distance)
+      all.push_back({piece, 0});
+    all.back().range.end = piece.end;
+    ++all.back().pieces;
   });
-  storage.write(dirty_.begin, whole);
+  return all;
+}
+
+void Sieve::store_with_holes(const Storage &storage, Range range) const {
+  const Bytes merged = allocate_bytes(range.size());
+  const std::span whole(merged.get(), range.size());
+  std::ranges::fill(whole.subspan(storage.read(range.begin, whole)), std::byte{});
+  for_each_piece(range, [&](Range piece) {
+    copy_short(&whole[piece.begin - range.begin], at(piece.begin), piece.size());
+  });
+  storage.write(range.begin, whole);
+}
+
+void Sieve::store(const Storage &storage, bool may_fill_holes, const Storage::Lock *held) {
+  using Lock = Storage::Lock;
+  const std::vector<Cluster> all = clusters();
+  bool fills = may_fill_holes && std::ranges::any_of(all, &Cluster::is_dense);
+  const bool may_lie_in_hole = std::ranges::any_of(all, [](const Cluster &each) {
+    return each.pieces > 1 || each.range.size() < sieving_distance;
+  });
+  const Lock own(storage, held == nullptr && may_lie_in_hole ? dirty_ : Range{},
+                 fills ? Lock::Exclusive : Lock::Shared, Lock::GiveUp);
+  fills &= (held != nullptr ? *held : own).is_held();
+  for (const Cluster &cluster : all)
+    if (fills && cluster.is_dense())
+      store_with_holes(storage, cluster.range);
+    else
+      for_each_piece(cluster.range, [&](Range piece) {
+        storage.write(piece.begin, {at(piece.begin), piece.size()});
+      });
 }
 
 } // namespace weft::io

@@ -1,9 +1,9 @@
-// An open file of the operating system, which the ranks of a process share. Any thread may call
-// anything. A failure is thrown with the MPI error class of its cause, and a rank's messages keep
-// moving while it waits here.
+// A rank's own descriptor of a file. Any thread of that rank may call anything, and no other
+// thread may, because a rank can be a process with its own table of descriptors. A failure is
+// thrown with the MPI error class of its cause, and a rank's messages keep moving while it waits.
 #pragma once
 
-#include "base/compiler.h"
+#include "io/mount.h"
 
 #include <condition_variable>
 #include <memory>
@@ -38,8 +38,8 @@ struct Range {
 
 class Storage {
 public:
-  // `mode` is MPI's. `permissions` apply to a file that it creates.
-  Storage(const std::string &name, int mode, unsigned permissions);
+  // `mode` is MPI's. The first rank to open a file creates it, as the hints say.
+  Storage(const std::string &name, int mode, const FileHints &hints, bool is_first);
   ~Storage();
   Storage(const Storage &) = delete;
   Storage &operator=(const Storage &) = delete;
@@ -54,34 +54,50 @@ public:
   void sync() const;
   // Some file systems report a failed write only now.
   void close();
-  // Also if the working directory has changed.
+  // Also if the working directory has changed. The file may be gone already.
   void remove() const;
-  bool has_name(const std::string &name) const;
 
+  // The same on every node that mounts the file system.
+  std::uint64_t inode() const { return inode_; }
+  // What the file system has made of the hints.
+  Striping striping(Striping asked) const;
   // A file for writing only is opened for reading too, if that is allowed.
   bool is_readable() const { return readable_; }
-  // Whether locks exclude other processes too.
+  // Whether its locks exclude everybody who can reach the file. If not, a Lock does nothing.
   bool has_locks() const { return has_locks_; }
 
-  // Keeps a range for one thread. Locks for reading do not exclude those of other processes.
+  // Keeps a range from the other threads of the rank, and from other descriptors.
   class Lock {
   public:
-    Lock(const Storage &storage, Range range, bool for_writing);
+    enum Kind : std::uint8_t { Shared, Exclusive };
+    // A lock that the program has taken with lockf may be the caller's own, and stay for ever.
+    enum ProgramsLock : std::uint8_t { WaitFor, GiveUp };
+
+    Lock(const Storage &storage, Range range, Kind kind, ProgramsLock programs_lock);
     ~Lock();
     Lock(const Lock &) = delete;
     Lock &operator=(const Lock &) = delete;
 
+    bool is_held() const { return held_; }
+
   private:
-    void release_in_process();
+    void take(short type, ProgramsLock programs_lock);
+    void release_in_rank();
 
     const Storage &storage_;
     Range range_;
+    bool held_ = false;
   };
 
 private:
+  void open_descriptor(int mode, const FileHints &hints, bool is_first);
+  void inspect();
+
   std::string name_;
   std::string absolute_name_;
   int descriptor_ = -1;
+  FileSystem system_ = FileSystem::Unknown;
+  std::uint64_t inode_ = 0;
   bool readable_ = true;
   bool has_locks_ = false;
 

@@ -17,9 +17,7 @@ View::View(Offset its_displacement, const Datatype &its_etype, const Datatype &i
       pins_{HandlePin(etype), HandlePin(filetype)}, tile_extent_(filetype.extent) {
   if (displacement < 0 || displacement > offset_limit)
     fail(MPI_ERR_ARG, "the displacement %lld is outside 0..2^61", displacement + 0LL);
-  if (etype.size == 0)
-    fail(MPI_ERR_ARG, "the etype is empty");
-  if (filetype.size % etype.size != 0)
+  if (etype.size != 0 && filetype.size % etype.size != 0)
     fail(MPI_ERR_ARG, "the filetype's %lld bytes are no whole number of etypes, which have %lld",
          filetype.size + 0LL, etype.size + 0LL);
   const Shape *tile = &filetype.shape();
@@ -29,6 +27,8 @@ View::View(Offset its_displacement, const Datatype &its_etype, const Datatype &i
     tile_extent_ = stored->extent;
     etype_size = representation->stored_type(etype)->size;
   }
+  // As in ROMIO, a rank that has no data may pass its empty type as the etype too.
+  etype_size = std::max<std::size_t>(etype_size, 1);
   tile_size_ = tile->size;
   if (is_empty())
     return;

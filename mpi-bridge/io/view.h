@@ -44,7 +44,6 @@ public:
   template <class Visit> void for_each_run(std::size_t position, std::size_t size, Visit) const;
 
   bool is_empty() const { return tile_size_ == 0; }
-  bool has_pieces_below(std::size_t size) const { return !is_empty() && mean_piece_ < size; }
 
   const Offset displacement;
   const Datatype &etype;

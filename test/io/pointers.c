@@ -112,32 +112,10 @@ static void append_in_sequence(Place me) {
   OK(MPI_File_close(&first));
 }
 
-// All ranks overwrite and read the same scattered bytes.
 static void atomic_mode(Place me) {
-  enum { COUNT = 300 };
-  MPI_Info info;
-  MPI_Info_create(&info);
-  MPI_Info_set(info, "romio_ds_write", " Disable ");
-  MPI_Info_set(info, "romio_ds_read", "disable");
-  MPI_File file = scratch_file(info);
-  MPI_Info_free(&info);
-  char value[MPI_MAX_INFO_VAL];
-  int found, values[COUNT];
-  OK(MPI_File_get_info(file, &info));
-  MPI_Info_get(info, "romio_ds_write", sizeof value - 1, value, &found);
-  EXPECT(found && strcmp(value, "disable") == 0);
-  MPI_Info_free(&info);
-
-  view_stripes(file, 0, 1, 2);
-  OK(MPI_File_set_atomicity(file, 1));
-  for (int round = 0; round < 30; ++round) {
-    for (int at = 0; at < COUNT; ++at)
-      values[at] = round * me.size + me.rank;
-    OK(MPI_File_write_at(file, 0, values, COUNT, MPI_INT, NO_STATUS));
-    OK(MPI_File_read_at(file, 0, values, COUNT, MPI_INT, NO_STATUS));
-    for (int at = 1; at < COUNT; ++at)
-      EXPECT_EQUAL(values[at], values[0]);
-  }
+  MPI_File file = scratch_file_with("romio_ds_write", " Disable ");
+  EXPECT(has_hint(file, "romio_ds_write", "disable"));
+  expect_atomic_accesses(file, me);
   OK(MPI_File_close(&file));
 }
 

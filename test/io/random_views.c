@@ -1,7 +1,7 @@
 // Random views, buffers, hints and forms of access give the file and the data
 // that a plain loop gives. Bytes that nobody writes keep their values.
 // RUN: %weftcc -O1 %s -o %t && rm -rf %t.d && mkdir %t.d && cd %t.d
-// RUN: %in_layouts "1x1 1x3 2x2" %t
+// RUN: %in_layouts "1x1 1x3 2x2 3x1" %t
 #include "Inputs/files.h"
 
 enum { LENGTH = 6000, NOBODY = -1, OLD = -7, UNTOUCHED = -9 };
@@ -30,8 +30,12 @@ static MPI_Info draw_hints(unsigned *seed) {
   MPI_Info_create(&info);
   for (int key = 0; key < 4; ++key)
     MPI_Info_set(info, keys[key], choices[below(seed, 4)]);
-  MPI_Info_set(info, "cb_buffer_size",
-               (const char *[]){"513", "4096", "1000000"}[below(seed, 3)]);
+  const char *sizes[] = {"513", "4096", "1000000"};
+  MPI_Info_set(info, "cb_buffer_size", sizes[below(seed, 3)]);
+  MPI_Info_set(info, "ind_rd_buffer_size", sizes[below(seed, 3)]);
+  MPI_Info_set(info, "ind_wr_buffer_size", sizes[below(seed, 3)]);
+  MPI_Info_set(info, "striping_unit", below(seed, 3) == 0 ? "700" : "0");
+  MPI_Info_set(info, "striping_factor", below(seed, 3) == 0 ? "3" : "0");
   MPI_Info_set(info, "cb_nodes", below(seed, 3) == 0 ? "1" : "100");
   return info;
 }
@@ -75,8 +79,7 @@ static void one_case(Place me, unsigned seed) {
   int old[LENGTH];
   for (int at = 0; at < LENGTH; ++at)
     old[at] = OLD;
-  OK(MPI_File_write_all(file, old, me.rank == 0 ? LENGTH : 0, MPI_INT,
-                        NO_STATUS));
+  OK(MPI_File_write(file, old, me.rank == 0 ? LENGTH : 0, MPI_INT, NO_STATUS));
 
   MPI_Datatype filetype, item = stripes(1, step);
   MPI_Type_create_indexed_block(count, 1, places, MPI_INT, &filetype);

@@ -18,6 +18,31 @@ static inline MPI_File scratch_file(MPI_Info info) {
   return file;
 }
 
+static inline MPI_File scratch_file_with(const char *key, const char *value) {
+  MPI_Info info;
+  MPI_Info_create(&info);
+  MPI_Info_set(info, key, value);
+  MPI_File file = scratch_file(info);
+  MPI_Info_free(&info);
+  return file;
+}
+
+static inline int has_hint(MPI_File file, const char *key, const char *value) {
+  char used[MPI_MAX_INFO_VAL];
+  int found;
+  MPI_Info info;
+  OK(MPI_File_get_info(file, &info));
+  MPI_Info_get(info, key, sizeof used - 1, used, &found);
+  MPI_Info_free(&info);
+  return found && strcmp(used, value) == 0;
+}
+
+static inline MPI_Offset bytes_in(MPI_File file) {
+  MPI_Offset size;
+  OK(MPI_File_get_size(file, &size));
+  return size;
+}
+
 /* Reads the scratch file without MPI. The caller frees the result. */
 static inline void *contents(long size) {
   char *bytes = malloc(size + 1);
@@ -44,4 +69,24 @@ static inline void view_stripes(MPI_File file, int first, int length,
   OK(MPI_File_set_view(file, first * (MPI_Offset)sizeof(int), MPI_INT, type,
                        "native", MPI_INFO_NULL));
   MPI_Type_free(&type);
+}
+
+/* All ranks overwrite and read the same scattered bytes, in atomic mode. */
+static inline void expect_atomic_accesses(MPI_File file, Place me) {
+  enum { COUNT = 300 };
+  int values[COUNT];
+  view_stripes(file, 0, 1, 2);
+  OK(MPI_File_set_atomicity(file, 1));
+  for (int round = 0; round < 30; ++round) {
+    for (int at = 0; at < COUNT; ++at)
+      values[at] = round * me.size + me.rank;
+    MPI_Request request = MPI_REQUEST_NULL;
+    OK(round % 2
+           ? MPI_File_write_at(file, 0, values, COUNT, MPI_INT, NO_STATUS)
+           : MPI_File_iwrite_at(file, 0, values, COUNT, MPI_INT, &request));
+    OK(MPI_Wait(&request, NO_STATUS));
+    OK(MPI_File_read_at(file, 0, values, COUNT, MPI_INT, NO_STATUS));
+    for (int at = 1; at < COUNT; ++at)
+      EXPECT_EQUAL(values[at], values[0]);
+  }
 }
