@@ -1,10 +1,11 @@
 #include "derive/hardware_split.h"
 
 #include "base/machine.h"
+#include "base/process.h"
 #include "derive/gather.h"
 #include "derive/split.h"
 #include "host/info.h"
-#include "host/node.h"
+#include "shm/node.h"
 
 #include <algorithm>
 #include <array>
@@ -48,7 +49,7 @@ Color color_at(const Comm &comm, hwloc_obj_type_t level) {
       level == HWLOC_OBJ_MACHINE
           ? 0
           : instance_around_thread(level, comm.group->members()[comm.rank].place);
-  return instance ? static_cast<Color>(node_identity()) << 32 | *instance : no_color;
+  return instance ? static_cast<Color>(shm::node_of(process.rank)) << 32 | *instance : no_color;
 }
 
 // What a rank tells the others. One that passes MPI_UNDEFINED cannot know what they ask for, so

@@ -30,7 +30,7 @@ Channel &ChannelTable::make(int index) {
 
 void put_in_inbox(std::uint32_t mailbox, const Header &header, const std::byte *payload) {
   if (header.kind == PacketKind::Cancel) [[unlikely]]
-    shm::expect_cancel(process.rank);
+    shm::expect_urgent_packet(process.rank);
   inbox_of(mailbox).push(header, payload);
 }
 

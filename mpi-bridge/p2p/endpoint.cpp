@@ -63,19 +63,35 @@ bool Endpoint::poll_unattended() {
   return worked && !is_attended;
 }
 
-bool Endpoint::needs_timer() {
+void Endpoint::begin_watch() {
+  start_progress_thread();
+  shm::wake_progress_thread(process.rank, shm::Pace::Slow);
+}
+
+void Endpoint::watch() {
+  if (wants_watch_.load(std::memory_order_relaxed))
+    wants_watch_.exchange(false);
+  stands_in_ =
+      is_watched() && !is_attended_.exchange(false) && settings.openmp_integration &&
+      !inbox.doorbell().has_sleeper() &&
+      (!lock.is_kept() || ((has_operations || inbox.has_packet()) && lock.try_take_away_for_now()));
+}
+
+shm::Pace Endpoint::needs_timer() {
+  using enum shm::Pace;
+  const shm::Pace otherwise = wants_watch_ || is_watched() ? Slow : Asleep;
   if (lock.is_kept())
-    return false;
+    return otherwise;
   if (entrusted_)
     if (const ObjectSection section{lock, std::try_to_lock}; section && !has_unfinished_work())
       entrusted_ = false;
-  if (!entrusted_ && blocked_threads_ == 0 && address.mailbox != service_mailbox)
-    return false;
+  if (!entrusted_ && !stands_in_ && blocked_threads_ == 0 && address.mailbox != service_mailbox)
+    return otherwise;
   // While packets flow, an armed doorbell would cost their senders a system call each time.
   if (std::exchange(packets_seen_, inbox.packets_read()) != inbox.packets_read())
-    return true;
+    return Quick;
   inbox.doorbell().arm_for_progress_thread();
-  return needs_polling || !inbox.is_drained();
+  return needs_polling || !inbox.is_drained() ? Quick : stands_in_ ? Slow : Asleep;
 }
 
 BlockedOutside::BlockedOutside() {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "net/channel.h"
+#include "p2p/flow_control.h"
 #include "p2p/rendezvous.h"
 #include "p2p/sequencer.h"
 #include "p2p/unexpected.h"
@@ -37,23 +38,46 @@ public:
   WEFT_INLINE void wake() { inbox.doorbell().ring(); }
 
   // Whether another rank could come to wait for this endpoint's progress. Under the lock.
-  bool has_unfinished_work() const {
-    return matcher.posted_count() != 0 || !operations.empty() || rendezvous.has_streams() ||
-           rendezvous.has_unanswered_rts();
+  bool has_unfinished_work() {
+    return matcher.posted_count() != 0 || has_long_work() || rendezvous.has_unanswered_rts() ||
+           inbox.is_congested();
   }
-  // Under the lock, when an operation or a stream has begun.
-  void note_long_work(bool is_polled) {
+  // What takes turns of progress although no packet arrives. Under the lock.
+  bool has_long_work() const {
+    return !operations.empty() || rendezvous.has_streams() || flow_control.has_work();
+  }
+  // Under the lock, when some has begun. Unless it is awaited, the rank may go on to compute.
+  void note_long_work(bool is_polled, bool is_awaited = false) {
     has_operations.store(true, std::memory_order_relaxed);
     if (is_polled)
       needs_polling.store(true, std::memory_order_relaxed);
+    if (!is_awaited)
+      ask_for_watch();
   }
+  // Until its long work and its sends are done, the progress thread stands in for the rank whenever
+  // that has made no progress for a while. Any thread.
+  WEFT_INLINE void ask_for_watch() {
+    if (!wants_watch_.exchange(true)) [[unlikely]]
+      begin_watch();
+  }
+  // Each turn of progress by a thread of the rank says so.
+  WEFT_INLINE void note_attendance() {
+    if (!is_attended_.load(std::memory_order_relaxed)) [[unlikely]]
+      is_attended_.store(true, std::memory_order_relaxed);
+  }
+  // In unexpected messages. Under the lock.
+  std::size_t stored_bytes() const { return unexpected.bytes() + flow_control.bytes_taken_in(); }
+
   // Has the progress thread drive the endpoint, whenever its lock is free, until that work is done.
   void entrust_to_progress_thread();
 
   bool poll_unattended() override;
-  bool needs_timer() override;
+  void watch() override;
+  shm::Pace needs_timer() override;
   bool depends_on_progress_thread() const override { return entrusted_ || is_blocked_outside(); }
   bool is_blocked_outside() const { return blocked_threads_ != 0; }
+  // For the progress thread: whether the rank can be expected to come back to its messages.
+  bool computes() const { return is_in_region && !is_blocked_outside(); }
 
   // Adds the finished object to the list of all endpoints, which runs through `next_created`.
   void announce();
@@ -62,7 +86,8 @@ public:
   Inbox inbox;
   ObjectLock lock;
   std::atomic<bool> shared = false;
-  // Hints, for threads without the lock: it has operations or streams; and some of them may move
+  std::atomic<bool> is_in_region = false;
+  // Hints, for threads without the lock: it has long work; and some of them may move
   // although the doorbell does not ring.
   std::atomic<bool> has_operations = false;
   std::atomic<bool> needs_polling = false;
@@ -80,15 +105,23 @@ public:
   std::vector<UserRequest *> operations; // running
   Sequencer sequencer;
   Rendezvous rendezvous;
+  FlowControl flow_control;
   Endpoint *next_created = nullptr;
 
 private:
   friend class BlockedOutside;
 
+  WEFT_COLD static void begin_watch();
+  bool is_watched() const { return has_operations || rendezvous.has_unanswered_rts(); }
+
+  std::atomic<bool> wants_watch_ = false; // since the last look
+  std::atomic<bool> is_attended_ = false; // the same
   std::atomic<int> blocked_threads_ = 0;
   std::atomic<bool> entrusted_ = false;
-  std::uint32_t packets_seen_ = 0;       // by the progress thread
-  std::uint32_t packets_after_poll_ = 0; // by the same
+  // The progress thread's own.
+  bool stands_in_ = false;
+  std::uint32_t packets_seen_ = 0;
+  std::uint32_t packets_after_poll_ = 0;
 };
 
 // The rank that the thread acts as, or null.

@@ -16,8 +16,9 @@ namespace {
 constexpr unsigned packets_per_turn = 2 * Ring::slot_count;
 
 // No call can answer for it: the message may belong to any later receive.
-[[noreturn]] WEFT_COLD void end_for_failed_progress() {
-  fatal("cannot take in a message: %s", current_error().what());
+[[noreturn]] WEFT_COLD void end_for_failed_progress(const Endpoint &endpoint) {
+  fatal("cannot take in a message: %s; the rank holds %zu MiB of messages that it has not received",
+        current_error().what(), endpoint.stored_bytes() >> 20);
 }
 
 // Looking at the slot after the awaited packet would cost a cache miss.
@@ -37,13 +38,13 @@ WEFT_INLINE bool drain_inbox(Endpoint &endpoint, const Request *until) {
 [[gnu::noinline]] bool advance_long_work(Endpoint &endpoint) {
   bool worked = endpoint.rendezvous.has_streams() && endpoint.rendezvous.advance();
   worked |= !endpoint.operations.empty() && advance_operations(endpoint);
-  const bool has_streams = endpoint.rendezvous.has_streams();
+  worked |= endpoint.flow_control.has_work() && endpoint.flow_control.advance(endpoint);
   const auto needs_polling = [](const UserRequest *each) {
     return each->operation->needs_polling();
   };
-  endpoint.has_operations.store(has_streams || !endpoint.operations.empty(),
-                                std::memory_order_relaxed);
-  endpoint.needs_polling.store(has_streams ||
+  endpoint.has_operations.store(endpoint.has_long_work(), std::memory_order_relaxed);
+  endpoint.needs_polling.store(endpoint.rendezvous.has_streams() ||
+                                   endpoint.flow_control.has_work() ||
                                    std::ranges::any_of(endpoint.operations, needs_polling),
                                std::memory_order_relaxed);
   return worked;
@@ -66,10 +67,10 @@ WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until
     worked = drain_inbox(endpoint, until);
     if (channel != nullptr && (until == nullptr || !until->is_complete()))
       worked |= poll_remote(endpoint);
-    if (!endpoint.operations.empty() || endpoint.rendezvous.has_streams())
+    if (endpoint.has_operations.load(std::memory_order_relaxed))
       worked |= advance_long_work(endpoint);
   } catch (const std::exception &) {
-    end_for_failed_progress();
+    end_for_failed_progress(endpoint);
   }
   endpoint.progressing = false;
   // Another thread of the rank may sleep on what has just completed.
@@ -82,8 +83,10 @@ WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until
   bool worked = false;
   for (Endpoint *role = current_endpoint; role != nullptr;
        role = role->outer.load(std::memory_order_relaxed))
-    if (role != &done)
+    if (role != &done) {
+      role->note_attendance();
       worked |= turn(*role, role->channel.load(std::memory_order_relaxed), nullptr);
+    }
   return worked;
 }
 
@@ -97,6 +100,7 @@ WEFT_INLINE bool progress_service() {
 bool progress(Endpoint &endpoint, const Request *until) {
   count(Counter::polls);
   count(Counter::lines_polled);
+  endpoint.note_attendance();
   Channel *channel = endpoint.channel.load(std::memory_order_relaxed);
   bool worked = turn(endpoint, channel, until);
   if (until == nullptr || !worked) {

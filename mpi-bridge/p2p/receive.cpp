@@ -58,16 +58,19 @@ void fetch_over_network(Request &request, const Rts &rts) {
 
 bool is_within_node(int sender) { return sender == process.rank || shm::is_neighbour(sender); }
 
+void fetch(Request &request, const Rts &rts, const std::byte *carried, bool is_polling) {
+  if (is_within_node(rts.process))
+    request.owner->rendezvous.fetch(request, rts, carried, is_polling);
+  else
+    fetch_over_network(request, rts);
+}
+
 [[gnu::noinline]] void deliver_rts(Request &request, const Header &header,
                                    const std::byte *payload) {
   const auto rts = load_as<Rts>(payload);
   bind(request, header, rts.size);
-  if (is_within_node(rts.process))
-    request.owner->rendezvous.fetch(request, rts,
-                                    header.size > sizeof rts ? payload + sizeof rts : nullptr,
-                                    request.is_awaited || request.owner->progressing);
-  else
-    fetch_over_network(request, rts);
+  fetch(request, rts, header.size > sizeof rts ? payload + sizeof rts : nullptr,
+        request.is_awaited || request.owner->progressing);
 }
 
 WEFT_INLINE void end_delivery(Request &request) {
@@ -89,7 +92,7 @@ WEFT_INLINE void add_unexpected(Endpoint &endpoint, UnexpectedMessage &message) 
   count(Counter::unexpected_messages);
   endpoint.matcher.add_unexpected(message);
   endpoint.unexpected_rts.add(message);
-  endpoint.inbox.report_stored(endpoint.unexpected.bytes());
+  endpoint.inbox.report_stored(endpoint.stored_bytes());
 }
 
 WEFT_INLINE void remove_unexpected(Endpoint &endpoint, UnexpectedMessage &message) {
@@ -98,8 +101,30 @@ WEFT_INLINE void remove_unexpected(Endpoint &endpoint, UnexpectedMessage &messag
 }
 
 WEFT_INLINE void release(Endpoint &endpoint, UnexpectedMessage &message) {
+  endpoint.flow_control.note_release(message);
   endpoint.unexpected.release(message);
-  endpoint.inbox.report_stored(endpoint.unexpected.bytes());
+  endpoint.inbox.report_stored(endpoint.stored_bytes());
+}
+
+WEFT_INLINE void deliver_unexpected(Request &request, UnexpectedMessage &message) {
+  Endpoint &endpoint = *request.owner;
+  if (message.is_taken_in()) [[unlikely]] {
+    bind(request, message.header, message.message_size());
+    endpoint.flow_control.hand_over(message, &request);
+  } else {
+    deliver(request, message.header, message.payload(), message.size);
+  }
+  release(endpoint, message);
+}
+
+// `message` is null if a receive has matched.
+WEFT_COLD void accept_held_back(Endpoint &endpoint, const Rts &rts, UnexpectedMessage *message) {
+  if (is_within_node(rts.process))
+    shm::note_urgent_packet_taken();
+  if (message == nullptr)
+    return;
+  endpoint.flow_control.note_held_back(*message);
+  endpoint.note_long_work(true);
 }
 
 void accept_pipelined(Endpoint &endpoint, const Header &header, const Pipeline &pipeline) {
@@ -133,7 +158,7 @@ WEFT_INLINE void prepare(Request &request, const Envelope &pattern, const Buffer
 }
 
 WEFT_COLD void cancel_unexpected(Endpoint &endpoint, const Rts &cancelled) {
-  shm::note_cancel_taken();
+  shm::note_urgent_packet_taken();
   UnexpectedMessage *const message =
       endpoint.unexpected_rts.find(cancelled, endpoint.matcher.oldest_message());
   if (message == nullptr)
@@ -169,15 +194,18 @@ WEFT_COLD void cancel_unexpected(Endpoint &endpoint, const Rts &cancelled) {
 
 void accept_packet(Endpoint &endpoint, const Header &header, const std::byte *payload) {
   WEFT_ASSERT(endpoint.lock.is_mine());
-  if (header.kind > PacketKind::Rts || header.sequenced != 0) [[unlikely]] {
-    accept_other(endpoint, header, payload);
-  } else if (MatchEntry *receive = endpoint.matcher.take_receive(header.envelope)) {
+  if (header.kind > PacketKind::Rts || header.sequenced != 0) [[unlikely]]
+    return accept_other(endpoint, header, payload);
+  UnexpectedMessage *message = nullptr;
+  if (MatchEntry *receive = endpoint.matcher.take_receive(header.envelope)) {
     deliver(static_cast<Request &>(*receive), header, payload, header.size);
   } else {
-    UnexpectedMessage &message = endpoint.unexpected.take(header, header.size);
-    copy_bytes(message.payload(), payload, header.size);
-    add_unexpected(endpoint, message);
+    message = &endpoint.unexpected.take(header, header.size);
+    copy_bytes(message->payload(), payload, header.size);
+    add_unexpected(endpoint, *message);
   }
+  if (header.kind == PacketKind::Rts && load_as<Rts>(payload).is_held_back) [[unlikely]]
+    accept_held_back(endpoint, load_as<Rts>(payload), message);
 }
 
 void start_receive(Request &request, const Envelope &pattern, const Buffer &buffer,
@@ -189,8 +217,7 @@ void start_receive(Request &request, const Envelope &pattern, const Buffer &buff
   if (MatchEntry *entry = endpoint.matcher.find_message(pattern)) {
     auto &message = static_cast<UnexpectedMessage &>(*entry);
     remove_unexpected(endpoint, message);
-    deliver(request, message.header, message.payload(), message.size);
-    release(endpoint, message);
+    deliver_unexpected(request, message);
   } else {
     request.posted = true;
     endpoint.matcher.post(request);
@@ -231,8 +258,13 @@ void receive_claimed(Request &request, UnexpectedMessage &message, const Buffer 
   Endpoint &endpoint = *request.owner;
   const ObjectSection section(endpoint.lock);
   prepare(request, message.envelope, buffer, false);
-  deliver(request, message.header, message.payload(), message.size);
-  release(endpoint, message);
+  deliver_unexpected(request, message);
+}
+
+void fetch_unmatched(Request &request, const Rts &rts, const Buffer &buffer) {
+  prepare(request, {}, buffer, false);
+  request.size = rts.size;
+  fetch(request, rts, nullptr, false);
 }
 
 void discard_messages(Endpoint &endpoint) {
@@ -240,7 +272,9 @@ void discard_messages(Endpoint &endpoint) {
   progress_alone(endpoint);
   while (auto *message = static_cast<UnexpectedMessage *>(endpoint.matcher.oldest_message())) {
     remove_unexpected(endpoint, *message);
-    if (message->header.kind == PacketKind::Rts)
+    if (message->is_taken_in())
+      endpoint.flow_control.hand_over(*message, nullptr);
+    else if (message->header.kind == PacketKind::Rts)
       if (const auto rts = load_as<Rts>(message->payload()); !is_within_node(rts.process))
         discard_remote(rts);
     release(endpoint, *message);

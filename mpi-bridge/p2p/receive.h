@@ -60,6 +60,9 @@ std::optional<ProbedMessage> probe(Endpoint &endpoint, const Envelope &pattern, 
 
 void receive_claimed(Request &request, UnexpectedMessage &message, const Buffer &buffer);
 
+// Fetches the whole message of an RTS that stays in the unexpected queue. Under the lock.
+void fetch_unmatched(Request &request, const Rts &rts, const Buffer &buffer);
+
 // Drops what has arrived and was never received.
 void discard_messages(Endpoint &endpoint);
 

@@ -98,7 +98,7 @@ void Rendezvous::fetch(Request &receive, const Rts &rts, const std::byte *carrie
   }
   Queue<Incoming> &queue = queue_for(incoming_, &sender_of(rts));
   queue.streams.push_back({&receive, rts, ++streams_asked_for_, 0, is_direct});
-  receive.owner->note_long_work(true);
+  receive.owner->note_long_work(true, receive.is_awaited);
   const ClearToSend cts{static_cast<Request *>(rts.sender), receive.size,
                         destination_for_sender(receive, rts)};
   queue.peer->push(stream_header(*receive.owner, streams_asked_for_, PacketKind::Cts, sizeof cts),
@@ -115,6 +115,7 @@ void Rendezvous::accept(const Header &header, const std::byte *payload) {
   const auto cts = load_as<ClearToSend>(payload);
   queue_for(outgoing_, origin_of(header))
       .streams.push_back({cts.send, header.envelope.context, 0, cts.size, cts.destination});
+  cts.send->owner->note_long_work(true, true);
 }
 
 void Rendezvous::take_piece(const Header &header, const std::byte *payload) {

@@ -73,7 +73,13 @@ WEFT_INLINE bool try_send_at_once(Mailbox *mailbox, const Route &route, const Bu
   return true;
 }
 
-void send_rts(Mailbox &mailbox, Request &request, const Buffer &buffer) {
+// The receiver may have left its region, and only a progress thread then looks at its ring.
+void announce_urgent_packet(const Address &to) {
+  start_progress_thread();
+  shm::expect_urgent_packet(to.process);
+}
+
+void send_rts(Mailbox &mailbox, Request &request, const Buffer &buffer, SendMode mode) {
   Endpoint &owner = *request.owner;
   const Route &route = request.route;
   request.buffer = buffer;
@@ -81,12 +87,14 @@ void send_rts(Mailbox &mailbox, Request &request, const Buffer &buffer) {
   request.copy_is_claimed.store(false, std::memory_order_relaxed);
   if (!buffer.type->predefined)
     request.hold = DatatypeHold(*buffer.type);
-  const Rts rts{&request, request.data, request.size, process.rank, owner.address.mailbox};
-  count_message(route.to.process == process.rank ? Counter::direct_messages
-                                                 : Counter::vci_direct_messages,
-                rts.size);
+  const bool is_held_back = mode == SendMode::Standard && request.size <= eager_limit;
+  const Rts rts{&request,     request.data,          request.size,
+                process.rank, owner.address.mailbox, is_held_back};
+  count_message(Counter::direct_messages, rts.size);
+  if (is_held_back) [[unlikely]]
+    announce_urgent_packet(route.to);
   // A short synchronous message travels with its RTS.
-  if (rts.size <= eager_limit && !mailbox.is_congested())
+  if (rts.size <= eager_limit && !is_held_back && !mailbox.is_congested())
     push_packed(mailbox, route, PacketKind::Rts, std::as_bytes(std::span(&rts, 1)), buffer);
   else
     mailbox.push(header_for(route, PacketKind::Rts, sizeof rts, buffer.type->element), &rts);
@@ -114,8 +122,11 @@ void start_pending_send(Mailbox *mailbox, Request &request, const Route &route,
   request.done.store(false, std::memory_order_relaxed);
   try {
     WEFT_PAUSE_POINT("send.before_start");
+    // Only the sender can write some messages, and the receiver may wait while it computes.
+    if (mailbox != nullptr && (may_gather || on_done == finish_detached_send))
+      request.owner->ask_for_watch();
     if (mailbox != nullptr)
-      send_rts(*mailbox, request, buffer);
+      send_rts(*mailbox, request, buffer, mode);
     else
       send_over_network(request, buffer, mode, may_gather);
   } catch (...) {
@@ -182,14 +193,12 @@ void hold_back_sender(Endpoint &endpoint) {
 void cancel_send(Request &request) {
   if (request.is_complete())
     return;
-  // The receiver may have left its region, and only a progress thread then looks at its ring.
-  start_progress_thread();
   const Route route = request.route;
   Mailbox *const mailbox = shm::mailbox_at(route.to);
   if (mailbox == nullptr)
     return cancel_remote_send(request);
   const Rts rts{&request, nullptr, 0, process.rank, 0};
-  shm::expect_cancel(route.to.process);
+  announce_urgent_packet(route.to);
   mailbox->push(header_for(route, PacketKind::Cancel, sizeof rts, 0), &rts);
 }
 

@@ -2,8 +2,8 @@
 //
 // A message up to eager_limit is copied to its receiver at once, and so is a somewhat longer one if
 // the receiver's ring has room. Any other, a synchronous one, or one for a congested receiver, is
-// announced by an RTS and moves when a receive matches. Sending never waits for another rank, and
-// needs no lock of the caller.
+// announced by an RTS and moves when a receive matches or FlowControl takes it in. Sending never
+// waits for another rank, and needs no lock of the caller.
 #pragma once
 
 #include "p2p/message_trace.h"
@@ -20,10 +20,7 @@ WEFT_INLINE Header header_for(const Route &route, PacketKind kind, std::size_t s
 WEFT_INLINE void count_eager_message(const Route &route, std::size_t size) {
   if (current_counters != nullptr) [[unlikely]] {
     record_message(EventKind::Send, route.envelope, route.rank, size);
-    count_message(route.to.process != process.rank ? Counter::vci_eager_messages
-                  : size <= inline_limit           ? Counter::inline_messages
-                                                   : Counter::eager_messages,
-                  size);
+    count_message(size <= inline_limit ? Counter::inline_messages : Counter::eager_messages, size);
   }
 }
 

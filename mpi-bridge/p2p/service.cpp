@@ -35,7 +35,7 @@ void send_to_service(Endpoint &from, int process, const Envelope &envelope,
   if (mailbox == nullptr)
     return send_to_remote_service(from, process, envelope, head, body);
   const std::size_t size = head.size() + body.size();
-  count_message(Counter::vci_eager_messages, size);
+  count_message(Counter::eager_messages, size);
   mailbox->push_with({envelope, static_cast<std::uint16_t>(size), PacketKind::Service, 0, 0, 0},
                      [&](std::byte *to) {
                        copy_bytes(to, head.data(), head.size());

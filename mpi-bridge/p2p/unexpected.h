@@ -11,12 +11,15 @@ namespace weft {
 // Its payload, the message or an Rts, follows it in memory.
 struct UnexpectedMessage : MatchEntry {
   Header header;
-  std::uint32_t size; // of the payload, which may be more than a header can tell
+  std::uint32_t size;        // of the payload, which may be more than a header can tell
+  std::uint32_t held_number; // see FlowControl; 0 unless its sender has held it back
 
   std::byte *payload() { return reinterpret_cast<std::byte *>(this + 1); }
   std::size_t message_size() {
-    return header.kind == PacketKind::Rts ? load_as<Rts>(payload()).size : size;
+    return header.kind == PacketKind::Rts || is_taken_in() ? load_as<Rts>(payload()).size : size;
   }
+  // Its payload is still the Rts.
+  bool is_taken_in() const { return held_number != 0 && header.kind != PacketKind::Rts; }
 };
 
 // Their memory, under the rank's lock. Small ones are recycled, so a steady flow allocates nothing.
@@ -40,6 +43,7 @@ public:
     message->envelope = header.envelope;
     message->header = header;
     message->size = size;
+    message->held_number = 0;
     return *message;
   }
 

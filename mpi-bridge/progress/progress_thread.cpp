@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <poll.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -20,10 +19,12 @@ namespace {
 // More work is likely to follow work, so the pauses start short.
 constexpr Nanoseconds shortest_pause = 20 * microsecond;
 constexpr Nanoseconds longest_pause = millisecond;
+// Each look takes a core from a rank for some microseconds, and most find nothing to do.
+constexpr Nanoseconds watch_interval = 10 * millisecond;
 
 std::mutex starting;
 pthread_t thread;
-const pid_t creator = getpid();
+pid_t creator;
 constinit std::atomic<bool> running = false;
 
 bool is_depended_on() {
@@ -37,44 +38,54 @@ bool make_round() {
   return ProgressSource::any([](auto &source) { return source.poll_unattended(); }) || worked;
 }
 
-// False if a timer is needed.
-bool arm_all_sources() {
+// Returns how soon the thread must look again by the clock.
+shm::Pace arm_all_sources() {
   const host::BackgroundAccess access(is_depended_on());
   if (!host::BackgroundAccess::may_poll())
-    return false;
-  std::atomic<bool> &sleeps = shm::own_header().progress_thread_sleeps;
-  sleeps.store(true);
+    return shm::Pace::Quick;
+  std::atomic<shm::Pace> &published = shm::own_header().progress_pace;
+  published.store(shm::Pace::Asleep);
   WEFT_PAUSE_POINT("progress_thread.before_arming");
-  const bool network_needs_timer = arm_neglected_channels();
-  const bool needs_timer = ProgressSource::any([](auto &source) { return source.needs_timer(); }) ||
-                           network_needs_timer || Mailbox::has_backlogs() || shm::expects_cancel();
-  if (needs_timer)
-    sleeps.store(false);
-  return !needs_timer;
+  shm::Pace pace = arm_neglected_channels() ? shm::Pace::Quick : shm::Pace::Asleep;
+  ProgressSource::any([&](auto &source) {
+    pace = std::min(pace, source.needs_timer());
+    return false;
+  });
+  if (Mailbox::has_backlogs() || shm::expects_urgent_packet())
+    pace = shm::Pace::Quick;
+  // A waker may have changed it, and has then rung the alarm.
+  shm::Pace unchanged = shm::Pace::Asleep;
+  published.compare_exchange_strong(unchanged, pace);
+  return pace;
 }
 
-void sleep_until_event(const Nanoseconds *limit) {
-  std::array<pollfd, 2> events{
-      {{shm::alarm_descriptor(), POLLIN, 0}, {network_descriptor(), POLLIN, 0}}};
-  const timespec timeout{0, limit != nullptr ? *limit : 0};
-  ppoll(events.data(), events.size(), limit != nullptr ? &timeout : nullptr, nullptr);
-  shm::own_header().progress_thread_sleeps.store(false);
-  if (events[0].revents != 0)
-    shm::silence_alarm();
+void watch_sources(Nanoseconds &next_watch) {
+  if (now() < next_watch)
+    return;
+  next_watch = now() + watch_interval;
+  ProgressSource::any([](auto &source) {
+    source.watch();
+    return false;
+  });
 }
 
 void run_progress_thread() {
   is_progress_thread = true;
   // It never spins on a core that ranks need.
   spin_limit = shortest_spin;
+  Nanoseconds next_watch = 0;
   for (Nanoseconds pause = longest_pause; running.load();) {
+    watch_sources(next_watch);
     if (make_round()) {
       pause = shortest_pause;
       continue;
     }
     // Arming makes a sender pay for the next wake, so a steady flow is served by the clock.
-    const bool has_no_timer = pause == longest_pause && arm_all_sources();
-    sleep_until_event(has_no_timer ? nullptr : &pause);
+    const shm::Pace pace = pause == longest_pause ? arm_all_sources() : shm::Pace::Quick;
+    shm::await_alarm(pace == shm::Pace::Asleep
+                         ? std::nullopt
+                         : std::optional(pace == shm::Pace::Slow ? watch_interval : pause));
+    shm::own_header().progress_pace.store(shm::Pace::Quick);
     pause = std::min(2 * pause, longest_pause);
   }
 }
@@ -91,11 +102,13 @@ bool poll_transports() {
 }
 
 void start_progress_thread() {
-  if (running.load(std::memory_order_relaxed))
+  if (running.load(std::memory_order_relaxed) || is_progress_thread)
     return;
   const std::lock_guard guard(starting);
   if (running.exchange(true))
     return;
+  creator = getpid();
+  shm::open_alarm(network_descriptor());
   thread = start_thread("weft-progress", run_progress_thread);
   // A program that exits without MPI_Finalize must not take MPICH away from under it.
   static const int registered = std::atexit(stop_progress_thread);
@@ -112,8 +125,8 @@ void stop_progress_thread() {
   timespec deadline{};
   clock_gettime(CLOCK_REALTIME, &deadline);
   deadline.tv_sec += 10;
-  if (getpid() == creator)
-    pthread_timedjoin_np(thread, nullptr, &deadline);
+  if (getpid() == creator && pthread_timedjoin_np(thread, nullptr, &deadline) == 0)
+    shm::close_alarm();
 }
 
 } // namespace weft

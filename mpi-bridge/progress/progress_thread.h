@@ -1,5 +1,5 @@
 // A background thread for what no rank attends to: channels whose threads compute or sleep, ranks
-// that are blocked outside Weft or have left work behind, backlogs, and one-sided targets.
+// that are blocked outside Weft or compute with work unfinished, backlogs, and one-sided targets.
 //
 // It sleeps until an event wakes it, and uses a timer only while a source has unfinished work that
 // no event announces. It exists only in jobs that need it.

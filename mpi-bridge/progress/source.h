@@ -1,6 +1,8 @@
 // What the layers above register with the progress layer.
 #pragma once
 
+#include "shm/node.h"
+
 #include <atomic>
 
 namespace weft {
@@ -10,9 +12,11 @@ class ProgressSource {
 public:
   // One turn, on the progress thread. True if something happened.
   virtual bool poll_unattended() = 0;
-  // The same thread, before it sleeps. Either arms what will wake it for this source, or returns
-  // true to have it look again by the clock.
-  virtual bool needs_timer() = 0;
+  // The same thread, every few milliseconds while it is awake: finds out whether it is needed.
+  virtual void watch() = 0;
+  // The same thread, before it sleeps. Arms what will wake it for this source, and returns how soon
+  // it must look again by the clock.
+  virtual shm::Pace needs_timer() = 0;
 
   // Whether it has work that no other thread will do.
   virtual bool depends_on_progress_thread() const { return false; }

@@ -54,6 +54,8 @@ void expect_ranks(int count) {
     expected_ranks.store(count, std::memory_order_relaxed);
 }
 
+int ranks_on_node() { return std::max(expected_ranks.load(), 1) * shm::processes_on_node(); }
+
 bool must_share_core() {
   static const int cpus = usable_cpu_count();
   return core_is_crowded() ||

@@ -11,6 +11,8 @@ namespace weft {
 
 // Tells waiters how many threads of this process act as ranks, for comparing with its CPUs.
 void expect_ranks(int count);
+// That count for all processes of the node, if they are alike.
+int ranks_on_node();
 // Whether a waiting thread takes time from others that have work.
 bool must_share_core();
 

@@ -1,8 +1,10 @@
 #include "rma/memory.h"
 
 #include "base/error.h"
+#include "shm/node.h"
 
 #include <algorithm>
+#include <bit>
 #include <mpi.h>
 #include <sys/mman.h>
 
@@ -18,35 +20,51 @@ std::shared_ptr<std::byte> allocate_private_part(const MemoryRequest &request) {
   return {static_cast<std::byte *>(part), std::free};
 }
 
-NodeMemory::NodeMemory(std::span<const MemoryRequest> requests, const shm::Segment *segment) {
+NodeMemory::NodeMemory(std::span<const MemoryRequest> requests) : alignment_(page_size()) {
   // Far more than any machine maps, and small enough that sums do not overflow.
   constexpr std::size_t size_limit = std::size_t{1} << 60;
   const bool apart = std::ranges::all_of(requests, &MemoryRequest::noncontiguous);
-  const std::size_t page = page_size();
-  std::size_t alignment = page;
-  std::size_t total = 0;
   for (const MemoryRequest &request : requests) {
     if (apart || offsets.empty()) {
-      alignment = std::max(alignment, request.alignment);
-      total = round_up(total, std::max(request.alignment, page));
+      alignment_ = std::max(alignment_, request.alignment);
+      size_ = round_up(size_, std::max(request.alignment, page_size()));
     }
-    offsets.push_back(total);
-    total = std::min(total + request.size, size_limit);
+    offsets.push_back(size_);
+    size_ = std::min(size_ + request.size, size_limit);
   }
+}
 
-  // Private memory is refused if the machine cannot have that much, which a segment is not.
-  const std::size_t length = total + alignment;
+void NodeMemory::map_for_this_process() {
+  const std::size_t length = round_up(size_, page_size()) + alignment_;
   void *room = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (room == MAP_FAILED)
-    fail(MPI_ERR_NO_MEM, "cannot get %zu bytes for the ranks of its node: %s", total,
+    fail(MPI_ERR_NO_MEM, "cannot get %zu bytes for the ranks of its node: %s", size_,
          strerror(errno));
   const auto address = reinterpret_cast<std::uintptr_t>(room);
-  mapping.reset(static_cast<std::byte *>(room) + (round_up(address, alignment) - address),
+  mapping.reset(static_cast<std::byte *>(room) + (round_up(address, alignment_) - address),
                 [room, length](std::byte * /*start*/) { munmap(room, length); });
-  if (segment != nullptr && total != 0) {
-    segment->resize(total);
-    segment->map(0, total, mapping.get());
+}
+
+MemoryKey NodeMemory::make_for_neighbours() {
+  // A machine has only some thousands of segments, while a heap never gives memory back.
+  constexpr std::size_t largest_block = 1 << 20;
+  if (size_ <= largest_block && alignment_ == page_size()) {
+    const std::size_t size = std::bit_ceil(std::max(size_, page_size()));
+    const shm::Offset block = shm::own_heap().allocate(size);
+    mapping.reset(shm::own_heap().resolve(block),
+                  [block, size](std::byte * /*start*/) { shm::own_heap().release(block, size); });
+    return {.block = block};
   }
+  // Private memory is refused if the machine cannot have that much, which a segment is not.
+  map_for_this_process();
+  return {.segment = shm::Segment::create(std::max<std::size_t>(size_, 1), mapping.get()).id};
+}
+
+void NodeMemory::open(int maker, MemoryKey key) {
+  if (key.block != 0)
+    return mapping.reset(shm::resolve(maker, key.block), [](std::byte * /*start*/) {});
+  map_for_this_process();
+  shm::Segment::open(key.segment, std::max<std::size_t>(size_, 1), mapping.get());
 }
 
 } // namespace weft::rma

@@ -16,7 +16,17 @@ struct RankInfo {
   MemoryRequest request;
   MPI_Aint displacement_unit;
   shm::Offset shared_state;
-  shm::FileKey segment; // from the lowest rank of a node
+};
+
+// What each tells them next.
+struct Outcome {
+  bool has_failed;
+  MemoryKey memory; // from the lowest rank of a node
+};
+
+struct Verdict {
+  int failed; // the first such rank, or the communicator's size
+  bool has_new_mappings;
 };
 
 // Where the ranks are, as seen from this process.
@@ -52,13 +62,13 @@ public:
   void run(RankInfo mine) {
     attempt(comm_.rank, mine.request.size, [&] { prepare(mine); });
     coll::gather_once(comm_, mine, [&](const std::vector<RankInfo> &all) { return share(all); });
-    // After this, every process has opened the segment and is ready for messages.
-    const int failed = *coll::gather_once(comm_, failure_[0], [](const std::vector<char> &all) {
-      return static_cast<int>(std::ranges::find_if(all, std::identity()) - all.begin());
-    });
-    if (failed == comm_.size)
+    // After this, every process has mapped the memory and is ready for messages.
+    Verdict verdict = exchange_outcomes();
+    if (verdict.has_new_mappings && verdict.failed == comm_.size)
+      verdict = exchange_outcomes();
+    if (verdict.failed == comm_.size)
       return;
-    coll::broadcast_bytes(comm_, failure_.data(), failure_.size(), failed);
+    coll::broadcast_bytes(comm_, failure_.data(), failure_.size(), verdict.failed);
     fail(MPI_ERR_NO_MEM, "%s", failure_.data());
   }
 
@@ -78,22 +88,20 @@ private:
     mine.shared_state = mine.exposure->allocate_shared_state();
     if (allocates_ && !maps_node_)
       mine.base = (mine.exposure->private_memory = allocate_private_part(mine.request)).get();
-    if (maps_node_ && spread_.has_neighbours && comm_.rank == spread_.lowest_on_node)
-      mine.segment = segment_.emplace(shm::Segment::create()).key();
   }
 
   // One rank does this for its process.
   bool share(const std::vector<RankInfo> &all) {
-    const auto table = std::make_shared<TargetTable>();
+    const auto table = table_ = std::make_shared<TargetTable>();
     table->targets.reserve(all.size());
     for (int rank = 0; rank < comm_.size; ++rank) {
       const Target &target = table->targets.emplace_back(describe(rank, all[rank]));
       if (target.process == process.rank || shm::is_neighbour(target.process))
         table->ranks_on_node.push_back(rank);
     }
-    const int largest = std::ranges::max(table->ranks_on_node, {},
-                                         [&](int rank) { return all[rank].request.size; });
-    attempt(largest, all[largest].request.size, [&] { map_node(*table, all); });
+    largest_ = std::ranges::max(table->ranks_on_node, {},
+                                [&](int rank) { return all[rank].request.size; });
+    attempt(largest_, all[largest_].request.size, [&] { map_node(*table, all); });
     for (const int rank : comm_.group->local_ranks())
       all[rank].exposure->table = table;
     told_other_process.has_happened();
@@ -127,26 +135,51 @@ private:
     }
     if (!maps_node_)
       return;
-    if (spread_.has_neighbours && !segment_) {
-      if (all[spread_.lowest_on_node].segment.pid == 0)
-        return; // that rank will say why
-      segment_ = shm::Segment::open(all[spread_.lowest_on_node].segment);
-    }
-    const NodeMemory memory(requests, segment_ ? &*segment_ : nullptr);
-    table.mapping = memory.mapping;
-    for (std::size_t index = 0; index < requests.size(); ++index) {
-      Target &target = table.targets[table.ranks_on_node[index]];
+    memory_.emplace(requests);
+    if (!spread_.has_neighbours)
+      memory_->map_for_this_process();
+    else if (comm_.rank == spread_.lowest_on_node)
+      made_ = memory_->make_for_neighbours();
+    else
+      return; // exchange_outcomes() opens it
+    place_parts();
+  }
+
+  Verdict exchange_outcomes() {
+    const Outcome mine{failure_[0] != '\0', std::exchange(made_, {})};
+    return *coll::gather_once(comm_, mine, [&](const std::vector<Outcome> &all) {
+      const int maker = spread_.lowest_on_node;
+      if (all[maker].memory.exists() && maker != comm_.rank && !mine.has_failed)
+        attempt(largest_, table_->targets[largest_].size, [&] {
+          memory_->open(comm_.peers[maker].process, all[maker].memory);
+          place_parts();
+        });
+      return Verdict{
+          static_cast<int>(std::ranges::find_if(all, &Outcome::has_failed) - all.begin()),
+          std::ranges::any_of(all, &MemoryKey::exists, &Outcome::memory)};
+    });
+  }
+
+  void place_parts() {
+    table_->mapping = memory_->mapping;
+    for (std::size_t index = 0; index < memory_->offsets.size(); ++index) {
+      Target &target = table_->targets[table_->ranks_on_node[index]];
       // An empty part has no address, as from MPICH, which programs rely on.
-      target.base = target.size != 0 ? memory.mapping.get() + memory.offsets[index] : nullptr;
+      target.base = target.size != 0 ? table_->mapping.get() + memory_->offsets[index] : nullptr;
       target.is_mapped = true;
     }
+    told_other_process.has_happened();
   }
 
   Comm &comm_;
   const Spread spread_;
   const bool allocates_;
   const bool maps_node_; // the parts of a node's ranks lie in one mapping
-  std::optional<shm::Segment> segment_;
+  // In the rank that leads its process.
+  std::shared_ptr<TargetTable> table_;
+  std::optional<NodeMemory> memory_;
+  MemoryKey made_;
+  int largest_ = 0; // the rank of the node that asks for most
   std::array<char, 256> failure_{};
 };
 
@@ -154,7 +187,7 @@ private:
 
 void set_up_window(Comm &comm, Exposure &exposure, int flavor, void *base,
                    const MemoryRequest &request, MPI_Aint displacement_unit) {
-  RankInfo mine{&exposure, static_cast<std::byte *>(base), request, displacement_unit, 0, {}};
+  RankInfo mine{&exposure, static_cast<std::byte *>(base), request, displacement_unit, 0};
   mine.request.noncontiguous |= flavor == MPI_WIN_FLAVOR_ALLOCATE;
   Setup(comm, flavor).run(mine);
 }

@@ -66,6 +66,7 @@ Member &enter_region(Parent &parent, int thread_num, Member *outer, bool shared)
   Comm *const known = parent.layout->comms[thread_num].get();
   Comm &team = known != nullptr ? *known : join_layout(member, *parent.layout);
   member.shared.store(shared, std::memory_order_relaxed);
+  member.is_in_region.store(true, std::memory_order_relaxed);
   member.team = &team;
   member.alias = parent.alias;
   member.outer.store(outer, std::memory_order_relaxed);
@@ -99,6 +100,7 @@ void leave_region(Member &member) {
       lingering.has_work = true;
     }
   }
+  member.is_in_region.store(false, std::memory_order_relaxed);
   member.lock.stop_keeping();
 }
 

@@ -13,6 +13,7 @@
 #include "runtime/thread_names.h"
 #include "shm/node.h"
 
+#include <algorithm>
 #include <thread>
 #include <unistd.h>
 
@@ -38,6 +39,13 @@ std::optional<Error> read_settings() {
   } catch (const Error &error) {
     return error;
   }
+}
+
+// The checks are collective, so one process that asks for them turns them on in all.
+void agree_on_checks() {
+  std::vector<char> wishes(process.size);
+  host::allgather_world(&settings.check, sizeof settings.check, wishes.data());
+  settings.check = std::ranges::any_of(wishes, std::identity());
 }
 
 void finalize_at_exit(int status, void *starter) {
@@ -75,6 +83,7 @@ void Runtime::start(int *argc, char ***argv, int required) {
       for (const std::string &doubt : find_misspelt_settings(environ))
         warn("%s", doubt.c_str());
     tag_upper_bound = host::predefined_attribute(MPI_TAG_UB).value_or(tag_upper_bound);
+    agree_on_checks();
     shm::join_node(node_identity());
     for (Subsystem *subsystem : subsystems_)
       subsystem->start();

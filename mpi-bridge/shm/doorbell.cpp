@@ -3,17 +3,11 @@
 #include "base/process.h"
 #include "shm/alarm.h"
 
-#include <climits>
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 namespace weft {
 
 void Doorbell::sleep(std::uint32_t armed, Nanoseconds limit) {
   WEFT_PAUSE_POINT("doorbell.before_sleep");
-  const timespec timeout{limit / second, limit % second};
-  syscall(SYS_futex, word_, FUTEX_WAIT, armed, &timeout);
+  futex_wait(*word_, armed, limit);
 }
 
 void Doorbell::arm_for(const ForeignSleeper &runtime, void *sleeper) {
@@ -33,7 +27,7 @@ void Doorbell::pass_on_ring() {
 void Doorbell::wake_listeners() {
   const std::uint32_t listeners = word_->exchange(0);
   if ((listeners & sleeping) != 0)
-    syscall(SYS_futex, word_, FUTEX_WAKE, INT_MAX);
+    futex_wake_all(*word_);
   const bool is_own = process_ == process.rank;
   if (is_own)
     pass_on_ring();

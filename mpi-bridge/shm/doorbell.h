@@ -9,8 +9,7 @@
 #include "base/assertion.h"
 #include "base/clock.h"
 #include "base/compiler.h"
-
-#include <atomic>
+#include "shm/futex.h"
 
 namespace weft {
 
@@ -27,7 +26,7 @@ protected:
 // One process's handle of the futex word, which lies in the rank's ring.
 class Doorbell {
 public:
-  using Word = std::atomic<std::uint32_t>;
+  using Word = FutexWord;
 
   Doorbell(Word &word, int process) : word_(&word), process_(process) {}
 

@@ -19,15 +19,19 @@ std::size_t block_size_for(std::size_t size) {
 std::byte *HeapView::map_chunk(std::size_t index) {
   const std::lock_guard guard(mapping_);
   if (chunks_[index].load() == nullptr)
-    chunks_[index].store(key_ ? Segment::open(*key_).map(index * chunk_size, chunk_size)
-                              : map_private(chunk_size),
+    chunks_[index].store(Segment::open(segments()[index], chunk_size).bytes,
                          std::memory_order_release);
   return chunks_[index].load();
 }
 
-Heap::Heap(std::optional<Segment> segment)
-    : HeapView(segment ? std::optional(segment->key()) : std::nullopt),
-      segment_(std::move(segment)) {}
+Heap::Heap(bool is_shared) : HeapView(nullptr), is_shared_(is_shared) { add_chunk(0); }
+
+void Heap::add_chunk(std::size_t index) {
+  const Segment chunk =
+      is_shared_ ? Segment::create(chunk_size) : Segment{no_segment, map_private(chunk_size)};
+  chunks_[index] = chunk.bytes;
+  segments()[index] = chunk.id;
+}
 
 Offset Heap::allocate(std::size_t size) {
   size = block_size_for(size);
@@ -44,9 +48,8 @@ Offset Heap::allocate(std::size_t size) {
   if (size > chunk_size || block + size > chunk_limit * chunk_size)
     fail(MPI_ERR_NO_MEM, "no room for %zu more bytes in the %zu GiB that a process may share", size,
          chunk_limit * chunk_size >> 30);
-  if (segment_ && block + size > round_up(end_, page_size()))
-    segment_->resize(round_up(block + size, page_size()));
-  resolve(block);
+  if (chunks_[block / chunk_size] == nullptr)
+    add_chunk(block / chunk_size);
   end_ = block + size;
   return block;
 }

@@ -8,7 +8,6 @@
 #include <atomic>
 #include <map>
 #include <mutex>
-#include <optional>
 #include <vector>
 
 namespace weft::shm {
@@ -22,8 +21,12 @@ public:
   static constexpr std::size_t chunk_size = std::size_t{16} << 20;
   static constexpr std::size_t chunk_limit = 1024;
 
-  // Without a key, the memory is private to this process.
-  explicit HeapView(std::optional<FileKey> key) : key_(key) {}
+  // The first chunk opens with the segments of all chunks, and the first block follows them.
+  using Segments = std::array<std::atomic<SegmentId>, chunk_limit>;
+  static constexpr Offset first_block = 64 << 10; // a whole page on any machine
+  static_assert(sizeof(Segments) <= first_block);
+
+  explicit HeapView(std::byte *first_chunk) { chunks_[0] = first_chunk; }
 
   std::byte *resolve(Offset offset) {
     // The acquire pairs with the release in map_chunk().
@@ -31,28 +34,37 @@ public:
     return (chunk != nullptr ? chunk : map_chunk(offset / chunk_size)) + offset % chunk_size;
   }
 
+protected:
+  Segments &segments() { return *reinterpret_cast<Segments *>(resolve(0)); }
+
+  std::array<std::atomic<std::byte *>, chunk_limit> chunks_{};
+
 private:
   std::byte *map_chunk(std::size_t index);
 
-  const std::optional<FileKey> key_;
   std::mutex mapping_;
-  std::array<std::atomic<std::byte *>, chunk_limit> chunks_{};
 };
 
 // Any thread may call anything.
 class Heap : public HeapView {
 public:
-  explicit Heap(std::optional<Segment> segment);
+  // Unless it is shared, the memory is private to this process.
+  explicit Heap(bool is_shared);
 
-  // Zeroed, and aligned to two cache lines. The first block has offset 0. Throws MPI_ERR_NO_MEM.
+  // That of the first chunk.
+  SegmentId segment() { return segments()[0]; }
+
+  // Zeroed, and aligned to two cache lines. Throws MPI_ERR_NO_MEM.
   Offset allocate(std::size_t size);
   // No process may use the block any more.
   void release(Offset block, std::size_t size);
 
 private:
-  const std::optional<Segment> segment_;
+  void add_chunk(std::size_t index);
+
+  const bool is_shared_;
   std::mutex allocating_;
-  Offset end_ = 0;
+  Offset end_ = first_block;
   std::map<std::size_t, std::vector<Offset>> released_; // by size
 };
 

@@ -32,14 +32,21 @@ public:
 
   // The reader reports how many bytes of unexpected messages it holds.
   WEFT_INLINE void report_stored(std::size_t bytes) {
-    if (is_full_ ? bytes < storage_limit / 2 : bytes > storage_limit) [[unlikely]]
+    if (is_full_ ? bytes < limit_ / 2 : bytes > limit_) [[unlikely]]
       ring_->signals().congested.store(is_full_ = !is_full_, std::memory_order_relaxed);
+  }
+  bool is_full() const { return is_full_; }
+  // To more than it holds. The limit never falls again, so the rank is held up only once for it.
+  void raise_limit(std::size_t bytes) {
+    limit_ = std::max(limit_, bytes);
+    ring_->signals().congested.store(is_full_ = false, std::memory_order_relaxed);
   }
 
   // Puts the ring on the NUMA node of the calling thread.
   void move_here();
 
 private:
+  std::size_t limit_ = storage_limit;
   bool is_full_ = false;
 };
 

@@ -96,7 +96,7 @@ using RingOffsets = std::array<std::atomic<Offset>, max_team_size>;
 constinit std::mutex directory_mutex;
 
 std::atomic<Offset> &directory_entry(HeapView &heap, std::uint32_t mailbox) {
-  const auto &header = *reinterpret_cast<ProcessHeader *>(heap.resolve(0));
+  const auto &header = *reinterpret_cast<ProcessHeader *>(heap.resolve(Heap::first_block));
   const Offset block = header.directory[mailbox / max_team_size].load();
   WEFT_ASSERT(block != 0);
   return (*reinterpret_cast<RingOffsets *>(heap.resolve(block)))[mailbox % max_team_size];

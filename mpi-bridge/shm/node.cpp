@@ -4,10 +4,10 @@
 #include "base/machine.h"
 #include "base/process.h"
 #include "host/node.h"
-#include "shm/alarm.h"
 
 #include <algorithm>
 #include <random>
+#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -17,10 +17,10 @@ namespace {
 struct Node {
   std::vector<int> node_of_process;
   std::vector<Neighbour *> neighbours;
+  int processes = 1;
   int processes_on_own_cpus = 1;
   bool is_whole_job = true;
   bool has_cross_memory = false;
-  FileKey heap_key{};
 };
 
 // Never destroyed: ranks may still send while the program exits.
@@ -29,7 +29,8 @@ Node &this_node = *new Node;
 // What each process tells all others.
 struct Greeting {
   int node;
-  FileKey heap;
+  int pid;
+  SegmentId heap;
   std::uint64_t token;
 };
 
@@ -56,18 +57,25 @@ bool copy_across(Copy copy, int pid, const void *here, const void *there, std::s
   return true;
 }
 
-// A process in another container has a process ID that means nothing here, or means a stranger.
-bool is_reachable(const Greeting &other) {
-  const std::string link = format("/proc/%d/fd/%d", other.heap.pid, other.heap.descriptor);
-  std::array<char, 32> target{};
-  if (readlink(link.c_str(), target.data(), target.size() - 1) < 0 ||
-      !std::string_view(target.data()).starts_with("/memfd:weft"))
-    return false;
-  const int file = open_file_of(other.heap);
+// In another container, the numbers of a segment and of a process mean nothing, or a stranger's.
+Neighbour *reach(const Greeting &other) {
+  try {
+    std::byte *const chunk = Segment::open(other.heap, Heap::chunk_size).bytes;
+    auto neighbour = std::make_unique<Neighbour>(other.pid, chunk);
+    if (neighbour->header().token == other.token)
+      return neighbour.release();
+    munmap(chunk, Heap::chunk_size);
+    return nullptr;
+  } catch (const Error &) {
+    return nullptr;
+  }
+}
+
+bool can_read(Neighbour &neighbour) {
   std::uint64_t token = 0;
-  const bool found = pread(file, &token, sizeof token, 0) > 0 && token == other.token;
-  close(file);
-  return found;
+  return copy_across(process_vm_readv, neighbour.pid, &token, neighbour.header().token_address,
+                     sizeof token) &&
+         token == neighbour.header().token;
 }
 
 Access meet_neighbours(const std::vector<Greeting> &all) {
@@ -75,13 +83,11 @@ Access meet_neighbours(const std::vector<Greeting> &all) {
   for (int other = 0; other < process.size; ++other) {
     if (other == process.rank || all[other].node != all[process.rank].node)
       continue;
-    if (!is_reachable(all[other]))
+    if ((this_node.neighbours[other] = reach(all[other])) == nullptr)
       return Access::None;
-    Neighbour &neighbour = *(this_node.neighbours[other] = new Neighbour(all[other].heap));
+    Neighbour &neighbour = *this_node.neighbours[other];
     const ProcessHeader &header = neighbour.header();
-    if (std::uint64_t token = 0;
-        access == Access::CrossMemory &&
-        !copy_across(process_vm_readv, neighbour.pid, &token, header.token_address, sizeof token))
+    if (access == Access::CrossMemory && !can_read(neighbour))
       access = Access::SharedMemory;
     cpu_set_t common;
     CPU_AND(&common, &header.cpus, &own_header().cpus);
@@ -94,17 +100,16 @@ Access meet_neighbours(const std::vector<Greeting> &all) {
 
 Heap &own_heap() {
   static Heap &heap = []() -> Heap & {
-    std::optional<Segment> segment;
-    if (process.size > 1)
-      this_node.heap_key = segment.emplace(Segment::create()).key();
-    auto *const made = new Heap(std::move(segment));
+    auto *const made = new Heap(process.size > 1);
     made->allocate(sizeof(ProcessHeader));
     return *made;
   }();
   return heap;
 }
 
-ProcessHeader &own_header() { return *reinterpret_cast<ProcessHeader *>(own_heap().resolve(0)); }
+ProcessHeader &own_header() {
+  return *reinterpret_cast<ProcessHeader *>(own_heap().resolve(Heap::first_block));
+}
 
 void join_node(int node) {
   if (process.size == 1)
@@ -113,10 +118,9 @@ void join_node(int node) {
   header.token = static_cast<std::uint64_t>(std::random_device()()) << 32 | process.rank;
   header.token_address = &header.token;
   header.cpus = initial_cpus();
-  header.alarm_descriptor = alarm_descriptor();
 
   const std::vector<Greeting> all =
-      gather_from_processes(Greeting{node, this_node.heap_key, header.token});
+      gather_from_processes(Greeting{node, getpid(), own_heap().segment(), header.token});
   this_node.neighbours.resize(process.size);
   std::vector<Access> least = gather_from_processes(meet_neighbours(all));
   // A machine is named by the lowest of its processes.
@@ -126,12 +130,14 @@ void join_node(int node) {
     this_node.node_of_process.push_back(least[all[each].node] != Access::None ? all[each].node
                                                                               : each);
   this_node.is_whole_job = std::ranges::count(this_node.node_of_process, 0) == process.size;
+  this_node.processes =
+      static_cast<int>(std::ranges::count(this_node.node_of_process, node_of(process.rank)));
   this_node.has_cross_memory = least[node] == Access::CrossMemory;
   if (least[node] == Access::None) {
     for (Neighbour *&neighbour : this_node.neighbours)
       delete std::exchange(neighbour, nullptr);
     if (node == process.rank)
-      warn("the processes on the node of process %d cannot open each other's /proc/PID/fd, as "
+      warn("the processes on the node of process %d cannot map each other's shared memory, as "
            "happens across containers or users; they talk through the network, which is slower",
            node);
   }
@@ -143,6 +149,8 @@ int node_of(int process) {
 }
 
 bool node_is_whole_job() { return this_node.is_whole_job; }
+
+int processes_on_node() { return this_node.processes; }
 
 int processes_on_own_cpus() { return this_node.processes_on_own_cpus; }
 

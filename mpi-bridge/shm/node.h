@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "shm/futex.h"
 #include "shm/heap.h"
 #include "shm/packet.h"
 
@@ -10,15 +11,18 @@
 
 namespace weft::shm {
 
-// Opens the heap of each process.
+// How often a progress thread looks by the clock: each millisecond, less often, or not at all.
+enum class Pace : std::uint8_t { Quick, Slow, Asleep };
+
+// The first block in the heap of each process.
 struct ProcessHeader {
   // Lets a neighbour make sure that it has found the right process, and may read its memory.
   std::uint64_t token;
   const std::uint64_t *token_address;
   cpu_set_t cpus;
-  int alarm_descriptor;
-  alignas(2 * cache_line) std::atomic<bool> progress_thread_sleeps;
-  std::atomic<int> unanswered_cancels; // see expect_cancel()
+  alignas(2 * cache_line) FutexWord alarm;
+  std::atomic<Pace> progress_pace;
+  std::atomic<int> urgent_packets; // see expect_urgent_packet()
   // For each block of mailboxes, a table of the offsets of its rings.
   alignas(2 * cache_line) std::array<std::atomic<Offset>, max_mailbox_blocks> directory;
 };
@@ -26,9 +30,11 @@ struct ProcessHeader {
 class MailboxTable;
 
 struct Neighbour {
-  explicit Neighbour(FileKey heap_key) : pid(heap_key.pid), heap(heap_key) {}
+  Neighbour(int process_id, std::byte *first_chunk) : pid(process_id), heap(first_chunk) {}
 
-  ProcessHeader &header() { return *reinterpret_cast<ProcessHeader *>(heap.resolve(0)); }
+  ProcessHeader &header() {
+    return *reinterpret_cast<ProcessHeader *>(heap.resolve(Heap::first_block));
+  }
 
   std::atomic<MailboxTable *> mailboxes = nullptr; // made at the first message
   const int pid;
@@ -49,7 +55,9 @@ WEFT_INLINE bool is_neighbour(int process) {
 int node_of(int process);
 // Whether this process and its neighbours are the whole job.
 bool node_is_whole_job();
-// The processes of the node, this one included, that may run on one of its CPUs.
+// This process and its neighbours.
+int processes_on_node();
+// Those of them that may run on one of its CPUs.
 int processes_on_own_cpus();
 
 Heap &own_heap();

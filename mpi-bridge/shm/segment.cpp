@@ -3,12 +3,10 @@
 #include "base/error.h"
 
 #include <cerrno>
-#include <fcntl.h>
 #include <mpi.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 namespace weft::shm {
 namespace {
@@ -20,58 +18,28 @@ std::byte *checked_mapping(void *pages, std::size_t size) {
   return static_cast<std::byte *>(pages);
 }
 
+void *attach_segment(SegmentId id, void *at) {
+  return shmat(id, at, at != nullptr ? SHM_REMAP : 0);
+}
+
 } // namespace
 
-// The kernel lets only the same user follow such a link, whatever ptrace_scope says.
-int open_file_of(FileKey key) {
-  return ::open(format("/proc/%d/fd/%d", key.pid, key.descriptor).c_str(),
-                O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-}
-
-Segment Segment::create() {
-  const int descriptor = memfd_create("weft", MFD_CLOEXEC);
-  if (descriptor < 0)
-    fail(MPI_ERR_NO_MEM, "cannot make shared memory: %s; check `ulimit -n`", strerror(errno));
-  fchmod(descriptor, S_IRUSR | S_IWUSR);
-  return Segment(descriptor);
-}
-
-Segment Segment::open(FileKey key) {
-  const int descriptor = open_file_of(key);
-  if (descriptor < 0)
-    fail(MPI_ERR_NO_MEM, "cannot open the shared memory of process ID %d: %s", key.pid,
+Segment Segment::create(std::size_t size, void *at) {
+  const SegmentId id = shmget(IPC_PRIVATE, size, S_IRUSR | S_IWUSR | SHM_NORESERVE);
+  if (id == no_segment)
+    fail(MPI_ERR_NO_MEM,
+         "cannot get %zu bytes of shared memory: %s; check kernel.shmmni, shmmax and shmall", size,
          strerror(errno));
-  return Segment(descriptor);
+  void *const pages = attach_segment(id, at);
+  shmctl(id, IPC_RMID, nullptr);
+  return {id, checked_mapping(pages, size)};
 }
 
-Segment::Segment(Segment &&other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
-
-Segment &Segment::operator=(Segment &&other) noexcept {
-  std::swap(descriptor_, other.descriptor_);
-  return *this;
-}
-
-Segment::~Segment() {
-  if (descriptor_ >= 0)
-    close(descriptor_);
-}
-
-FileKey Segment::key() const { return {getpid(), descriptor_}; }
-
-void Segment::resize(std::size_t size) const {
-  // Passing the limit would raise SIGXFSZ.
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
-    fail(MPI_ERR_NO_MEM, "%zu bytes of shared memory are needed, but `ulimit -f` allows %lu", size,
-         limit.rlim_cur);
-  if (ftruncate(descriptor_, static_cast<off_t>(size)) != 0)
-    fail(MPI_ERR_NO_MEM, "cannot get %zu bytes of shared memory: %s", size, strerror(errno));
-}
-
-std::byte *Segment::map(std::size_t offset, std::size_t size, void *at) const {
-  return checked_mapping(mmap(at, size, PROT_READ | PROT_WRITE,
-                              MAP_SHARED | (at != nullptr ? MAP_FIXED : 0), descriptor_,
-                              static_cast<off_t>(offset)),
-                         size);
+Segment Segment::open(SegmentId id, std::size_t size, void *at) {
+  if (shmid_ds state{}; shmctl(id, IPC_STAT, &state) != 0 || state.shm_segsz != size)
+    fail(MPI_ERR_NO_MEM, "cannot open the shared memory of another process, which has ended or "
+                         "has changed its user");
+  return {id, checked_mapping(attach_segment(id, at), size)};
 }
 
 std::byte *map_private(std::size_t size) {

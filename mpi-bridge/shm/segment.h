@@ -1,42 +1,25 @@
-// Memory that one process makes and its neighbours map. It has no name and takes no room in
-// /dev/shm. Only processes of the same user can open it, and it goes with the last that uses it.
+// Memory that one process makes and its neighbours map: a System V segment that is marked for
+// removal from the start, which Linux still lets others attach. It takes no room in /dev/shm, only
+// processes of the same user can map it, and it goes with the last mapping. Mapping it needs no
+// descriptor and nothing of /proc, which closes when a process changes its user.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 namespace weft::shm {
 
-// Plain bytes that name an open file of a process on this node.
-struct FileKey {
-  std::int32_t pid;
-  std::int32_t descriptor;
-};
+using SegmentId = int;
+inline constexpr SegmentId no_segment = -1;
 
-// Opens it for reading and writing. -1 and errno on failure.
-int open_file_of(FileKey key);
+// With `at`, a mapping replaces what is there. The caller unmaps it.
+struct Segment {
+  // Zeroed. Throws MPI_ERR_NO_MEM, with the cause.
+  static Segment create(std::size_t size, void *at = nullptr);
+  // Its maker must still have it mapped. Throws as above, also if its size is another.
+  static Segment open(SegmentId id, std::size_t size, void *at = nullptr);
 
-// All functions throw MPI_ERR_NO_MEM, with the cause.
-class Segment {
-public:
-  // It starts empty, and what it grows by reads as zero.
-  static Segment create();
-  // The maker's Segment must still exist. Mappings need no Segment.
-  static Segment open(FileKey key);
-
-  Segment(Segment &&other) noexcept;
-  Segment &operator=(Segment &&other) noexcept;
-  ~Segment();
-
-  FileKey key() const;
-  void resize(std::size_t size) const;
-  // With `at`, replaces what is mapped there. The caller unmaps it.
-  std::byte *map(std::size_t offset, std::size_t size, void *at = nullptr) const;
-
-private:
-  explicit Segment(int descriptor) : descriptor_(descriptor) {}
-
-  int descriptor_;
+  SegmentId id;
+  std::byte *bytes;
 };
 
 // Zeroed memory of this process alone, whose pages cost nothing until they are touched.

@@ -13,11 +13,24 @@
 // RUN: not %mpiexec -n 1 %t : -n 1 env WEFT_CHECK=maybe %t 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=BAD
 // BAD: WEFT_CHECK=maybe is not valid
+//
+// Processes may differ in the others, and one can turn the checks on for all.
+// RUN: for setting in CHECK=1 TIMEOUT=60 STATS=1 TRACE=%t.json MATCHER=list PROGRESS=serial \
+// RUN:     VCI_POLICY=round-robin; do env MPIR_CVAR_NOLOCAL=1 OMP_NUM_THREADS=2 \
+// RUN:   %mpiexec -n 1 %t : -n 1 env WEFT_$setting %t || exit; done
+
+#include "expect.h"
 
 #include <mpi.h>
 
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
-  MPI_Barrier(MPI_COMM_WORLD);
+#pragma omp parallel mpi
+  {
+    int ranks, sum = 1;
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    EXPECT(sum == ranks);
+  }
   return MPI_Finalize();
 }
