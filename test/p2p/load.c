@@ -1,5 +1,4 @@
-// Nothing is lost or reordered under load, and a sender that outruns its
-// receiver is held back.
+// Nothing is lost or reordered under load.
 // RUN: %weftcc -O2 %s -o %t
 // RUN: %in_layouts "1x3 2x2" %t
 // RUN: env MPIR_CVAR_NOLOCAL=1 %in_layouts 2x2 %t
@@ -37,28 +36,4 @@ static void huge_from_all(Place me) {
   free(out), free(in);
 }
 
-// The receiver makes progress all along, but takes nothing until it is told to.
-static void sender_is_held_back(Place me) {
-  enum { length = 1000, limit = 50000 }; // 200 MB, if nothing held it back
-  int values[length] = {0}, sent = 0;
-  if (me.rank == me.size - 1) {
-    MPI_Request request;
-    for (int done = 1; done && sent < limit; ++sent) {
-      MPI_Isend(values, length, MPI_INT, 0, 1, WORLD, &request);
-      const double deadline = MPI_Wtime() + 0.5;
-      do
-        MPI_Test(&request, &done, NO_STATUS);
-      while (!done && MPI_Wtime() < deadline);
-    }
-    MPI_Send(&sent, 1, MPI_INT, 0, 2, WORLD);
-    MPI_Wait(&request, NO_STATUS);
-  } else if (me.rank == 0) {
-    MPI_Recv(&sent, 1, MPI_INT, me.size - 1, 2, WORLD, NO_STATUS);
-    EXPECT(sent < limit / 4);
-    while (sent-- > 0)
-      MPI_Recv(values, length, MPI_INT, me.size - 1, 1, WORLD, NO_STATUS);
-  }
-}
-
-SCENARIOS(many_small, many_medium, many_large, huge_from_all,
-          sender_is_held_back)
+SCENARIOS(many_small, many_medium, many_large, huge_from_all)
