@@ -48,8 +48,11 @@ def judge(test: Test, status: int, output: str) -> str:
 
 
 class Jobs:
-    def __init__(self, programs: Programs, time_limit: int | None, on_hosts: bool = False) -> None:
+    def __init__(
+        self, programs: Programs, time_limit: int | None, on_hosts: bool, at_once: int
+    ) -> None:
         self.programs, self.time_limit, self.on_hosts = programs, time_limit, on_hosts
+        self.at_once = at_once
         self.folders = {BASELINE: programs.cache} | dict.fromkeys(
             THREAD_LAYOUTS, programs.build / "conformance"
         )
@@ -94,7 +97,7 @@ class Jobs:
             command = [*ON_HOSTS, command[0], "-hosts", "h1,h2", *command[1:]]
             environment = dict(os.environ)
         environment.update(setting.split("=", 1) for setting in test.environment)
-        environment["JOB_TIME_LIMIT"] = str(self.time_limit or test.time_limit)
+        environment["JOB_TIME_LIMIT"] = str(self.time_limit or test.time_limit * self.at_once)
         started = time.monotonic()
         with tempfile.TemporaryDirectory() as scratch:
             done = subprocess.run(

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import threading
 from pathlib import Path
 
 from testlists import FORTRAN_DIRECTORIES, Test
@@ -11,17 +12,17 @@ from testlists import FORTRAN_DIRECTORIES, Test
 # What the suite's configure script finds on Linux with clang.
 FEATURES = """STDARG_H STDINT_H STDLIB_H STRING_H UNISTD_H SYS_TIME_H SYS_RESOURCE_H GETRUSAGE
     LONG_DOUBLE LONG_LONG _BOOL FLOAT__COMPLEX DOUBLE__COMPLEX LONG_DOUBLE__COMPLEX MPI_WIN_CREATE
-    MPI_IO"""
+    MPI_IO PTHREAD_H PTHREAD_BARRIER_INIT"""
 CONFIGURATION = "".join(f"#define HAVE_{feature} 1\n" for feature in FEATURES.split()) + (
     "#define USE_LONG_DOUBLE_COMPLEX 1\n"
-    "#define THREAD_PACKAGE_NAME THREAD_PACKAGE_NONE\n"
+    "#define THREAD_PACKAGE_NAME THREAD_PACKAGE_POSIX\n"
     "#define POINTERINT_t long\n"
 )
 # MPI 4.1 adopted these extensions under other names.
 for kind in ("class", "code", "string"):
     CONFIGURATION += f"#define MPIX_Delete_error_{kind} MPI_Remove_error_{kind}\n"
 SUFFIXES = (".c", ".f", ".f90")
-C_SUPPORT = ("util/mtest.c", "util/mtest_common.c", "util/mtest_single.c", "dtpools/src/*.c")
+C_SUPPORT = ("util/mtest.c", "util/mtest_common.c", "dtpools/src/*.c")
 # How the suite derives the templates of its f90/io tests from those of f77/io.
 F90_HARNESS = {
     "ioharness.defn": {
@@ -58,6 +59,7 @@ def make(target: Path, command: list[str | Path]) -> Path:
 class Programs:
     def __init__(self, suite: Path, cache: Path, build: Path, site: dict[str, str]) -> None:
         self.suite, self.cache, self.build, self.site = suite, cache, build, site
+        self.configuring = threading.Lock()
         (cache / "include").mkdir(exist_ok=True)
         for header in ("include/mpitestconf.h", "dtpoolsconf.h"):
             if not (cache / header).exists():
@@ -118,7 +120,8 @@ class Programs:
     def objects(self, test: Test) -> list[Path]:
         folder, program = (self.suite / test.path).parent, Path(test.path).name
         if test.directory in FORTRAN_DIRECTORIES:
-            folder = self.configured(folder)
+            with self.configuring:
+                folder = self.configured(folder)
         rules = (folder / "Makefile.am").read_text()
 
         def variable(suffix: str, default: str) -> list[str]:
@@ -131,7 +134,11 @@ class Programs:
         flags = [flag for flag in variable("CPPFLAGS", "") if flag.startswith("-D")]
         if test.directory in FORTRAN_DIRECTORIES:
             flags += [f"-I{folder.parent / 'attr'}", "-DF77_NAME_LOWER_USCORE"]
-        patterns: tuple[str, ...] = C_SUPPORT
+        threading_support = "single"
+        if test.directory == "threads":
+            threading_support = "thread"
+            flags.append("-DMTEST_USE_THREAD")
+        patterns: tuple[str, ...] = (*C_SUPPORT, f"util/mtest_{threading_support}.c")
         if any(source.suffix != ".c" for source in sources):
             patterns = (f"util/mtest_{test.directory}.f*",)
         elif "$(LDADDDATA)" in variable("LDADD", ""):

@@ -1,24 +1,11 @@
 """Prints the conformance table, and the tests that pass as processes but not on threads."""
 
-from fnmatch import fnmatch
-from pathlib import Path
-
 from jobs import BASELINE, THREAD_LAYOUTS, Jobs
 from testlists import DIRECTORIES, Test
 
-REQUIRED_SHARE = 0.95
-
-
-def known_cause(test: Test) -> str | None:
-    for line in Path(__file__).with_name("known-failures.txt").read_text().splitlines():
-        pattern, _, cause = line.partition(": ")
-        if cause and not line.startswith("#") and fnmatch(test.name, f"{pattern} *"):
-            return cause
-    return None
-
 
 def report(jobs: Jobs, tests: list[Test], layouts: list[str]) -> bool:
-    """Returns whether every failure has a known cause and each directory has its share."""
+    """Returns whether every test that passes as processes passes in these layouts too."""
     layouts = [layout for layout in THREAD_LAYOUTS if layout in layouts]
     results = {(t, name): jobs.last_result(t, name) for t in tests for name in (BASELINE, *layouts)}
 
@@ -38,7 +25,6 @@ def report(jobs: Jobs, tests: list[Test], layouts: list[str]) -> bool:
             continue
         due = counted(group)
         share = len(passing(due, *layouts)) / len(due) if due else 0
-        acceptable &= share >= REQUIRED_SHARE
         cells = [name, len(group), len(passing(group, BASELINE))]
         cells += [len(passing(due, each)) if each in layouts else "" for each in THREAD_LAYOUTS]
         cells += [f"{share:.1%}" if layouts else ""]
@@ -52,10 +38,9 @@ def report(jobs: Jobs, tests: list[Test], layouts: list[str]) -> bool:
         for layout in layouts:
             result = results[test, layout]
             if not result or not result.passed:
-                cause = known_cause(test)
-                acceptable &= cause is not None
+                acceptable = False
                 verdict = result.verdict if result else "not run"
-                print(f"fails as {layout}: {test.name} ({verdict}): {cause or 'CAUSE UNKNOWN'}")
+                print(f"fails as {layout}: {test.name} ({verdict})")
     current = jobs.versions
     older = sum(1 for (_, name), r in results.items() if r and r.version != current[name])
     if older:

@@ -3,16 +3,18 @@
 
 import argparse
 import hashlib
+import itertools
 import json
 import os
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from pathlib import Path
 
 from jobs import BASELINE, THREAD_LAYOUTS, Jobs, Result
-from programs import Programs
+from programs import CONFIGURATION, Programs
 from report import report
 from testlists import Test, read_tests
 
@@ -28,6 +30,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--quick", action="store_true", help="the subset in quick.txt, on threads only")
     add("--all-datatypes", action="store_true", help="every DTPools variant, at full length")
     add("--time-limit", type=int, metavar="SECONDS", help="instead of each test's own")
+    at_once = max(2, len(os.sched_getaffinity(0)) // 4)
+    add("--jobs", "-j", type=int, default=at_once, help=f"tests at a time; default {at_once}")
     add("--hosts", action="store_true", help="put the two processes of `hybrid` on two test hosts")
     add("--verbose", action="store_true", help="a line for each test that passes, too")
     add("--build", type=Path, required=True, help=argparse.SUPPRESS)
@@ -63,18 +67,21 @@ def is_due(options: argparse.Namespace, last: Result | None, version: str) -> bo
 
 
 def run_tests(jobs: Jobs, tests: list[Test], options: argparse.Namespace) -> None:
-    for index, test in enumerate(tests, 1):
+    def run_test(index: int, test: Test) -> None:
         for layout in (BASELINE, *THREAD_LAYOUTS):
             last = jobs.last_result(test, layout)
             if layout in options.layout and is_due(options, last, jobs.versions[layout]):
                 last = jobs.run(test, layout)
                 line = f"[{index}/{len(tests)}] {layout}: {test.name}: {last.verdict}"
                 if not last.passed:
-                    print(line, textwrap.indent(last.output[:1500], "    "), sep="\n", flush=True)
+                    print(f"{line}\n{textwrap.indent(last.output[:1500], '    ')}", flush=True)
                 elif options.verbose or sys.stdout.isatty():
                     print(f"{line} in {last.seconds:.1f} s", flush=True)
             if layout == BASELINE and last and not last.passed:
                 break
+
+    with ThreadPoolExecutor(jobs.at_once) as pool:
+        list(pool.map(run_test, itertools.count(1), tests))
 
 
 def prepare(build: Path) -> Programs:
@@ -86,7 +93,8 @@ def prepare(build: Path) -> Programs:
     site = json.loads((build / "test/site.json").read_text())
     # Objects and baseline results outlive Weft's builds, but not the MPICH or suite they came from.
     mpich = Path(site["mpich_library"]).resolve()
-    key = hashlib.sha256(f"{tree} {mpich} {mpich.stat().st_size}".encode()).hexdigest()[:12]
+    origin = f"{tree} {mpich} {mpich.stat().st_size} {CONFIGURATION}"
+    key = hashlib.sha256(origin.encode()).hexdigest()[:12]
     caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     cache = Path(os.environ.get("WEFT_CACHE") or caches / "weft") / "conformance" / key
     cache.mkdir(parents=True, exist_ok=True)
@@ -103,7 +111,7 @@ def main() -> None:
         present = {test.directory for test in tests}
         tests = select(tests, [each for each in patterns if each.partition("/")[0] in present])
     tests = list(filter(fits_in_memory, select(tests, options.tests)))
-    jobs = Jobs(programs, options.time_limit, options.hosts)
+    jobs = Jobs(programs, options.time_limit, options.hosts, options.jobs)
     if not options.report:
         run_tests(jobs, tests, options)
     sys.exit(0 if report(jobs, tests, options.layout) else 1)

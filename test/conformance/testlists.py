@@ -6,9 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 C_DIRECTORIES = ("pt2pt", "coll", "comm", "group", "topo", "attr", "errhan", "rma")
-C_DIRECTORIES += ("io", "datatype", "info", "init")
-FORTRAN_DIRECTORIES = ("f77", "f90", "f08")  # each has a folder for each topic
-DIRECTORIES = (*C_DIRECTORIES, *FORTRAN_DIRECTORIES)
+C_DIRECTORIES += ("io", "datatype", "info", "init", "part")
+# Each of these has a folder for each topic.
+NESTED_C_DIRECTORIES = ("threads", "errors")
+FORTRAN_DIRECTORIES = ("f77", "f90", "f08")
+DIRECTORIES = (*C_DIRECTORIES, *NESTED_C_DIRECTORIES, *FORTRAN_DIRECTORIES)
+# Dynamic processes, timings, ranks that die, and the tests of errors in other languages.
+TOPICS_LEFT_OUT = ("spawn", "perf", "faults", "cxx", *FORTRAN_DIRECTORIES)
 DEFAULT_TIME_LIMIT = 180  # as in the suite's own runner
 XFAIL_TIME_LIMIT = 20  # MPICH is known to fail these, some by hanging
 
@@ -20,7 +24,7 @@ DATATYPE_SAMPLE = {(SIMPLE_TYPE, "1"): 32, (STRUCT_TYPE, "512"): 16, (SIMPLE_TYP
 @dataclass(frozen=True)
 class Test:
     directory: str
-    program: str  # in Fortran's directories, with its folder: coll/inplacef
+    program: str  # in a nested directory, with its folder: coll/inplacef
     ranks: int
     arguments: tuple[str, ...]
     environment: tuple[str, ...]
@@ -62,15 +66,15 @@ def parse_line(directory: str, line: str) -> Test:
 def parse_lists(folder: Path, *names: str) -> list[Test]:
     files = [folder / name for name in names if (folder / name).exists()]
     lines = [line.partition("#")[0].strip() for f in files for line in f.read_text().splitlines()]
-    # The suite's configure script turns @largetest@ into a comment.
+    # The suite's configure script turns each @option@ into a comment or into nothing.
+    lines = [line.removeprefix("@comm_overlap@") for line in lines]
     return [parse_line(folder.name, line) for line in lines if line and line[0] != "@"]
 
 
-def parse_fortran_lists(directory: Path) -> list[Test]:
-    """Spawn, connect and accept are refused, as they are in C, whose list is left out too."""
+def parse_nested_lists(directory: Path) -> list[Test]:
     tests = []
     for folder in sorted(path for path in directory.iterdir() if path.is_dir()):
-        if folder.name != "spawn":
+        if folder.name not in TOPICS_LEFT_OUT:
             tests += [
                 replace(test, directory=directory.name, program=f"{folder.name}/{test.program}")
                 for test in parse_lists(folder, "testlist", "testlist.in")
@@ -81,7 +85,7 @@ def parse_fortran_lists(directory: Path) -> list[Test]:
 def generate_datatype_tests(suite: Path) -> list[Test]:
     """The DTPools variants, made by the suite's own script with its default types."""
     with tempfile.TemporaryDirectory() as scratch:
-        for directory in (*C_DIRECTORIES, "part", "cxx/attr", "cxx/datatype"):
+        for directory in (*C_DIRECTORIES, "cxx/attr", "cxx/datatype"):
             Path(scratch, directory).mkdir(parents=True)
         types = f"--with-dtpools-datatypes={SIMPLE_TYPE},{STRUCT_TYPE}"
         script = suite / "maint/gentests_dtp.sh"
@@ -103,8 +107,8 @@ def sample_datatype_tests(tests: list[Test]) -> list[Test]:
 
 def read_tests(suite: Path, all_datatypes: bool, fortran: bool) -> list[Test]:
     tests = [t for d in C_DIRECTORIES for t in parse_lists(suite / d, "testlist", "testlist.in")]
-    if fortran:
-        tests += [t for d in FORTRAN_DIRECTORIES for t in parse_fortran_lists(suite / d)]
+    nested = (*NESTED_C_DIRECTORIES, *(FORTRAN_DIRECTORIES if fortran else ()))
+    tests += [t for d in nested for t in parse_nested_lists(suite / d)]
     variants = generate_datatype_tests(suite)
     tests += variants if all_datatypes else sample_datatype_tests(variants)
     return sorted(dict.fromkeys(tests), key=lambda test: DIRECTORIES.index(test.directory))
