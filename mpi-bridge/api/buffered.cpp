@@ -9,10 +9,8 @@ namespace weft::api {
 namespace {
 
 void send_buffered(Comm &comm, const Outgoing &message) {
-  AttachedBuffer &buffer =
-      comm.attached_buffer.is_attached() ? comm.attached_buffer : default_buffer(comm.owner);
   if (!message.is_null())
-    buffer.send(comm.owner, message.route, message.buffer);
+    buffer_for(comm).send(comm.owner, message.route, message.buffer);
 }
 
 class PersistentBufferedSend : public Operation {
@@ -22,6 +20,7 @@ public:
 
   void start() override { send_buffered(*comm_, message_); }
   bool advance() override { return true; }
+  void fill_status(MPI_Status *status) const override { set_cancelled(status, false); }
   std::string describe() const override { return "a buffered send"; }
 
 private:

@@ -20,8 +20,8 @@ Grid checked_grid(int dimensions, const int *extents, const int *periodic) {
            extent);
     grid.extents.push_back(extent);
   }
-  for (const int flag : array_of(periodic, dimensions, "periods"))
-    grid.periodic.push_back(flag != 0 ? 1 : 0);
+  const std::span<const int> flags = array_of(periodic, dimensions, "periods");
+  grid.periodic.assign(flags.begin(), flags.end());
   return grid;
 }
 
@@ -55,7 +55,12 @@ void Cart_create(Comm &comm_old, int ndims, const int *dims, const int *periods,
   MPI_Comm &result = comm_result(comm_cart);
   require_intracomm(comm_old);
   const Grid grid = checked_grid(ndims, dims, periods);
-  result = with_grid(first_ranks_of(comm_old, ranks_needed(comm_old, grid, MPI_ERR_ARG)), grid);
+  const int ranks = ranks_needed(comm_old, grid, MPI_ERR_ARG);
+  // As in MPICH, a grid without dimensions waits for nobody.
+  if (ndims != 0)
+    result = with_grid(first_ranks_of(comm_old, ranks), grid);
+  else if (comm_old.rank == 0)
+    result = with_grid(caller_alone(comm_old), grid);
 }
 
 void Cart_map(Comm &comm, int ndims, const int *dims, const int *periods, int *newrank) {
@@ -79,7 +84,8 @@ void Cart_sub(Comm &comm, const int *remain_dims, MPI_Comm *newcomm) {
     part.extents.push_back(whole.extents[dimension]);
     part.periodic.push_back(whole.periodic[dimension]);
   }
-  result = with_grid(split(comm, color, 0), std::move(part));
+  const CommRef ranks = part.dimensions() != 0 ? split(comm, color, 0) : caller_alone(comm);
+  result = with_grid(ranks, std::move(part));
 }
 
 void Cartdim_get(Comm &comm, int *ndims) { required(ndims, "ndims") = grid_of(comm).dimensions(); }

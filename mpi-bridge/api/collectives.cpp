@@ -2,6 +2,7 @@
 #include "api_functions.h"
 #include "coll/arguments.h"
 #include "coll/collective.h"
+#include "coll/equal.h"
 
 namespace weft::api {
 
@@ -10,6 +11,8 @@ using namespace coll;
 // `call` is an expression in `comm` and in the parameters that follow it.
 #define WEFT_COLLECTIVE(Blocking, Nonblocking, call, ...)                                          \
   void Blocking(__VA_ARGS__, Comm &comm) { perform(comm, call); }                                  \
+  WEFT_REQUEST_FORMS(Blocking, Nonblocking, call, __VA_ARGS__)
+#define WEFT_REQUEST_FORMS(Blocking, Nonblocking, call, ...)                                       \
   void Nonblocking(__VA_ARGS__, Comm &comm, MPI_Request *request) {                                \
     start_nonblocking(comm, call, request);                                                        \
   }                                                                                                \
@@ -93,10 +96,22 @@ WEFT_COLLECTIVE(Neighbor_alltoallw, Ineighbor_alltoallw,
                 const MPI_Datatype sendtypes[], void *recvbuf, IntegerArray recvcounts,
                 const MPI_Aint rdispls[], const MPI_Datatype recvtypes[])
 
-WEFT_COLLECTIVE(Reduce, Ireduce, reduce_call(comm, sendbuf, RECEIVED_EQUAL, op, root), REDUCE,
-                int root)
-WEFT_COLLECTIVE(Allreduce, Iallreduce,
-                allreduce_call(comm, Kind::Allreduce, sendbuf, RECEIVED_EQUAL, op), REDUCE)
+void Reduce(REDUCE, int root, Comm &comm) {
+  if (op == MPIX_EQUAL && !comm.is_inter()) [[unlikely]]
+    reduce_equal(comm, sendbuf, RECEIVED_EQUAL, root);
+  else
+    perform(comm, reduce_call(comm, sendbuf, RECEIVED_EQUAL, op, root));
+}
+WEFT_REQUEST_FORMS(Reduce, Ireduce, reduce_call(comm, sendbuf, RECEIVED_EQUAL, op, root), REDUCE,
+                   int root)
+void Allreduce(REDUCE, Comm &comm) {
+  if (op == MPIX_EQUAL && !comm.is_inter()) [[unlikely]]
+    reduce_equal(comm, sendbuf, RECEIVED_EQUAL, std::nullopt);
+  else
+    perform(comm, allreduce_call(comm, Kind::Allreduce, sendbuf, RECEIVED_EQUAL, op));
+}
+WEFT_REQUEST_FORMS(Allreduce, Iallreduce,
+                   allreduce_call(comm, Kind::Allreduce, sendbuf, RECEIVED_EQUAL, op), REDUCE)
 WEFT_COLLECTIVE(Scan, Iscan, allreduce_call(comm, Kind::Scan, sendbuf, RECEIVED_EQUAL, op), REDUCE)
 WEFT_COLLECTIVE(Exscan, Iexscan, allreduce_call(comm, Kind::Exscan, sendbuf, RECEIVED_EQUAL, op),
                 REDUCE)

@@ -13,7 +13,8 @@ namespace weft::api {
 namespace {
 
 // Calls that start from a group raise their errors through the handler that they were given.
-template <class Make> MPI_Comm with_handler(MPI_Errhandler errhandler, MPI_Info info, Make make) {
+template <class Make>
+MPI_Comm from_group(MPI_Group group, MPI_Errhandler errhandler, MPI_Info info, Make make) {
   const MPI_Errhandler handler = errhandler == MPI_ERRHANDLER_NULL
                                      ? MPI_ERRORS_ARE_FATAL
                                      : checked_handler(ObjectKind::Communicator, errhandler);
@@ -23,6 +24,7 @@ template <class Make> MPI_Comm with_handler(MPI_Errhandler errhandler, MPI_Info 
     if (comm != nullptr) {
       comm->error_handler = handler;
       comm->hints = hints;
+      comm->session = session_of(group);
     }
     return handle_for(comm);
   } catch (Error &error) {
@@ -110,8 +112,8 @@ void Comm_create_group(Comm &comm, MPI_Group group, int tag, MPI_Comm *newcomm) 
 void Comm_create_from_group(MPI_Group group, const char *stringtag, MPI_Info info,
                             MPI_Errhandler errhandler, MPI_Comm *newcomm) {
   MPI_Comm &result = comm_result(newcomm);
-  result =
-      with_handler(errhandler, info, [&] { return create_from_group(group_of(group), stringtag); });
+  result = from_group(group, errhandler, info,
+                      [&] { return create_from_group(group_of(group), stringtag); });
 }
 
 void Intercomm_create(Comm &local_comm, int local_leader, MPI_Comm peer_comm, int remote_leader,
@@ -137,7 +139,7 @@ void Intercomm_create_from_groups(MPI_Group local_group, int local_leader, MPI_G
   MPI_Comm &result = comm_result(newintercomm);
   if (local_group == MPI_GROUP_EMPTY || remote_group == MPI_GROUP_EMPTY)
     return;
-  result = with_handler(errhandler, info, [&] {
+  result = from_group(local_group, errhandler, info, [&] {
     const GroupRef members = group_of(local_group);
     check_rank_in(*members, local_leader, "local leader");
     const CommRef local = create_from_group(members, stringtag);

@@ -3,6 +3,7 @@
 #include "api/comm_arguments.h"
 #include "comm/group_algebra.h"
 #include "comm/group_handle.h"
+#include "comm/memory_kinds.h"
 #include "host/communicators.h"
 
 #include <algorithm>
@@ -51,20 +52,20 @@ void Comm_size(Comm &comm, int *size) { required(size, "size") = comm.size; }
 
 void Comm_group(Comm &comm, MPI_Group *group) {
   MPI_Group &result = required(group, "group");
-  result = publish_group(comm.group);
+  result = publish_group(comm.group, comm.session);
 }
 
 void Comm_test_inter(Comm &comm, int *flag) { required(flag, "flag") = comm.is_inter() ? 1 : 0; }
 
+// As in MPICH, an intracommunicator gives its own size.
 void Comm_remote_size(Comm &comm, int *size) {
-  require_intercomm(comm);
-  required(size, "size") = comm.remote_group->size();
+  required(size, "size") = static_cast<int>(comm.peers.size());
 }
 
 void Comm_remote_group(Comm &comm, MPI_Group *group) {
   require_intercomm(comm);
   MPI_Group &result = required(group, "group");
-  result = publish_group(comm.remote_group);
+  result = publish_group(comm.remote_group, comm.session);
 }
 
 int Comm_compare(MPI_Comm comm1, MPI_Comm comm2, int *result) {
@@ -98,7 +99,7 @@ void Comm_set_info(Comm &comm, MPI_Info info) { comm.hints = comm.hints.updated(
 
 void Comm_get_info(Comm &comm, MPI_Info *info_used) {
   MPI_Info &result = required(info_used, "info_used");
-  result = comm.hints.to_info();
+  result = comm.hints.to_info(memory_kinds_of(comm));
 }
 
 } // namespace weft::api

@@ -2,6 +2,7 @@
 
 #include "api/entry.h"
 #include "comm/error_handler.h"
+#include "comm/group_handle.h"
 #include "comm/session.h"
 #include "io/defaults.h"
 #include "io/file.h"
@@ -12,10 +13,11 @@
 namespace weft {
 namespace {
 
-// Nothing if the handle is stale.
+// Nothing if the handle is stale. As in MPICH, a window has no handler until one is set.
 std::optional<ErrorScope> window_scope(MPI_Win handle) {
   if (const rma::Window *window = rma::Window::peek(handle))
-    return ErrorScope{window->error_handler, handle};
+    return window->error_handler != MPI_ERRHANDLER_NULL ? ErrorScope{window->error_handler, handle}
+                                                        : default_scope();
   return std::nullopt;
 }
 
@@ -38,6 +40,8 @@ std::optional<ErrorScope> scope_named(int handle) {
     return ErrorScope{handle, MPI_COMM_NULL};
   if (const Session *session = Session::peek(handle))
     return ErrorScope{session->error_handler, handle};
+  if (const std::shared_ptr<Session> session = session_of(handle))
+    return ErrorScope{session->error_handler, session->handle};
   if (handle == file_numbers || is_weft_handle(handle, file_numbers))
     return file_scope(handle);
   return is_weft_handle(handle, MPI_WIN_NULL) ? window_scope(handle) : communicator_scope(handle);

@@ -3,6 +3,8 @@
 #include "api/entry.h"
 #include "comm/error_handler.h"
 #include "comm/group_handle.h"
+#include "comm/memory_kinds.h"
+#include "host/info.h"
 #include "io/defaults.h"
 #include "io/file.h"
 
@@ -93,6 +95,7 @@ void File_get_info(MPI_File fh, MPI_Info *info_used) {
   const File &file = File::of(fh);
   MPI_Info &info = required(info_used, "info_used");
   info = file.setting().hints.to_info(file.name);
+  set_info_value(info, memory_kinds_key, memory_kinds_of(*file.comm));
 }
 
 void File_set_atomicity(MPI_File fh, int flag) { File::of(fh).set_atomic(flag != 0); }

@@ -46,11 +46,13 @@ void give(std::span<const int> values, int *array, int capacity, const char *nam
   std::ranges::copy(values.first(room.size()), room.begin());
 }
 
-std::vector<int> checked_ranks(const Comm &comm, const int *ranks, int count, const char *name,
-                               const char *role) {
+// As in MPICH, a rank may name MPI_PROC_NULL among its own neighbours.
+std::vector<int> checked_neighbours(const Comm &comm, const int *ranks, int count, const char *name,
+                                    const char *role) {
   const std::span<const int> listed = array_of(ranks, count, name);
   for (const int rank : listed)
-    comm.check_peer(rank, role);
+    if (rank != MPI_PROC_NULL)
+      comm.check_peer(rank, role);
   return {listed.begin(), listed.end()};
 }
 
@@ -60,8 +62,6 @@ std::vector<int> checked_weights(const int *weights, int count, const char *name
   if (weights == MPI_WEIGHTS_EMPTY)
     fail(MPI_ERR_ARG, "%s is MPI_WEIGHTS_EMPTY, but there are %d edges", name, count);
   const std::span<const int> listed = array_of(weights, count, name);
-  if (const int least = std::ranges::min(listed); least < 0)
-    fail(MPI_ERR_ARG, "%s holds the negative weight %d", name, least);
   return {listed.begin(), listed.end()};
 }
 
@@ -92,7 +92,7 @@ void Graph_create(Comm &comm_old, int nnodes, const int *indx, const int *edges,
                   MPI_Comm *comm_graph) {
   MPI_Comm &result = comm_result(comm_graph);
   Graph graph = checked_graph(comm_old, nnodes, indx, edges);
-  const CommRef comm = first_ranks_of(comm_old, nnodes);
+  const CommRef comm = nnodes != 0 ? first_ranks_of(comm_old, nnodes) : nullptr;
   if (comm != nullptr)
     comm->topology = std::make_shared<Topology>(Topology::of_graph(std::move(graph), comm->rank));
   result = handle_for(comm);
@@ -138,9 +138,9 @@ void Dist_graph_create_adjacent(Comm &comm_old, int indegree, const int *sources
                              (destweights == MPI_UNWEIGHTED && outdegree > 0);
   if (has_weights && lacks_weights)
     fail(MPI_ERR_TOPOLOGY, "MPI_UNWEIGHTED must be passed for both arrays of weights or neither");
-  Topology topology{.sources = checked_ranks(comm_old, sources, indegree, "sources", "source"),
-                    .destinations = checked_ranks(comm_old, destinations, outdegree, "destinations",
-                                                  "destination"),
+  Topology topology{.sources = checked_neighbours(comm_old, sources, indegree, "sources", "source"),
+                    .destinations = checked_neighbours(comm_old, destinations, outdegree,
+                                                       "destinations", "destination"),
                     .weighted = weighted && !lacks_weights,
                     .source_weights = checked_weights(sourceweights, indegree, "sourceweights"),
                     .destination_weights = checked_weights(destweights, outdegree, "destweights")};
@@ -153,10 +153,13 @@ void Dist_graph_create(Comm &comm_old, int n, const int *sources, const int *deg
   MPI_Comm &result = comm_result(comm_dist_graph);
   require_intracomm(comm_old);
   const Hints hints = Hints().updated(info);
-  const std::vector<int> from = checked_ranks(comm_old, sources, n, "sources", "source");
+  const std::span<const int> from = array_of(sources, n, "sources");
   const int count = total_degree(array_of(degrees, n, "degrees"));
-  const std::vector<int> to =
-      checked_ranks(comm_old, destinations, count, "destinations", "destination");
+  const std::span<const int> to = array_of(destinations, count, "destinations");
+  for (const int source : from)
+    comm_old.check_peer(source, "source");
+  for (const int destination : to)
+    comm_old.check_peer(destination, "destination");
   const std::vector<int> costs = checked_weights(weights, count, "weights");
 
   std::vector<Edge> edges;

@@ -55,9 +55,10 @@ std::vector<int> ranks_in_ranges(const Group &group, int count, int (*ranges)[3]
 }
 // NOLINTEND(modernize-avoid-c-arrays)
 
-void give(GroupRef group, MPI_Group *newgroup) {
+// The new group belongs to the session of `source`.
+void give(GroupRef group, MPI_Group source, MPI_Group *newgroup) {
   MPI_Group &result = required(newgroup, "newgroup");
-  result = publish_group(std::move(group));
+  result = publish_group(std::move(group), session_of(source));
 }
 
 } // namespace
@@ -87,36 +88,37 @@ void Group_compare(MPI_Group group1, MPI_Group group2, int *result) {
 }
 
 void Group_union(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup) {
-  give(union_of(*group_of(group1), *group_of(group2)), newgroup);
+  give(union_of(*group_of(group1), *group_of(group2)), group1 != MPI_GROUP_EMPTY ? group1 : group2,
+       newgroup);
 }
 
 void Group_intersection(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup) {
-  give(intersection_of(*group_of(group1), *group_of(group2)), newgroup);
+  give(intersection_of(*group_of(group1), *group_of(group2)), group1, newgroup);
 }
 
 void Group_difference(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup) {
-  give(difference_of(*group_of(group1), *group_of(group2)), newgroup);
+  give(difference_of(*group_of(group1), *group_of(group2)), group1, newgroup);
 }
 
 void Group_incl(MPI_Group group, int n, const int *ranks, MPI_Group *newgroup) {
   const GroupRef whole = group_of(group);
-  give(including(*whole, listed_ranks(*whole, n, ranks)), newgroup);
+  give(including(*whole, listed_ranks(*whole, n, ranks)), group, newgroup);
 }
 
 void Group_excl(MPI_Group group, int n, const int *ranks, MPI_Group *newgroup) {
   const GroupRef whole = group_of(group);
-  give(excluding(*whole, listed_ranks(*whole, n, ranks)), newgroup);
+  give(excluding(*whole, listed_ranks(*whole, n, ranks)), group, newgroup);
 }
 
 // NOLINTBEGIN(modernize-avoid-c-arrays)
 void Group_range_incl(MPI_Group group, int n, int ranges[][3], MPI_Group *newgroup) {
   const GroupRef whole = group_of(group);
-  give(including(*whole, ranks_in_ranges(*whole, n, ranges)), newgroup);
+  give(including(*whole, ranks_in_ranges(*whole, n, ranges)), group, newgroup);
 }
 
 void Group_range_excl(MPI_Group group, int n, int ranges[][3], MPI_Group *newgroup) {
   const GroupRef whole = group_of(group);
-  give(excluding(*whole, ranks_in_ranges(*whole, n, ranges)), newgroup);
+  give(excluding(*whole, ranks_in_ranges(*whole, n, ranges)), group, newgroup);
 }
 // NOLINTEND(modernize-avoid-c-arrays)
 

@@ -29,15 +29,7 @@ private:
   }
 };
 
-[[noreturn]] WEFT_COLD inline void fail_wildcard(int code, const char *wildcard, const char *hint) {
-  fail(code, "%s is used, but the communicator's hint %s rules it out", wildcard, hint);
-}
-
 WEFT_INLINE Envelope checked_pattern(int source, int tag, const Comm &comm) {
-  if (source == MPI_ANY_SOURCE && comm.hints.no_any_source)
-    fail_wildcard(MPI_ERR_RANK, "MPI_ANY_SOURCE", "mpi_assert_no_any_source");
-  if (tag == MPI_ANY_TAG && comm.hints.no_any_tag)
-    fail_wildcard(MPI_ERR_TAG, "MPI_ANY_TAG", "mpi_assert_no_any_tag");
   if (source != MPI_ANY_SOURCE && source != MPI_PROC_NULL)
     comm.check_peer(source, "source");
   if (tag != MPI_ANY_TAG)

@@ -232,6 +232,10 @@ void Waitall(int count, MPI_Request array_of_requests[], MPI_Status array_of_sta
   RequestArray requests(count, array_of_requests);
   check_statuses(count, array_of_statuses);
   requests.wait_for_all(array_of_statuses);
+  // The standard asks for this only after a failure. MPICH does it here, and in no other call.
+  if (array_of_statuses != MPI_STATUSES_IGNORE)
+    for (MPI_Status &status : std::span(array_of_statuses, count))
+      status.MPI_ERROR = MPI_SUCCESS;
 }
 
 void Waitany(int count, MPI_Request array_of_requests[], int *indx, MPI_Status *status) {

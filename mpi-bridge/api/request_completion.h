@@ -34,6 +34,8 @@ WEFT_COLD inline Error error_of(const UserRequest &request) {
 WEFT_INLINE void report(const UserRequest &request, MPI_Status *status) {
   if (request.operation != nullptr) [[unlikely]]
     request.operation->fill_status(status);
+  else if (request.kind == Request::Kind::Send)
+    set_cancelled(status, request.cancelled);
   else
     request.fill_status(status);
 }

@@ -4,6 +4,7 @@
 #include "api/entry.h"
 #include "api/message_arguments.h"
 #include "api/request_completion.h"
+#include "comm/program.h"
 
 namespace weft::api {
 namespace {
@@ -14,11 +15,23 @@ namespace {
   throw Error(error);
 }
 
+// Against the standard, MPICH does not start a message with MPI_PROC_NULL, so MPI_Waitany never
+// names it. A program that was written for MPICH counts on that.
+bool stays_inactive(const UserRequest &request) {
+  const bool is_null = request.kind == Request::Kind::Send
+                           ? request.route.rank == MPI_PROC_NULL
+                           : request.kind == Request::Kind::Receive &&
+                                 request.route.envelope.source == MPI_PROC_NULL;
+  return is_null && own_program() != nullptr;
+}
+
 void start(UserRequest &request) {
   if (!request.persistent)
     reject(request, "the request is not persistent");
   if (request.active)
     reject(request, "the request is active; complete it before starting it again");
+  if (stays_inactive(request)) [[unlikely]]
+    return;
   if (request.kind == Request::Kind::Operation)
     start_operation(request);
   else if (request.kind == Request::Kind::Send)

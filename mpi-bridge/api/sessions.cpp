@@ -10,18 +10,6 @@
 #include <cstring>
 
 namespace weft::api {
-namespace {
-
-void check_thread_level(MPI_Info info) {
-  const std::string level = info_value(info, "thread_level").value_or("MPI_THREAD_SINGLE");
-  for (const char *known : {"SINGLE", "FUNNELED", "SERIALIZED", "MULTIPLE"})
-    if (level == format("MPI_THREAD_%s", known))
-      return;
-  fail(MPI_ERR_ARG, "thread_level is '%s', but must be a name such as MPI_THREAD_MULTIPLE",
-       level.c_str());
-}
-
-} // namespace
 
 // A session is a rank's where MPI_COMM_WORLD means thread ranks.
 int Session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session *session) {
@@ -35,9 +23,8 @@ int Session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session *session)
                                      ? MPI_ERRORS_ARE_FATAL
                                      : checked_handler(ObjectKind::Session, errhandler);
   try {
-    check_thread_level(info);
     required(session, "session") = MPI_SESSION_NULL;
-    *session = Session::open(*ranks, handler);
+    *session = Session::open(*ranks, handler, SessionHints(info));
   } catch (const Error &error) {
     return invoke_handler({handler, MPI_SESSION_NULL}, current_call, error);
   }
@@ -76,15 +63,14 @@ void Session_get_pset_info(MPI_Session session, const char *pset_name, MPI_Info 
 }
 
 void Session_get_info(MPI_Session session, MPI_Info *info_used) {
-  Session::of(session);
   MPI_Info &result = required(info_used, "info_used");
-  result = make_info(
-      {{"thread_level", "MPI_THREAD_MULTIPLE"}, {"mpi_memory_alloc_kinds", "mpi,system"}});
+  result = Session::of(session).hints.to_info();
 }
 
 void Group_from_session_pset(MPI_Session session, const char *pset_name, MPI_Group *newgroup) {
   MPI_Group &result = required(newgroup, "newgroup");
-  result = publish_group(Session::of(session).process_set(pset_name));
+  const Session &own = Session::of(session);
+  result = publish_group(own.process_set(pset_name), own.while_open);
 }
 
 void Session_set_errhandler(MPI_Session session, MPI_Errhandler errhandler) {

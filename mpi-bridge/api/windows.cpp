@@ -1,8 +1,11 @@
 // Making and freeing windows, and what a window tells about itself.
 
 #include "api/entry.h"
+#include "coll/basic.h"
 #include "comm/error_handler.h"
 #include "comm/group_handle.h"
+#include "comm/memory_kinds.h"
+#include "host/info.h"
 #include "rma/window.h"
 
 namespace weft::api {
@@ -101,7 +104,8 @@ void Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, IntegerResult disp_
 
 void Win_get_group(MPI_Win win, MPI_Group *group) {
   MPI_Group &handle = required(group, "group");
-  handle = publish_group(Window::of(win).comm->group);
+  const Comm &comm = *Window::of(win).comm;
+  handle = publish_group(comm.group, comm.session);
 }
 
 void Win_set_name(MPI_Win win, const char *win_name) {
@@ -120,8 +124,11 @@ void Win_get_name(MPI_Win win, char *win_name, int *resultlen) {
 
 void Win_set_info(MPI_Win win, MPI_Info info) {
   Window &window = Window::of(win);
-  const ObjectSection section(window.owner.lock);
-  window.hints.update(info);
+  {
+    const ObjectSection section(window.owner.lock);
+    window.hints.update(info);
+  }
+  coll::barrier(*window.comm); // as in MPICH
 }
 
 void Win_get_info(MPI_Win win, MPI_Info *info_used) {
@@ -129,6 +136,7 @@ void Win_get_info(MPI_Win win, MPI_Info *info_used) {
   MPI_Info &info = required(info_used, "info_used");
   const ObjectSection section(window.owner.lock);
   info = window.hints.to_info();
+  set_info_value(info, memory_kinds_key, memory_kinds_of(*window.comm));
 }
 
 void Win_set_attr(MPI_Win win, int win_keyval, void *attribute_val) {
@@ -152,11 +160,11 @@ void Win_set_errhandler(MPI_Win win, MPI_Errhandler errhandler) {
 }
 
 void Win_get_errhandler(MPI_Win win, MPI_Errhandler *errhandler) {
-  required(errhandler, "errhandler") = Window::of(win).error_handler;
+  required(errhandler, "errhandler") = or_fatal(Window::of(win).error_handler);
 }
 
 void Win_call_errhandler(MPI_Win win, int errorcode) {
-  call_handler({Window::of(win).error_handler, win}, current_call, errorcode);
+  call_handler({or_fatal(Window::of(win).error_handler), win}, current_call, errorcode);
 }
 
 } // namespace weft::api

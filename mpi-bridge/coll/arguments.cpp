@@ -1,6 +1,7 @@
 #include "coll/arguments.h"
 
 #include "comm/topology.h"
+#include "host/mpich_settings.h"
 
 namespace weft::coll {
 namespace {
@@ -31,6 +32,8 @@ WEFT_INLINE Buffer one_block(const Side &side) {
   for (std::size_t peer = 0; peer < peers; ++peer) {
     if (side.counts[peer] == 0)
       continue;
+    if (blocks.types == nullptr)
+      blocks.base.type = &Datatype::of(side.type); // it has had no items so far
     // With MPI_BOTTOM, a displacement may be the whole address.
     const Buffer block = blocks[static_cast<int>(peer)];
     Buffer::checked(side.address == nullptr && blocks.types != nullptr ? block.address
@@ -52,10 +55,14 @@ WEFT_INLINE bool is_in_place(const Comm &comm, const void *address) {
   return address == MPI_IN_PLACE;
 }
 
-WEFT_INLINE void check_apart(const Buffer &sent, const Buffer &received) {
-  if (sent.address == received.address && sent.type == received.type && sent.bytes() != 0 &&
-      received.bytes() != 0) [[unlikely]]
+// True if they are the same, and the user allows that.
+WEFT_INLINE bool check_apart(const Buffer &sent, const Buffer &received) {
+  if (sent.address != received.address || sent.type != received.type || sent.bytes() == 0 ||
+      received.bytes() == 0) [[likely]]
+    return false;
+  if (!allows_aliased_buffers())
     fail(MPI_ERR_BUFFER, "the send and receive buffers are the same; use MPI_IN_PLACE");
+  return true;
 }
 
 // What a rank does in a collective that has a root.
@@ -127,8 +134,11 @@ Call alltoall_call(const Comm &comm, Kind kind, const Side &send, const Side &re
   check_blocks(call.receive, receive, comm.peers.size());
   call.overwrites_input = is_in_place(comm, send.address);
   check_blocks(call.send, call.overwrites_input ? receive : send, comm.peers.size());
-  if (!call.overwrites_input && !comm.is_inter() && send.address == receive.address)
-    check_apart(call.send[comm.rank], call.receive[comm.rank]);
+  if (!call.overwrites_input && !comm.is_inter() && send.address == receive.address) {
+    // One array may hold both sides, with the block that a rank keeps in its place.
+    const int next = (comm.rank + 1) % comm.size;
+    call.overwrites_input = check_apart(call.send[next], call.receive[next]);
+  }
   return call;
 }
 
@@ -153,11 +163,11 @@ Call reduce_call(const Comm &comm, const void *input, const Side &output, MPI_Op
     return {Kind::Reduce, root};
   if (!role.root) {
     const Buffer sent = checked_buffer(input, output.count, output.type);
-    return {Kind::Reduce, root, sent, {}, Reduction(op, *sent.type)};
+    return {Kind::Reduce, root, sent, {}, Reduction(op, Datatype::of(output.type))};
   }
   const Buffer result = one_block(output);
   return {Kind::Reduce, root, role.member ? input_beside(comm, input, result) : Buffer(), result,
-          Reduction(op, *result.type)};
+          Reduction(op, Datatype::of(output.type))};
 }
 
 Call allreduce_call(const Comm &comm, Kind kind, const void *input, const Side &output, MPI_Op op) {
@@ -167,11 +177,12 @@ Call allreduce_call(const Comm &comm, Kind kind, const void *input, const Side &
     if (kind == Kind::Exscan && comm.rank == 0 && output.address == nullptr &&
         input != MPI_IN_PLACE) {
       const Buffer sent = Buffer::checked(input, output.count, output.type);
-      return {kind, 0, sent, {}, Reduction(op, *sent.type)};
+      return {kind, 0, sent, {}, Reduction(op, Datatype::of(output.type))};
     }
   }
   const Buffer result = one_block(output);
-  return {kind, 0, input_beside(comm, input, result), result, Reduction(op, *result.type)};
+  return {kind, 0, input_beside(comm, input, result), result,
+          Reduction(op, Datatype::of(output.type))};
 }
 
 Call reduce_scatter_call(const Comm &comm, Kind kind, const void *input, const Side &output,
@@ -194,7 +205,7 @@ Call reduce_scatter_call(const Comm &comm, Kind kind, const void *input, const S
       checked_buffer(output.address, varies ? output.counts[comm.rank] : output.count, output.type);
   if (!in_place)
     check_apart(sent, result);
-  return {kind, 0, sent, result, Reduction(op, *sent.type), output.counts};
+  return {kind, 0, sent, result, Reduction(op, Datatype::of(output.type)), output.counts};
 }
 
 } // namespace weft::coll

@@ -11,6 +11,16 @@ Call broadcast_call(void *data, std::size_t size, int root) {
       .kind = Kind::Bcast, .root = root, .send = bytes, .receive = bytes, .local_group_only = true};
 }
 
+Call sum_call(std::uint64_t &value, Checked checked) {
+  const Buffer buffer{&value, 1, &Datatype::of(MPI_UINT64_T)};
+  return {.kind = Kind::Allreduce,
+          .send = buffer,
+          .receive = buffer,
+          .reduction = Reduction(MPI_SUM, *buffer.type),
+          .local_group_only = true,
+          .is_checked = checked == Checked::Yes};
+}
+
 void gather_bytes(Comm &comm, Kind kind, const void *mine, std::size_t size, void *all) {
   Call call{.kind = kind,
             .send = Buffer::of_bytes(mine, size),
@@ -66,21 +76,10 @@ share_from_leader(Comm &comm, const std::function<std::shared_ptr<const void>()>
   return content;
 }
 
-std::unique_ptr<Operation> make_broadcast_bytes(Comm &comm, void *data, std::size_t size,
-                                                int root) {
-  return make_operation(comm, broadcast_call(data, size, root), Form::Nonblocking);
-}
+void sum(Comm &comm, std::uint64_t &value) { perform(comm, sum_call(value, Checked::Yes)); }
 
 std::unique_ptr<Operation> make_sum(Comm &comm, std::uint64_t &value, Checked checked) {
-  const Buffer buffer{&value, 1, &Datatype::of(MPI_UINT64_T)};
-  return make_operation(comm,
-                        {.kind = Kind::Allreduce,
-                         .send = buffer,
-                         .receive = buffer,
-                         .reduction = Reduction(MPI_SUM, *buffer.type),
-                         .local_group_only = true,
-                         .is_checked = checked == Checked::Yes},
-                        Form::Nonblocking);
+  return make_operation(comm, sum_call(value, checked), Form::Nonblocking);
 }
 
 } // namespace weft::coll

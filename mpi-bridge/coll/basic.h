@@ -16,12 +16,11 @@ void broadcast_bytes(Comm &comm, void *data, std::size_t size, int root);
 // `all` takes `size` bytes from each rank. `mine` may be the caller's own part of it.
 void allgather_bytes(Comm &comm, const void *mine, std::size_t size, void *all);
 
-// Takes its place in the order now. Call start() once, then advance() under the rank's lock.
-std::unique_ptr<Operation> make_broadcast_bytes(Comm &comm, void *data, std::size_t size, int root);
-
 enum class Checked : bool { No, Yes }; // under WEFT_CHECK
 
-// The same for an allreduce, which leaves the sum in `value`.
+// An allreduce, which leaves the sum in `value`.
+void sum(Comm &comm, std::uint64_t &value);
+// Takes its place in the order now. Call start() once, then advance() under the rank's lock.
 std::unique_ptr<Operation> make_sum(Comm &comm, std::uint64_t &value,
                                     Checked checked = Checked::Yes);
 

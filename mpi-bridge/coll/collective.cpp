@@ -47,6 +47,7 @@ public:
   }
   bool advance() override { return schedule_->advance(); }
   bool runs_user_code() const override { return call_.reduction.is_users(); }
+  bool may_be_abandoned() const override { return true; }
   std::string describe() const override {
     return (function_ != nullptr ? function_ : "a collective") + schedule_->describe_wait();
   }

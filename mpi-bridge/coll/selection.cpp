@@ -124,6 +124,12 @@ WEFT_INLINE std::size_t size_for_choice(const Comm &comm, const Call &call) {
   }
 }
 
+// The algorithms for long data cut it up. MPICH shows a user's operator the whole buffer in these
+// calls, and operators that take it for one value, such as a sorted list, count on that.
+WEFT_INLINE bool keeps_operands_whole(const Call &call) {
+  return call.reduction.is_users() && (call.kind == Reduce || call.kind == Allreduce);
+}
+
 } // namespace
 
 Traits traits_of(const Hierarchy &by_locality) {
@@ -138,7 +144,7 @@ void select_and_plan(Schedule &schedule, const Position &at, Traits traits, cons
   if (spans_two_groups(schedule.comm, call))
     traits |= two_groups;
   const Choice &choice = rules[first_rules[traits][static_cast<std::size_t>(call.kind)]].choice;
-  if (choice.for_long_data == nullptr)
+  if (choice.for_long_data == nullptr || keeps_operands_whole(call))
     choice.algorithm({schedule, at, call, choice, 0});
   else
     plan_by_size({schedule, at, call, choice, size_for_choice(schedule.comm, call)});

@@ -7,6 +7,7 @@
 #include "comm/group.h"
 #include "comm/hints.h"
 #include "comm/rank.h"
+#include "comm/streams.h"
 #include "comm/topology.h"
 
 #include <optional>
@@ -73,6 +74,8 @@ public:
   Attributes attributes{ObjectKind::Communicator, owner.lock};
   std::shared_ptr<const Topology> topology; // null if it has none
   AttachedBuffer attached_buffer;
+  std::shared_ptr<Session> session; // null unless it stems from one
+  std::unique_ptr<Streams> streams; // null if it has none
 
   // State of the layers above, made by them on first use.
   std::unique_ptr<CommExtension> collectives;

@@ -33,6 +33,9 @@ inline Context fresh_context(std::uint64_t count = 1) {
                                              << 4;
 }
 
+// Of those that one call of fresh_context has made.
+constexpr Context nth_context(Context first, std::uint64_t index) { return first + (index << 4); }
+
 // One in no such order, from a batch of the calling thread's, for when all ranks need one at once.
 inline Context fresh_context_of_thread() {
   constexpr unsigned batch = 64;
@@ -42,7 +45,7 @@ inline Context fresh_context_of_thread() {
     first = fresh_context(batch);
     used = 0;
   }
-  return first + (Context{used++} << 4);
+  return nth_context(first, used++);
 }
 
 constexpr Lane lane_of(Context context) { return static_cast<Lane>(context % 16); }

@@ -8,10 +8,6 @@
 namespace weft {
 namespace {
 
-MPI_Errhandler or_fatal(MPI_Errhandler handler) {
-  return handler == MPI_ERRHANDLER_NULL ? MPI_ERRORS_ARE_FATAL : handler;
-}
-
 MPI_Errhandler process_handler(MPI_Comm comm) {
   return host::handler_of(comm).value_or(MPI_ERRORS_ARE_FATAL); // a parent may have been freed
 }
@@ -21,17 +17,17 @@ int run_handler(ErrorScope scope, const char *call, int code, const char *text) 
     fatal("%s: %s: %s", caller_name().c_str(), call, text);
   const CallPause pause;
   if (const std::optional<host::UserHandler> user = host::find_user_handler(scope.handler))
-    user->call(scope.handle, code);
+    return user->call(scope.handle, code);
   return code;
 }
 
 class HostErrors final : public host::ErrorListener {
-  void on_error(ErrorScope scope, int code) override {
+  int on_error(ErrorScope scope, int code) override {
     if (scope.handler == MPI_ERRHANDLER_NULL ||
         (scope.handle == MPI_COMM_SELF && current_rank() != nullptr))
       scope = default_scope();
     const auto [call, cause] = host::explain_failure(code);
-    run_handler(scope, call.c_str(), code, cause.c_str());
+    return run_handler(scope, call.c_str(), code, cause.c_str());
   }
 };
 
@@ -86,7 +82,7 @@ ErrorScope default_scope() {
 
 ErrorScope scope_of(const Comm &comm) {
   // Programs written for MPICH count on this, also for a duplicate made before the handler was set.
-  if (&comm != comm.owner.team && chosen_handler(comm) == MPI_ERRHANDLER_NULL)
+  if (chosen_handler(comm) == MPI_ERRHANDLER_NULL)
     return default_scope();
   return {handler_of(comm), comm.handle};
 }

@@ -18,6 +18,10 @@ std::string caller_name();
 // Returns `handler` if it may be set on such an object; else throws.
 MPI_Errhandler checked_handler(ObjectKind kind, MPI_Errhandler handler);
 
+constexpr MPI_Errhandler or_fatal(MPI_Errhandler handler) {
+  return handler == MPI_ERRHANDLER_NULL ? MPI_ERRORS_ARE_FATAL : handler;
+}
+
 // The one that was set or inherited, else for a team its parent's current one, else null.
 MPI_Errhandler chosen_handler(const Comm &comm);
 // The same, with MPI_ERRORS_ARE_FATAL for null.
@@ -28,7 +32,7 @@ MPI_Errhandler handler_of(const Comm &comm);
 ErrorScope default_scope();
 ErrorScope scope_of(const Comm &comm);
 
-// Ends the job, or returns the code for the user, after the user's function if there is one.
+// Ends the job, or returns the code for the user, which the user's function may have changed.
 int invoke_handler(ErrorScope scope, const char *call, const Error &error);
 // MPI_Comm_call_errhandler and MPI_Win_call_errhandler.
 void call_handler(ErrorScope scope, const char *call, int code);

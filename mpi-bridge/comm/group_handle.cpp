@@ -5,10 +5,15 @@
 namespace weft {
 namespace {
 
-constinit HandleTable<GroupRef, MPI_GROUP_NULL> groups;
+struct PublishedGroup {
+  GroupRef members;
+  std::shared_ptr<Session> session;
+};
 
-GroupRef &entry_of(MPI_Group handle) {
-  if (GroupRef *entry = groups.find(handle))
+constinit HandleTable<PublishedGroup, MPI_GROUP_NULL> groups;
+
+PublishedGroup &entry_of(MPI_Group handle) {
+  if (PublishedGroup *entry = groups.find(handle))
     return *entry;
   if (handle == MPI_GROUP_NULL)
     fail(MPI_ERR_GROUP, "the group is MPI_GROUP_NULL");
@@ -22,21 +27,26 @@ GroupRef &entry_of(MPI_Group handle) {
 
 } // namespace
 
-MPI_Group publish_group(GroupRef group) {
+MPI_Group publish_group(GroupRef group, std::shared_ptr<Session> session) {
   if (group->size() == 0)
     return MPI_GROUP_EMPTY;
-  auto entry = std::make_unique<GroupRef>(std::move(group));
+  auto entry = std::make_unique<PublishedGroup>(std::move(group), std::move(session));
   const MPI_Group handle = groups.add(entry.get(), "groups");
   static_cast<void>(entry.release()); // NOLINT(bugprone-unused-return-value): the table has it
   return handle;
 }
 
 GroupRef group_of(MPI_Group handle) {
-  return handle == MPI_GROUP_EMPTY ? Group::of({}) : entry_of(handle);
+  return handle == MPI_GROUP_EMPTY ? Group::of({}) : entry_of(handle).members;
+}
+
+std::shared_ptr<Session> session_of(MPI_Group handle) {
+  const PublishedGroup *entry = groups.find(handle);
+  return entry != nullptr ? entry->session : nullptr;
 }
 
 void retire_group(MPI_Group handle) {
-  const std::unique_ptr<GroupRef> entry(&entry_of(handle));
+  const std::unique_ptr<PublishedGroup> entry(&entry_of(handle));
   groups.remove(handle);
 }
 

@@ -1,5 +1,6 @@
 #include "comm/hints.h"
 
+#include "comm/memory_kinds.h"
 #include "host/info.h"
 
 #include <array>
@@ -24,11 +25,11 @@ Hints Hints::updated(MPI_Info info) const {
   return hints;
 }
 
-MPI_Info Hints::to_info() const {
+MPI_Info Hints::to_info(const std::string &memory_kinds) const {
   InfoEntries entries;
   for (const auto &[key, member] : assertions)
     entries.emplace_back(key, this->*member ? "true" : "false");
-  entries.emplace_back("mpi_memory_alloc_kinds", "mpi,system");
+  entries.emplace_back(memory_kinds_key, memory_kinds);
   return make_info(entries);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mpi.h>
+#include <string>
 
 namespace weft {
 
@@ -9,7 +10,7 @@ struct Hints {
   // Those that `info` does not mention stay.
   Hints updated(MPI_Info info) const;
   // The user frees it.
-  MPI_Info to_info() const;
+  MPI_Info to_info(const std::string &memory_kinds) const;
 
   bool allow_overtaking = false;
   bool no_any_source = false;

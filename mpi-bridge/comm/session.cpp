@@ -1,5 +1,8 @@
 #include "comm/session.h"
 
+#include "comm/memory_kinds.h"
+#include "host/info.h"
+
 #include <strings.h>
 
 namespace weft {
@@ -7,13 +10,35 @@ namespace {
 
 constinit HandleTable<Session, MPI_SESSION_NULL> sessions;
 
+std::string checked_thread_level(MPI_Info info) {
+  std::string level = info_value(info, "thread_level").value_or("MPI_THREAD_MULTIPLE");
+  for (const char *known : {"SINGLE", "FUNNELED", "SERIALIZED", "MULTIPLE"})
+    if (level == format("MPI_THREAD_%s", known))
+      return level;
+  fail(MPI_ERR_ARG, "thread_level is '%s', but must be a name such as MPI_THREAD_MULTIPLE",
+       level.c_str());
+}
+
 } // namespace
 
-MPI_Session Session::open(const Comm &world, MPI_Errhandler handler) {
-  std::unique_ptr<Session> session(new Session{world.owner, world.group, handler});
+SessionHints::SessionHints(MPI_Info info)
+    : thread_level(checked_thread_level(info)), memory_kinds(supported_memory_kinds(info)),
+      strict_finalize(info_flag(info, "strict_finalize").value_or(false)) {}
+
+MPI_Info SessionHints::to_info() const {
+  return make_info({{"thread_level", thread_level},
+                    {"strict_finalize", strict_finalize ? "1" : "0"},
+                    {memory_kinds_key, memory_kinds}});
+}
+
+MPI_Session Session::open(const Comm &world, MPI_Errhandler handler, SessionHints hints) {
+  const std::shared_ptr<Session> session(
+      new Session{world.owner, world.group, handler, std::move(hints)});
   session->handle = sessions.add(session.get(), "sessions");
   const ObjectSection section(world.owner.lock);
-  return world.owner.sessions.emplace_back(session.release())->handle;
+  world.owner.sessions.push_back(session.get());
+  session->while_open = session;
+  return session->handle;
 }
 
 Session *Session::peek(MPI_Session handle) { return sessions.find(handle); }
@@ -26,10 +51,15 @@ Session &Session::of(MPI_Session handle) {
 }
 
 void Session::close() {
+  if (const long users = while_open.use_count() - 1; hints.strict_finalize && users != 0)
+    fail(MPI_ERR_PENDING,
+         "the session has strict_finalize, and %ld of its groups, communicators, windows and "
+         "files are not freed yet",
+         users);
   if (attached_buffer.is_attached())
     attached_buffer.detach(owner);
   sessions.remove(handle);
-  const std::unique_ptr<Session> self(this);
+  const std::shared_ptr<Session> self = std::move(while_open);
   const ObjectSection section(owner.lock);
   std::erase(owner.sessions, this);
 }
@@ -42,7 +72,12 @@ GroupRef Session::process_set(const char *name) const {
   fail(MPI_ERR_ARG, "there is no process set '%s'; a rank has mpi://WORLD and mpi://SELF", name);
 }
 
-AttachedBuffer &default_buffer(Rank &rank) {
+AttachedBuffer &buffer_for(Comm &comm) {
+  if (comm.attached_buffer.is_attached())
+    return comm.attached_buffer;
+  if (comm.session != nullptr && comm.session->attached_buffer.is_attached())
+    return comm.session->attached_buffer;
+  Rank &rank = comm.owner;
   if (rank.attached_buffer.is_attached())
     return rank.attached_buffer;
   const ObjectSection section(rank.lock);

@@ -10,7 +10,7 @@ namespace weft {
 // A Cartesian grid, numbered in row-major order.
 struct Grid {
   std::vector<int> extents;
-  std::vector<int> periodic; // 0 or 1
+  std::vector<int> periodic; // as the user gave them
 
   int dimensions() const { return static_cast<int>(extents.size()); }
   std::vector<int> coordinates_of(int rank) const;

@@ -28,7 +28,7 @@ struct Buffer {
 
   // A user's arguments. Throws for a negative count, a bad type or a null address.
   WEFT_INLINE static Buffer checked(const void *address, MPI_Count count, MPI_Datatype handle) {
-    const Buffer buffer{const_cast<void *>(address), count, &Datatype::of(handle)};
+    const Buffer buffer{const_cast<void *>(address), count, &Datatype::of_items(handle, count)};
     if (count < 0 || count > INT32_MAX || address == nullptr || address == MPI_IN_PLACE)
         [[unlikely]]
       Buffer(buffer).check_closely(); // a copy, so that the result can stay in registers
@@ -36,7 +36,7 @@ struct Buffer {
   }
   // The same for memory whose address is not known yet.
   WEFT_INLINE static Buffer without_address(MPI_Count count, MPI_Datatype handle) {
-    const Buffer buffer{nullptr, count, &Datatype::of(handle)};
+    const Buffer buffer{nullptr, count, &Datatype::of_items(handle, count)};
     if (count < 0 || count > INT32_MAX) [[unlikely]]
       buffer.check_count();
     return buffer;

@@ -39,6 +39,14 @@ const Datatype &Datatype::look_up(MPI_Datatype handle) {
   return type != nullptr ? *type : describe(handle);
 }
 
+const Datatype &Datatype::look_up_or_byte(MPI_Datatype handle) {
+  try {
+    return handle != MPI_DATATYPE_NULL ? look_up(handle) : byte();
+  } catch (const Error &) {
+    return byte();
+  }
+}
+
 const Datatype &Datatype::describe(MPI_Datatype handle) {
   host::TypeDefinition::Ref definition = host::definition_of(handle);
   if (host::is_builtin_type(handle)) {

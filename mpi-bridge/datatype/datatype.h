@@ -14,10 +14,14 @@ class Datatype {
 public:
   // Throws MPI_ERR_TYPE unless the handle is a committed datatype.
   WEFT_INLINE static const Datatype &of(MPI_Datatype handle) {
-    // The acquire pairs with the release in describe().
-    const Datatype *type =
-        builtin_[host::builtin_type_number(handle)].load(std::memory_order_acquire);
-    return type != nullptr && type->handle == handle ? *type : look_up(handle);
+    const Datatype *type = known_builtin(handle);
+    return type != nullptr ? *type : look_up(handle);
+  }
+  // As in MPICH, a count of 0 needs no datatype: a handle that is none then stands for MPI_BYTE.
+  WEFT_INLINE static const Datatype &of_items(MPI_Datatype handle, MPI_Count count) {
+    if (const Datatype *type = known_builtin(handle))
+      return *type;
+    return count != 0 ? look_up(handle) : look_up_or_byte(handle);
   }
   static const Datatype &byte() { return of(MPI_BYTE); }
 
@@ -55,7 +59,14 @@ private:
 
   Datatype(MPI_Datatype its_handle, host::TypeDefinition::Ref definition);
 
+  WEFT_INLINE static const Datatype *known_builtin(MPI_Datatype handle) {
+    // The acquire pairs with the release in describe().
+    const Datatype *type =
+        builtin_[host::builtin_type_number(handle)].load(std::memory_order_acquire);
+    return type != nullptr && type->handle == handle ? type : nullptr;
+  }
   static const Datatype &look_up(MPI_Datatype handle);
+  static const Datatype &look_up_or_byte(MPI_Datatype handle);
   [[gnu::noinline]] static const Datatype &describe(MPI_Datatype handle);
   void release() const {
     // Whoever deletes it has seen all uses.

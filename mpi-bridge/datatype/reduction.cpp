@@ -3,6 +3,7 @@
 #include "base/error.h"
 
 #include <algorithm>
+#include <climits>
 
 namespace weft {
 namespace {
@@ -50,6 +51,8 @@ Reduction::Reduction(MPI_Op op, const Datatype &type) : type_(&type), op_(op) {
     fail(MPI_ERR_OP, "the operator is MPI_OP_NULL");
   if (op == MPI_REPLACE || op == MPI_NO_OP)
     fail(MPI_ERR_OP, "MPI_REPLACE and MPI_NO_OP serve one-sided calls only");
+  if (op == MPIX_EQUAL)
+    fail(MPI_ERR_OP, "MPIX_EQUAL serves MPI_Reduce and MPI_Allreduce on an intracommunicator only");
   user_ = host::find_operator(op);
   if (user_ == nullptr)
     fail(MPI_ERR_OP, "%#x is not an operator, or has been freed", op);
@@ -74,7 +77,9 @@ void Reduction::combine_in_pieces(std::byte *out, const std::byte *left, const s
   if (total * type_->size == 0)
     return;
   const MPI_Count stride = std::max(type_->size, std::abs(type_->extent));
-  const MPI_Count piece = std::clamp<MPI_Count>(piece_size / stride, 1, total);
+  // As in MPICH, a user's function gets all items at once, as far as an int counts them.
+  const MPI_Count piece =
+      std::clamp<MPI_Count>(user_ != nullptr ? INT_MAX : piece_size / stride, 1, total);
   const auto each_piece = [&](auto combine_piece) {
     for (MPI_Count first = 0; first < total; first += piece)
       combine_piece(first * type_->size, std::min(piece, total - first));

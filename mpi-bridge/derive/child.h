@@ -14,6 +14,7 @@ inline CommRef child_of(const Comm &parent, Context context, GroupRef group,
   auto child =
       std::make_shared<Comm>(parent.owner, context, std::move(group), std::move(remote_group));
   child->error_handler = chosen_handler(parent);
+  child->session = parent.session;
   return child;
 }
 

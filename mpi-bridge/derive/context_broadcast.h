@@ -1,4 +1,5 @@
 // Hands a fresh context down a binomial tree, for ranks that have no collectives in common yet.
+// Empty messages go up the tree first, so that no rank has the context before all have started.
 #pragma once
 
 #include "comm/group.h"
@@ -6,6 +7,7 @@
 
 #include <deque>
 #include <functional>
+#include <vector>
 
 namespace weft {
 
@@ -22,15 +24,20 @@ public:
   std::string describe() const override;
 
 private:
+  enum class Stage : std::uint8_t { AwaitsChildren, AwaitsParent, PassesOn };
+
+  void ask_parent();
+  void pass_on();
+
   Endpoint &member_;
   GroupRef group_;
   int rank_;
+  Envelope own_;
   Envelope from_parent_;
-  Envelope to_children_;
+  std::vector<std::pair<int, Envelope>> children_; // with their ranks
   Context &context_;
-  Request receiving_;
-  std::deque<Request> sending_;
-  bool passed_on_ = false;
+  Stage stage_ = Stage::AwaitsChildren;
+  std::deque<Request> messages_; // of this stage
 };
 
 } // namespace weft

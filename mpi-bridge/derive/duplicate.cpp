@@ -6,16 +6,23 @@
 #include "derive/context_broadcast.h"
 #include "derive/intercomm.h"
 
+#include <algorithm>
 #include <exception>
 
 namespace weft {
 namespace {
 
+// A rank's term of the sum that gives all of them the context. A broadcast would do, but programs
+// count on MPICH's allreduce here: no rank leaves before all have entered.
+Context context_term(const Comm &comm, const Streams *streams) {
+  return comm.rank == 0 ? fresh_context(streams != nullptr ? streams->contexts() : 1) : no_context;
+}
+
 // Takes its place in the communicator's order of collectives.
 std::unique_ptr<Operation> make_context_agreement(Comm &comm, Context &context) {
   if (!comm.is_inter()) {
-    context = comm.rank == 0 ? fresh_context() : no_context;
-    return coll::make_broadcast_bytes(comm, &context, sizeof context, 0);
+    context = context_term(comm, comm.streams.get());
+    return coll::make_sum(comm, context);
   }
   const int tag = comm.next_derivation_tag();
   return std::make_unique<ContextBroadcast>(
@@ -23,12 +30,12 @@ std::unique_ptr<Operation> make_context_agreement(Comm &comm, Context &context) 
       [&](int sender) { return comm.pattern(sender, tag, Lane::Derivation); }, context);
 }
 
-Context agree_on_context(Comm &comm) {
-  Context context = comm.rank == 0 ? fresh_context() : no_context;
+Context agree_on_context(Comm &comm, const Streams *streams = nullptr) {
+  Context context = context_term(comm, streams);
   if (comm.is_inter())
     run(comm.owner, *make_context_agreement(comm, context));
   else
-    coll::broadcast_bytes(comm, &context, sizeof context, 0);
+    coll::sum(comm, context);
   return context;
 }
 
@@ -60,6 +67,8 @@ CommRef published_copy(Comm &comm, Context context, Hints hints) {
   CommRef copy = child_of(comm, context, comm.group, comm.remote_group);
   copy->hints = hints;
   copy->topology = comm.topology;
+  if (comm.streams != nullptr)
+    copy->streams = std::make_unique<Streams>(comm.streams->own, comm.streams->most);
   publish_comm(copy);
   try {
     comm.attributes.copy_to(copy->attributes, comm.handle);
@@ -82,6 +91,18 @@ CommRef private_union(Comm &intercomm) {
                   both_groups(intercomm, comes_first(intercomm)));
 }
 
+CommRef stream_duplicate(Comm &comm, std::vector<MPIX_Stream> own) {
+  const auto counts = coll::gather_once(comm, static_cast<int>(own.size()));
+  auto streams = std::make_unique<Streams>(std::move(own), std::ranges::max(*counts));
+  CommRef copy = child_of(comm, agree_on_context(comm, streams.get()), comm.group);
+  copy->streams = std::move(streams);
+  return copy;
+}
+
+CommRef caller_alone(const Comm &comm) {
+  return child_of(comm, fresh_context_of_thread(), including(*comm.group, {&comm.rank, 1}));
+}
+
 CommRef first_ranks_of(Comm &comm, int count) {
   const Context context = agree_on_context(comm);
   if (comm.rank >= count)
@@ -95,7 +116,7 @@ CommRef first_ranks_of(Comm &comm, int count) {
 }
 
 MPI_Comm duplicate(Comm &comm, Hints hints) {
-  return published_copy(comm, agree_on_context(comm), hints)->handle;
+  return published_copy(comm, agree_on_context(comm, comm.streams.get()), hints)->handle;
 }
 
 MPI_Comm start_duplicate(Comm &comm, Hints hints, MPI_Request &request) {

@@ -1,4 +1,5 @@
-// Duplicates of communicators. All of this is collective over the original.
+// Duplicates of communicators. All of this but caller_alone() is collective over the original,
+// and no rank gets its duplicate before all have asked for theirs.
 #pragma once
 
 #include "derive/child.h"
@@ -13,6 +14,12 @@ CommRef private_union(Comm &intercomm);
 
 // The same with only the first `count` ranks of an intracommunicator.
 CommRef first_ranks_of(Comm &comm, int count);
+
+// MPIX_Stream_comm_create and its multiplex form, with the caller's streams.
+CommRef stream_duplicate(Comm &comm, std::vector<MPIX_Stream> own);
+
+// A communicator of the caller alone.
+CommRef caller_alone(const Comm &comm);
 
 // MPI_Comm_dup, with the topology and the attributes' copies.
 MPI_Comm duplicate(Comm &comm, Hints hints);

@@ -12,9 +12,6 @@ namespace {
 // FNV-1a, which is the same in every process.
 int tag_for(const char *string_tag) {
   const std::string_view text = &required(string_tag, "stringtag");
-  if (text.size() > MPI_MAX_STRINGTAG_LEN)
-    fail(MPI_ERR_ARG, "stringtag has %zu characters; MPI_MAX_STRINGTAG_LEN is %d", text.size(),
-         MPI_MAX_STRINGTAG_LEN);
   std::uint32_t hash = 2166136261U;
   for (const char letter : text)
     hash = (hash ^ static_cast<unsigned char>(letter)) * 16777619U;

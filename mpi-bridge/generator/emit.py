@@ -100,7 +100,7 @@ def error_scope(function: Function) -> str:
         return values[0].name
     if len(function.parameters) == 1 and scopes:
         return f"{scopes[0].name} != nullptr ? *{scopes[0].name} : 0"
-    return "0"
+    return next((p.name for p in function.handles if p.type == "MPI_Group" and p.is_value), "0")
 
 
 def forwarded(function: Function, traits: set[Trait]) -> str:
@@ -192,14 +192,10 @@ def entry_points(functions: Functions, table: Table, forwarding: Forwarding) -> 
 
 
 def support_table(functions: Functions, table: Table) -> str:
-    groups = {
-        "Implemented": (*IMPLEMENTED, Treatment.CUSTOM, Treatment.SHORTCUT),
-        "Forwarded to MPICH": (Treatment.FORWARDED,),
-        "Refused": REFUSED,
-    }
-    lines = []
-    for title, treatments in groups.items():
-        for name in sorted(name for name in table if table[name] in treatments):
-            large = f"`{name}_c`" if name + "_c" in functions else ""
-            lines.append(f"| `{name}` | {large} | {title} |\n")
-    return "| Function | Large-count form | Support |\n|---|---|---|\n" + "".join(lines)
+    """The functions that thread ranks cannot use."""
+    lines = [
+        f"| `{name}`{' and its large-count form' if name + '_c' in functions else ''} | Refused |\n"
+        for name in sorted(table)
+        if table[name] in REFUSED
+    ]
+    return "| Function | Support |\n|---|---|\n" + "".join(lines)

@@ -77,8 +77,8 @@ public:
     mpich.Comm_get_errhandler(comm_, &handle);
     const std::optional<Relay> relay = find_record(handler_registry().relays, handle);
     mpich.Errhandler_free(&handle);
-    error_listener.load()->on_error({relay ? relay->replaced : MPI_ERRHANDLER_NULL, comm_}, code_);
-    return code_;
+    return error_listener.load()->on_error({relay ? relay->replaced : MPI_ERRHANDLER_NULL, comm_},
+                                           code_);
   }
 
 private:
@@ -148,7 +148,7 @@ int uncount_lasting(int code, MPI_Errhandler *handler) {
 
 } // namespace
 
-void UserHandler::call(int handle, int code) const {
+int UserHandler::call(int handle, int code) const {
   MPI_File file = file_handle(handle);
   if (function != nullptr)
     function(&handle, &code, nullptr);
@@ -158,6 +158,7 @@ void UserHandler::call(int handle, int code) const {
     file_function(&file, &code, nullptr);
   else
     file_function_with_state(file, code, state);
+  return code;
 }
 
 MPI_Errhandler handle_for(const UserHandler &handler) {

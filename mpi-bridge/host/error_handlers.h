@@ -28,7 +28,8 @@ struct UserHandler {
   void (*file_function_with_state)(MPI_File file, int code, void *state) = nullptr;
 
   bool operator==(const UserHandler &) const = default;
-  void call(int handle, int code) const;
+  // Returns the code as the function has left it.
+  int call(int handle, int code) const;
 };
 
 MPI_Errhandler handle_for(const UserHandler &handler);
@@ -48,8 +49,9 @@ MPI_Errhandler chosen_self_handler();
 // from it, once the failed call has returned.
 class ErrorListener {
 public:
-  // The scope's handler is MPI_ERRHANDLER_NULL if the user has set none.
-  virtual void on_error(ErrorScope scope, int code) = 0;
+  // The scope's handler is MPI_ERRHANDLER_NULL if the user has set none. Returns the code for the
+  // user.
+  virtual int on_error(ErrorScope scope, int code) = 0;
 
 protected:
   ~ErrorListener() = default;

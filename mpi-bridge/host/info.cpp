@@ -29,6 +29,18 @@ std::optional<bool> info_flag(MPI_Info info, const char *key) {
   return std::nullopt;
 }
 
+std::optional<std::string> job_info_value(const char *key) {
+  const MpichErrorsReturn quietly;
+  int is_started = 0;
+  MPI_Info info = MPI_INFO_NULL;
+  mpich.Initialized(&is_started);
+  if (is_started == 0 || call_serialized(mpich.Comm_get_info, MPI_COMM_SELF, &info) != MPI_SUCCESS)
+    return std::nullopt;
+  std::optional<std::string> value = info_value(info, key);
+  call_serialized(mpich.Info_free, &info);
+  return value;
+}
+
 void set_info_value(MPI_Info info, const char *key, const std::string &value) {
   if (info == MPI_INFO_NULL || info_value(info, key) == value)
     return;

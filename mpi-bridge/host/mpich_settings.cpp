@@ -51,4 +51,14 @@ bool change_mpich_setting(const char *name, int value) {
                      [&](MPI_T_cvar_handle handle) { return mpich.T_cvar_write(handle, &value); });
 }
 
+bool allows_aliased_buffers() {
+  static const bool allows = [] {
+    int checks = 1;
+    use_setting("MPIR_CVAR_COLL_ALIAS_CHECK",
+                [&](MPI_T_cvar_handle handle) { return mpich.T_cvar_read(handle, &checks); });
+    return checks == 0;
+  }();
+  return allows;
+}
+
 } // namespace weft

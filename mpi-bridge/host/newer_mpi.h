@@ -25,6 +25,9 @@
 #ifndef MPIX_BFLOAT16
 #define MPIX_BFLOAT16 0x4c00024c
 #endif
+#ifndef MPIX_EQUAL
+#define MPIX_EQUAL 0x5800000f
+#endif
 #ifndef MPIX_STREAM_NULL
 #define MPIX_STREAM_NULL 0x3c000000
 #endif

@@ -18,6 +18,12 @@ WEFT_INLINE void set_status(MPI_Status *status, int source, int tag, std::uint64
   status->count_hi_and_cancelled = static_cast<int>(bytes >> 32 << 1 | (cancelled ? 1 : 0));
 }
 
+// All that MPICH writes for a send.
+WEFT_INLINE void set_cancelled(MPI_Status *status, bool cancelled) {
+  if (status != MPI_STATUS_IGNORE)
+    status->count_hi_and_cancelled = (status->count_hi_and_cancelled & ~1) | (cancelled ? 1 : 0);
+}
+
 inline std::uint64_t bytes_in(const MPI_Status &status) {
   return static_cast<std::uint64_t>(static_cast<unsigned>(status.count_hi_and_cancelled)) >>
              1 << 32 |

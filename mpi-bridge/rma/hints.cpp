@@ -35,7 +35,6 @@ bool is_ordering(std::string_view text) {
       return true;
   }
 }
-bool is_fixed(std::string_view /*text*/) { return false; }
 
 struct Key {
   const char *name;
@@ -50,7 +49,6 @@ constexpr std::array keys{
     Key{"mpi_accumulate_granularity", "0", is_number},
     Key{"same_size", "false", is_flag},
     Key{"same_disp_unit", "false", is_flag},
-    Key{"mpi_memory_alloc_kinds", "mpi,system", is_fixed},
     Key{noncontiguous_key, "false", is_flag},
     Key{alignment_key, "64", is_power_of_two},
 };

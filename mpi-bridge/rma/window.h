@@ -61,7 +61,7 @@ public:
   const int flavor;
   const std::shared_ptr<Comm> comm; // private to the window
   MPI_Win handle = MPI_WIN_NULL;
-  std::atomic<MPI_Errhandler> error_handler = MPI_ERRORS_ARE_FATAL;
+  std::atomic<MPI_Errhandler> error_handler = MPI_ERRHANDLER_NULL; // until one is set
   Attributes attributes{ObjectKind::Window, owner.lock};
   WindowHints hints;
   std::string name;
