@@ -24,6 +24,9 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 # Line tables make backtraces readable and cost little to compile.
 add_compile_options($<$<CONFIG:Release>:-g1>)
+# valgrind 3.19 gives up on a program that loads a library with clang's DWARF 5.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-fdebug-default-version=4>
+                    $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fdebug-default-version=4>)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -43,29 +43,46 @@ foreach(layer base host datatype shm net progress p2p comm coll derive rma io ru
   list(APPEND sources ${layer_sources})
 endforeach()
 
-add_library(weft SHARED ${sources})
-target_include_directories(weft PRIVATE . "${generated}" "${PROJECT_SOURCE_DIR}/openmp/include")
-target_compile_definitions(weft PRIVATE WEFT_LOCKING=${locking_enumerator} MPICH_SKIP_MPICXX)
+add_library(weft_bridge OBJECT ${sources})
+target_include_directories(weft_bridge PRIVATE . "${generated}" "${PROJECT_SOURCE_DIR}/openmp/include")
+target_compile_definitions(weft_bridge PRIVATE WEFT_LOCKING=${locking_enumerator} MPICH_SKIP_MPICXX)
 option(WEFT_CHECKED "Turns on the bridge's assertions and pause points" OFF)
 if(WEFT_CHECKED OR WEFT_SANITIZE)
-  target_compile_definitions(weft PRIVATE WEFT_CHECKED)
+  target_compile_definitions(weft_bridge PRIVATE WEFT_CHECKED)
 endif()
-set_target_properties(weft PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+set_target_properties(weft_bridge PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 # Each layer is one translation unit: quicker to compile and to lint, and open to inlining.
-set_target_properties(weft PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_target_properties(weft_bridge PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 find_package(Threads REQUIRED)
+target_link_libraries(weft_bridge PRIVATE Weft::mpich weft_warnings
+                                  PUBLIC Weft::hwloc Threads::Threads ${CMAKE_DL_LIBS})
+if(TARGET Weft::ucp)
+  target_link_libraries(weft_bridge PUBLIC Weft::ucp Weft::ucs)
+endif()
+
+add_library(weft SHARED)
 # MPICH is reached through dlsym alone, so the linker must be told to keep it.
 target_link_options(weft PRIVATE LINKER:--no-as-needed)
 if(NOT WEFT_SANITIZE)
   target_link_options(weft PRIVATE LINKER:--no-undefined)
 endif()
-target_link_libraries(weft PUBLIC Weft::mpich
-                           PRIVATE Weft::hwloc weft_warnings Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(weft PUBLIC Weft::mpich PRIVATE weft_bridge)
 
-if(TARGET Weft::ucp)
-  target_link_libraries(weft PRIVATE Weft::ucp Weft::ucs)
-endif()
+# The same for unchanged programs, which may have loaded an older C++ library than Weft's.
+add_library(weft-engine SHARED)
+target_link_options(weft-engine PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
+target_link_libraries(weft-engine PRIVATE weft_bridge Weft::mpich)
+
+# What the commands share with the bridge.
+add_library(weft_basics STATIC
+  base/error.cpp base/machine.cpp base/places.cpp base/settings.cpp net/backends/launcher.cpp)
+set_target_properties(weft_basics PROPERTIES CXX_VISIBILITY_PRESET hidden UNITY_BUILD ON
+                      UNITY_BUILD_BATCH_SIZE 0)
+target_include_directories(weft_basics PUBLIC . "${generated}")
+target_include_directories(weft_basics SYSTEM PUBLIC "${WEFT_MPICH_INCLUDE_DIR}")
+target_compile_definitions(weft_basics PUBLIC MPICH_SKIP_MPICXX)
+target_link_libraries(weft_basics PUBLIC Weft::hwloc weft_warnings)
 
 configure_file(include/ompx_mpi.h "${PROJECT_BINARY_DIR}/include/ompx_mpi.h" COPYONLY)
-install(TARGETS weft LIBRARY DESTINATION lib)
+install(TARGETS weft weft-engine LIBRARY DESTINATION lib)
 install(FILES include/ompx_mpi.h DESTINATION include)

@@ -4,7 +4,7 @@ find_program(WEFT_FILECHECK FileCheck
 configure_file(site.json.in site.json @ONLY)
 
 # For a test that links the whole bridge, to reach what the library does not export.
-set(bridge_inputs $<TARGET_OBJECTS:weft> -Xlinker --no-as-needed -l${CMAKE_DL_LIBS})
+set(bridge_inputs $<TARGET_OBJECTS:weft_bridge> -Xlinker --no-as-needed -l${CMAKE_DL_LIBS})
 if(TARGET Weft::ucp)
   list(APPEND bridge_inputs $<TARGET_FILE:Weft::ucp> $<TARGET_FILE:Weft::ucs>)
 endif()

@@ -107,6 +107,7 @@ substitutions: dict[str, list[Any]] = {
     "%mpicxx": [site["cxx"], *quietly(support), *mpich],
     "%unitxx": [site["cxx"], support, *bridge, *mpich],
     "%weftrun": [confine, build / "bin/weftrun"],
+    "%weftexec": [confine, build / "bin/weftexec"],
     "%mpiexec": [confine, site["mpiexec"]],
     "%run": [confine],
     "%on_hosts": [confine, *on_hosts],

@@ -82,8 +82,16 @@ set_target_properties(weft-suppressions PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 install(TARGETS weft-suppressions DESTINATION lib)
 
-weft_configure(weftrun.in bin/weftrun)
-weft_manual_page(weftrun weftrun.in)
+add_library(weft_command_line OBJECT command_line.cpp)
+target_link_libraries(weft_command_line PUBLIC weft_warnings)
+foreach(command weftrun weftexec)
+  add_executable(${command} launcher.cpp)
+  target_compile_definitions(${command} PRIVATE "WEFT_COMMAND=\"${command}\""
+    "WEFT_VERSION=\"${PROJECT_VERSION}\"" "WEFT_MPIEXEC=\"${WEFT_MPIEXEC}\"")
+  target_link_libraries(${command} PRIVATE weft_command_line)
+  install(TARGETS ${command} DESTINATION bin)
+  weft_manual_page(${command} ${command})
+endforeach()
 weft_manual_page(weft-info weft-info)
 
 if(WEFT_HAS_PLUGIN)

@@ -1,8 +1,10 @@
-// weft-bind [--ranks-as-threads] THREADS WIDTH REPORT PROGRAM [ARGUMENT...]
+// weft-bind MODE COUNT WIDTH REPORT PROGRAM [ARGUMENT...]
 //
-// weftrun's half on the compute node, where the cores and the local processes are known. It binds
-// the process, sets its team size and becomes PROGRAM. A THREADS or WIDTH of 0 asks for an equal
-// share of the cores; a WIDTH of "unbound" keeps the binding that mpiexec made.
+// The launcher's half on the compute node, where the cores and the local processes are known. It
+// prepares the process and becomes PROGRAM. MODE says what there are COUNT of: "threads" of a team,
+// "ranks" of an unchanged program, or "unplaced-ranks", which stay where mpiexec has put them. A
+// COUNT or WIDTH of 0 asks for an equal share of the cores; a WIDTH of "unbound" keeps the binding
+// that mpiexec made.
 
 #include "placement.h"
 #include "program.h"
@@ -24,7 +26,7 @@ std::size_t numberIn(const char *text, std::size_t fallback) {
 
 struct Team {
   std::size_t threads;
-  /// Whether the program has an OpenMP runtime of its own in each thread rank.
+  /// Whether they are the ranks of a program into which Weft is preloaded.
   bool isPreloaded;
 
   /// The size of the teams that each thread opens, or 0 if the user has not said. A list such as
@@ -43,12 +45,11 @@ void exportNumber(const char *name, std::size_t number) {
   setenv(name, std::to_string(number).c_str(), 1);
 }
 
-void exportTeamSize(const Team &team, std::size_t cores) {
+void exportTeamSize(const Team &team) {
   exportNumber("WEFT_THREADS", team.threads);
-  if (team.isPreloaded)
-    exportNumber("OMP_NUM_THREADS",
-                 team.inner() ? team.inner() : std::max<std::size_t>(1, cores / team.threads));
-  else if (team.inner() == 0)
+  if (team.isPreloaded && team.inner() != 0)
+    exportNumber("OMP_NUM_THREADS", team.inner());
+  else if (!team.isPreloaded && team.inner() == 0)
     exportNumber("OMP_NUM_THREADS", team.threads);
 }
 
@@ -97,7 +98,7 @@ bool place(Team &team, const char *widthText, bool reports) {
     const std::size_t width = std::max(threads, numberIn(widthText, 0)) * inner;
     bind(topology, cpus, weft::shareOf(topology, cpus, index, processes, threads * inner, width));
   }
-  exportTeamSize(team, weft::unitsIn(topology, cpus, HWLOC_OBJ_CORE).size());
+  exportTeamSize(team);
   if (reports)
     report(cpus, threads);
   hwloc_bitmap_free(cpus);
@@ -107,32 +108,57 @@ bool place(Team &team, const char *widthText, bool reports) {
 
 bool speaksForJob() { return numberIn(std::getenv("PMI_RANK"), 0) == 0; }
 
+std::filesystem::path prefix() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
 /// Last, so that the user's own profilers come before it.
-bool preload(const weft::Program &program, std::size_t ranks) {
-  const auto libraries =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
-  std::string problem = program.obstacle(ranks);
-  if (!std::filesystem::exists(libraries / "libweft-mpi.so"))
-    problem = "cannot run: this Weft was built without --ranks-as-threads, which needs x86-64";
-  if (libraries.string().find_first_of(" :") != std::string::npos)
-    problem = "cannot preload from " + libraries.string() +
-              "; move Weft to a path without spaces and colons";
+bool preload(const weft::Program &program) {
+  const std::string libraries = prefix() / "lib";
+  std::string problem;
+  if (program.hasOtherAbi())
+    problem = "uses another MPI's ABI than MPICH's (libmpi.so.12); use a build for MPICH";
+  if (libraries.find_first_of(" :") != std::string::npos)
+    problem =
+        "cannot preload from " + libraries + "; move Weft to a path without spaces and colons";
   if (!problem.empty()) {
-    std::fprintf(stderr, "weftrun: --ranks-as-threads: %s %s\n", program.path.c_str(),
-                 problem.c_str());
+    std::fprintf(stderr, "weft: %s %s\n", program.path.c_str(), problem.c_str());
     return false;
   }
   const char *users = std::getenv("LD_PRELOAD");
   std::string list = users && *users ? users + std::string(":") : "";
-  // A program that weftcc has linked shares Weft's OpenMP runtime.
-  list += libraries / (program.needs("libweft.so") ? "libweft-ranks.so" : "libweft-mpi.so");
+  list += libraries + "/libweft-ranks.so";
+  for (const char *standIn : {"libmpi.so.12", "libweft.so"})
+    list += ":" + libraries + "/weft/preload/" + standIn;
   setenv("LD_PRELOAD", list.c_str(), 1);
   return true;
 }
 
+/// The preloaded library makes the ranks, unless the program keeps it out. `command` has room
+/// before it.
+char **startRanks(const weft::Program &program, std::size_t ranks, char **command) {
+  const bool keepsOut = program.isStatic || program.holdsMpi;
+  exportNumber("WEFT_RANKS", keepsOut ? 1 : ranks);
+  if (!keepsOut)
+    return command;
+  if (speaksForJob())
+    std::fprintf(stderr,
+                 "weft: note: each rank is an ordinary process, because %s is linked "
+                 "statically; an MPI inside it cannot be replaced by Weft\n",
+                 program.path.c_str());
+  const bool needsSupervisor = ranks > 1 || std::getenv("WEFT_RANKS_JOB");
+  unsetenv("WEFT_RANKS_JOB");
+  if (needsSupervisor)
+    for (const std::string &word : {program.file, std::string(), std::to_string(ranks),
+                                    (prefix() / "libexec/weft-processes").string()})
+      *--command = strdup(word.c_str());
+  return command;
+}
+
 /// A program with libweft says it itself, once it is known.
 void noteMissingThreadRanks(const weft::Program &program, std::size_t threads) {
-  exportNumber("WEFT_THREADS_ASKED", threads);
+  if (!program.needs("libweft-ranks"))
+    exportNumber("WEFT_THREADS_ASKED", threads);
   const bool isPython =
       std::filesystem::path(program.path).filename().string().starts_with("python");
   if ((program.needs("libmpi") || isPython) && !program.needs("libweft") && speaksForJob()) {
@@ -151,23 +177,25 @@ int main(int argc, char **argv) {
   if (const char *components = std::getenv("HWLOC_COMPONENTS");
       components != nullptr && std::string_view(components) == "-linux:pci")
     unsetenv("HWLOC_COMPONENTS");
-  const bool preloads = argc > 1 && std::string_view(argv[1]) == "--ranks-as-threads";
-  argc -= preloads, argv += preloads;
-  if (argc < 5) {
+  if (argc < 6) {
     std::fputs("weft-bind is a part of weftrun; see weftrun --help\n", stderr);
     return 2;
   }
-  const weft::Program file(argv[4]);
-  Team team{numberIn(argv[1], 0), preloads && !file.needs("libweft.so")};
-  if (!preloads && team.threads > 1)
+  const std::string_view mode = argv[1];
+  char **program = argv + 5;
+  const weft::Program file(program[0]);
+  Team team{numberIn(argv[2], 0), mode != "threads"};
+  if (!team.isPreloaded && team.threads > 1)
     noteMissingThreadRanks(file, team.threads);
-  if (!place(team, argv[2], std::string_view(argv[3]) == "true")) {
+  if (mode != "unplaced-ranks" && !place(team, argv[3], std::string_view(argv[4]) == "true")) {
     std::fprintf(stderr, "weftrun: hwloc cannot read the topology: %s\n", std::strerror(errno));
     return 1;
   }
-  if (preloads && !preload(file, team.threads))
-    return 1;
-  char **program = argv + 4;
+  if (team.isPreloaded) {
+    if (!preload(file))
+      return 1;
+    program = startRanks(file, team.threads, program);
+  }
   execvp(program[0], program);
   if (errno == ENOENT && !std::strchr(program[0], '/'))
     execv(program[0], program); // Not on PATH: try the working directory.

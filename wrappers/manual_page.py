@@ -8,6 +8,7 @@ from pathlib import Path
 ENDING = """\
 .SH SEE ALSO
 .BR weftcc (1),
+.BR weftexec (1),
 .BR weftrun (1),
 .BR weft-info (1),
 and the manual in

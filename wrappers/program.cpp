@@ -59,31 +59,30 @@ std::string_view nameAt(const std::vector<char> &names, std::size_t offset) {
 
 } // namespace
 
-Program::Program(const std::string &name) : path(interpreterOf(findOnPath(name))) {
-  ElfFile file(path);
-  const auto headers = file.read<Elf64_Ehdr>(0, 1);
+Program::Program(const std::string &name) : file(findOnPath(name)), path(interpreterOf(file)) {
+  ElfFile elf(path);
+  const auto headers = elf.read<Elf64_Ehdr>(0, 1);
   if (headers.empty() ||
       std::string_view(reinterpret_cast<const char *>(headers[0].e_ident), SELFMAG) != ELFMAG)
     return;
   const Elf64_Ehdr &header = headers[0];
-  isFixed = header.e_type == ET_EXEC;
-  isStatic = std::ranges::count(file.read<Elf64_Phdr>(header.e_phoff, header.e_phnum), PT_INTERP,
+  isStatic = std::ranges::count(elf.read<Elf64_Phdr>(header.e_phoff, header.e_phnum), PT_INTERP,
                                 &Elf64_Phdr::p_type) == 0;
 
-  const auto sections = file.read<Elf64_Shdr>(header.e_shoff, header.e_shnum);
+  const auto sections = elf.read<Elf64_Shdr>(header.e_shoff, header.e_shnum);
   const auto namesOf = [&](const Elf64_Shdr &section) {
-    return section.sh_link < sections.size() ? file.read<char>(sections[section.sh_link])
+    return section.sh_link < sections.size() ? elf.read<char>(sections[section.sh_link])
                                              : std::vector<char>();
   };
   for (const Elf64_Shdr &section : sections) {
     if (section.sh_type == SHT_DYNAMIC) {
       const auto names = namesOf(section);
-      for (const Elf64_Dyn &entry : file.read<Elf64_Dyn>(section))
+      for (const Elf64_Dyn &entry : elf.read<Elf64_Dyn>(section))
         if (entry.d_tag == DT_NEEDED)
           libraries.emplace_back(nameAt(names, entry.d_un.d_val));
     } else if (section.sh_type == SHT_SYMTAB && !needs("libmpi")) {
       const auto names = namesOf(section);
-      holdsMpi = std::ranges::any_of(file.read<Elf64_Sym>(section), [&](const Elf64_Sym &symbol) {
+      holdsMpi = std::ranges::any_of(elf.read<Elf64_Sym>(section), [&](const Elf64_Sym &symbol) {
         return symbol.st_shndx != SHN_UNDEF && nameAt(names, symbol.st_name) == "PMPI_Init";
       });
     }
@@ -94,16 +93,8 @@ bool Program::needs(std::string_view prefix) const {
   return std::ranges::any_of(libraries, [&](const auto &each) { return each.starts_with(prefix); });
 }
 
-std::string Program::obstacle(std::size_t ranks) const {
-  if (isStatic || holdsMpi)
-    return "is linked statically" + std::string(isStatic ? "" : " with its MPI") +
-           ", so Weft cannot take MPI's place; link it with MPICH's shared library";
-  if (needs("libmpi_abi") || (needs("libmpi.so.") && !needs("libmpi.so.12")))
-    return "uses another MPI's ABI than MPICH's (libmpi.so.12); use a build for MPICH";
-  if (isFixed && ranks > 1)
-    return "is not position independent, so it cannot be loaded for a second rank; link it with "
-           "-pie, or use a build that is";
-  return "";
+bool Program::hasOtherAbi() const {
+  return needs("libmpi_abi") || (needs("libmpi.so.") && !needs("libmpi.so.12"));
 }
 
 } // namespace weft

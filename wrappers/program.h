@@ -17,12 +17,11 @@ struct Program {
   /// Whether it names a library whose name starts with `prefix`.
   [[nodiscard]] bool needs(std::string_view prefix) const;
 
-  /// Why it cannot be loaded for each of `ranks` ranks and what to do, or nothing.
-  [[nodiscard]] std::string obstacle(std::size_t ranks) const;
+  [[nodiscard]] bool hasOtherAbi() const;
 
-  std::string path;
+  std::string file; ///< What `name` leads to.
+  std::string path; ///< The same, or its interpreter.
   bool isStatic = false;
-  bool isFixed = false;
   bool holdsMpi = false;
   std::vector<std::string> libraries;
 };

@@ -2,18 +2,59 @@
 
 #include "api/lifecycle.h"
 
+#include "api/dynamic_processes.h"
 #include "api/entry.h"
+#include "comm/error_handler.h"
+#include "comm/program.h"
 #include "diagnostics/diagnostics.h"
+#include "host/dynamic_processes.h"
 #include "openmp/subsystem.h"
 #include "openmp/threadcomm.h"
-#include "runtime/parent.h"
-#include "runtime/runtime.h"
+#include "runtime/program_ranks.h"
 
 namespace weft::api {
+namespace {
+
+constinit bool expects_one_rank = false;
+
+// A session may outlast MPI_Finalize, and a program may have sessions alone.
+void finalize_rank_at_exit() {
+  const Rank *rank = rank_of_process();
+  if (rank != nullptr && rank->program->process_id == getpid() && rank->sessions.empty() &&
+      rank->program->stage != Stage::Running)
+    runtime.finalize();
+}
+
+// Answers for the calling thread's rank, if that runs a program of its own.
+template <class Ask> int answer_for_program(int *result, Ask ask) {
+  const Program *program = own_program();
+  if (program == nullptr || result == nullptr)
+    return pass_to_host;
+  *result = ask(*program);
+  return MPI_SUCCESS;
+}
+
+} // namespace
 
 Runtime &composed_runtime() {
   runtime.compose({&diagnostics_subsystem(), &openmp_subsystem()});
   return runtime;
+}
+
+void expect_one_rank() { expects_one_rank = true; }
+
+void become_expected_rank() {
+  if (!expects_one_rank)
+    return;
+  static std::once_flag once;
+  std::call_once(once, [] {
+    composed_runtime().start(nullptr, nullptr, MPI_THREAD_MULTIPLE);
+    open_program_ranks(1, AddressSpace::Own);
+    if (host::has_parent_job())
+      keep_library_moving();
+    std::atexit(finalize_rank_at_exit);
+  });
+  join_program_rank(0);
 }
 
 int Init(int *argc, char ***argv) {
@@ -22,8 +63,15 @@ int Init(int *argc, char ***argv) {
 }
 
 int Init_thread(int *argc, char ***argv, int required, int *provided) {
-  if (provided == nullptr || (process.stage != Stage::BeforeInit && !runtime.awaits_mpi_init()))
+  if (provided == nullptr)
     return pass_to_host; // which reports the mistake
+  become_expected_rank();
+  if (joined_rank != nullptr) {
+    initialize_program_rank(*joined_rank, required);
+    return Query_thread(provided);
+  }
+  if (process.stage != Stage::BeforeInit && !runtime.awaits_mpi_init())
+    return pass_to_host;
   composed_runtime().start(argc, argv, required);
   *provided = MPI_THREAD_MULTIPLE;
   return MPI_SUCCESS;
@@ -31,12 +79,31 @@ int Init_thread(int *argc, char ***argv, int required, int *provided) {
 
 int Initialized(int *flag) {
   if (flag == nullptr || !runtime.awaits_mpi_init())
-    return pass_to_host;
+    return answer_for_program(flag, [](auto &own) { return own.stage != Stage::BeforeInit; });
   *flag = 0;
   return MPI_SUCCESS;
 }
 
-int Finalize() { return process.stage == Stage::Running ? runtime.finalize() : pass_to_host; }
+int Finalized(int *flag) {
+  return answer_for_program(flag, [](auto &own) { return own.stage == Stage::Finalized; });
+}
+
+int Query_thread(int *provided) {
+  return answer_for_program(provided, [](auto &own) { return own.thread_level; });
+}
+
+int Is_thread_main(int *flag) {
+  return answer_for_program(flag, [](auto &own) { return own.main_thread == gettid(); });
+}
+
+int Finalize() {
+  if (Rank *const rank = joined_rank) {
+    finalize_program_rank(*rank);
+    if (rank != rank_of_process() || !rank->sessions.empty())
+      return MPI_SUCCESS;
+  }
+  return process.stage == Stage::Running ? runtime.finalize() : pass_to_host;
+}
 
 int Abort(MPI_Comm comm, int errorcode) {
   prepare_for_failure();

@@ -8,4 +8,9 @@ namespace weft::api {
 // The runtime, once it knows the layers above it.
 Runtime &composed_runtime();
 
+// This process is to be one rank of an unchanged program.
+void expect_one_rank();
+// Then this starts Weft and makes it that rank, unless that has happened.
+void become_expected_rank();
+
 } // namespace weft::api

@@ -1,14 +1,9 @@
-// The functions of <ompx_mpi.h>, and those that --ranks-as-threads builds on.
+// The functions of <ompx_mpi.h>.
 
 #include "api/entry.h"
 #include "api/request_completion.h"
-#include "coll/basic.h"
-#include "comm/program.h"
-#include "comm/type_attributes.h"
 #include "diagnostics/stats.h"
-#include "host/info.h"
 #include "openmp/hooks.h"
-#include "openmp/lending.h"
 #include "openmp/on_demand.h"
 #include "p2p/service.h"
 
@@ -124,49 +119,3 @@ WEFT_EXPORT long long ompx_mpi_counter(const char *name) {
              ? read_counter(*current_counters, name)
              : -1;
 }
-
-// The calling thread's rank is about to run a program of its own, as a process would.
-WEFT_EXPORT void ompx_mpi_begin_rank() {
-  Rank &rank = *current_rank();
-  // Never destroyed: the program's threads and destructors may outlast its region.
-  rank.program = new Program;
-  if (info_value(MPI_INFO_ENV, "maxprocs"))
-    set_info_value(MPI_INFO_ENV, "maxprocs", std::to_string(rank.team->size));
-}
-
-// `flush` runs before a failure is reported, possibly in a signal handler.
-WEFT_EXPORT void ompx_mpi_on_failure(void (*flush)()) { on_failure(flush); }
-
-// The calling rank has set its OpenMP settings anew, and WEFT_LEND is to apply to those.
-WEFT_EXPORT void ompx_mpi_admit_guests() { admit_guests(); }
-
-// A rank's part of MPI_Finalize.
-WEFT_EXPORT int ompx_mpi_finalize_rank() {
-  return enter("MPI_Finalize", 0, [] {
-    Rank &rank = required(current_rank(), "the calling thread's rank");
-    rank.self->delete_attributes();
-    rank.team->delete_attributes();
-    if (rank.program != nullptr)
-      delete_predefined_type_attributes();
-    rank.attached_buffer.flush(rank);
-    coll::barrier(*rank.team);
-    return MPI_SUCCESS;
-  });
-}
-
-// ranks-as-threads/host/bridge.h describes these.
-
-WEFT_EXPORT void *ompx_mpi_current_rank() { return current_member(); }
-
-WEFT_EXPORT void ompx_mpi_share_rank() { share_current_ranks(); }
-
-WEFT_EXPORT void ompx_mpi_adopt_rank(void *rank) {
-  kmp_hooks_position_t position;
-  openmp->position(&position);
-  std::atomic_ref(*position.seat).store(rank);
-  openmp->refresh_context();
-}
-
-WEFT_EXPORT void ompx_mpi_watch_ranks(void (*watcher)(void *)) { rank_watcher = watcher; }
-
-WEFT_EXPORT void ompx_mpi_keep_thread_identity() { kept_thread_identity = thread_identity(); }

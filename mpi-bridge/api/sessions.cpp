@@ -13,6 +13,7 @@ namespace weft::api {
 
 // A session is a rank's where MPI_COMM_WORLD means thread ranks.
 int Session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session *session) {
+  become_expected_rank();
   MPI_Comm world = MPI_COMM_WORLD;
   const Comm *ranks = find_comm(world);
   if (ranks == nullptr) {

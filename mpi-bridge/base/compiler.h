@@ -50,13 +50,9 @@ WEFT_INLINE void prefetch_for_write(const void *address) {
 #endif
 }
 
-// Set for a thread whose thread pointer changes, as under --ranks-as-threads.
-inline WEFT_THREAD_LOCAL std::uintptr_t kept_thread_identity = 0;
-
 // A nonzero multiple of four that differs for each live thread.
 WEFT_INLINE std::uintptr_t thread_identity() {
-  const auto pointer = reinterpret_cast<std::uintptr_t>(__builtin_thread_pointer());
-  return kept_thread_identity != 0 ? kept_thread_identity : pointer;
+  return reinterpret_cast<std::uintptr_t>(__builtin_thread_pointer());
 }
 
 // Reads a value from bytes of any alignment.

@@ -9,6 +9,7 @@
 #include <new>
 #include <stdexcept>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <thread>
 #include <unistd.h>
 
@@ -16,7 +17,7 @@ namespace weft {
 namespace {
 
 constinit std::atomic<JobControl *> job_control = nullptr;
-constinit std::atomic<void (*)()> flush_on_failure = nullptr;
+constinit std::atomic<void (*)()> failure_listener = nullptr;
 
 std::string format_list(const char *pattern, va_list arguments) {
   va_list again;
@@ -27,17 +28,22 @@ std::string format_list(const char *pattern, va_list arguments) {
   return text;
 }
 
-// The launcher drops what is still in the pipe when a job aborts.
-void let_launcher_read_messages() {
+bool has_unread_bytes(int pipe) {
   int unread = 0;
-  for (int tries = 0; tries < 200; ++tries) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    if (ioctl(STDERR_FILENO, FIONREAD, &unread) != 0 || unread == 0)
-      return;
-  }
+  struct stat file{};
+  return fstat(pipe, &file) == 0 && S_ISFIFO(file.st_mode) && ioctl(pipe, FIONREAD, &unread) == 0 &&
+         unread != 0;
 }
 
 } // namespace
+
+void let_launcher_read_output() {
+  for (int tries = 0; tries < 200; ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    if (!has_unread_bytes(STDOUT_FILENO) && !has_unread_bytes(STDERR_FILENO))
+      return;
+  }
+}
 
 // One write, so that lines from several threads and processes do not mix.
 void print_message(const std::string &message) {
@@ -73,11 +79,11 @@ void fatal(const char *pattern, ...) {
   end_job(EXIT_FAILURE);
 }
 
-void on_failure(void (*flush)()) { flush_on_failure = flush; }
+void on_failure(void (*listener)()) { failure_listener = listener; }
 
 void prepare_for_failure() {
-  if (void (*flush)() = flush_on_failure)
-    flush();
+  if (void (*listener)() = failure_listener)
+    listener();
 }
 
 void end_jobs_through(JobControl &control) { job_control = &control; }
@@ -87,7 +93,7 @@ void end_job(int status) {
   while (ending.test_and_set())
     pause(); // another thread is ending the job
   std::fflush(stdout);
-  let_launcher_read_messages();
+  let_launcher_read_output();
   if (JobControl *control = job_control)
     control->end_job(status);
   _exit(status);

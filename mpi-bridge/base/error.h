@@ -45,8 +45,11 @@ protected:
 };
 void end_jobs_through(JobControl &control);
 
-// `flush` is to write out what the program has buffered. It must be safe in a signal handler.
-void on_failure(void (*flush)());
+// The launcher drops what is still in a pipe when a job aborts.
+void let_launcher_read_output();
+
+// `listener` hears that the calling thread ends the job. It must be safe in a signal handler.
+void on_failure(void (*listener)());
 // Runs that function, before the reason for ending the job is printed.
 void prepare_for_failure();
 

@@ -2,6 +2,7 @@
 // own, and so has its own.
 #pragma once
 
+#include "base/process.h"
 #include "comm/attributes.h"
 #include "host/error_table.h"
 
@@ -9,8 +10,16 @@
 
 namespace weft {
 
-// Any thread may use it under `lock`.
+// Any thread may use it; the tables only under `lock`.
 struct Program {
+  std::mutex joining; // held by a thread that comes to act as the rank
+  std::atomic<Stage> stage = Stage::BeforeInit;
+  std::atomic<bool> is_failing = false; // it has said why it ends the job
+  // Written before `stage` is Running.
+  int thread_level = MPI_THREAD_SINGLE;
+  pid_t main_thread = 0;
+  const pid_t process_id = getpid(); // of the process that has started Weft
+
   ObjectLock lock;
   host::ErrorTable errors;
   // Of the predefined datatypes.

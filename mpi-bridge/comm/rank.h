@@ -42,6 +42,10 @@ public:
   std::deque<std::uint32_t> freed_comm_indices;
 };
 
+// The rank of an unchanged program that the thread belongs to, from its first MPI call on. The
+// thread acts as that rank wherever OpenMP gives it no other.
+inline WEFT_THREAD_LOCAL Rank *joined_rank = nullptr;
+
 // The service endpoint is no Rank, but never runs the user's code.
 WEFT_INLINE Rank *current_rank() { return static_cast<Rank *>(current_endpoint); }
 

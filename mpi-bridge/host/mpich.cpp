@@ -9,6 +9,9 @@ MpichFunctions mpich;
 // MPICH may also stand before Weft in the search order, as under a profiler that links it.
 void *find_in_mpich(const char *name) {
   static void *const library = [] {
+    // In a rank of an unchanged program, stubs have the library's name.
+    if (void *const open = dlsym(RTLD_DEFAULT, "weft_open_mpi_library"))
+      return reinterpret_cast<void *(*)()>(open)();
     Dl_info found{};
     void *const own_symbol = dlsym(RTLD_DEFAULT, "MPIR_Dup_fn");
     return own_symbol != nullptr && dladdr(own_symbol, &found) != 0

@@ -22,6 +22,9 @@ void *team_fork(int size) {
   const Clause clause = pushed_clause;
   const CallSection section;
   try {
+    // The fork does not know of an unchanged program's rank, which the team goes on driving.
+    if (joined_rank != nullptr)
+      joined_rank->share();
     Parent &parent = Parent::claim(clause.parent);
     open_region(parent, size, {Activation::Clause, clause.parent, clause.uniform, clause.where});
     return &parent;
@@ -30,19 +33,10 @@ void *team_fork(int size) {
   }
 }
 
-void act_in_openmp_as(Member *member) {
-  act_as(member);
-  if (rank_watcher == nullptr || member == nullptr) [[likely]]
-    return;
-  while (member->outer_member() != nullptr)
-    member = member->outer_member();
-  rank_watcher(member);
-}
-
 void *thread_enter(void *team, int thread_num) {
   auto &parent = *static_cast<Parent *>(team);
   Member &member = enter_region(parent, thread_num, parent.opener, false);
-  act_in_openmp_as(&member);
+  act_as(&member);
   if (settings.lend) [[unlikely]]
     admit_guests();
   return &member;
@@ -73,7 +67,7 @@ void team_join(void *team) {
 }
 
 void context_switch(void *context) {
-  act_in_openmp_as(static_cast<Member *>(context));
+  act_as(context != nullptr ? static_cast<Member *>(context) : joined_rank);
   if (settings.counts()) [[unlikely]]
     note_context_switch();
 }

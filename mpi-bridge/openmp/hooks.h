@@ -10,9 +10,6 @@ namespace weft {
 // Null if the program runs without the fork. Set by connect_openmp.
 inline constinit const kmp_hooks_services_t *openmp = nullptr;
 
-// Told of the outermost rank whose code a thread is about to run. For --ranks-as-threads.
-inline void (*rank_watcher)(void *member) = nullptr;
-
 void connect_openmp();
 
 // Ends the job with the reason if MPI is not running or the fork is not in use.

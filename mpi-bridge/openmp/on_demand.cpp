@@ -45,8 +45,9 @@ Member &join(Parent &parent, const kmp_hooks_position_t &position) {
   // One of the rank's tasks may have been first.
   if (member.joined_entry.exchange(entry) != entry) {
     const bool shared = position.seat_is_shared != 0;
+    auto *const outer = static_cast<Member *>(std::atomic_ref(*position.seat).load());
     enter_region(parent, position.thread_num,
-                 static_cast<Member *>(std::atomic_ref(*position.seat).load()), shared);
+                 outer != nullptr ? outer : static_cast<Member *>(joined_rank), shared);
     if (shared)
       parent.may_have_requests = true;
     take_seat(member, position);

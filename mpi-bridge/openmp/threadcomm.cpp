@@ -121,7 +121,8 @@ void free_threadcomm(MPI_Comm handle) {
       fail(MPI_ERR_COMM, "rank %d has not called MPIX_Threadcomm_finish", member->team->rank);
   const MPI_Comm duplicate = parent.comm;
   parent.dissolve();
-  host::free_duplicate(duplicate);
+  if (duplicate != MPI_COMM_NULL)
+    host::free_duplicate(duplicate);
 }
 
 } // namespace weft

@@ -1,5 +1,6 @@
 #include "runtime/parent.h"
 
+#include "derive/duplicate.h"
 #include "host/communicators.h"
 #include "host/lifecycle.h"
 #include "host/sessions.h"
@@ -164,10 +165,17 @@ Parent &Parent::claim(MPI_Comm handle) {
 }
 
 Parent &Parent::claim_duplicate(MPI_Comm handle) {
-  if (find_comm(handle) != nullptr)
+  Comm *const outer = find_comm(handle);
+  if (outer == nullptr)
+    check_process_level_parent(handle);
+  else if (outer->owner.program == nullptr)
     fail(MPI_ERR_COMM, "the parent is a thread communicator; call it outside the region");
-  check_process_level_parent(handle);
-  Parent &parent = make(host::duplicate(handle), nullptr);
+  else if (outer->is_inter())
+    reject_intercommunicator();
+  const CommRef duplicate = outer != nullptr ? private_duplicate(*outer) : nullptr;
+  Parent &parent =
+      make(outer != nullptr ? MPI_COMM_NULL : host::duplicate(handle), duplicate.get());
+  parent.own_outer_comm = duplicate;
   parent.claimed_ = true;
   return parent;
 }
@@ -189,7 +197,8 @@ void Parent::provide_members(int count) {
 void Parent::delete_attributes() {
   for (const Layout &each : layouts)
     for (const std::shared_ptr<Comm> &team : each.comms) {
-      if (team == nullptr)
+      // An unchanged program's callbacks run in its own MPI_Finalize, or never.
+      if (team == nullptr || team->owner.program != nullptr)
         continue;
       // The callbacks may use the communicator, for instance to free one derived from it.
       Rank &owner = team->owner;
@@ -216,7 +225,6 @@ void Parent::dissolve() {
     member->team = nullptr;
     member->self.reset();
     member->attached_buffer = {};
-    member->program = nullptr;
     member->file_defaults.reset();
   }
   layout = nullptr;
@@ -224,6 +232,7 @@ void Parent::dissolve() {
   by_fingerprint.clear();
   layouts.clear();
   first_threads.reset();
+  own_outer_comm.reset();
   note_dissolution(log);
   log.parent_id = log.last_exchange = log.entries = log.promised_digest = 0;
   log.is_promised = false;

@@ -17,7 +17,7 @@ class Lender;
 class Parent;
 
 // How a region came to be a communicator.
-enum class Activation : std::uint8_t { Clause, OnDemand, Threadcomm };
+enum class Activation : std::uint8_t { Clause, OnDemand, Threadcomm, Program };
 
 class Member : public Rank {
 public:
@@ -115,6 +115,7 @@ public:
   MPI_Comm team_handle = MPI_COMM_NULL;
   MPI_Comm comm = MPI_COMM_NULL; // or else:
   Comm *outer_comm = nullptr;
+  std::shared_ptr<Comm> own_outer_comm; // the same, if it is a duplicate for this parent
   int rank = 0;
   std::vector<int> processes; // of the ranks of `comm`
   const std::uint32_t block;  // of mailboxes

@@ -70,9 +70,9 @@ Member &enter_region(Parent &parent, int thread_num, Member *outer, bool shared)
   member.team = &team;
   member.alias = parent.alias;
   member.outer.store(outer, std::memory_order_relaxed);
-  member.self_owner = parent.activation == Activation::Clause ? &member
-                      : outer != nullptr                      ? outer->self_owner
-                                                              : nullptr;
+  const bool has_own_self =
+      parent.activation == Activation::Clause || parent.activation == Activation::Program;
+  member.self_owner = has_own_self ? &member : outer != nullptr ? outer->self_owner : nullptr;
   member.is_stacked = false;
   member.seat = nullptr;
   store_if_changed(team.handle, parent.alias != MPI_COMM_NULL ? parent.alias : parent.team_handle);

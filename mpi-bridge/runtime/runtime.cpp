@@ -10,6 +10,7 @@
 #include "p2p/progress.h"
 #include "progress/progress_thread.h"
 #include "runtime/parent.h"
+#include "runtime/program_ranks.h"
 #include "runtime/thread_names.h"
 #include "shm/node.h"
 
@@ -108,6 +109,7 @@ void Runtime::start_for_session(const char *what, MPI_Comm parent) {
 }
 
 int Runtime::finalize() {
+  close_program_ranks();
   require_closed_regions();
   report_missing_thread_ranks();
   {

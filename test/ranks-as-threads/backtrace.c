@@ -1,12 +1,14 @@
 // A copy's code is the program's file, shared, and a backtrace leads to source
 // lines.
+// REQUIRES: sharing
 // RUN: %weftcc --ranks-as-threads -g %s -o %t
 // RUN: %weftrun -n 1 -t 3 %t > %t.out
 // RUN: FileCheck %s -DPROGRAM=%t < %t.out
 // RUN: sed -n 's/.*(+\(0x.*\)).*/\1/p' %t.out | llvm-addr2line -f -e %t \
 // RUN:   | FileCheck %s --check-prefix=NAMES
 
-// CHECK:      3 mappings of the code
+// The first instance of the program only starts the ranks.
+// CHECK:      4 mappings of the code
 // CHECK-NEXT: [[PROGRAM]](+0x
 // CHECK-NEXT: [[PROGRAM]](+0x
 // NAMES:      trace
@@ -37,6 +39,7 @@ int main(int argc, char **argv) {
   int rank;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Barrier(MPI_COMM_WORLD);
   if (rank == 2) {
     count_code(strrchr(argv[0], '/'));
     trace();

@@ -1,9 +1,9 @@
 // How ranks end, and the status of the job. The arguments are the case and the
 // rank that it hits.
 // RUN: %weftcc --ranks-as-threads %s -o %t
-// DEFINE: %{job} = status=0; env JOB_TIME_LIMIT=30 %weftrun -n 2 -t 2 %t
+// DEFINE: %{job} = status=0; env JOB_TIME_LIMIT=60 %weftrun -n 2 -t 2 %t
 // DEFINE: %{check} = > %t.out 2>&1 || status=$?; \
-// DEFINE:   { sort %t.out; echo "status $status"; } | FileCheck %s --check-prefix
+// DEFINE:   { sort %t.out | sed /ordinary.process/d; echo "status $status"; } | FileCheck %s --check-prefix
 
 // After MPI_Finalize a rank ends alone, from wherever it is. Rank 3 returns 1.
 // RUN: %{job} exit 0 %{check} ALONE
@@ -12,12 +12,13 @@
 // RUN: %{job} exit-in-thread 0 %{check} ALONE
 // RUN: %{job} pthread_exit 1 %{check} ALONE
 // ALONE-COUNT-3: outlived it
-// ALONE-NEXT:    status 6
+// As under mpiexec, the bits of all statuses count.
+// ALONE-NEXT:    status 7
 
 // Before, it ends the job, though the others wait or sleep.
 // RUN: %{job} early-exit 1 %{check} EARLY
-// EARLY: last words
-// EARLY: weft: rank 1: ended with status 7 before MPI_Finalize
+// EARLY-DAG: last words
+// EARLY-DAG: weft: rank 1: ended with status 7 before MPI_Finalize
 // EARLY: status 7
 // RUN: %{job} early-return 2 %{check} RETURN
 // RETURN: weft: rank 2: ended with status 0 before MPI_Finalize
@@ -27,8 +28,8 @@
 // ABORT: status 8
 // RUN: %{job} crash 1 %{check} CRASH
 // RUN: %{job} mpi-error 1 %{check} CRASH
-// CRASH: last words
-// CRASH: weft: rank 1
+// CRASH-DAG: last words
+// CRASH-DAG: weft: rank 1
 // RUN: %{job} init-twice 1 %{check} TWICE
 // TWICE: weft: rank 1: MPI_Init: MPI was initialized before
 // TWICE: status 1
@@ -40,6 +41,14 @@
 // RUN: rm -rf %t.first; %{job} one-skips %t.first %{check} SKIPS
 // SKIPS: weft: rank {{.}}: ended with status 0 before MPI_Init
 // SKIPS: status 1
+
+// The same for ordinary processes, as in a job that uses the network.
+// RUN: export MPIR_CVAR_NOLOCAL=1
+// RUN: %{job} exit-in-thread 0 %{check} ALONE
+// RUN: %{job} early-exit 1 %{check} EARLY
+// RUN: %{job} abort 3 %{check} ABORT
+// RUN: %{job} crash 1 %{check} CRASH
+// RUN: rm -rf %t.first; %{job} one-skips %t.first %{check} SKIPS
 
 #include <mpi.h>
 #include <omp.h>

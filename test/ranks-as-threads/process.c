@@ -1,15 +1,18 @@
 // What a process has to itself, a rank has too. Plain processes pass the same
 // checks.
 // RUN: rm -rf %t && mkdir %t && cd %t && ulimit -S -s 8192
-// RUN: %mpicc %s -o plain && %weftcc --ranks-as-threads %s -o recompiled
+// RUN: %mpicc -fopenmp %s -o plain && %weftcc --ranks-as-threads %s -o recompiled
 // RUN: %mpiexec -n 2 ./plain | grep -c passed | grep -x 2
 // RUN: %weftrun --ranks-as-threads -t 3 ./plain | grep -c passed | grep -x 3
 // RUN: %weftrun -n 2 -t 2 ./recompiled | grep -c passed | grep -x 4
+// RUN: %weftexec -n 3 sh -c ./plain | grep -c passed | grep -x 3
 
 #define _GNU_SOURCE
 #include <assert.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <search.h>
 #include <signal.h>
 #include <stdio.h>
@@ -19,10 +22,12 @@
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static int rank, size;
 static char name[20];
+static sigset_t blocked;
 static volatile sig_atomic_t signals;
 
 static void meet(void) { MPI_Barrier(MPI_COMM_WORLD); }
@@ -82,6 +87,75 @@ static void check_signals(void) {
   assert(signals == SIGUSR1 + (rank == 1 ? SIGALRM : 0));
 }
 
+static void check_identity(const char *program) {
+  pid_t all[8], own = getpid();
+  MPI_Allgather(&own, 1, MPI_INT, all, 1, MPI_INT, MPI_COMM_WORLD);
+  for (int other = 0; other < size; ++other)
+    assert((all[other] == own) == (other == rank));
+  assert(gettid() == own);
+  assert(strcmp(program_invocation_short_name, basename(program)) == 0);
+  char path[4096] = "";
+  assert(readlink("/proc/self/exe", path, sizeof path - 1) > 0);
+  assert(strcmp(basename(path), basename(program)) == 0);
+
+  // A signal for one rank's process stays pending there alone.
+  meet();
+  assert(rank != 0 || kill(all[1], SIGUSR2) == 0);
+  meet();
+  const int taken = sigtimedwait(&blocked, NULL, &(struct timespec){0, 0});
+  assert(taken == (rank == 1 ? SIGUSR2 : -1));
+}
+
+static void check_descriptors_and_limits(void) {
+  const int wanted = 500;
+  assert(dup2(1, wanted + rank) == wanted + rank);
+  struct rlimit limit;
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = 600 + rank;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  umask(rank);
+  meet();
+  for (int other = 0; other < size; ++other)
+    assert((fcntl(wanted + other, F_GETFD) >= 0) == (other == rank));
+  assert(sysconf(_SC_OPEN_MAX) == 600 + rank && (int)umask(022) == rank);
+}
+
+// A filter ends only when no other process holds its pipe.
+static void check_children(void) {
+  FILE *filter = popen("cat > /dev/null; exit 3", "w");
+  meet();
+  assert(WEXITSTATUS(pclose(filter)) == 3);
+  assert(wait(NULL) == -1 && errno == ECHILD);
+  assert(system("env | grep -q 'LD_PRELOAD\\|WEFT_RANKS'") != 0);
+}
+
+static void check_program_break(void) {
+  char *const start = sbrk(1 << 20);
+  assert(start != (char *)-1 && sbrk(0) == start + (1 << 20));
+  memset(start, rank, 1 << 20);
+  meet();
+  assert(start[0] == rank && start[(1 << 20) - 1] == rank);
+}
+
+static void *block(void *unused) {
+  pause();
+  return unused;
+}
+
+// The C library sends signals of its own to the threads for both.
+static void check_cancel_and_setgid(void) {
+  pthread_t thread;
+  void *result;
+  pthread_create(&thread, NULL, block, NULL);
+  meet();
+  assert(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0);
+  assert(result == PTHREAD_CANCELED);
+  pthread_create(&thread, NULL, block, NULL);
+  assert(setgid(getgid()) == 0);
+  pthread_cancel(thread);
+  pthread_join(thread, NULL);
+}
+
 static int use_stack(long bytes) {
   volatile char room[bytes];
   for (long at = bytes - 1; at >= 0; at -= 4096)
@@ -96,13 +170,25 @@ static void check_raised_stack_limit(void) {
   assert(setrlimit(RLIMIT_STACK, &limit) != 0 || use_stack(20 << 20));
 }
 
-static void leave_with_seed(void) { _exit(rand() % 100); }
+static void leave_with_seed(void) {
+  int threads = 0;
+#pragma omp parallel num_threads(2) reduction(+ : threads)
+  ++threads;
+  _exit(threads == 2 ? rand() % 100 : 100);
+}
 
 int main(int argc, char **argv) {
+  sigaddset(&blocked, SIGUSR2);
+  sigprocmask(SIG_BLOCK, &blocked, NULL);
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   snprintf(name, sizeof name, "rank%d", rank);
+  check_identity(argv[0]);
+  check_descriptors_and_limits();
+  check_children();
+  check_program_break();
+  check_cancel_and_setgid();
   check_file_locks();
   check_library_state();
   check_redirection();

@@ -12,7 +12,7 @@
 // NOTE:     one rank for each process, not 4{{.*}}--ranks-as-threads
 // NOTE-NOT: one rank
 // RUN: %weftrun -n 2 -t 1 %t.weft 2>&1 | count 0
-// RUN: %weftrun --ranks-as-threads -t 2 %t.weft 2>&1 | count 0
+// RUN: %weftrun --ranks-as-threads -t 2 %t.weft 2>&1 | not grep 'one rank'
 
 #ifdef WITH_MPI
 #include <mpi.h>

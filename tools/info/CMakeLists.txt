@@ -1,8 +1,6 @@
 # weft-info is built from the very sources that place threads and choose VCIs in a job.
 set(bridge "${PROJECT_SOURCE_DIR}/mpi-bridge")
-set(shared_sources base/error.cpp base/machine.cpp base/places.cpp base/settings.cpp host/errors.cpp
-                   host/library.cpp host/mpich.cpp
-                   net/backends/choice.cpp net/backends/launcher.cpp)
+set(shared_sources host/errors.cpp host/library.cpp host/mpich.cpp net/backends/choice.cpp)
 list(TRANSFORM shared_sources PREPEND "${bridge}/")
 add_executable(weft-info main.cpp job_map.cpp ${shared_sources})
 set_target_properties(weft-info PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
@@ -15,7 +13,7 @@ target_compile_definitions(weft-info PRIVATE MPICH_SKIP_MPICXX
   "WEFT_LIBOMP_VERSION=\"${WEFT_LIBOMP_VERSION}\""
   "WEFT_LOCKING_NAME=\"${WEFT_LOCKING}\"")
 target_link_options(weft-info PRIVATE LINKER:--no-as-needed)
-target_link_libraries(weft-info PRIVATE Weft::mpich Weft::hwloc weft_warnings ${CMAKE_DL_LIBS})
+target_link_libraries(weft-info PRIVATE Weft::mpich weft_basics ${CMAKE_DL_LIBS})
 install(TARGETS weft-info RUNTIME DESTINATION bin)
 
 configure_file(globals.in "${PROJECT_BINARY_DIR}/libexec/weft-globals" @ONLY)

@@ -15,31 +15,31 @@ namespace {
 // Each costs every process a question to the launcher.
 constexpr int processes_asked = 16;
 
-// One exchange of version 1 of the PMI protocol, which is lines of key=value words.
-std::string ask(int launcher, const std::string &command) {
-  const std::string line = "cmd=" + command + "\n";
+} // namespace
+
+std::string ask_launcher(int launcher, const std::string &request) {
+  const std::string line = request + "\n";
   if (send(launcher, line.data(), line.size(), MSG_NOSIGNAL) != std::ssize(line))
     fatal("the connection to the launcher is lost");
   std::string answer;
-  for (char letter = ' '; letter != '\n';) {
+  for (char letter = ' ';;) {
     const ssize_t received = recv(launcher, &letter, 1, 0);
+    if (received == 1 && letter == '\n')
+      return answer;
     if (received == 1)
       answer += letter;
     else if (received == 0 || errno != EINTR)
       fatal("the connection to the launcher is lost");
   }
-  return answer;
 }
 
-std::string field(const std::string &answer, const std::string &key) {
-  const std::size_t found = answer.find(" " + key + "=");
+std::string pmi_field(const std::string &message, const std::string &key) {
+  const std::size_t found = std::min(message.find(" " + key + "="), message.find("\n" + key + "="));
   if (found == std::string::npos)
-    fatal("the launcher's answer lacks `%s`: %s", key.c_str(), answer.c_str());
+    fatal("a message of the launcher's protocol lacks `%s`: %s", key.c_str(), message.c_str());
   const std::size_t first = found + key.size() + 2;
-  return answer.substr(first, answer.find_first_of(" \n", first) - first);
+  return message.substr(first, message.find_first_of(" \n", first) - first);
 }
-
-} // namespace
 
 int number_in_environment(const char *name) {
   const char *text = std::getenv(name);
@@ -69,25 +69,26 @@ std::vector<std::pair<int, int>> gather_through_launcher(std::pair<int, int> val
   // Hydra sets MPI_LOCALNRANKS, and lets MPICH introduce itself once more afterwards.
   if (launcher == 0 || size < 2 || launched_processes_on_node() == 0)
     return {};
-  ask(launcher, "init pmi_version=1 pmi_subversion=1");
-  const std::string store = field(ask(launcher, "get_my_kvsname"), "kvsname");
+  ask_launcher(launcher, "cmd=init pmi_version=1 pmi_subversion=1");
+  const std::string store = pmi_field(ask_launcher(launcher, "cmd=get_my_kvsname"), "kvsname");
   const auto entry = [&](int process) {
     return format("kvsname=%s key=weft-vcis-%d", store.c_str(), process);
   };
   const int rank = number_in_environment("PMI_RANK");
-  ask(launcher, format("put %s value=%d,%d", entry(rank).c_str(), values.first, values.second));
-  ask(launcher, "barrier_in");
+  ask_launcher(launcher,
+               format("cmd=put %s value=%d,%d", entry(rank).c_str(), values.first, values.second));
+  ask_launcher(launcher, "cmd=barrier_in");
   const auto values_of = [&](int process) {
-    const std::string answer = ask(launcher, "get " + entry(process));
-    if (field(answer, "rc") != "0") {
+    const std::string answer = ask_launcher(launcher, "cmd=get " + entry(process));
+    if (pmi_field(answer, "rc") != "0") {
       print_message(format("process %d is not linked with Weft, or has another WEFT_NETWORK; all "
                            "processes of a job must agree in both",
                            process));
-      ask(launcher, "abort exitcode=1");
+      ask_launcher(launcher, "cmd=abort exitcode=1");
       _exit(EXIT_FAILURE);
     }
     char *comma = nullptr;
-    const std::string text = field(answer, "value");
+    const std::string text = pmi_field(answer, "value");
     const auto first = static_cast<int>(std::strtol(text.c_str(), &comma, 10));
     return std::pair(first, static_cast<int>(std::strtol(comma + 1, nullptr, 10)));
   };

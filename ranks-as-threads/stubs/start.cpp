@@ -1,0 +1,123 @@
+#include "stubs/start.h"
+
+#include "early_strings.h"
+#include "linkage.h"
+#include "origin.h"
+#include "sharing/rank.h"
+#include "stubs/inspection.h"
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+namespace weft::ranks {
+namespace {
+
+const char *ordinary_because;
+
+long first_number_of(const char *list) { return list ? std::strtol(list, nullptr, 10) : 0; }
+
+// What a recompiled program would take for more than a plain process.
+bool counts_ranks(const char *threads) {
+  return threads && (first_number_of(threads) > 1 || std::strchr(threads, ','));
+}
+
+void stop_preloading(char **environment) {
+  char *const list = value_in(environment, "LD_PRELOAD");
+  char *kept = list;
+  for (const char *entry = list; entry && *entry;) {
+    const std::string_view path(entry, strchrnul(entry, ':'));
+    entry += path.size() + (entry[path.size()] == ':');
+    if (path.ends_with("/libweft-ranks.so") || path.find("/weft/preload/") != path.npos)
+      continue;
+    if (kept != list)
+      *kept++ = ':';
+    kept = static_cast<char *>(std::memmove(kept, path.data(), path.size())) + path.size();
+  }
+  if (kept != list)
+    *kept = '\0';
+  else if (list)
+    remove_from(environment, "LD_PRELOAD");
+}
+
+// Then even a single rank needs a supervisor, which numbers it as the others do.
+bool has_unlike_processes(char **environment) { return value_in(environment, "WEFT_RANKS_JOB"); }
+
+[[noreturn]] void run(const char *path, char **arguments, char **environment) {
+  execve(path, arguments, environment);
+  refuse("cannot run %s: %s", path, std::strerror(errno));
+}
+
+[[noreturn]] void become_ranks(long count, char **arguments, char **environment) {
+  require_mpich_abi();
+  const Origin origin{static_cast<int>(count), program_path(), arguments,
+                      changed(environment, {"WEFT_RANKS=1", "WEFT_RANKS_JOB"}),
+                      weft_library_directory()};
+  if (const char *job = value_in(environment, "WEFT_RANKS_JOB");
+      job && std::strcmp(job, "mixed") == 0)
+    start_ordinary_processes(origin, "the job has several programs");
+  if (const char *obstacle = obstacle_to_sharing(origin.path))
+    start_ordinary_processes(origin, obstacle);
+  start_host(origin);
+}
+
+void start_recompiled(char **arguments, char **environment) {
+  const char *threads = value_in(environment, "OMP_NUM_THREADS");
+  // A spawned process has inherited the variable from a job of another shape.
+  if (!threads || value_in(environment, "PMI_SPAWNED") || !starts_mpi())
+    return;
+  if (!counts_ranks(threads) && !has_unlike_processes(environment)) {
+    if (value_in(environment, "WEFT_THREADS")) // then weftrun has set it, and meant the ranks
+      remove_from(environment, "OMP_NUM_THREADS");
+    return;
+  }
+  const long count = first_number_of(threads);
+  if (count < 1 || count > max_ranks_in_process)
+    refuse("OMP_NUM_THREADS is '%s', but must start with a number of ranks from 1 to %d", threads,
+           max_ranks_in_process);
+  if (count > 1 && !value_in(environment, "PMI_RANK") && !value_in(environment, "PMIX_RANK")) {
+    const char *launcher = formatted("%s/../bin/weftrun", weft_library_directory());
+    const auto *program = reinterpret_cast<const char *>(getauxval(AT_EXECFN));
+    run(launcher, joined({launcher, "-n", "1", "-bind-to", "none", "--", program}, arguments + 1),
+        environment);
+  }
+  const char *inner = std::strchr(threads, ',');
+  char **const own = changed(
+      environment, {"WEFT_RANKS=1", formatted("WEFT_THREADS=%ld", count),
+                    inner ? formatted("OMP_NUM_THREADS=%s", inner + 1) : "OMP_NUM_THREADS"});
+  if (count == 1 && !has_unlike_processes(environment))
+    run(program_path(), arguments, own);
+  become_ranks(count, arguments, own);
+}
+
+// The library is linked with -z initfirst, so this comes before all other constructors.
+[[gnu::constructor]] void start(int /*count*/, char **arguments, char **environment) {
+  start_sanitizer();
+  const char *ranks = value_in(environment, "WEFT_RANKS");
+  if (!ranks)
+    return start_recompiled(arguments, environment);
+  if (first_number_of(ranks) > 1 || has_unlike_processes(environment))
+    become_ranks(first_number_of(ranks), arguments, environment);
+  ordinary_because = value_in(environment, "WEFT_RANKS_NOTE");
+  take_seat();
+  // Any other program may be a script or a tool, which has yet to start the rank's program.
+  if (starts_mpi() || is_python())
+    clean_environment(environment);
+}
+
+} // namespace
+
+void clean_environment(char **environment) {
+  stop_preloading(environment);
+  remove_from(environment, "WEFT_RANKS_NOTE");
+  // If the program runs itself again, the size of its teams must not pass for a number of ranks.
+  if (!is_recompiled() || !counts_ranks(value_in(environment, "OMP_NUM_THREADS")))
+    remove_from(environment, "WEFT_RANKS");
+}
+
+const char *why_ordinary_process() { return ordinary_because; }
+
+} // namespace weft::ranks

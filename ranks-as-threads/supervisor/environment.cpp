@@ -1,0 +1,79 @@
+#include "supervisor/environment.h"
+
+#include "base/error.h"
+#include "base/machine.h"
+#include "base/settings.h"
+#include "early_strings.h"
+#include "net/backends/launcher.h"
+#include "placement.h"
+
+#include <cstring>
+#include <hwloc/glibc-sched.h>
+
+namespace weft::ranks {
+namespace {
+
+char *assignment(const char *name, long value) {
+  return strdup(format("%s=%ld", name, value).c_str());
+}
+
+bool lends(char **environment) {
+  try {
+    return parse_settings(environment).lend;
+  } catch (const Error &) {
+    return false; // MPI_Init reports it
+  }
+}
+
+cpu_set_t share_of_rank(int index, int count) {
+  const CpuSet usable = usable_cpus(), wanted = empty_cpu_set();
+  const std::size_t cores = unitsIn(machine_topology(), usable.get(), HWLOC_OBJ_CORE).size();
+  const std::size_t width = std::max<std::size_t>(1, cores / count);
+  for (hwloc_obj_t unit : shareOf(machine_topology(), usable.get(), index, count, width, width))
+    hwloc_bitmap_or(wanted.get(), wanted.get(), unit->cpuset);
+  hwloc_bitmap_and(wanted.get(), wanted.get(), usable.get());
+  cpu_set_t cpus;
+  hwloc_cpuset_to_glibc_sched_affinity(machine_topology(), wanted.get(), &cpus, sizeof cpus);
+  return cpus;
+}
+
+} // namespace
+
+std::vector<RankStart> plan_ranks(int count, RankNumbers numbers, char **environment,
+                                  const char *note) {
+  // weftrun divides a process's cores among its ranks. weftexec leaves them as mpiexec does.
+  const bool divides = value_in(environment, "WEFT_THREADS") != nullptr;
+  if (divides && !value_in(environment, "OMP_NUM_THREADS") && !lends(environment)) {
+    const long cores = std::ssize(unitsIn(machine_topology(), usable_cpus().get(), HWLOC_OBJ_CORE));
+    environment =
+        changed(environment, {assignment("OMP_NUM_THREADS", std::max(1L, cores / count))});
+  }
+  // Each rank's OpenMP would pin its threads to the same places.
+  const bool binds =
+      divides && (value_in(environment, "OMP_PROC_BIND") || value_in(environment, "OMP_PLACES"));
+
+  // Programs name their logs and choose their GPUs by the launcher's variables.
+  const long processes = net::launched_processes_on_node();
+  const bool is_one_node = processes == net::number_in_environment("PMI_SIZE");
+  const long first_on_node =
+      is_one_node ? numbers.first : net::number_in_environment("MPI_LOCALRANKID") * count;
+  environment = changed(environment, {assignment("PMI_SIZE", numbers.total)});
+  if (processes != 0)
+    environment =
+        changed(environment,
+                {assignment("MPI_LOCALNRANKS", is_one_node ? numbers.total : processes * count)});
+
+  std::vector<RankStart> starts;
+  for (int index = 0; index < count; ++index) {
+    const bool notes = note && numbers.first + index == 0;
+    starts.push_back(
+        {changed(environment, {assignment("PMI_RANK", numbers.first + index),
+                               processes != 0 ? assignment("MPI_LOCALRANKID", first_on_node + index)
+                                              : "MPI_LOCALRANKID",
+                               notes ? formatted("WEFT_RANKS_NOTE=%s", note) : "WEFT_RANKS_NOTE"}),
+         binds ? std::optional(share_of_rank(index, count)) : std::nullopt});
+  }
+  return starts;
+}
+
+} // namespace weft::ranks
