@@ -134,7 +134,7 @@ static PetscErrorCode run(PetscInt edge) {
   PetscCall(fill(exact));
   PetscCall(multiply(matrix, exact, right_side));
   PetscCall(solve(matrix, right_side, exact));
-  report("peak_mib", job_memory("/proc/self/status", "VmHWM:"));
+  report("peak_mib", job_memory("status", "VmHWM:"));
   PetscCall(VecDestroy(&exact));
   PetscCall(VecDestroy(&right_side));
   PetscCall(MatDestroy(&matrix));

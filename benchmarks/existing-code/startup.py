@@ -1,4 +1,4 @@
-"""Measures the start-up, memory and calls of --ranks-as-threads beside processes."""
+"""Measures the start-up, memory and calls of unchanged programs on Weft beside MPICH."""
 
 import argparse
 import sys
@@ -25,17 +25,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench-ranks", description=__doc__)
     parser.add_argument("--ranks", type=int, nargs="+", default=[2, 16, 64])
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--network", action="store_true", help="as if each rank had its own host")
     options = parser.parse_args()
     if min(*options.ranks, options.runs) < 1:
         parser.error("the numbers must be 1 or more")
 
     plain = compare.build("startup.c", [])
-    threaded = compare.build("startup.c", [], weft_flags=["--ranks-as-threads"])
+    # Makes every other process count as remote.
+    placement = ["env", "MPIR_CVAR_NOLOCAL=1"] if options.network else []
     compare.print_heading("Ranks")
     for ranks in options.ranks:
         commands = {
-            "processes": [*compare.on_processes(ranks), plain],
-            "threads": [*compare.on_threads(ranks), threaded],
+            "processes": [*placement, *compare.on_processes(ranks), plain],
+            "threads": [*placement, "weftexec", "-n", str(ranks), plain],
         }
         times = compare.interleave(commands, options.runs)
         if any(size != ranks for figures in times.values() for size in figures["ranks"]):
