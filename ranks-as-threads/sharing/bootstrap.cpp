@@ -55,7 +55,7 @@ const Elf64_auxv_t *find_auxiliary_vector(char **arguments) {
 }
 
 // The program break belongs to the address space, and each C library would take it for its own.
-// With a mapping in its way it cannot move, and malloc maps memory instead.
+// With a mapping in its way it cannot move, and the host's malloc maps memory instead.
 void block_program_break() {
   const auto end = (reinterpret_cast<std::uintptr_t>(sbrk(0)) + page_size - 1) & ~(page_size - 1);
   if (brk(reinterpret_cast<void *>(end)) != 0 ||

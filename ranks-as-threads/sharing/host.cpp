@@ -85,7 +85,7 @@ private:
   pid_t start(int index, char **environment) override {
     const Bootstrap &bootstrap = *host_.bootstrap;
     const Origin &origin = bootstrap.origin;
-    Start &start = starts_.emplace_back(*this, Seat{&host_, index, {}, {}, {}, {}});
+    Start &start = starts_.emplace_back(*this, Seat{&host_, index, 0, {}, {}, {}, {}});
     // With the loader as the program, each copy knows its own directory.
     start.loader.emplace(
         LoaderPlan{bootstrap,
@@ -95,6 +95,7 @@ private:
                           origin.arguments + 1),
                    environment,
                    {at_seat, {reinterpret_cast<std::uintptr_t>(&start.seat)}}});
+    start.seat.first_break = start.loader->lowest_free;
     return clone(run_rank, start.loader->stack, CLONE_VM | SIGCHLD, &start);
   }
 
@@ -137,6 +138,9 @@ WEFT_EXPORT int weft_run_host() {
   host.constants[1] = MPI_WEIGHTS_EMPTY;
   host.constants[2] = MPI_T_PVAR_ALL_HANDLES;
   host.join_rank = weft_join_rank;
+  host.has_started_mpi = [](int index) {
+    return weft_rank_phase(index) != weft::RankPhase::BeforeInit;
+  };
 
   PmiRelay relay(origin.ranks);
   const int status = SharingRanks(host, relay, weft_start_ranks(origin.ranks)).run();

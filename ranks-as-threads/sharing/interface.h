@@ -19,6 +19,7 @@
 #include "origin.h"
 
 #include <cstddef>
+#include <cstdint>
 #include <link.h>
 #include <pthread.h>
 
@@ -55,6 +56,7 @@ struct Host {
   void (*attach)(Seat &);
   void (*detach)();
   bool (*join_rank)(int index);
+  bool (*has_started_mpi)(int index);
   FindFrame *find_frame;
 };
 
@@ -62,6 +64,7 @@ struct Host {
 struct Seat {
   const Host *host;
   int index;
+  std::uintptr_t first_break; // where its heap starts
   // The threads that the host's code starts for a rank must be known to the rank's C library.
   decltype(&pthread_create) create_thread;
   decltype(&pthread_join) join_thread;

@@ -37,13 +37,20 @@ void map_segment(const char *path, int file, char *base, const Elf64_Phdr &segme
   require(mprotect(base + page_end(end), zeros, protection) == 0, path);
 }
 
-// Returns the top of a stack that grows as far as the limit of the moment allows, like a process's.
-// Such a stack cannot reserve its room, so it lies far from where the kernel puts other mappings.
-char *map_stack(const LoaderPlan &plan, std::size_t size) {
+// The ends of the addresses that a loader has for its stack and its heap, which grow towards each
+// other like a process's. They cannot be reserved, so they lie far from the kernel's other
+// mappings.
+std::pair<std::uintptr_t, std::uintptr_t> share_of(const LoaderPlan &plan) {
   constexpr std::uintptr_t lowest = std::uintptr_t{0x31} << 40, room = std::uintptr_t{1} << 44;
-  const std::uintptr_t random = reinterpret_cast<std::uintptr_t>(&plan) & 0xffffff000;
-  const std::uintptr_t share = page_start(room / (plan.bootstrap.origin.ranks + 1));
-  const std::uintptr_t top = lowest + random + share * (plan.number + 1);
+  const std::uintptr_t random = reinterpret_cast<std::uintptr_t>(&plan.bootstrap) & 0xffffff000;
+  const std::uintptr_t size = page_start(room / (plan.bootstrap.origin.ranks + 1));
+  const std::uintptr_t start = lowest + random + size * plan.number;
+  return {start + page_size, start + size};
+}
+
+// Returns the top of a stack that grows as far as the limit of the moment allows.
+char *map_stack(const LoaderPlan &plan, std::size_t size) {
+  const std::uintptr_t top = share_of(plan).second;
   const int protection =
       PROT_READ | PROT_WRITE | (plan.bootstrap.has_executable_stack ? PROT_EXEC : 0);
   void *stack = mmap(reinterpret_cast<void *>(top - size), size, protection,
@@ -127,6 +134,7 @@ Loader::Loader(const LoaderPlan &plan) {
   const std::size_t half =
       (bytes_of(plan.arguments) + bytes_of(plan.environment) + 1024 + 15) & ~std::size_t{15};
   entry = loader.entry;
+  lowest_free = share_of(plan).first;
   stack = map_stack(plan, page_end(2 * half) + 32 * page_size) - 2 * half;
 
   StackWriter writer(stack, stack + half);

@@ -37,7 +37,8 @@ struct Loader {
   [[noreturn]] void enter() const;
 
   char *entry;
-  char *stack; // what lies below is free
+  char *stack;                // what lies below is free,
+  std::uintptr_t lowest_free; // down to here
 };
 
 // Of this address space.

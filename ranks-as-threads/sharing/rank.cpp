@@ -19,7 +19,8 @@ pthread_key_t attachment;
 
 void detach_thread(void * /*unused*/) {
   thread_functions = nullptr;
-  seat->host->detach();
+  if (seat)
+    seat->host->detach();
 }
 
 void attach_thread() {
@@ -61,6 +62,15 @@ void prepare_first_call() {
   std::setbuf(stdout, nullptr); // as MPICH does
 }
 
+// A forked child has only a copy of the host. If it is the one to start MPI, it does so as an
+// ordinary process.
+void leave_seat_in_child() {
+  if (!seat || seat->host->has_started_mpi(seat->index))
+    return;
+  seat = nullptr;
+  thread_functions = nullptr;
+}
+
 // Debuggers skip the entry without a name, which is the program's.
 void show_program_to_debuggers(const Bootstrap &bootstrap) {
   static link_map program;
@@ -81,6 +91,7 @@ void take_seat() {
   MPI_UNWEIGHTED = host.constants[0];
   MPI_WEIGHTS_EMPTY = host.constants[1];
   MPI_T_PVAR_ALL_HANDLES = host.constants[2];
+  pthread_atfork(nullptr, nullptr, leave_seat_in_child);
   show_to_debuggers(*host.bootstrap, _r_debug);
   show_program_to_debuggers(*host.bootstrap);
   reinterpret_cast<void (*)(Seat &)>(dlsym(RTLD_DEFAULT, "weft_open_window"))(*seat);

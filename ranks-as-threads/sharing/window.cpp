@@ -7,8 +7,10 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <cstring>
 #include <sys/mman.h>
-#include <unistd.h>
+
+extern "C" void *__curbrk;
 
 namespace weft::ranks {
 namespace {
@@ -26,27 +28,41 @@ const void *find_own_frame(void *address, void *bases) {
   return find ? find.load()(address, bases) : nullptr;
 }
 
-// The rank's own program break moves within address space that is reserved on first use.
-constexpr std::uintptr_t break_room = std::uintptr_t{1} << 36;
 std::uintptr_t first_break, current_break;
 
 std::uintptr_t page_end(std::uintptr_t place) { return (place + page_size - 1) & ~(page_size - 1); }
 
-void *reserve(std::uintptr_t start, std::size_t size, int protection) {
-  return mmap(reinterpret_cast<void *>(start), size, protection,
-              MAP_PRIVATE | MAP_ANONYMOUS | (start != 0 ? MAP_FIXED : 0), -1, 0);
+// brk, for a break that is the rank's own. An address below its start only asks where it is.
+int move_break(std::uintptr_t wanted) {
+  const std::uintptr_t before = page_end(current_break), after = page_end(wanted);
+  bool has_moved = wanted >= first_break;
+  if (has_moved && after > before)
+    has_moved = mmap(reinterpret_cast<void *>(before), after - before, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != MAP_FAILED;
+  if (has_moved && after < before)
+    munmap(reinterpret_cast<void *>(after), before - after);
+  current_break = has_moved ? wanted : current_break;
+  __curbrk = reinterpret_cast<void *>(current_break);
+  return current_break >= wanted ? 0 : (errno = ENOMEM, -1);
 }
 
-bool move_break(std::uintptr_t wanted) {
-  if (wanted < first_break || wanted - first_break > break_room)
-    return false;
-  const std::uintptr_t before = page_end(current_break), after = page_end(wanted);
-  if (after > before && reserve(before, after - before, PROT_READ | PROT_WRITE) == MAP_FAILED)
-    return false;
-  if (after < before)
-    reserve(after, before - after, PROT_NONE);
-  current_break = wanted;
-  return true;
+// malloc calls the C library's brk directly, so that is made to jump here. Without a break, malloc
+// would map pieces that it can neither join nor give back.
+void give_own_break(std::uintptr_t start) {
+  first_break = current_break = start;
+  struct [[gnu::packed]] {
+    std::uint16_t load_rax = 0xb848;
+    decltype(&move_break) target = move_break;
+    std::uint16_t jump_to_rax = 0xe0ff;
+  } const jump;
+  const auto code = reinterpret_cast<std::uintptr_t>(dlvsym(RTLD_NEXT, "brk", "GLIBC_2.2.5"));
+  void *const page = reinterpret_cast<void *>(code & ~(page_size - 1));
+  const std::size_t size = code % page_size + sizeof jump;
+  if (mprotect(page, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+    refuse("this system forbids changing code; run the ranks as ordinary processes, with "
+           "'weftexec -processes' or 'weftrun -t 1'");
+  std::memcpy(reinterpret_cast<void *>(code), &jump, sizeof jump);
+  mprotect(page, size, PROT_READ | PROT_EXEC);
 }
 
 } // namespace
@@ -60,22 +76,13 @@ WEFT_EXPORT void weft_open_window(Seat &seat) {
   if (window != thread_pointer() - host->bootstrap->window_offset)
     refuse("the loader has put thread-local variables where Weft does not expect them; run the "
            "ranks as ordinary processes, with 'weftexec -processes' or 'weftrun -t 1'");
+  give_own_break(seat.first_break);
 }
 
-WEFT_EXPORT void *sbrk(std::intptr_t change) noexcept {
-  if (first_break == 0)
-    if (void *room = reserve(0, break_room, PROT_NONE); room != MAP_FAILED)
-      first_break = current_break = reinterpret_cast<std::uintptr_t>(room);
-  const std::uintptr_t before = current_break;
-  if (first_break != 0 && move_break(before + change))
-    return reinterpret_cast<void *>(before);
-  errno = ENOMEM;
-  return reinterpret_cast<void *>(-1);
-}
-
-WEFT_EXPORT int brk(void *wanted) noexcept {
-  const std::intptr_t change = static_cast<char *>(wanted) - static_cast<char *>(sbrk(0));
-  return sbrk(change) == reinterpret_cast<void *>(-1) ? -1 : 0;
+// libmpifort brings a UCX along, which would patch brk again, and has no messages to watch over.
+WEFT_EXPORT int ucm_bistro_apply_patch_atomic(void * /*code*/, const void * /*patch*/,
+                                              std::size_t /*size*/) {
+  return 0;
 }
 
 // glibc takes the window out of the stack that the program asks for.

@@ -135,6 +135,11 @@ static void check_program_break(void) {
   memset(start, rank, 1 << 20);
   meet();
   assert(start[0] == rank && start[(1 << 20) - 1] == rank);
+  // malloc has it too, or a block that grows would leave its old places behind.
+  static char *blocks[100];
+  for (int each = 0; each < 100; ++each)
+    blocks[each] = malloc(100000);
+  assert(blocks[99] > start && blocks[99] < (char *)sbrk(0));
 }
 
 static void *block(void *unused) {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #ifdef EXTRA
@@ -22,8 +23,13 @@ static int has_mapped(const char *name) {
 
 int main(int argc, char **argv) {
   int rank, size;
-  if (argc > 1)
+  int status = 0;
+  if (argc > 1 && strcmp(argv[1], "fork") == 0) {
+    if (fork() != 0)
+      return wait(&status) < 0 || status != 0;
+  } else if (argc > 1) {
     execv(argv[1], argv + 1);
+  }
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
