@@ -121,12 +121,23 @@ def check_mpi4py(_: str, options: argparse.Namespace) -> bool:
     return same
 
 
+def check_fenicsx(_: str, options: argparse.Namespace) -> bool:
+    # It compiles each form with its environment's compiler, and keeps the result in a folder.
+    prefix = CACHE / "fenicsx-package"
+    forms = compare.BUILD / "existing-code/forms"
+    program = [f"{prefix}/bin/python", "-B", f"{INPUTS}/poisson.py", str(forms)]
+    os.environ["CC"] = f"{prefix}/bin/gcc"
+    reference = [*compare.on_processes(4), *program]
+    return agree("fenicsx", reference, in_layouts(program), options.limit)
+
+
 PARTS: dict[str, Callable[[str, argparse.Namespace], bool]] = {
     **dict.fromkeys(SOLVERS, check_solver),
     "lammps": check_lammps,
     "lammps-time": measure_lammps,
     "lammps-memory": measure_lammps,
     "mpi4py": check_mpi4py,
+    "fenicsx": check_fenicsx,
 }
 
 
