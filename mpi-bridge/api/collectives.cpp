@@ -8,15 +8,20 @@ namespace weft::api {
 
 using namespace coll;
 
-// `call` is an expression in `comm` and in the parameters that follow it.
-#define WEFT_COLLECTIVE(Blocking, Nonblocking, call, ...)                                          \
-  void Blocking(__VA_ARGS__, Comm &comm) { perform(comm, call); }                                  \
-  WEFT_REQUEST_FORMS(Blocking, Nonblocking, call, __VA_ARGS__)
-#define WEFT_REQUEST_FORMS(Blocking, Nonblocking, call, ...)                                       \
-  void Nonblocking(__VA_ARGS__, Comm &comm, MPI_Request *request) {                                \
+// `call` is an expression in `comm`, `form` and the parameters that follow it.
+#define WEFT_COLLECTIVE(Name, Iname, call, ...)                                                    \
+  void Name(__VA_ARGS__, Comm &comm) {                                                             \
+    [[maybe_unused]] constexpr Form form = Form::Blocking;                                         \
+    perform(comm, call);                                                                           \
+  }                                                                                                \
+  WEFT_REQUEST_FORMS(Name, Iname, call, __VA_ARGS__)
+#define WEFT_REQUEST_FORMS(Name, Iname, call, ...)                                                 \
+  void Iname(__VA_ARGS__, Comm &comm, MPI_Request *request) {                                      \
+    [[maybe_unused]] constexpr Form form = Form::Nonblocking;                                      \
     start_nonblocking(comm, call, request);                                                        \
   }                                                                                                \
-  void Blocking##_init(__VA_ARGS__, Comm &comm, MPI_Info, MPI_Request *request) {                  \
+  void Name##_init(__VA_ARGS__, Comm &comm, MPI_Info, MPI_Request *request) {                      \
+    [[maybe_unused]] constexpr Form form = Form::Persistent;                                       \
     make_persistent(comm, call, request);                                                          \
   }
 
@@ -61,11 +66,11 @@ WEFT_COLLECTIVE(Scatterv, Iscatterv,
                 SEND_VARYING, RECEIVE_EQUAL, int root)
 
 WEFT_COLLECTIVE(Allgather, Iallgather,
-                allgather_call(comm, Kind::Allgather, SENT_EQUAL, RECEIVED_EQUAL), SEND_EQUAL,
+                allgather_call(comm, Kind::Allgather, form, SENT_EQUAL, RECEIVED_EQUAL), SEND_EQUAL,
                 RECEIVE_EQUAL)
 WEFT_COLLECTIVE(Allgatherv, Iallgatherv,
-                allgather_call(comm, Kind::Allgatherv, SENT_EQUAL, RECEIVED_VARYING), SEND_EQUAL,
-                RECEIVE_VARYING)
+                allgather_call(comm, Kind::Allgatherv, form, SENT_EQUAL, RECEIVED_VARYING),
+                SEND_EQUAL, RECEIVE_VARYING)
 WEFT_COLLECTIVE(Alltoall, Ialltoall,
                 alltoall_call(comm, Kind::Alltoall, SENT_EQUAL, RECEIVED_EQUAL), SEND_EQUAL,
                 RECEIVE_EQUAL)

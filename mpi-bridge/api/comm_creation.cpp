@@ -14,11 +14,13 @@ namespace {
 
 // Calls that start from a group raise their errors through the handler that they were given.
 template <class Make>
-MPI_Comm from_group(MPI_Group group, MPI_Errhandler errhandler, MPI_Info info, Make make) {
+void from_group(MPI_Group group, MPI_Errhandler errhandler, MPI_Info info, MPI_Comm *newcomm,
+                Make make) {
   const MPI_Errhandler handler = errhandler == MPI_ERRHANDLER_NULL
                                      ? MPI_ERRORS_ARE_FATAL
                                      : checked_handler(ObjectKind::Communicator, errhandler);
   try {
+    MPI_Comm &result = comm_result(newcomm);
     const Hints hints = Hints().updated(info);
     const CommRef comm = make();
     if (comm != nullptr) {
@@ -26,7 +28,7 @@ MPI_Comm from_group(MPI_Group group, MPI_Errhandler errhandler, MPI_Info info, M
       comm->hints = hints;
       comm->session = session_of(group);
     }
-    return handle_for(comm);
+    result = handle_for(comm);
   } catch (Error &error) {
     error.scope = errhandler;
     throw;
@@ -111,9 +113,8 @@ void Comm_create_group(Comm &comm, MPI_Group group, int tag, MPI_Comm *newcomm) 
 
 void Comm_create_from_group(MPI_Group group, const char *stringtag, MPI_Info info,
                             MPI_Errhandler errhandler, MPI_Comm *newcomm) {
-  MPI_Comm &result = comm_result(newcomm);
-  result = from_group(group, errhandler, info,
-                      [&] { return create_from_group(group_of(group), stringtag); });
+  from_group(group, errhandler, info, newcomm,
+             [&] { return create_from_group(group_of(group), stringtag); });
 }
 
 void Intercomm_create(Comm &local_comm, int local_leader, MPI_Comm peer_comm, int remote_leader,
@@ -136,10 +137,9 @@ void Intercomm_create(Comm &local_comm, int local_leader, MPI_Comm peer_comm, in
 void Intercomm_create_from_groups(MPI_Group local_group, int local_leader, MPI_Group remote_group,
                                   int remote_leader, const char *stringtag, MPI_Info info,
                                   MPI_Errhandler errhandler, MPI_Comm *newintercomm) {
-  MPI_Comm &result = comm_result(newintercomm);
-  if (local_group == MPI_GROUP_EMPTY || remote_group == MPI_GROUP_EMPTY)
-    return;
-  result = from_group(local_group, errhandler, info, [&] {
+  from_group(local_group, errhandler, info, newintercomm, [&]() -> CommRef {
+    if (local_group == MPI_GROUP_EMPTY || remote_group == MPI_GROUP_EMPTY)
+      return nullptr;
     const GroupRef members = group_of(local_group);
     check_rank_in(*members, local_leader, "local leader");
     const CommRef local = create_from_group(members, stringtag);

@@ -1,5 +1,6 @@
 #include "coll/arguments.h"
 
+#include "base/settings.h"
 #include "comm/topology.h"
 #include "host/mpich_settings.h"
 
@@ -123,9 +124,17 @@ Call scatter_call(const Comm &comm, Kind kind, const Side &send, const Side &rec
   return call;
 }
 
-Call allgather_call(const Comm &comm, Kind kind, const Side &send, const Side &receive) {
+Call allgather_call(const Comm &comm, Kind kind, Form form, const Side &send, const Side &receive) {
   Call call{kind};
   check_own_and_all(comm, {true, true}, send, receive, call.send, call.receive);
+  if (comm.is_inter() || form == Form::Persistent)
+    return call;
+  // As in MPICH, a short block, such as a name, is filled up by what lies in the rest of its place.
+  if (const Buffer place = call.receive[comm.rank];
+      call.send.base.bytes() < place.bytes() && !settings.check) [[unlikely]] {
+    copy_buffer(place, call.send.base);
+    call.send.base = place;
+  }
   return call;
 }
 

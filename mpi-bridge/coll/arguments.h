@@ -32,7 +32,8 @@ inline Side typed(const void *address, IntegerArray counts, IntegerArray displac
 Call bcast_call(const Comm &comm, const Side &data, int root);
 Call gather_call(const Comm &comm, Kind kind, const Side &send, const Side &receive, int root);
 Call scatter_call(const Comm &comm, Kind kind, const Side &send, const Side &receive, int root);
-Call allgather_call(const Comm &comm, Kind kind, const Side &send, const Side &receive);
+// May copy the caller's block to its place, unless the form is the persistent one.
+Call allgather_call(const Comm &comm, Kind kind, Form form, const Side &send, const Side &receive);
 Call alltoall_call(const Comm &comm, Kind kind, const Side &send, const Side &receive);
 Call neighbour_call(const Comm &comm, Kind kind, const Side &send, const Side &receive);
 

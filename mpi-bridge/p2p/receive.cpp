@@ -11,8 +11,15 @@
 namespace weft {
 namespace {
 
+// The one mismatch that MPICH notices, and so the one that is reported without WEFT_CHECK.
+bool splits_scattered_element(const Request &request) {
+  return !request.buffer.is_contiguous() &&
+         request.size % Datatype::of(request.buffer.type->basic).size != 0;
+}
+
 WEFT_COLD void check_elements(Request &request, std::uint8_t sent) {
-  if (settings.check && sent != 0 && request.buffer.type->element != 0 && request.sent_size != 0) {
+  if (sent != 0 && request.buffer.type->element != 0 && request.sent_size != 0 &&
+      (settings.check || splits_scattered_element(request))) {
     request.error = MPI_ERR_TYPE;
     request.sent_element = sent;
   }

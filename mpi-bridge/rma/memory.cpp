@@ -13,11 +13,12 @@ namespace weft::rma {
 std::shared_ptr<std::byte> allocate_private_part(const MemoryRequest &request) {
   // Whole cache lines, so that no other data shares one with the window.
   const std::size_t alignment = std::max(request.alignment, 2 * cache_line);
-  void *part =
-      std::aligned_alloc(alignment, round_up(std::max<std::size_t>(request.size, 1), alignment));
-  if (part == nullptr)
+  // Zeroed, as the shared memory is that MPICH gives to the ranks of a node.
+  const std::shared_ptr<void> room(std::calloc(request.size / alignment + 2, alignment), std::free);
+  if (room == nullptr)
     fail(MPI_ERR_NO_MEM, "the process is out of memory");
-  return {static_cast<std::byte *>(part), std::free};
+  const auto address = reinterpret_cast<std::uintptr_t>(room.get());
+  return {room, static_cast<std::byte *>(room.get()) + (round_up(address, alignment) - address)};
 }
 
 NodeMemory::NodeMemory(std::span<const MemoryRequest> requests) : alignment_(page_size()) {

@@ -156,6 +156,10 @@ static void status_fields(void) {
   MPI_Recv(got, 1, MPI_INT, previous, 6, WORLD, &statuses[1]);
   MPI_Sendrecv(&rank, 1, MPI_INT, next, 6, got, 1, MPI_INT, previous, 6, WORLD, &statuses[2]);
   note_statuses("blocking", statuses, 3);
+
+  MPI_Send(indices, 2, MPI_INT, next, 7, WORLD);
+  TRY(MPI_Recv(got, 1, MPI_INT, previous, 7, WORLD, marked(statuses, 1)));
+  note_statuses("truncated", statuses, 1);
 }
 
 static void requests(void) {
@@ -227,6 +231,11 @@ static void collectives(void) {
   received[rank] = rank;
   TRY(MPI_Alltoallv(data, ones, sent, MPI_INT, data, also_ones, received, MPI_INT, WORLD));
   NOTE("one array", data[4], data[5], data[6], data[7]);
+
+  char name[8] = "", names[4][8] = {""};
+  snprintf(name, sizeof name, "%.*s", rank + 1, "abcd");
+  TRY(MPI_Allgather(name, rank + 2, MPI_CHAR, names, 8, MPI_CHAR, WORLD));
+  fprintf(notes, "%s %s %s %s\n", names[0], names[1], names[2], names[3]);
 
   // An error, unless MPIR_CVAR_COLL_ALIAS_CHECK is 0.
   same = rank;
@@ -415,6 +424,14 @@ static void windows(void) {
   TRY(MPI_Win_unlock(next, win));
   TRY(MPI_Win_free(&win));
 
+  for (int round = 0; round < 3; ++round) {
+    int *memory;
+    MPI_Win_allocate(sizeof cells, 1, MPI_INFO_NULL, WORLD, &memory, &win);
+    NOTE("fresh memory", memory[0], memory[3]);
+    memset(memory, 1, sizeof cells);
+    MPI_Win_free(&win);
+  }
+
   MPI_Win_create_dynamic(MPI_INFO_NULL, WORLD, &win);
   TRY(MPI_Win_attach(win, got, 0));
   TRY(MPI_Win_attach(win, got, sizeof got));
@@ -484,12 +501,17 @@ static void forgive_file(MPI_File *file, int *code, ...) { forgive(NULL, code); 
 static void handlers(void) {
   MPI_Errhandler handler;
   MPI_File file;
+  MPI_Group all;
   int value;
   // MPI_COMM_WORLD has no handler yet, so that of MPI_COMM_SELF applies.
   MPI_Comm_create_errhandler(forgive, &handler);
   MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
   TRY(MPI_Send(NULL, 0, MPI_INT, size, 0, WORLD));
   TRY(MPI_Type_size(NO_TYPE, &value));
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+  MPI_Comm_group(WORLD, &all);
+  TRY(MPI_Comm_create_from_group(all, "", MPI_INFO_NULL, handler, NULL));
+  MPI_Group_free(&all);
   MPI_Errhandler_free(&handler);
   MPI_File_create_errhandler(forgive_file, &handler);
   MPI_File_set_errhandler(MPI_FILE_NULL, handler);
@@ -497,7 +519,6 @@ static void handlers(void) {
   MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN);
   MPI_Errhandler_free(&handler);
   NOTE("handler calls", handler_calls);
-  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
 }
 
 static void look_at_everything(void) {
