@@ -44,6 +44,7 @@ def judge(test: Test, status: int, output: str) -> str:
         return "passed" if status != 0 else "did not abort"
     if status != 0:
         return f"status {status}"
+    output = re.sub(r"(?m)^weft: note: each rank is an ordinary process.*\n", "", output)
     return "passed" if re.fullmatch(r"( *No [Ee]rrors *\n)+", output) else "wrong output"
 
 
@@ -100,6 +101,9 @@ class Jobs:
         environment["JOB_TIME_LIMIT"] = str(self.time_limit or test.time_limit * self.at_once)
         started = time.monotonic()
         with tempfile.TemporaryDirectory() as scratch:
+            if test.directory == "spawn":  # it starts copies of itself from here
+                build = self.programs.plain if layout == BASELINE else self.programs.threaded
+                Path(scratch, test.program).symlink_to(build(test))
             done = subprocess.run(
                 [CONFINE, *command],
                 cwd=scratch,

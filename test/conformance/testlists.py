@@ -6,13 +6,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 C_DIRECTORIES = ("pt2pt", "coll", "comm", "group", "topo", "attr", "errhan", "rma")
-C_DIRECTORIES += ("io", "datatype", "info", "init", "part")
+C_DIRECTORIES += ("io", "datatype", "info", "init", "part", "spawn")
 # Each of these has a folder for each topic.
 NESTED_C_DIRECTORIES = ("threads", "errors")
 FORTRAN_DIRECTORIES = ("f77", "f90", "f08")
 DIRECTORIES = (*C_DIRECTORIES, *NESTED_C_DIRECTORIES, *FORTRAN_DIRECTORIES)
-# Dynamic processes, timings, ranks that die, and the tests of errors in other languages.
+# More of spawn, timings, ranks that die, and the tests of errors in other languages.
 TOPICS_LEFT_OUT = ("spawn", "perf", "faults", "cxx", *FORTRAN_DIRECTORIES)
+PROGRAMS_LEFT_OUT = (
+    # They demand an error within 200,000 communicators, and Weft allows 4 million.
+    "errors/comm/too_many_",
+    # It listens on every interface of the machine.
+    "spawn/join",
+)
 DEFAULT_TIME_LIMIT = 180  # as in the suite's own runner
 XFAIL_TIME_LIMIT = 20  # MPICH is known to fail these, some by hanging
 
@@ -109,6 +115,7 @@ def read_tests(suite: Path, all_datatypes: bool, fortran: bool) -> list[Test]:
     tests = [t for d in C_DIRECTORIES for t in parse_lists(suite / d, "testlist", "testlist.in")]
     nested = (*NESTED_C_DIRECTORIES, *(FORTRAN_DIRECTORIES if fortran else ()))
     tests += [t for d in nested for t in parse_nested_lists(suite / d)]
+    tests = [test for test in tests if not test.path.startswith(PROGRAMS_LEFT_OUT)]
     variants = generate_datatype_tests(suite)
     tests += variants if all_datatypes else sample_datatype_tests(variants)
     return sorted(dict.fromkeys(tests), key=lambda test: DIRECTORIES.index(test.directory))
