@@ -1,4 +1,4 @@
-# Finds MPICH (Weft::mpich), hwloc (Weft::hwloc), UCX (Weft::ucp) and Python.
+# Finds MPICH (Weft::mpich), hwloc (Weft::hwloc), UCX (Weft::ucp), libfabric (Weft::ofi) and Python.
 
 function(weft_import name library include_directory)
   add_library(Weft::${name} SHARED IMPORTED GLOBAL)
@@ -81,6 +81,25 @@ if(mpich_needs_ucx)
   endif()
 endif()
 
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+# libfabric is loaded at run time, so any release's headers will do. Many packages come without them.
+find_path(WEFT_OFI_INCLUDE_DIR rdma/fabric.h HINTS "${mpich_prefix}/include")
+if(NOT WEFT_OFI_INCLUDE_DIR)
+  execute_process(COMMAND "${Python3_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tools/fetch_source.py" libfabric
+                  OUTPUT_VARIABLE libfabric_source OUTPUT_STRIP_TRAILING_WHITESPACE)
+  find_path(WEFT_OFI_INCLUDE_DIR rdma/fabric.h PATHS "${libfabric_source}/include" NO_DEFAULT_PATH
+            NO_CMAKE_FIND_ROOT_PATH)
+endif()
+add_library(Weft::ofi INTERFACE IMPORTED GLOBAL)
+if(WEFT_OFI_INCLUDE_DIR)
+  target_include_directories(Weft::ofi INTERFACE "${WEFT_OFI_INCLUDE_DIR}")
+  target_compile_definitions(Weft::ofi INTERFACE WEFT_HAS_OFI)
+else()
+  message(WARNING "libfabric's headers were not found, so Weft will have no back end for it. "
+                  "Name their directory with -DWEFT_OFI_INCLUDE_DIR=DIR.")
+endif()
+
 # Where programs find what Weft needs, outside the system's own directories.
 cmake_path(GET WEFT_HWLOC_LIBRARY PARENT_PATH hwloc_directory)
 set(WEFT_DEPENDENCY_DIRS "${WEFT_MPICH_LIBRARY_DIR}" "${hwloc_directory}")
@@ -95,5 +114,3 @@ list(APPEND CMAKE_INSTALL_RPATH ${WEFT_DEPENDENCY_DIRS})
 foreach(directory IN LISTS WEFT_DEPENDENCY_DIRS)
   add_link_options("LINKER:-rpath-link,${directory}")
 endforeach()
-
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)

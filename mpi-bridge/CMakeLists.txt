@@ -54,7 +54,7 @@ set_target_properties(weft_bridge PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBI
 # Each layer is one translation unit: quicker to compile and to lint, and open to inlining.
 set_target_properties(weft_bridge PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 find_package(Threads REQUIRED)
-target_link_libraries(weft_bridge PRIVATE Weft::mpich weft_warnings
+target_link_libraries(weft_bridge PRIVATE Weft::mpich Weft::ofi weft_warnings
                                   PUBLIC Weft::hwloc Threads::Threads ${CMAKE_DL_LIBS})
 if(TARGET Weft::ucp)
   target_link_libraries(weft_bridge PUBLIC Weft::ucp Weft::ucs)
@@ -75,7 +75,7 @@ target_link_libraries(weft-engine PRIVATE weft_bridge Weft::mpich)
 
 # What the commands share with the bridge.
 add_library(weft_basics STATIC
-  base/error.cpp base/machine.cpp base/places.cpp base/settings.cpp net/backends/launcher.cpp)
+  base/error.cpp base/machine.cpp base/places.cpp base/settings.cpp host/launcher.cpp)
 set_target_properties(weft_basics PROPERTIES CXX_VISIBILITY_PRESET hidden UNITY_BUILD ON
                       UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(weft_basics PUBLIC . "${generated}")

@@ -160,6 +160,20 @@ SOURCES = {
             "trixie",
         ),
     ),
+    "libfabric": Source(
+        version="2.1.0",
+        variable="WEFT_LIBFABRIC_SOURCE",
+        landmark="include/rdma/fabric.h",
+        folders=("include",),
+        origins=(
+            DebianPackage(
+                "libfabric",
+                "libfabric_2.1.0.orig.tar.xz",
+                "1a66369772d5bb151737214af1c478993e969cf298e8f9ed369e7a2ab8d8c6df",
+                "trixie",
+            ),
+        ),
+    ),
     "lammps": Source(
         version="20220106",
         variable="WEFT_LAMMPS_SOURCE",

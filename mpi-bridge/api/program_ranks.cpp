@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "comm/program.h"
-#include "net/backends/launcher.h"
+#include "host/launcher.h"
 #include "progress/progress_thread.h"
 #include "runtime/program_ranks.h"
 
@@ -16,7 +16,7 @@ void weft_expect_one_rank() { api::expect_one_rank(); }
 
 const char *weft_obstacle_to_sharing() {
   // A socket is valid only in the process that has opened it.
-  if (!net::is_launched_on_one_node())
+  if (!host::is_launched_on_one_node())
     return "the job uses the network";
   try {
     return parse_settings(environ).lend ? "WEFT_LEND is on" : nullptr;

@@ -25,6 +25,8 @@ namespace weft {
   X(vci_eager_bytes)                                                                               \
   X(vci_direct_messages)                                                                           \
   X(vci_direct_bytes)                                                                              \
+  X(vci_rdma_messages)                                                                             \
+  X(vci_rdma_bytes)                                                                                \
   X(matched_messages)                                                                              \
   X(unexpected_messages)                                                                           \
   X(out_of_sequence_messages)                                                                      \

@@ -74,8 +74,8 @@ int parse_vcis(const Variable &variable) {
   return *count;
 }
 
-constexpr std::array<std::string_view, 5> network_names{"auto", "ucx", "streams", "mpi",
-                                                        "simulated"};
+constexpr std::array<std::string_view, 6> network_names{"auto",    "ucx", "ofi",
+                                                        "streams", "mpi", "simulated"};
 
 void parse_network(const Variable &variable, Settings &values) {
   std::string_view rest = variable.word;
@@ -95,7 +95,7 @@ void parse_network(const Variable &variable, Settings &values) {
         *number = parsed.value_or(0);
       }
   if (!is_valid || !rest.empty())
-    variable.reject("auto, ucx, streams, mpi, or simulated[:SEED[:SENDS_PER_FAILURE]]");
+    variable.reject("auto, ucx, ofi, streams, mpi, or simulated[:SEED[:SENDS_PER_FAILURE]]");
 }
 
 std::string describe_network(const Settings &values) {

@@ -9,7 +9,7 @@
 namespace weft {
 
 enum class VciPolicy : std::uint8_t { Dedicated, RoundRobin };
-enum class NetworkKind : std::uint8_t { Automatic, Ucx, Streams, Mpi, Simulated };
+enum class NetworkKind : std::uint8_t { Automatic, Ucx, Ofi, Streams, Mpi, Simulated };
 
 // As in WEFT_NETWORK.
 std::string name_of(NetworkKind kind);

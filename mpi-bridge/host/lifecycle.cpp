@@ -31,6 +31,7 @@ void start_library(int *argc, char ***argv, int required) {
   static constinit AbortThroughLibrary job_control;
   const NodeCollectives node_collectives(required);
   int provided = 0;
+  const RollCall roll;
   {
     const StartDeadline deadline;
     check(mpich.Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &provided));
@@ -40,7 +41,7 @@ void start_library(int *argc, char ***argv, int required) {
   end_jobs_through(job_control);
   if (provided != MPI_THREAD_MULTIPLE)
     fatal("the MPI library in use does not provide MPI_THREAD_MULTIPLE, which Weft needs");
-  call_roll();
+  roll.call();
   discover_node(node_collectives);
 }
 

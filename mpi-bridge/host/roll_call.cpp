@@ -10,12 +10,15 @@
 #include <string_view>
 #include <thread>
 #include <unistd.h>
+#include <utility>
 
 namespace weft::host {
 namespace {
 
-// MPICH's MPI_Init ends with a barrier, so an answer is due at once.
-constexpr double usual_patience = 10; // seconds
+constexpr const char *signature = "weft";
+// MPICH's MPI_Init ends with a barrier, so an answer is usually there at once.
+constexpr double seconds_before_asking = 2;
+constexpr double seconds_before_warning = 10;
 // The highest tag that every MPI allows.
 constexpr int roll_call_tag = 32767;
 
@@ -65,8 +68,22 @@ StartDeadline::~StartDeadline() {
   sigaction(SIGRTMAX, &previous_, nullptr);
 }
 
+RollCall::RollCall() : store_(LauncherStore::open()) {
+  if (store_)
+    store_->publish(signature, "1");
+}
+
+void RollCall::explain_silence(int silent, double seconds) const {
+  if (!store_)
+    warn("process %d has not answered within %g s of MPI_Init. If it is not linked with Weft, as "
+         "all programs of a job must be, it never will; WEFT_TIMEOUT ends such a wait",
+         silent, seconds);
+  else if (!store_->look_up(signature, silent))
+    fatal("process %d is not linked with Weft, as all programs of a job must be", silent);
+}
+
 // Each process hears from the one before it, so some process notices each one that is missing.
-void call_roll() {
+void RollCall::call() const {
   if (process.size == 1)
     return;
   const int previous = (process.rank + process.size - 1) % process.size;
@@ -74,7 +91,9 @@ void call_roll() {
   check(mpich.Irecv(nullptr, 0, MPI_BYTE, previous, roll_call_tag, MPI_COMM_WORLD, &requests[0]));
   check(mpich.Isend(nullptr, 0, MPI_BYTE, (process.rank + 1) % process.size, roll_call_tag,
                     MPI_COMM_WORLD, &requests[1]));
-  const double patience = settings.timeout > 0 ? std::max(settings.timeout, 2.0) : usual_patience;
+  const double patience = store_ ? seconds_before_asking : seconds_before_warning;
+  const double limit = std::max(settings.timeout, shortest_start_limit);
+  bool is_explained = false;
   // A long gap counts little, so that a job may be stopped and continued meanwhile.
   Nanoseconds last_look = now();
   for (Nanoseconds waited = 0, nap = microsecond;; nap = std::min(2 * nap, millisecond)) {
@@ -82,10 +101,13 @@ void call_roll() {
     check(mpich.Test(&requests[0], &done, MPI_STATUS_IGNORE));
     if (done != 0)
       break;
-    if (static_cast<double>(waited) > patience * second)
-      fatal("process %d has not answered within %g s of MPI_Init: it is not linked with Weft, as "
-            "all programs of a job must be, or cannot be reached (WEFT_TIMEOUT sets this limit)",
-            previous, patience);
+    const double seconds = static_cast<double>(waited) / second;
+    if (seconds > patience && !std::exchange(is_explained, true))
+      explain_silence(previous, patience);
+    if (settings.timeout > 0 && seconds > limit)
+      fatal("process %d has not answered within WEFT_TIMEOUT of MPI_Init: it is not linked with "
+            "Weft, as all programs of a job must be, or cannot be reached",
+            previous);
     std::this_thread::sleep_for(std::chrono::nanoseconds(nap));
     const Nanoseconds before = std::exchange(last_look, now());
     waited += std::min(last_look - before, 100 * millisecond);

@@ -1,6 +1,8 @@
 // Ends a job in which a process never starts MPI, or does not run Weft. Either would hang it.
 #pragma once
 
+#include "host/launcher.h"
+
 #include <csignal>
 #include <ctime>
 
@@ -20,7 +22,18 @@ private:
   struct sigaction previous_{};
 };
 
-// Collective, and the first use of MPI_COMM_WORLD. Ends the job if a process does not take part.
-void call_roll();
+// Silence cannot tell a process without Weft from a slow one, so each signs in with the launcher.
+class RollCall {
+public:
+  // Before MPICH starts.
+  RollCall();
+  // Collective, and the first use of MPI_COMM_WORLD. Ends the job if a process has not signed in.
+  void call() const;
+
+private:
+  void explain_silence(int silent, double seconds) const;
+
+  std::optional<LauncherStore> store_;
+};
 
 } // namespace weft::host

@@ -25,6 +25,7 @@ void SendFrame::complete() {
 void Channel::open_transport() {
   transport_ = owner_.backend().open(index_, *this);
   attachment_limit_ = owner_.backend().limits.attachment;
+  sends_early_ = owner_.backend().limits.has_rendezvous;
   watch_.store(Watch::ByClock);
   owner_.watch_by_clock(*this, -1);
 }
@@ -134,7 +135,7 @@ bool Channel::arm_for_others() {
   if (transport_ == nullptr)
     return true;
   flush_open_frames();
-  if (!transport_->arm()) {
+  if (!transport_->arm() || poll_transport()) {
     stop_watching_events();
     return false;
   }
@@ -181,11 +182,13 @@ bool Channel::poll_transport() {
 
 void Channel::take_frame(ByteSpan frame, ByteSpan attachment) {
   const auto header = load_as<FrameHeader>(frame.data());
+  if (attachment.empty() && attachment_limit_ != 0)
+    attachment = frame.subspan(header.size);
   frame = frame.first(header.size);
   Connection &connection = *find({header.process, header.channel});
   // The peer's first frames may also overtake its answer to our first contact.
-  if (header.sequence != connection.frames_taken || connection.state != Connection::State::Open)
-      [[unlikely]] {
+  if (header.sequence != connection.frames_taken ||
+      connection.state == Connection::State::Contacting) [[unlikely]] {
     if (connection.early_frames == nullptr)
       connection.early_frames = std::make_unique<std::map<std::uint32_t, EarlyFrame>>();
     connection.early_frames->emplace(
@@ -215,7 +218,7 @@ void Channel::read_frame(Connection &connection, ByteSpan frame, ByteSpan attach
   });
   if (const std::optional<std::uint32_t> mailbox = std::exchange(spent_on_, std::nullopt))
     top_up(connection, *mailbox);
-  if (connection.backlog != nullptr) [[unlikely]]
+  if (connection.backlog != nullptr && connection.state == Connection::State::Open) [[unlikely]]
     resume(connection);
 }
 
@@ -231,16 +234,41 @@ void Channel::take_packet(Connection &connection, const Header &header, const st
     return take_rts(connection, header, payload, attachment);
   case PacketKind::Cts:
     return send_buffer(connection, load_as<Cts>(payload));
-  case PacketKind::Cancelled: {
-    Transfer &sender = *load_as<Rts>(payload).sender;
-    return sender.on_done(sender, true);
-  }
+  case PacketKind::Cancelled:
+    return take_cancellation(load_as<Rts>(payload));
   case PacketKind::Credit:
-    return take_credit_note(connection, load_as<CreditNote>(payload));
+    return take_note(connection, load_as<Note>(payload));
   default:
     break;
   }
   recipient_->deliver(header.carrier, header, payload);
+}
+
+void Channel::send_note(Connection &connection, Note note) {
+  send_own(connection, PacketKind::Credit, note);
+}
+
+void Channel::take_note(Connection &connection, const Note &note) {
+  switch (note.kind) {
+  case Note::Kind::Update:
+    return;
+  case Note::Kind::Request:
+    credit_requests_.push_back({&connection, note});
+    return answer_credit_requests();
+  case Note::Kind::Congested:
+    return take_congestion(connection, note);
+  case Note::Kind::Recall:
+    // A backlog is about to spend it.
+    return send_note(
+        connection, {Note::Kind::Return, 0,
+                     connection.backlog == nullptr ? connection.may_send.give_up(note.amount) : 0});
+  case Note::Kind::Return:
+    return credit_.take_back(connection.may_receive, note.amount);
+  case Note::Kind::Fence:
+    return send_note(connection, {Note::Kind::FencePassed, note.subject, 0});
+  case Note::Kind::FencePassed:
+    return pass_fence({connection.peer.process, static_cast<int>(note.subject)});
+  }
 }
 
 void Channel::add_traffic(Traffic &traffic) const {
@@ -251,6 +279,7 @@ void Channel::add_traffic(Traffic &traffic) const {
 
 void Channel::close() {
   watch_.store(Watch::Closed);
+  memories_.clear();
   transport_.reset();
   recent_ = nullptr;
   connections_.clear();

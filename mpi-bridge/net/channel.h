@@ -7,6 +7,7 @@
 
 #include "base/locking.h"
 #include "net/connection.h"
+#include "net/connection_budget.h"
 #include "net/traffic.h"
 
 #include <optional>
@@ -31,8 +32,7 @@ class ChannelOwner : public Recipient {
 public:
   virtual Backend &backend() = 0;
   virtual void send_contact(int process, const Contact &contact, ByteSpan address) = 0;
-  // Takes one from Limits::direct_connections. Once false, false for good.
-  virtual bool admit_direct_connection() = 0;
+  virtual ConnectionBudget &budget() = 0;
   // Has the channel polled at the next event on its descriptor.
   virtual void watch_descriptor(Channel &channel, int descriptor) = 0;
   // Has it polled whenever it is neglected. `descriptor` is -1 unless it was being watched.
@@ -68,6 +68,14 @@ public:
   void fetch(const Rts &rts, Transfer &into);
   void confirm_cancel(const Rts &rts);
   void discard(const Rts &rts);
+
+  // RDMA over the rail to `process`, which must have carried a message. The channel keeps each
+  // memory until release(). expose() returns null if the network refuses.
+  NetworkMemory *expose(std::span<std::byte> bytes, MemoryKey &key);
+  NetworkMemory &reach(int process, const MemoryKey &key);
+  void release(NetworkMemory &memory);
+  void move_bytes(Direction direction, int process, NetworkMemory &memory, std::size_t offset,
+                  Transfer &local);
 
   void take_contact(int process, const Contact &contact, ByteSpan address);
 
@@ -109,20 +117,43 @@ private:
     std::uint64_t size;
     std::uint64_t tag;
   };
-  struct CreditNote {
-    enum class Kind : std::uint8_t { Update, Request, Congested };
+  // The payload of a packet of the kind Credit.
+  struct Note {
+    enum class Kind : std::uint8_t {
+      Update,      // its frame brings more credit
+      Request,     // for the credit limit `amount`, to send to the mailbox `subject`
+      Congested,   // refuses that request
+      Recall,      // of all credit but `amount`
+      Return,      // of `amount`
+      Fence,       // behind the last detour to the channel `subject`
+      FencePassed, // answers it
+    };
     Kind kind;
-    std::uint32_t mailbox;
-    std::uint64_t requested;
+    std::uint32_t subject;
+    std::uint64_t amount;
   };
   struct CreditRequest {
     Connection *connection;
-    CreditNote note;
+    Note note;
   };
   struct Fetch {
     Connection *connection;
     Transfer *sender;
     Transfer *into;
+    std::uint64_t size; // that is sent
+    std::uint32_t early_tag;
+  };
+  // A buffer that was handed to the transport with its RTS. It is done once the transport is
+  // through with it, and the receiver has said whether it was received or cancelled.
+  struct EarlySend final : Completion {
+    void complete() override;
+
+    Channel *channel = nullptr;
+    Transfer *sender = nullptr;
+    std::uint8_t uses = 0;
+    bool has_left = false;
+    bool is_answered = false;
+    bool is_cancelled = false;
   };
 
   // channel.cpp: frames and polling.
@@ -147,20 +178,24 @@ private:
   void read_frame(Connection &connection, ByteSpan frame, ByteSpan attachment);
   void take_packet(Connection &connection, const Header &header, const std::byte *payload,
                    ByteSpan attachment);
+  void send_note(Connection &connection, Note note);
+  void take_note(Connection &connection, const Note &note);
 
   // contact.cpp: connections.
   WEFT_INLINE Connection &route_to(Peer peer) {
     if (recent_ == nullptr || recent_peer_.process != peer.process ||
-        recent_peer_.channel != peer.channel) [[unlikely]] {
-      recent_ = &find_route(peer);
-      recent_peer_ = peer;
-    }
+        recent_peer_.channel != peer.channel) [[unlikely]]
+      return find_route(peer);
     return *recent_;
   }
   Connection &find_route(Peer peer);
+  Connection *direct_route_to(Peer peer);
+  std::uint32_t count_detour(Peer peer);
+  void pass_fence(Peer peer);
   Connection &rail_to(int process);
   Connection *find(Peer peer);
-  Connection &add_connection(Peer peer, Contact::Kind greeting);
+  Connection &add_connection(Peer peer);
+  void greet(const Connection &connection, Contact::Kind kind, std::uint32_t packets = 0);
   void reroute(Connection &refused);
 
   // eager.cpp: the choice of protocol, credit and the backlog.
@@ -171,9 +206,10 @@ private:
   Deferred &defer(Connection &connection, const Outgoing &outgoing);
   void resume(Connection &connection, std::optional<std::uint32_t> congested_mailbox = {});
   void request_credit(Connection &connection);
-  void take_credit_note(Connection &connection, const CreditNote &note);
+  void take_congestion(Connection &connection, const Note &note);
   void answer_credit_requests();
   void top_up(Connection &connection, std::uint32_t mailbox);
+  void recall_idle_credit();
 
   // rendezvous.cpp: messages that wait for their receive.
   void send_rts(Connection &connection, const Outgoing &outgoing, bool may_gather);
@@ -182,7 +218,15 @@ private:
                 ByteSpan attachment);
   Connection &origin_of(const Rts &rts);
   void start_fetches();
+  void receive_buffer(const Fetch &fetch);
   void send_buffer(Connection &connection, const Cts &cts);
+  void take_cancellation(const Rts &rts);
+  EarlySend *prepare_early_send(const Connection &connection, Rts &rts);
+  void answer_early_send(std::uint32_t tag, bool is_cancelled);
+  void end_early_send(EarlySend &send);
+
+  // remote_memory.cpp
+  NetworkMemory *keep(std::unique_ptr<NetworkMemory> memory);
 
   ChannelOwner &owner_;
   Recipient *recipient_;
@@ -190,12 +234,14 @@ private:
   const int index_;
   std::unique_ptr<Transport> transport_;
   std::size_t attachment_limit_ = 0;
+  bool sends_early_ = false;
   bool is_polling_ = false;
 
   std::unordered_map<std::uint64_t, Connection> connections_;
+  std::uint32_t connections_made_ = 0;
   Connection *recent_ = nullptr;
   Peer recent_peer_{};
-  bool adds_routes_ = true;
+  std::unordered_map<std::uint64_t, std::uint32_t> detours_; // recent packets, by peer
 
   unsigned sends_since_poll_ = 0;
   std::vector<Connection *> open_connections_;
@@ -206,14 +252,17 @@ private:
 
   CreditPool credit_;
   std::deque<CreditRequest> credit_requests_;
-  // The mailbox of the last message that spent credit, in the frame being read.
+  Nanoseconds next_recall_ = 0;
+  // The mailbox of the last message that spent or lacked credit, in the frame being read.
   std::optional<std::uint32_t> spent_on_;
 
   std::deque<Fetch> waiting_fetches_;
   unsigned running_fetches_ = 0;
   std::uint64_t next_tag_ = 0;
+  std::vector<std::unique_ptr<EarlySend>> early_sends_;
   Parcel *arriving_parcel_ = nullptr;
   std::size_t parcel_bytes_ = 0;
+  std::unordered_map<const NetworkMemory *, std::unique_ptr<NetworkMemory>> memories_;
 
   unsigned polls_since_arming_ = 0;
   unsigned idle_polls_ = 0;

@@ -11,7 +11,8 @@
 namespace weft::net {
 
 ChannelTable::ChannelTable(Backend &backend, ControlPlane &control, ChannelMap map)
-    : backend_(backend), control_(control), map_(map), entries_(map.count) {
+    : backend_(backend), control_(control), map_(map), entries_(map.count),
+      budget_(backend.limits.direct_connections) {
   listen_for({ControlKind::Contact});
   if (control.descriptor() < 0)
     return;
@@ -49,10 +50,6 @@ void ChannelTable::receive(int sender, ControlKind /*kind*/, ControlPayload payl
   Channel &channel = at(contact.to_channel);
   const ObjectSection section(channel.lock);
   channel.take_contact(sender, contact, payload.subspan(sizeof contact));
-}
-
-bool ChannelTable::admit_direct_connection() {
-  return direct_connections_.fetch_add(1) < backend_.limits.direct_connections;
 }
 
 void ChannelTable::change_events(int operation, int descriptor, std::uint32_t events,
@@ -115,6 +112,12 @@ bool ChannelTable::Entry::is_neglected() {
 }
 
 bool ChannelTable::poll_neglected() {
+  // One look at a time serves all waiters, so its cost does not grow with their number.
+  constexpr Nanoseconds look_interval = 10 * microsecond;
+  const Nanoseconds time = now();
+  if (Nanoseconds due = next_look_.load(std::memory_order_relaxed);
+      time < due || !next_look_.compare_exchange_strong(due, time + look_interval))
+    return false;
   bool worked = (events_ < 0 || control_.needs_poll()) && serve_control();
   worked |= events_ >= 0 && serve_events();
   for_each_entry([&](Entry &entry) {
@@ -123,6 +126,8 @@ bool ChannelTable::poll_neglected() {
       if (const ObjectSection section{channel.lock, std::try_to_lock})
         worked |= channel.poll_for_others();
   });
+  if (worked)
+    next_look_.store(time, std::memory_order_relaxed);
   return worked;
 }
 

@@ -70,7 +70,7 @@ private:
   bool is_congested(std::uint32_t mailbox) override;
   Backend &backend() override { return backend_; }
   void send_contact(int process, const Contact &contact, ByteSpan address) override;
-  bool admit_direct_connection() override;
+  ConnectionBudget &budget() override { return budget_; }
   void watch_descriptor(Channel &channel, int descriptor) override;
   void watch_by_clock(Channel &channel, int descriptor) override;
 
@@ -81,7 +81,8 @@ private:
   std::vector<std::atomic<Entry *>> entries_;
   std::atomic<int> extent_ = 0;
   std::mutex making_;
-  std::atomic<std::int64_t> direct_connections_ = 0;
+  ConnectionBudget budget_;
+  alignas(cache_line) std::atomic<Nanoseconds> next_look_ = 0; // of poll_neglected()
 };
 
 } // namespace weft::net

@@ -29,7 +29,7 @@ struct Outgoing {
 // What could not leave yet, for want of a connection or of credit. A message stays in its buffer.
 struct Deferred : Outgoing {
   Counters *counters = nullptr;
-  std::vector<std::byte> service_payload;
+  std::vector<std::byte> own_payload; // of a packet that is no message
 };
 
 // A frame from its first packet until the transport has sent it.
@@ -47,15 +47,22 @@ struct EarlyFrame {
 };
 
 struct Connection {
-  enum class State : std::uint8_t { Contacting, Open, Refused };
+  enum class State : std::uint8_t {
+    Contacting,
+    Open,
+    Fencing, // open, but this side's messages wait for those that took the rail
+  };
 
   Peer peer{};
   State state = State::Contacting;
   // Whether this side's messages for the peer's ranks take it, and not the rail.
   bool is_route = false;
+  bool has_detours = false; // of a rail: it has carried packets for other channels
   bool is_listed_as_open = false;
   std::uint32_t frames_sent = 0;
   std::uint32_t frames_taken = 0;
+  std::uint32_t number = 0;         // among the connections of this channel
+  std::uint32_t number_at_peer = 0; // among those of the peer
   PeerHandle handle = nullptr;
   SendCredit may_send;
   ReceiveCredit may_receive;
@@ -72,6 +79,8 @@ struct Contact {
   Kind kind;
   std::int32_t from_channel;
   std::int32_t to_channel;
+  std::uint32_t packets; // of a request: see ConnectionBudget
+  std::uint32_t number;  // Connection::number
   std::uint64_t credit_limit;
 };
 

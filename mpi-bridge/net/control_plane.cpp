@@ -92,7 +92,8 @@ bool ControlPlane::poll() {
       return false;
     while (transport_->poll())
       worked = true;
-    needs_poll_.store(descriptor_ >= 0 ? !transport_->arm() : traffic_.unfinished != 0);
+    const bool is_armed = transport_->arm() && !transport_->poll();
+    needs_poll_.store(descriptor_ >= 0 ? !is_armed : traffic_.unfinished != 0);
     messages.swap(arrived_);
   }
   for (const ByteSpan message : messages) {

@@ -1,4 +1,4 @@
-// Carries the messages of control.h: over a transport with events if the back end has one to spare,
+// Carries the messages of control.h: over a transport of its own if the back end has one to spare,
 // and else over MPICH's ordinary channel. Any thread may call anything.
 #pragma once
 

@@ -41,7 +41,7 @@ void Channel::send_service(Peer to, Header header, ByteSpan head, ByteSpan body,
   if (leaves) [[likely]] {
     payload = append(connection, header);
   } else {
-    std::vector<std::byte> &copy = defer(connection, {header}).service_payload;
+    std::vector<std::byte> &copy = defer(connection, {header}).own_payload;
     copy.resize(header.size);
     payload = copy.data();
   }
@@ -107,8 +107,8 @@ void Channel::resume(Connection &connection, std::optional<std::uint32_t> conges
   for (; !backlog.empty(); backlog.pop_front()) {
     const Deferred &next = backlog.front();
     current_counters = next.counters;
-    if (next.header.kind == PacketKind::Service) {
-      copy_bytes(append(connection, next.header), next.service_payload.data(), next.header.size);
+    if (next.header.kind == PacketKind::Service || next.header.kind == PacketKind::Credit) {
+      copy_bytes(append(connection, next.header), next.own_payload.data(), next.header.size);
       submit(connection, true);
     } else if (!start(connection, next, true)) {
       if (next.header.carrier != congested_mailbox)
@@ -142,43 +142,53 @@ void Channel::request_credit(Connection &connection) {
       break;
     credit.requested += credit_cost(deferred.rts.size);
   }
-  send_own(connection, PacketKind::Credit,
-           CreditNote{CreditNote::Kind::Request, mailbox, credit.requested});
+  send_note(connection, {Note::Kind::Request, mailbox, credit.requested});
 }
 
-void Channel::take_credit_note(Connection &connection, const CreditNote &note) {
-  if (note.kind == CreditNote::Kind::Request) {
-    credit_requests_.push_back({&connection, note});
-    answer_credit_requests();
-  } else if (note.kind == CreditNote::Kind::Congested &&
-             note.requested == connection.may_send.requested) {
-    connection.may_send.requested = 0;
-    if (connection.backlog != nullptr)
-      resume(connection, note.mailbox);
-  }
+void Channel::take_congestion(Connection &connection, const Note &note) {
+  if (note.amount != connection.may_send.requested)
+    return;
+  connection.may_send.requested = 0;
+  if (connection.backlog != nullptr)
+    resume(connection, note.subject);
 }
 
 void Channel::answer_credit_requests() {
   for (; !credit_requests_.empty(); credit_requests_.pop_front()) {
     auto [connection, note] = credit_requests_.front();
     ReceiveCredit &credit = connection->may_receive;
-    if (note.requested <= credit.announced)
+    if (note.amount <= credit.announced)
       continue;
-    if (note.requested > credit.limit && recipient_->is_congested(note.mailbox)) {
-      note.kind = CreditNote::Kind::Congested;
+    if (note.amount > credit.limit && recipient_->is_congested(note.subject)) {
+      note.kind = Note::Kind::Congested;
     } else {
-      if (!credit_.grant(credit, note.requested))
+      if (!credit_.grant(credit, note.amount))
         return;
-      note.kind = CreditNote::Kind::Update;
+      credit_.widen(credit, credit.held());
+      note.kind = Note::Kind::Update;
     }
-    send_own(*connection, PacketKind::Credit, note);
+    send_note(*connection, note);
   }
 }
 
 void Channel::top_up(Connection &connection, std::uint32_t mailbox) {
-  if (parcel_bytes_ <= parcel_storage_limit && !recipient_->is_congested(mailbox) &&
-      credit_.top_up(connection.may_receive))
-    send_own(connection, PacketKind::Credit, CreditNote{CreditNote::Kind::Update, 0, 0});
+  if (parcel_bytes_ > parcel_storage_limit || recipient_->is_congested(mailbox))
+    return;
+  if (credit_.top_up(connection.may_receive))
+    send_note(connection, {Note::Kind::Update, 0, 0});
+  if (credit_.has_run_short()) [[unlikely]]
+    recall_idle_credit();
+}
+
+// A sender is idle if it has sent nothing between two of these searches.
+void Channel::recall_idle_credit() {
+  if (now() < next_recall_)
+    return;
+  for (auto &[key, connection] : connections_)
+    if (connection.state != Connection::State::Contacting &&
+        credit_.recalls(connection.may_receive))
+      send_note(connection, {Note::Kind::Recall, 0, credit_.share()});
+  next_recall_ = now() + std::max(5 * millisecond, std::ssize(connections_) * microsecond);
 }
 
 } // namespace weft::net

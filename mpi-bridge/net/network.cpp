@@ -52,6 +52,8 @@ Wishes agree_on_wishes(NetworkKind kind) {
 std::unique_ptr<net::Backend> make_backend(NetworkKind kind, int team_size, int streams) {
   if (kind == NetworkKind::Ucx)
     return net::make_ucx_backend(team_size);
+  if (kind == NetworkKind::Ofi)
+    return net::make_ofi_backend(network.world);
   if (kind == NetworkKind::Streams)
     return net::make_streams_backend(network.world, streams);
   return net::make_mpi_backend(network.world, net::choose_backend().reason);
@@ -62,9 +64,10 @@ net::ChannelMap map_channels(NetworkKind kind, const Wishes &wishes) {
   const bool is_asked_for = wishes.channels != 0;
   const int wanted =
       is_asked_for ? wishes.channels : net::default_channel_count(kind, wishes.team_size);
-  if (limits.channels < wanted && process.rank == 0)
+  const int needed = is_asked_for ? wanted : std::min(wanted, wishes.team_size);
+  if (limits.channels < needed && process.rank == 0)
     warn("each process has %d of the %d VCIs that %s asks for, and its threads share them: %s",
-         limits.channels, wanted, is_asked_for ? "WEFT_VCIS" : "its team", limits.reason.c_str());
+         limits.channels, needed, is_asked_for ? "WEFT_VCIS" : "its team", limits.reason.c_str());
   return net::ChannelMap::of(std::min(wanted, limits.channels), wishes.team_size, is_asked_for);
 }
 
@@ -164,6 +167,8 @@ Channel *channel_for(std::uint32_t mailbox) {
 int channel_count() {
   return has_network() ? std::max(channel_table->map().usual, channel_table->extent()) : 0;
 }
+
+bool network_has_rdma() { return has_network() && network.backend->limits.has_rdma; }
 
 MPI_Comm world_for_entries() { return network.entries; }
 

@@ -35,6 +35,9 @@ Channel *channel_for(std::uint32_t mailbox);
 // How many channels the usual team fills, or more if higher ones are in use. 0 without a network.
 int channel_count();
 
+// Whether puts and gets can do without their target's processor.
+bool network_has_rdma();
+
 // A private duplicate of MPI_COMM_WORLD for agreeing on layouts.
 MPI_Comm world_for_entries();
 

@@ -5,16 +5,31 @@
 // It carries a standard message that is too long for an inbox, or a short synchronous one, whose
 // sender still waits for an empty CTS.
 //
+// Where the transport has a handshake of its own, the bytes are handed to it early, with the RTS.
+// The two handshakes then overlap, and the CTS only tells the sender that there was a receive.
+//
 // In an RTS that has arrived, `data` is the Parcel or null, and `reply_to` holds both channels.
-#include "net/channel.h"
-
-#include "base/copy.h"
+#include "net/buffer_operation.h"
 
 namespace weft::net {
 namespace {
 
 // Further ones wait their turn, so that no back end has to search long lists.
 constexpr unsigned running_fetch_limit = 64;
+constexpr std::size_t early_send_limit = 64;
+// Some transports cut a longer buffer into pieces, one after the other.
+constexpr std::size_t longest_early_send = std::size_t{1} << 30;
+
+// A tag that a receiver chooses is even. That of an early send is odd, and must differ from all
+// others at the receiver, in the 31 bits that every network has. From the top, it holds the number
+// of the connection there, a count of the slot's uses, and the slot.
+constexpr std::uint32_t early_connection_limit = 1 << 20;
+
+std::uint32_t early_tag_for(std::uint32_t connection, std::uint8_t uses, std::size_t slot) {
+  return connection << 11 | (uses % 16U) << 7 | static_cast<std::uint32_t>(slot) << 1 | 1;
+}
+bool is_early(std::uint64_t tag) { return tag % 2 != 0; }
+std::size_t slot_of(std::uint32_t early_tag) { return early_tag / 2 % early_send_limit; }
 
 } // namespace
 
@@ -27,35 +42,62 @@ struct Channel::Parcel {
   }
 };
 
-class Channel::BufferOperation final : public Completion {
-public:
-  BufferOperation(Channel &channel, const Connection &connection, Transfer &transfer, bool is_fetch)
-      : channel_(channel), transfer_(transfer), is_fetch_(is_fetch) {
-    process = connection.peer.process;
-    channel.note_pending();
-  }
-
-  void complete() override {
-    channel_.note_finished();
-    channel_.running_fetches_ -= is_fetch_ ? 1 : 0;
-    transfer_.on_done(transfer_, false);
-    delete this;
-  }
-
-private:
-  Channel &channel_;
-  Transfer &transfer_;
-  bool is_fetch_;
-};
-
 void Channel::send_rts(Connection &connection, const Outgoing &outgoing, bool may_gather) {
   Rts rts = outgoing.rts;
   rts.data = nullptr;
   rts.is_held_back = outgoing.header.kind == PacketKind::Eager &&
                      rts.size <= std::max(eager_limit, attachment_limit_);
   count_message(Counter::vci_direct_messages, rts.size);
+  EarlySend *const early = sends_early_ ? prepare_early_send(connection, rts) : nullptr;
   std::memcpy(append_outgoing(connection, outgoing, PacketKind::Rts, sizeof rts), &rts, sizeof rts);
   submit(connection, may_gather);
+  if (early != nullptr && transport_->send_buffer(connection.handle, rts.early_tag,
+                                                  {outgoing.rts.data, rts.size}, *early))
+    early->complete();
+}
+
+// Null if the bytes are to wait for the CTS.
+Channel::EarlySend *Channel::prepare_early_send(const Connection &connection, Rts &rts) {
+  if (rts.size <= longest_attachment || rts.size > longest_early_send ||
+      connection.number_at_peer >= early_connection_limit)
+    return nullptr;
+  const std::size_t slot =
+      std::ranges::find(early_sends_, nullptr, [](const auto &each) { return each->sender; }) -
+      early_sends_.begin();
+  if (slot == early_send_limit)
+    return nullptr;
+  if (slot == early_sends_.size())
+    early_sends_.emplace_back(std::make_unique<EarlySend>())->channel = this;
+  EarlySend &send = *early_sends_[slot];
+  send.process = connection.peer.process;
+  send.sender = rts.sender;
+  send.has_left = send.is_answered = false;
+  rts.early_tag = early_tag_for(connection.number_at_peer, ++send.uses, slot);
+  // The transport may have work that no event announces.
+  stop_watching_events();
+  return &send;
+}
+
+void Channel::EarlySend::complete() {
+  has_left = true;
+  if (is_answered)
+    channel->end_early_send(*this);
+}
+
+// It counts as pending only from here on, since nothing says that it will ever be received.
+void Channel::answer_early_send(std::uint32_t tag, bool is_cancelled) {
+  EarlySend &send = *early_sends_[slot_of(tag)];
+  send.is_answered = true;
+  send.is_cancelled = is_cancelled;
+  note_pending();
+  if (send.has_left)
+    end_early_send(send);
+}
+
+void Channel::end_early_send(EarlySend &send) {
+  note_finished();
+  Transfer &sender = *std::exchange(send.sender, nullptr);
+  sender.on_done(sender, send.is_cancelled);
 }
 
 bool Channel::try_send_parcel(Connection &connection, const Outgoing &outgoing, bool may_gather) {
@@ -98,6 +140,9 @@ void Channel::take_rts(Connection &connection, Header header, const std::byte *p
         rts.sender == nullptr ? attachment : ByteSpan(payload + prefix + sizeof rts, rts.size), {}};
     parcel_bytes_ += credit_cost(rts.size);
     rts.data = reinterpret_cast<const std::byte *>(arriving_parcel_);
+  } else if (rts.is_held_back) {
+    credit_.widen(connection.may_receive, credit_cost(rts.size));
+    spent_on_ = header.carrier;
   }
   std::array<std::byte, sizeof(SequencePrefix) + sizeof rts> rewritten;
   copy_bytes(rewritten.data(), payload, prefix);
@@ -117,8 +162,9 @@ Connection &Channel::origin_of(const Rts &rts) {
 
 void Channel::fetch(const Rts &rts, Transfer &into) {
   const Parcel *parcel = Parcel::of(rts);
-  if (parcel == nullptr && into.size != 0) {
-    waiting_fetches_.push_back({&origin_of(rts), rts.sender, &into});
+  if (parcel == nullptr && (into.size != 0 || rts.early_tag != 0)) {
+    waiting_fetches_.push_back({&origin_of(rts), rts.sender, &into,
+                                rts.early_tag != 0 ? rts.size : into.size, rts.early_tag});
     start_fetches();
     return;
   }
@@ -132,23 +178,39 @@ void Channel::fetch(const Rts &rts, Transfer &into) {
 
 void Channel::start_fetches() {
   while (!waiting_fetches_.empty() && running_fetches_ < running_fetch_limit) {
-    const auto [connection, sender, into] = waiting_fetches_.front();
+    const Fetch fetch = waiting_fetches_.front();
     waiting_fetches_.pop_front();
-    ++running_fetches_;
-    const Cts cts{sender, into->size, next_tag_++};
-    auto *operation = new BufferOperation(*this, *connection, *into, true);
-    if (transport_->receive_buffer(connection->handle, cts.tag, {into->data, cts.size}, *operation))
-      operation->complete();
-    send_own(*connection, PacketKind::Cts, cts);
+    receive_buffer(fetch);
   }
 }
 
+void Channel::receive_buffer(const Fetch &fetch) {
+  Connection &connection = *fetch.connection;
+  const Cts cts{fetch.sender, fetch.size, fetch.early_tag != 0 ? fetch.early_tag : next_tag_ += 2};
+  ++running_fetches_;
+  auto *operation = new BufferOperation(*this, connection.peer.process, fetch.into, true);
+  if (transport_->receive_buffer(connection.handle, cts.tag, operation->room_for(cts.size),
+                                 *operation))
+    operation->complete();
+  if (fetch.into != nullptr)
+    send_own(connection, PacketKind::Cts, cts);
+}
+
 void Channel::send_buffer(Connection &connection, const Cts &cts) {
+  if (is_early(cts.tag))
+    return answer_early_send(static_cast<std::uint32_t>(cts.tag), false);
   if (cts.size == 0)
     return cts.sender->on_done(*cts.sender, false);
-  auto *operation = new BufferOperation(*this, connection, *cts.sender, false);
+  auto *operation = new BufferOperation(*this, connection.peer.process, *cts.sender);
   if (transport_->send_buffer(connection.handle, cts.tag, {cts.sender->data, cts.size}, *operation))
     operation->complete();
+}
+
+void Channel::take_cancellation(const Rts &rts) {
+  if (rts.early_tag != 0)
+    answer_early_send(rts.early_tag, true);
+  else
+    rts.sender->on_done(*rts.sender, true);
 }
 
 void Channel::confirm_cancel(const Rts &rts) {
@@ -157,6 +219,8 @@ void Channel::confirm_cancel(const Rts &rts) {
 }
 
 void Channel::discard(const Rts &rts) {
+  if (rts.early_tag != 0)
+    return receive_buffer({&origin_of(rts), nullptr, nullptr, rts.size, rts.early_tag});
   Parcel *parcel = Parcel::of(rts);
   if (parcel == nullptr)
     return;

@@ -1,4 +1,5 @@
-// What a back end gives to a channel: it sends a frame, moves a long buffer, polls, and arms.
+// What a back end gives to a channel: it sends a frame, moves a long buffer, registers memory,
+// puts and gets, polls, and arms.
 //
 // One thread at a time uses a Transport. It loses nothing, but need keep no order. A failure of the
 // network ends the job, through fail_connection().
@@ -6,6 +7,7 @@
 
 #include "base/compiler.h"
 
+#include <array>
 #include <memory>
 #include <span>
 #include <string>
@@ -14,6 +16,8 @@
 namespace weft::net {
 
 using ByteSpan = std::span<const std::byte>;
+
+inline constexpr std::size_t longest_attachment = 64 << 10;
 
 // A channel of some process.
 struct Peer {
@@ -39,12 +43,27 @@ protected:
 class FrameSink {
 public:
   // Called from inside Transport::poll. It may start further operations. The bytes have no
-  // alignment, are valid during the call, and `frame` may be longer than what was sent.
+  // alignment, are valid during the call, and `frame` may be longer than what was sent. An
+  // attachment may follow in `frame` instead of standing apart.
   virtual void take_frame(ByteSpan frame, ByteSpan attachment) = 0;
 
 protected:
   ~FrameSink() = default;
 };
+
+// What a peer needs in order to reach registered memory.
+struct MemoryKey {
+  std::uint64_t address = 0;
+  std::array<std::byte, 248> opaque{};
+};
+
+// Registered memory of this process, or a peer's that has been reached. Destroying it ends that.
+class NetworkMemory {
+public:
+  virtual ~NetworkMemory() = default;
+};
+
+enum class Direction : std::uint8_t { Put, Get };
 
 class Transport {
 public:
@@ -55,19 +74,35 @@ public:
   // Both sides call it, once for each pair.
   virtual PeerHandle connect(Peer peer, ByteSpan address) = 0;
 
-  // These three return true if they have finished at once. `done` is then not called.
+  // These, and move_bytes(), return true if they have finished at once. `done` is then not called.
   virtual bool send_frame(PeerHandle to, ByteSpan frame, ByteSpan attachment, Completion &done) = 0;
-  // The receive starts first. Its side chooses the tag, by counting up.
+  // The receive starts first, unless Limits::has_rendezvous. Both sides name the same size.
   virtual bool send_buffer(PeerHandle to, std::uint64_t tag, ByteSpan bytes, Completion &done) = 0;
   virtual bool receive_buffer(PeerHandle from, std::uint64_t tag, std::span<std::byte> bytes,
                               Completion &done) = 0;
+
+  // These three are used only if Limits::has_rdma. The first returns null if the network refuses.
+  virtual std::unique_ptr<NetworkMemory> expose(std::span<std::byte> /*bytes*/,
+                                                MemoryKey & /*key*/) {
+    return nullptr;
+  }
+  virtual std::unique_ptr<NetworkMemory> reach(PeerHandle /*owner*/, const MemoryKey & /*key*/) {
+    return nullptr;
+  }
+  // A put finishes when its bytes are in the peer's memory.
+  virtual bool move_bytes(Direction /*direction*/, NetworkMemory & /*remote*/,
+                          std::size_t /*offset*/, std::span<std::byte> /*local*/,
+                          Completion & /*done*/) {
+    __builtin_trap();
+  }
 
   // True if something happened.
   virtual bool poll() = 0;
 
   // -1 if the back end has no events, so that it must be polled by the clock.
   virtual int descriptor() { return -1; }
-  // True if whatever next needs a poll will make descriptor() readable.
+  // True if whatever happens from now on will make descriptor() readable. On verbs, what has
+  // happened since the last poll will not, so the caller polls once more.
   virtual bool arm() { return false; }
 };
 
@@ -76,8 +111,12 @@ class Backend {
 public:
   struct Limits {
     int channels = 1;
-    std::string reason; // why there are no more channels
-    std::size_t attachment = 0;
+    std::string reason;         // why there are no more channels
+    std::size_t attachment = 0; // 0 or longest_attachment
+    // A long buffer waits at its sender until it is received, by a handshake of the transport's.
+    bool has_rendezvous = false;
+    // The network card puts and gets on its own.
+    bool has_rdma = false;
     // Connections between channels of different numbers, in one process.
     int direct_connections = 4096;
   };
@@ -85,7 +124,7 @@ public:
   virtual ~Backend() = default;
 
   virtual std::unique_ptr<Transport> open(int channel, FrameSink &sink) = 0;
-  // One more transport, which has events and needs connect() on the sending side alone; or null.
+  // One more transport, which needs connect() on the sending side alone; or null.
   virtual std::unique_ptr<Transport> open_for_control(FrameSink & /*sink*/) { return nullptr; }
 
   Limits limits;

@@ -98,17 +98,33 @@ void complete(Window &window) {
     const ObjectSection section(window.owner.lock);
     ranks = window.epochs.complete();
   }
-  if (window.newest_queue() != nullptr) // else the flag or the message orders all
-    complete_all_operations(window, Completion::AtTarget);
+  // To another node, the word travels behind the data, which saves a round trip. A dynamic window
+  // needs that trip to learn of its errors.
+  const auto follows_data = [&](int rank) {
+    return !window.targets[rank].is_on_node() && !window.exposure.dynamic;
+  };
   const Target &self = window.self();
   for (const int rank : ranks) {
-    if (const Target &target = window.targets[rank]; uses_flags(self, target)) {
+    const Target &target = window.targets[rank];
+    const Route route = window.comm->route(rank, completed_tag);
+    if (follows_data(rank)) {
+      window.queue_to(target).notify(target, route.envelope);
+      continue;
+    }
+    if (!target.is_mapped) // else the flag or the message orders all
+      complete_queue(window.queue_to(target), Completion::AtTarget);
+    if (uses_flags(self, target)) {
       flag_word(self, target).fetch_and(~flag_bit(self));
       target.shared->open_origins.fetch_sub(1);
       wake(window, rank);
     } else {
-      send(window.owner, window.comm->route(rank, completed_tag), nothing());
+      send(window.owner, route, nothing());
     }
+  }
+  if (std::ranges::any_of(ranks, follows_data)) {
+    progress(window.owner); // which sends the frames that have gathered
+    for (OperationQueue *queue = window.newest_queue(); queue != nullptr; queue = queue->older)
+      queue->wait_for(queue->last_reply());
   }
   report_range_errors(window);
 }

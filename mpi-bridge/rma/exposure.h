@@ -5,6 +5,7 @@
 #include "base/locking.h"
 #include "comm/group.h"
 #include "datatype/blocks.h"
+#include "rma/direct_access.h"
 #include "rma/targets.h"
 #include "shm/heap.h"
 
@@ -41,6 +42,8 @@ public:
   const bool dynamic;
   std::shared_ptr<const TargetTable> table;
   std::shared_ptr<std::byte> private_memory;
+
+  Registrations registrations; // last, so that they end before the memory is freed
 
 private:
   using Region = std::pair<std::uintptr_t, std::uintptr_t>; // begin and end

@@ -1,6 +1,7 @@
 #include "rma/message_handler.h"
 
 #include "base/causality.h"
+#include "net/network.h"
 #include "p2p/operation.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
@@ -126,6 +127,13 @@ public:
     case Opcode::LockShared:
     case Opcode::LockExclusive:
       return lock(header_.opcode == Opcode::LockExclusive);
+    case Opcode::Expose:
+      return expose();
+    case Opcode::Notify:
+      return send_detached(
+          std::make_unique<DetachedSend>(service()),
+          {exposure_.group->members()[target_.rank], load_as<Envelope>(data_.data())},
+          Buffer::of_bytes(nullptr, 0));
     }
   }
 
@@ -207,6 +215,15 @@ private:
       reply(0);
     else
       submit_detached(service(), std::make_unique<PendingLock>(lock, claim, route_back()));
+  }
+
+  void expose() {
+    const net::MemoryKey *key =
+        exposure_.registrations.key_on(*channel_for(route_back().to.mailbox),
+                                       {target_.base, static_cast<std::size_t>(target_.size)});
+    if (key != nullptr)
+      std::memcpy(reply_data_, key, sizeof *key);
+    reply(key != nullptr ? sizeof *key : 0);
   }
 
   void acknowledge() {

@@ -1,5 +1,6 @@
 #include "rma/operation_queue.h"
 
+#include "net/network.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
 #include "p2p/service.h"
@@ -70,16 +71,72 @@ OperationQueue::OperationQueue(const Comm &comm, const Target &contact, bool dyn
                                OperationQueue *older_queue)
     : owner(comm.owner), older(older_queue), contact_(contact),
       service_(service_address(contact.process)), dynamic_(dynamic),
-      envelope_(comm.route(contact.rank, 0, Lane::OneSided).envelope) {}
+      envelope_(comm.route(contact.rank, 0, Lane::OneSided).envelope) {
+  if (!dynamic && !contact.is_on_node() && network_has_rdma())
+    reached_.emplace(*owner.channel.load(), contact.process);
+}
+
+// The first access to a target asks for the key to its memory.
+bool OperationQueue::reach(const Target &target) {
+  net::MemoryKey key;
+  Request reply(owner);
+  {
+    const ObjectSection section(owner.lock);
+    if (reached_->has_asked(target.rank)) [[likely]]
+      return reached_->reaches(target.rank);
+    request(target, Opcode::Expose, reply, Buffer::of_bytes(&key, sizeof key));
+  }
+  wait(reply);
+  const ObjectSection section(owner.lock);
+  reached_->add(target.rank, reply.size != 0 ? &key : nullptr);
+  return reached_->reaches(target.rank);
+}
+
+void OperationQueue::start_direct(Pending &pending, net::Direction direction, const Target &target,
+                                  Block block, std::byte *local) {
+  Request &transfer = pending.data;
+  transfer.data = local;
+  transfer.size = block.size;
+  transfer.on_done = [](Transfer &done, bool) { static_cast<Request &>(done).complete(); };
+  transfer.done.store(false, std::memory_order_relaxed);
+  last_large_ = issued_;
+  count_packet_on_vci(owner.channel.load(std::memory_order_relaxed)->index());
+  reached_->start(direction, target.rank, reinterpret_cast<std::uintptr_t>(block.address),
+                  transfer);
+}
+
+void OperationQueue::move_directly(net::Direction direction, const Target &target,
+                                   ElementCursor &blocks, const StagingBuffer &local) {
+  for (std::byte *data = local.data; !blocks.done();) {
+    throttle();
+    const ObjectSection section(owner.lock);
+    const Block block = blocks.next();
+    Pending &pending = add_pending(reply_cost + (local.copy != nullptr ? block.size : 0));
+    pending.buffer = local;
+    start_direct(pending, direction, target, block, data);
+    data += block.size;
+  }
+}
 
 void OperationQueue::put_small(const Target &target, Block block, const std::byte *data) {
+  const bool goes_directly = is_direct(target);
   throttle();
   const ObjectSection section(owner.lock);
+  if (goes_directly) {
+    Pending &pending = add_pending(reply_cost + block.size);
+    pending.small_copy.assign(data, data + block.size);
+    return start_direct(pending, net::Direction::Put, target, block, pending.small_copy.data());
+  }
   send({.target = target.exposure, .blocks = 1, .opcode = Opcode::Put}, block, {data, block.size});
 }
 
 SequenceNumber OperationQueue::put(const Target &target, ElementCursor &blocks,
                                    const StagingBuffer &source) {
+  if (is_direct(target)) {
+    move_directly(net::Direction::Put, target, blocks, source);
+    const ObjectSection section(owner.lock);
+    return last_with_buffer_ = issued_;
+  }
   SequenceNumber sequence = 0;
   for (const std::byte *data = source.data; !blocks.done();) {
     throttle();
@@ -104,6 +161,10 @@ SequenceNumber OperationQueue::put(const Target &target, ElementCursor &blocks,
 
 SequenceNumber OperationQueue::get(const Target &target, ElementCursor &blocks,
                                    const StagingBuffer &result) {
+  if (is_direct(target)) {
+    move_directly(net::Direction::Get, target, blocks, result);
+    return deliver_later(result);
+  }
   for (std::byte *data = result.data; !blocks.done();) {
     throttle();
     const ObjectSection section(owner.lock);
@@ -156,24 +217,45 @@ void OperationQueue::compare_and_swap(const Target &target, Block block, const s
 }
 
 // The reply stays out of `pending_`, where it would hold up the flushes of other tasks.
-void OperationQueue::request_lock(const Target &target, bool exclusive, Request &reply) {
+void OperationQueue::request(const Target &target, Opcode opcode, Request &reply,
+                             const Buffer &into) {
   const ObjectSection section(owner.lock);
   envelope_.tag = (envelope_.tag + 1) & tag_mask;
-  start_receive(reply, {envelope_.context, target.rank, envelope_.tag},
-                Buffer::of_bytes(nullptr, 0));
-  const Opcode opcode = exclusive ? Opcode::LockExclusive : Opcode::LockShared;
+  start_receive(reply, {envelope_.context, target.rank, envelope_.tag}, into);
   send_to_service(owner, service_.process, envelope_,
                   bytes_of(MessageHeader{.target = target.exposure, .opcode = opcode}));
 }
 
-void OperationQueue::unlock(const Target &target) {
-  // Large blocks are still moving after their active messages have been handled.
+void OperationQueue::request_lock(const Target &target, bool exclusive, Request &reply) {
+  request(target, exclusive ? Opcode::LockExclusive : Opcode::LockShared, reply,
+          Buffer::of_bytes(nullptr, 0));
+}
+
+// They are still moving after their active messages have been handled, and RDMA has no such order.
+void OperationQueue::wait_for_large_blocks() {
   wait_until(owner, [&] {
     const ObjectSection section(owner.lock);
     return is_done(last_large_);
   });
+}
+
+void OperationQueue::unlock(const Target &target) {
+  wait_for_large_blocks();
   const ObjectSection section(owner.lock);
   request_acknowledgement(target, Opcode::Unlock);
+}
+
+void OperationQueue::notify(const Target &target, const Envelope &message) {
+  wait_for_large_blocks();
+  const ObjectSection section(owner.lock);
+  send_to_service(owner, service_.process, envelope_,
+                  bytes_of(MessageHeader{.target = target.exposure, .opcode = Opcode::Notify}),
+                  bytes_of(message));
+}
+
+SequenceNumber OperationQueue::last_reply() {
+  const ObjectSection section(owner.lock);
+  return issued_;
 }
 
 SequenceNumber OperationQueue::flush() {

@@ -4,11 +4,13 @@
 // for one. Large ones go as ordinary messages, straight between the buffers. An accumulate is cut
 // into active messages whatever its size, which keeps it in order and spares the target any buffer.
 // An origin that is too far ahead of its target waits, so memory is bounded on both sides.
+// On a network with RDMA, puts and gets need no message; see direct_access.h.
 //
 // The rank's tasks and inner teams may call anything at once; each function takes the rank's lock.
 #pragma once
 
 #include "comm/comm.h"
+#include "rma/direct_access.h"
 #include "rma/element_cursor.h"
 #include "rma/protocol.h"
 #include "rma/targets.h"
@@ -63,6 +65,10 @@ public:
   void request_lock(const Target &target, bool exclusive, Request &reply);
   // The target lets go once the operations so far are complete there.
   void unlock(const Target &target);
+  // The target gets an empty message once the operations so far are complete there.
+  void notify(const Target &target, const Envelope &message);
+  // The number after which no reply is still to come.
+  SequenceNumber last_reply();
   // The number after which all operations so far are complete at their targets.
   SequenceNumber flush();
   // The number after which they are complete at the origin.
@@ -82,7 +88,8 @@ private:
     explicit Pending(Endpoint &endpoint) : reply(endpoint), data(endpoint) {}
 
     Request reply;
-    Request data; // of a LargePut
+    Request data;                      // of a LargePut, or of RDMA
+    std::vector<std::byte> small_copy; // of a put by RDMA
     StagingBuffer buffer;
     bool delivers = false; // the last for its buffer
     std::size_t cost = 0;
@@ -93,9 +100,17 @@ private:
 
   void send(const MessageHeader &header, Block block, std::span<const std::byte> data);
   void send(std::span<const std::byte> head, std::span<const std::byte> data);
+  bool is_direct(const Target &target) { return reached_ && reach(target); }
+  bool reach(const Target &target);
+  void start_direct(Pending &pending, net::Direction direction, const Target &target, Block block,
+                    std::byte *local);
+  void move_directly(net::Direction direction, const Target &target, ElementCursor &blocks,
+                     const StagingBuffer &local);
+  void wait_for_large_blocks();
   Pending &add_pending(std::size_t cost);
   // For the next message that is sent.
   Pending &expect_reply(const Target &target, void *into, std::size_t size, std::size_t cost);
+  void request(const Target &target, Opcode opcode, Request &reply, const Buffer &into);
   void request_acknowledgement(const Target &target, Opcode opcode);
   SequenceNumber deliver_later(const StagingBuffer &result);
   void retire_completed();
@@ -105,6 +120,7 @@ private:
   const Address service_;
   const bool dynamic_;
   Envelope envelope_; // of the next message
+  std::optional<ReachedTargets> reached_;
 
   std::list<Pending> pending_;
   std::list<Pending> spare_;

@@ -25,6 +25,8 @@ enum class Opcode : std::uint8_t {
   Unlock,          // the same
   LockShared,      // the reply says that the lock is held
   LockExclusive,   // the same
+  Expose,          // the reply is a MemoryKey for the target's memory, or empty
+  Notify,          // no reply; the target gets an empty message, whose Envelope is the data
 };
 
 struct MessageHeader {

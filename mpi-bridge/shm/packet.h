@@ -82,6 +82,7 @@ struct Rts {
   std::uint32_t reply_to; // the sender's mailbox within a node, else its channel
   // A standard send that would have left at once if its receiver had had room.
   bool is_held_back = false;
+  std::uint32_t early_tag = 0; // between channels: the tag of bytes that are sent already, or 0
 };
 static_assert(sizeof(Rts) <= inline_limit);
 

@@ -4,7 +4,7 @@
 #include "base/machine.h"
 #include "base/settings.h"
 #include "early_strings.h"
-#include "net/backends/launcher.h"
+#include "host/launcher.h"
 #include "placement.h"
 
 #include <cstring>
@@ -53,10 +53,10 @@ std::vector<RankStart> plan_ranks(int count, RankNumbers numbers, char **environ
       divides && (value_in(environment, "OMP_PROC_BIND") || value_in(environment, "OMP_PLACES"));
 
   // Programs name their logs and choose their GPUs by the launcher's variables.
-  const long processes = net::launched_processes_on_node();
-  const bool is_one_node = processes == net::number_in_environment("PMI_SIZE");
+  const long processes = host::launched_processes_on_node();
+  const bool is_one_node = processes == host::number_in_environment("PMI_SIZE");
   const long first_on_node =
-      is_one_node ? numbers.first : net::number_in_environment("MPI_LOCALRANKID") * count;
+      is_one_node ? numbers.first : host::number_in_environment("MPI_LOCALRANKID") * count;
   environment = changed(environment, {assignment("PMI_SIZE", numbers.total)});
   if (processes != 0)
     environment =

@@ -1,7 +1,7 @@
 #include "supervisor/pmi_relay.h"
 
+#include "host/launcher.h"
 #include "linkage.h"
-#include "net/backends/launcher.h"
 
 #include <regex>
 #include <sys/socket.h>
@@ -9,8 +9,8 @@
 namespace weft::ranks {
 namespace {
 
-using net::number_in_environment;
-using net::pmi_field;
+using host::number_in_environment;
+using host::pmi_field;
 
 // This process may run an MPI of its own, which uses the same keys and names its shared memory
 // after the store. The ranks' keys and their name for the store start with this.
@@ -38,7 +38,7 @@ PmiRelay::PmiRelay(int ranks)
     : launcher_(is_offered() ? number_in_environment("PMI_FD") : -1), clients_(ranks) {}
 
 std::string PmiRelay::ask(const std::string &request) const {
-  return net::ask_launcher(launcher_, request);
+  return host::ask_launcher(launcher_, request);
 }
 
 RankNumbers PmiRelay::introduce() {

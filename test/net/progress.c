@@ -3,6 +3,7 @@
 // RUN: %in_layouts 2x2 %t
 // RUN: env MPIR_CVAR_NOLOCAL=1 WEFT_VCIS=1 %in_layouts 2x2 %t
 // RUN: env MPIR_CVAR_NOLOCAL=1 WEFT_NETWORK=mpi %in_layouts 2x2 %t
+// RUN: env MPIR_CVAR_NOLOCAL=1 WEFT_NETWORK=ofi FI_PROVIDER=tcp %in_layouts 2x2 %t
 // RUN: env MPIR_CVAR_NOLOCAL=1 UCX_TLS=tcp,self %in_layouts 2x2 %t
 
 #include "scenarios.h"

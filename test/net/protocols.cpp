@@ -12,6 +12,7 @@
 
 #include <list>
 #include <malloc.h>
+#include <unistd.h>
 
 namespace {
 
@@ -192,6 +193,119 @@ void credit_is_bounded_for_the_receiver() {
   expect_silence(fabric);
 }
 
+std::int64_t frames_of(const Channel &channel) {
+  Traffic traffic;
+  channel.add_traffic(traffic);
+  return traffic.sent + traffic.received;
+}
+
+// The frames that it takes to send `count` messages, each of which is answered.
+std::int64_t bounce(Fabric &fabric, SimulatedProcess &from,
+                    SimulatedProcess &to, std::size_t size, int count) {
+  std::vector<std::byte> bytes(size);
+  const std::int64_t before = frames_of(from.channels[0]);
+  for (int round = 0; round < count; ++round) {
+    Done message(bytes), answer;
+    from.send(0, {to.number, 0}, 0, message);
+    fabric.settle();
+    const Packet packet = to.take(0);
+    Done receive(bytes);
+    if (packet.header.kind == PacketKind::Rts)
+      to.channels[0].fetch(load_as<Rts>(packet.payload.data()), receive);
+    to.send(0, {from.number, 0}, 0, answer);
+    fabric.settle();
+    from.take(0);
+    EXPECT(message.is_done && answer.is_done);
+  }
+  return frames_of(from.channels[0]) - before;
+}
+
+// The first peers stream, which widens their windows, and then fall silent.
+void credit_follows_the_senders() {
+  Fabric fabric;
+  SimulatedProcess receiver(fabric, 0, 1);
+  std::deque<SimulatedProcess> peers;
+  std::array<std::byte, eager_limit> bytes{};
+  receiver.ranks[0].drops_packets = true;
+  for (int number = 1; number <= 8; ++number) {
+    SimulatedProcess &peer = peers.emplace_back(fabric, number, 1);
+    for (int tag = 0; tag < 1000; ++tag) {
+      Done message(bytes);
+      peer.send(0, {0, 0}, tag, message);
+      fabric.settle();
+    }
+  }
+  receiver.ranks[0].drops_packets = false;
+  for (int number = 9; number <= 300; ++number)
+    EXPECT(bounce(fabric, peers.emplace_back(fabric, number, 1), receiver, 1000,
+                  10) <= 20 + 2); // it may be asked to return some
+  for (int search = 0; search < 3; ++search) {
+    usleep(6000);
+    bounce(fabric, peers.back(), receiver, 60000, 4);
+  }
+  EXPECT(bounce(fabric, peers.back(), receiver, 60000, 100) == 200);
+  expect_silence(fabric);
+}
+
+// An exchange among all ranks comes first. Frames then show the route: those of
+// a detour arrive on the channel with the sender's number.
+void busy_peers_get_direct_connections() {
+  constexpr int threads = 128;
+  Fabric fabric;
+  SimulatedProcess first(fabric, 0, threads), second(fabric, 1, threads);
+  std::deque<Done> sends;
+  for (int thread = 0; thread < threads; ++thread)
+    for (int peer = 0; peer < threads; ++peer)
+      first.send(thread, {1, peer}, 0, sends.emplace_back());
+  fabric.settle();
+  const auto send_to_neighbour = [&](int tag) {
+    first.send(threads - 1, {1, 5}, tag, sends.emplace_back(),
+               PacketKind::Eager, false);
+  };
+  for (int tag = 1; tag <= 40; ++tag) {
+    send_to_neighbour(tag);
+    fabric.poll();
+  }
+  fabric.settle();
+  const std::int64_t before = frames_of(second.channels[5]);
+  send_to_neighbour(41);
+  fabric.settle();
+  EXPECT(frames_of(second.channels[5]) == before + 1);
+  int expected = 0;
+  for (const Packet &packet : second.ranks[5].unexpected)
+    if (packet.header.envelope.source == threads - 1)
+      EXPECT(packet.header.envelope.tag == expected++);
+  EXPECT(expected == 42);
+}
+
+// The receiver has the bytes before the sender has heard from it.
+void long_message_takes_one_handshake() {
+  Fabric fabric;
+  SimulatedProcess sender(fabric, 0, 1), receiver(fabric, 1, 1);
+  bounce(fabric, sender, receiver, 8, 1);
+  std::vector<std::byte> out(1 << 20, std::byte{7}), in(out.size());
+  Done send(out), receive(in);
+  sender.send(0, {1, 0}, 0, send);
+  Channel &channel = receiver.channels[0];
+  channel.poll(nullptr);
+  channel.fetch(load_as<Rts>(receiver.take(0).payload.data()), receive);
+  channel.poll(nullptr);
+  EXPECT(receive.is_done && in == out && !send.is_done);
+  fabric.settle();
+  EXPECT(send.is_done);
+}
+
+void arming_misses_no_frame() {
+  Fabric fabric;
+  SimulatedProcess sender(fabric, 0, 1), receiver(fabric, 1, 1);
+  bounce(fabric, sender, receiver, 8, 1);
+  Done message;
+  sender.send(0, {1, 0}, 0, message);
+  EXPECT(!receiver.channels[0].arm() || receiver.ranks[0].packets == 2);
+  fabric.settle();
+  EXPECT(receiver.channels[0].arm());
+}
+
 void pending_sends_take_turns() {
   Fabric fabric;
   SimulatedProcess sender(fabric, 0, 1), receiver(fabric, 1, 1);
@@ -284,6 +398,10 @@ int main(int argc, char **argv) {
     RandomJob(seed).run();
   burst_stays_eager();
   credit_is_bounded_for_the_receiver();
+  credit_follows_the_senders();
+  busy_peers_get_direct_connections();
+  long_message_takes_one_handshake();
+  arming_misses_no_frame();
   pending_sends_take_turns();
   a_failed_send_is_reported();
   count_large_job(10, 1);

@@ -18,7 +18,8 @@
 // RUN: not %weftrun -n 1 -env WEFT_NETWORK mpi %t : -n 1 %t 2>&1 | FileCheck %s --check-prefix=DIFFERENT
 // DIFFERENT: weft: {{.*}}the processes differ in WEFT_NETWORK
 
-// RUN: env WEFT_TIMEOUT=2 not %weftrun -n 1 %t : -n 1 %t.plain 2>&1 | FileCheck %s --check-prefix=PLAIN
+// RUN: not %weftrun -n 1 %t : -n 1 %t.plain 2>&1 | FileCheck %s --check-prefix=PLAIN
+// RUN: env WEFT_TIMEOUT=2 not %weftrun -pmi-port -n 1 %t : -n 1 %t.plain 2>&1 | FileCheck %s --check-prefix=PLAIN
 // RUN: env WEFT_NETWORK=streams not %weftrun -n 1 %t : -n 1 %t.plain 2>&1 | FileCheck %s --check-prefix=STREAMS
 // PLAIN: weft: {{.*}}process 1 {{.*}}is not linked with Weft
 // With unequal streams, MPICH's own start may fail first.

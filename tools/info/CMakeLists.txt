@@ -13,7 +13,7 @@ target_compile_definitions(weft-info PRIVATE MPICH_SKIP_MPICXX
   "WEFT_LIBOMP_VERSION=\"${WEFT_LIBOMP_VERSION}\""
   "WEFT_LOCKING_NAME=\"${WEFT_LOCKING}\"")
 target_link_options(weft-info PRIVATE LINKER:--no-as-needed)
-target_link_libraries(weft-info PRIVATE Weft::mpich weft_basics ${CMAKE_DL_LIBS})
+target_link_libraries(weft-info PRIVATE Weft::mpich Weft::ofi weft_basics ${CMAKE_DL_LIBS})
 install(TARGETS weft-info RUNTIME DESTINATION bin)
 
 configure_file(globals.in "${PROJECT_BINARY_DIR}/libexec/weft-globals" @ONLY)

@@ -1,12 +1,13 @@
 #include "net/backends/choice.h"
 
 #include "base/machine.h"
+#include "host/launcher.h"
 #include "host/library.h"
 #include "host/mpich.h"
-#include "net/backends/launcher.h"
 
 #include <algorithm>
 #include <cstdlib>
+#include <dlfcn.h>
 #include <strings.h>
 
 namespace weft::net {
@@ -24,6 +25,12 @@ BackendChoice streams_if_they_work(const char *reason) {
   return {NetworkKind::Streams, reason};
 }
 
+// For a library that does not run on UCX. Intel MPI loads libfabric only in MPI_Init.
+bool mpich_runs_on_ofi() {
+  return host::library().name == "Intel MPI" ||
+         dlopen(libfabric_name, RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+}
+
 } // namespace
 
 // Unless it is told otherwise, MPICH takes the first of the network modules that it lists.
@@ -37,12 +44,18 @@ bool mpich_runs_on_ucx() {
 BackendChoice choose_backend() {
   if (settings.network == NetworkKind::Mpi)
     return {NetworkKind::Mpi, "WEFT_NETWORK=mpi has one channel"};
-  if (settings.network == NetworkKind::Ucx)
-    return {NetworkKind::Ucx, "WEFT_NETWORK asks for it"};
+  if (settings.network == NetworkKind::Ucx || settings.network == NetworkKind::Ofi)
+    return {settings.network, "WEFT_NETWORK asks for it"};
   if (settings.network == NetworkKind::Streams)
     return streams_if_they_work("WEFT_NETWORK asks for it");
+  if (!mpich_runs_on_ucx() && !mpich_runs_on_ofi())
+    return streams_if_they_work("the MPI library runs on neither UCX nor libfabric");
   if (!mpich_runs_on_ucx())
-    return streams_if_they_work("the MPI library does not run on UCX");
+#ifdef WEFT_HAS_OFI
+    return {NetworkKind::Ofi, "the MPI library runs on libfabric"};
+#else
+    return streams_if_they_work("Weft was built without libfabric's headers");
+#endif
 #ifdef WEFT_HAS_UCX
   return {NetworkKind::Ucx, "the MPI library runs on UCX"};
 #else
@@ -53,11 +66,11 @@ BackendChoice choose_backend() {
 int default_channel_count(NetworkKind backend, int team_size) {
   if (backend == NetworkKind::Streams)
     return std::clamp(team_size, 1, usual_stream_limit);
-  return backend == NetworkKind::Ucx ? max_vcis : 1;
+  return backend == NetworkKind::Mpi ? 1 : max_vcis;
 }
 
 int expected_team_size() {
-  const int asked = number_in_environment("OMP_NUM_THREADS");
+  const int asked = host::number_in_environment("OMP_NUM_THREADS");
   return asked > 0 ? asked : usable_cpu_count();
 }
 

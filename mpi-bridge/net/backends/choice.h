@@ -5,6 +5,8 @@
 
 namespace weft::net {
 
+inline constexpr const char *libfabric_name = "libfabric.so.1";
+
 // It needs no running MPICH.
 bool mpich_runs_on_ucx();
 
@@ -13,9 +15,9 @@ struct BackendChoice {
   const char *reason;
 };
 
-// WEFT_NETWORK, or else UCX where MPICH runs on UCX too, its streams where it does not, and the
-// ordinary channel of an MPI that has none. For `simulated`, the back end under the simulation. It
-// needs no running MPICH.
+// WEFT_NETWORK, or else UCX or libfabric where the MPI library runs on that too, else its streams,
+// and the ordinary channel of an MPI that has none. For `simulated`, the back end under the
+// simulation. It needs no running MPICH.
 BackendChoice choose_backend();
 
 // Without WEFT_VCIS: what suits that back end and teams of this size.

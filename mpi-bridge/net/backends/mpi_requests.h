@@ -14,7 +14,7 @@ namespace weft::net {
 inline int buffer_tag(std::uint64_t number, int first) {
   // Every MPI allows at least that many.
   static const int tag_limit = host::predefined_attribute(MPI_TAG_UB).value_or(32767);
-  return first + static_cast<int>(number % (tag_limit - first));
+  return first + static_cast<int>(number / 2 % (tag_limit - first));
 }
 
 // `is_finished(request)` also frees a request that is.

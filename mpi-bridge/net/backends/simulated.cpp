@@ -27,6 +27,19 @@ public:
     return real_->receive_buffer(from, tag, bytes, done);
   }
 
+  std::unique_ptr<NetworkMemory> expose(std::span<std::byte> bytes, MemoryKey &key) override {
+    return random_() % 4 != 0 ? real_->expose(bytes, key) : nullptr;
+  }
+  std::unique_ptr<NetworkMemory> reach(PeerHandle owner, const MemoryKey &key) override {
+    return real_->reach(owner, key);
+  }
+  bool move_bytes(Direction direction, NetworkMemory &remote, std::size_t offset,
+                  std::span<std::byte> local, Completion &done) override {
+    return delay(done, [=, this, &remote, &done] {
+      return real_->move_bytes(direction, remote, offset, local, done);
+    });
+  }
+
   bool poll() override {
     const bool is_holding = !held_.empty();
     for (++time_; !held_.empty() && held_.begin()->first <= time_;) {
@@ -72,6 +85,9 @@ public:
     limits = real_->limits;
     // So that small jobs, too, send over rails and have contacts refused.
     limits.direct_connections = static_cast<int>((seed + process) % 4 * 2);
+    // UCX and libfabric emulate both over TCP. The other back ends refuse each registration.
+    limits.has_rdma = seed % 2 != 0;
+    limits.has_rendezvous = seed % 2 != 0 && limits.attachment != 0;
   }
 
   std::unique_ptr<Transport> open(int channel, FrameSink &sink) override {

@@ -1,10 +1,11 @@
 #include "net/backends/stream_reservation.h"
 
 #include "base/backoff.h"
+#include "base/error.h"
+#include "host/launcher.h"
 #include "host/mpich.h"
 #include "net/backends/backends.h"
 #include "net/backends/choice.h"
-#include "net/backends/launcher.h"
 
 #include <algorithm>
 #include <climits>
@@ -25,7 +26,7 @@ WEFT_THREAD_LOCAL bool skips_ucx_flush = false;
 // MPICH 5.0 takes 1 MiB × processes × (VCIs + 1)² of /dev/shm on a node. It computes that in an
 // int, and dies of SIGBUS if there is less.
 int streams_that_fit() {
-  const std::uint64_t processes = launched_processes_on_node();
+  const std::uint64_t processes = host::launched_processes_on_node();
   struct statvfs shared{};
   if (processes < 2 || statvfs("/dev/shm", &shared) != 0)
     return stream_limit;
@@ -45,9 +46,38 @@ bool can_skip_ucx_flush() {
   return found.dli_fbase == own.dli_fbase;
 }
 
+// What the job's first few processes pass. Collective. Empty unless the launcher is MPICH's own.
+std::vector<std::pair<int, int>> gather_through_launcher(std::pair<int, int> values) {
+  // Each costs every process a question to the launcher.
+  constexpr int processes_asked = 16;
+  const std::optional store = host::LauncherStore::open();
+  if (!store)
+    return {};
+  store->publish("weft-vcis", format("%d,%d", values.first, values.second));
+  store->barrier();
+  const auto values_of = [&](int process) {
+    const std::optional text = store->look_up("weft-vcis", process);
+    if (!text) {
+      print_message(format("process %d is not linked with Weft, or has another WEFT_NETWORK; all "
+                           "processes of a job must agree in both",
+                           process));
+      store->abort_job();
+    }
+    char *comma = nullptr;
+    const auto first = static_cast<int>(std::strtol(text->c_str(), &comma, 10));
+    return std::pair(first, static_cast<int>(std::strtol(comma + 1, nullptr, 10)));
+  };
+  // Some process notices each one that is missing.
+  values_of((store->rank + 1) % store->size);
+  std::vector<std::pair<int, int>> all(std::min(store->size, processes_asked));
+  for (int process = 0; process < std::ssize(all); ++process)
+    all[process] = values_of(process);
+  return all;
+}
+
 // MPICH 5.0 fails or hangs in MPI_Init unless all processes reserve the same number.
 int agree_on_stream_count() {
-  if (is_launched_on_one_node())
+  if (host::is_launched_on_one_node())
     return 0;
   const bool would_hang = mpich_runs_on_ucx() && !can_skip_ucx_flush();
   int wanted =
@@ -91,8 +121,8 @@ std::vector<MPIX_Stream> create_streams(int most) {
 StreamReservation::StreamReservation(bool wants_streams)
     : count_(wants_streams ? agree_on_stream_count() : 0),
       variable_(reserve_variable,
-                std::to_string(number_in_environment(reserve_variable) + count_)) {
-  skips_ucx_flush = number_in_environment(reserve_variable) != 0 && mpich.X_Stream_create;
+                std::to_string(host::number_in_environment(reserve_variable) + count_)) {
+  skips_ucx_flush = host::number_in_environment(reserve_variable) != 0 && mpich.X_Stream_create;
 }
 
 // In place of the flush that was left out. A connection takes a few round trips to set up.

@@ -8,24 +8,14 @@
 
 #include "base/process.h"
 #include "net/backends/descriptors.h"
+#include "net/backends/ucx_context.h"
 
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <ucp/api/ucp.h>
 
 namespace weft::net {
 namespace {
 
 constexpr unsigned frame_message = 0;
-constexpr std::size_t ucx_attachment_limit = 64 << 10;
-
-void check_ucx(ucs_status_t status, const char *action) {
-  if (status != UCS_OK) [[unlikely]]
-    fatal("UCX cannot %s: %s; check UCX_TLS, UCX_NET_DEVICES and `ulimit -n`, or set "
-          "WEFT_NETWORK=mpi",
-          action, ucs_status_string(status));
-}
 
 // An exception must not pass through UCX.
 template <class Action> void from_ucx(Action action) {
@@ -36,15 +26,35 @@ template <class Action> void from_ucx(Action action) {
   }
 }
 
+struct UcxRegistration final : NetworkMemory {
+  UcxRegistration(ucp_context_h context, ucp_mem_h memory) : context(context), memory(memory) {}
+  ~UcxRegistration() override { ucp_mem_unmap(context, memory); }
+
+  ucp_context_h context;
+  ucp_mem_h memory;
+};
+
+struct UcxRemoteMemory final : NetworkMemory {
+  UcxRemoteMemory(ucp_ep_h owner, const MemoryKey &packed) : owner(owner), address(packed.address) {
+    check_ucx(ucp_ep_rkey_unpack(owner, packed.opaque.data(), &key), "reach a window");
+  }
+  ~UcxRemoteMemory() override { ucp_rkey_destroy(key); }
+
+  ucp_ep_h owner;
+  std::uint64_t address;
+  ucp_rkey_h key = nullptr;
+};
+
 class UcxTransport final : public Transport {
 public:
-  UcxTransport(ucp_context_h context, FrameSink &sink) : sink_(sink) {
+  UcxTransport(UcxContext context, FrameSink &sink) : context_(context.handle), sink_(sink) {
     make_room_for_descriptors();
     ucp_worker_params_t params{};
     params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
     params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
-    check_ucx(ucp_worker_create(context, &params, &worker_), "create a worker");
-    check_ucx(ucp_worker_get_efd(worker_, &descriptor_), "report events");
+    check_ucx(ucp_worker_create(context.handle, &params, &worker_), "create a worker");
+    if (context.has_events)
+      check_ucx(ucp_worker_get_efd(worker_, &descriptor_), "report events");
 
     ucp_am_handler_param_t handler{};
     handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
@@ -109,6 +119,49 @@ public:
         ucp_tag_recv_nbx(worker_, bytes.data(), bytes.size(), tag, ~ucp_tag_t{0}, &params), done);
   }
 
+  std::unique_ptr<NetworkMemory> expose(std::span<std::byte> bytes, MemoryKey &key) override {
+    ucp_mem_map_params_t params{};
+    params.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH |
+                        UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE;
+    params.address = bytes.data();
+    params.length = bytes.size();
+    params.memory_type = UCS_MEMORY_TYPE_HOST;
+    ucp_mem_h memory = nullptr;
+    if (ucp_mem_map(context_, &params, &memory) != UCS_OK)
+      return nullptr;
+    auto registration = std::make_unique<UcxRegistration>(context_, memory);
+    void *packed = nullptr;
+    std::size_t size = 0;
+    check_ucx(ucp_rkey_pack(context_, memory, &packed, &size), "describe a window");
+    key.address = reinterpret_cast<std::uintptr_t>(bytes.data());
+    std::memcpy(key.opaque.data(), packed, std::min(size, key.opaque.size()));
+    ucp_rkey_buffer_release(packed);
+    return size <= key.opaque.size() ? std::move(registration) : nullptr;
+  }
+
+  std::unique_ptr<NetworkMemory> reach(PeerHandle owner, const MemoryKey &key) override {
+    return std::make_unique<UcxRemoteMemory>(static_cast<ucp_ep_h>(owner), key);
+  }
+
+  bool move_bytes(Direction direction, NetworkMemory &memory, std::size_t offset,
+                  std::span<std::byte> local, Completion &done) override {
+    const auto &remote = static_cast<UcxRemoteMemory &>(memory);
+    const std::uint64_t address = remote.address + offset;
+    const ucp_request_param_t params = parameters_for(done);
+    if (direction == Direction::Get)
+      return is_finished(
+          ucp_get_nbx(remote.owner, local.data(), local.size(), address, remote.key, &params),
+          done);
+    // A put itself finishes once its buffer is free, and the flush behind it when it has arrived.
+    ucp_request_param_t unwatched = params;
+    unwatched.op_attr_mask = UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+    void *const put =
+        ucp_put_nbx(remote.owner, local.data(), local.size(), address, remote.key, &unwatched);
+    if (!is_finished(put, done))
+      ucp_request_free(put);
+    return is_finished(ucp_ep_flush_nbx(remote.owner, &params), done);
+  }
+
   bool poll() override {
     count(Counter::lines_polled);
     return ucp_worker_progress(worker_) != 0;
@@ -117,6 +170,8 @@ public:
   int descriptor() override { return descriptor_; }
 
   bool arm() override {
+    if (descriptor_ < 0)
+      return false;
     const ucs_status_t status = ucp_worker_arm(worker_);
     if (status != UCS_ERR_BUSY)
       check_ucx(status, "arm a worker");
@@ -170,6 +225,7 @@ private:
   // Once one worker closes, the job has fallen silent, and peers are closing too.
   static inline constinit std::atomic<bool> is_closing = false;
 
+  ucp_context_h context_;
   FrameSink &sink_;
   ucp_worker_h worker_ = nullptr;
   ucp_worker_attr_t address_{};
@@ -178,18 +234,16 @@ private:
 
 class UcxBackend final : public Backend {
 public:
-  explicit UcxBackend(int usual_team_size) : context_(start(usual_team_size, true)) {
-    // Else an older UCX warns on the program's output that the settings for TCP went unused.
-    if (!has_tcp(context_)) {
-      ucp_cleanup(context_);
-      context_ = start(usual_team_size, false);
-    }
+  explicit UcxBackend(int usual_team_size)
+      : context_(start_ucx(static_cast<std::size_t>(process.size) * usual_team_size)) {
     limits.channels = max_vcis;
-    limits.attachment = ucx_attachment_limit;
+    limits.attachment = longest_attachment;
+    limits.has_rendezvous = true;
+    limits.has_rdma = context_.has_rdma;
     // Over TCP each takes a descriptor, and two while it is being set up.
     limits.direct_connections = std::min(limits.direct_connections, descriptor_limit() / 8);
   }
-  ~UcxBackend() override { ucp_cleanup(context_); }
+  ~UcxBackend() override { ucp_cleanup(context_.handle); }
 
   std::unique_ptr<Transport> open(int /*channel*/, FrameSink &sink) override {
     return std::make_unique<UcxTransport>(context_, sink);
@@ -197,56 +251,7 @@ public:
   std::unique_ptr<Transport> open_for_control(FrameSink &sink) override { return open(0, sink); }
 
 private:
-  static ucp_context_h start(int usual_team_size, bool tunes_tcp) {
-    ucp_config_t *config = nullptr;
-    check_ucx(ucp_config_read(nullptr, nullptr, &config), "read its settings");
-    // Peers are on other nodes, and each worker would take segments of shared memory.
-    set_default(config, "TLS", "^sm");
-    // The receive is posted first, so the sender can write straight into it. Over TCP, UCX's own
-    // choice copies pieces at half that speed.
-    set_default(config, "RNDV_SCHEME", "put_zcopy");
-    set_default(config, "RNDV_THRESH", "64K");
-    if (tunes_tcp) {
-      // A frame, and a frame with its attachment, each go in one piece.
-      set_default(config, "TCP_TX_SEG_SIZE", "16K");
-      set_default(config, "TCP_RX_SEG_SIZE", "80K");
-      // Else a connect to a node that is down would hold its thread for minutes.
-      set_default(config, "TCP_CONN_NB", "y");
-    }
-
-    ucp_params_t params{};
-    params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
-                        UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
-    params.features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP;
-    params.mt_workers_shared = 1;
-    params.estimated_num_eps = static_cast<std::size_t>(process.size) * usual_team_size;
-    ucp_context_h context = nullptr;
-    check_ucx(ucp_init(&params, config, &context), "start");
-    ucp_config_release(config);
-    return context;
-  }
-
-  // UCX lists a context's transports only as text, such as "tcp/eth0".
-  static bool has_tcp(ucp_context_h context) {
-    char *text = nullptr;
-    std::size_t length = 0;
-    std::FILE *const stream = open_memstream(&text, &length);
-    if (stream == nullptr)
-      throw std::bad_alloc();
-    ucp_context_print_info(context, stream);
-    std::fclose(stream);
-    const bool found = std::strstr(text, " tcp/") != nullptr;
-    std::free(text);
-    return found;
-  }
-
-  // The user's own setting stands.
-  static void set_default(ucp_config_t *config, const std::string &name, const char *value) {
-    if (std::getenv(("UCX_" + name).c_str()) == nullptr)
-      ucp_config_modify(config, name.c_str(), value);
-  }
-
-  ucp_context_h context_ = nullptr;
+  UcxContext context_;
 };
 
 } // namespace

@@ -19,6 +19,8 @@ void weft::net::fail_connection(int /*process*/, const char *cause) {
   throw std::runtime_error(cause);
 }
 void weft::ObjectLock::wait_for_lock() { abort(); }
+bool weft::ObjectLock::try_lock_kept() { abort(); }
+bool weft::ObjectLock::settle_with_keeper() { abort(); }
 weft::Timeline &weft::Timeline::make() { abort(); }
 // NOLINTEND(misc-definitions-in-headers)
 
@@ -38,30 +40,35 @@ public:
 
   ByteSpan address() override { return {}; }
   PeerHandle connect(Peer peer, ByteSpan /*address*/) override {
-    return directory_.at({peer.process, peer.channel});
+    return std::bit_cast<PeerHandle>(peer);
   }
   bool send_frame(PeerHandle to, ByteSpan frame, ByteSpan attachment,
                   Completion & /*done*/) override {
-    static_cast<MemoryTransport *>(to)->frames_.push_back(
-        {{frame.begin(), frame.end()}, {attachment.begin(), attachment.end()}});
+    // A process that has left is still asked to return its credit.
+    if (const auto found = directory_.find(key_of_handle(to));
+        found != directory_.end())
+      found->second->frames_.push_back(
+          {{frame.begin(), frame.end()},
+           {attachment.begin(), attachment.end()}});
     return true;
   }
   bool send_buffer(PeerHandle to, std::uint64_t tag, ByteSpan bytes,
-                   Completion & /*done*/) override {
-    auto &receiver = *static_cast<MemoryTransport *>(to);
-    const auto [into, done] = receiver.posted_.at(tag);
-    EXPECT(into.size() == bytes.size());
-    std::ranges::copy(bytes, into.begin());
-    receiver.posted_.erase(tag);
-    receiver.filled_.push_back(done);
-    return true;
+                   Completion &done) override {
+    auto &receiver = *directory_.at(key_of_handle(to));
+    EXPECT(
+        receiver.offered_.try_emplace(tag, Offer{this, bytes, &done}).second);
+    receiver.match(tag);
+    return false;
   }
   bool receive_buffer(PeerHandle /*from*/, std::uint64_t tag,
                       std::span<std::byte> bytes, Completion &done) override {
-    posted_[tag] = {bytes, &done};
+    EXPECT(posted_.try_emplace(tag, bytes, &done).second);
     most_posted = std::max(most_posted, posted_.size());
+    match(tag);
     return false;
   }
+  // As on verbs, it raises no event for what has arrived already.
+  bool arm() override { return true; }
   bool poll() override {
     count(Counter::lines_polled);
     const auto frames = std::exchange(frames_, {});
@@ -76,6 +83,29 @@ public:
   static inline std::size_t most_posted = 0;
 
 private:
+  struct Offer {
+    MemoryTransport *sender;
+    ByteSpan bytes;
+    Completion *done;
+  };
+
+  static std::pair<int, int> key_of_handle(PeerHandle handle) {
+    const auto peer = std::bit_cast<Peer>(handle);
+    return {peer.process, peer.channel};
+  }
+
+  void match(std::uint64_t tag) {
+    if (!offered_.contains(tag) || !posted_.contains(tag))
+      return;
+    const Offer offer = offered_.extract(tag).mapped();
+    const auto [into, done] = posted_.extract(tag).mapped();
+    EXPECT(into.size() == offer.bytes.size());
+    std::ranges::copy(offer.bytes, into.begin());
+    filled_.push_back(done);
+    offer.sender->filled_.push_back(offer.done);
+  }
+
+  std::map<std::uint64_t, Offer> offered_;
   Directory &directory_;
   std::pair<int, int> self_;
   FrameSink &sink_;
@@ -89,7 +119,8 @@ class MemoryBackend final : public Backend {
 public:
   MemoryBackend(Directory &directory, int process)
       : directory_(directory), process_(process) {
-    limits.attachment = 64 << 10;
+    limits.attachment = longest_attachment;
+    limits.has_rendezvous = true;
   }
   std::unique_ptr<Transport> open(int channel, FrameSink &sink) override {
     return std::make_unique<MemoryTransport>(directory_,
@@ -154,6 +185,7 @@ public:
     if (fabric.seed != 0)
       backend_ = simulate_bad_network(std::move(backend_), number, fabric.seed,
                                       fabric.failure_period);
+    budget_.emplace(backend_->limits.direct_connections);
     for (int index = 0; index < threads; ++index)
       channels.emplace_back(static_cast<ChannelOwner &>(*this), number, index);
     fabric.processes[number] = this;
@@ -212,16 +244,14 @@ private:
                     ByteSpan /*address*/) override {
     fabric_.processes.at(process)->contacts_.emplace_back(number, contact);
   }
-  bool admit_direct_connection() override {
-    return direct_connections_++ < backend_->limits.direct_connections;
-  }
+  ConnectionBudget &budget() override { return *budget_; }
   void watch_descriptor(Channel & /*channel*/, int /*descriptor*/) override {}
   void watch_by_clock(Channel & /*channel*/, int /*descriptor*/) override {}
 
   Fabric &fabric_;
   std::unique_ptr<Backend> backend_;
   std::vector<std::pair<int, Contact>> contacts_;
-  int direct_connections_ = 0;
+  std::optional<ConnectionBudget> budget_;
 };
 
 inline bool Fabric::poll() {

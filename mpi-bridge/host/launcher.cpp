@@ -1,4 +1,4 @@
-#include "net/backends/launcher.h"
+#include "host/launcher.h"
 
 #include "base/error.h"
 
@@ -9,13 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-namespace weft::net {
-namespace {
-
-// Each costs every process a question to the launcher.
-constexpr int processes_asked = 16;
-
-} // namespace
+namespace weft::host {
 
 std::string ask_launcher(int launcher, const std::string &request) {
   const std::string line = request + "\n";
@@ -63,41 +57,43 @@ bool is_launched_on_one_node() {
                       : number_in_environment("SLURM_STEP_NUM_NODES") == 1;
 }
 
-std::vector<std::pair<int, int>> gather_through_launcher(std::pair<int, int> values) {
-  const int launcher = number_in_environment("PMI_FD");
+std::optional<LauncherStore> LauncherStore::open() {
+  const int socket = number_in_environment("PMI_FD");
   const int size = number_in_environment("PMI_SIZE");
   // Hydra sets MPI_LOCALNRANKS, and lets MPICH introduce itself once more afterwards.
-  if (launcher == 0 || size < 2 || launched_processes_on_node() == 0)
-    return {};
-  ask_launcher(launcher, "cmd=init pmi_version=1 pmi_subversion=1");
-  const std::string store = pmi_field(ask_launcher(launcher, "cmd=get_my_kvsname"), "kvsname");
-  const auto entry = [&](int process) {
-    return format("kvsname=%s key=weft-vcis-%d", store.c_str(), process);
-  };
-  const int rank = number_in_environment("PMI_RANK");
-  ask_launcher(launcher,
-               format("cmd=put %s value=%d,%d", entry(rank).c_str(), values.first, values.second));
-  ask_launcher(launcher, "cmd=barrier_in");
-  const auto values_of = [&](int process) {
-    const std::string answer = ask_launcher(launcher, "cmd=get " + entry(process));
-    if (pmi_field(answer, "rc") != "0") {
-      print_message(format("process %d is not linked with Weft, or has another WEFT_NETWORK; all "
-                           "processes of a job must agree in both",
-                           process));
-      ask_launcher(launcher, "cmd=abort exitcode=1");
-      _exit(EXIT_FAILURE);
-    }
-    char *comma = nullptr;
-    const std::string text = pmi_field(answer, "value");
-    const auto first = static_cast<int>(std::strtol(text.c_str(), &comma, 10));
-    return std::pair(first, static_cast<int>(std::strtol(comma + 1, nullptr, 10)));
-  };
-  // Some process notices each one that is missing.
-  values_of((rank + 1) % size);
-  std::vector<std::pair<int, int>> all(std::min(size, processes_asked));
-  for (int process = 0; process < std::ssize(all); ++process)
-    all[process] = values_of(process);
-  return all;
+  if (socket == 0 || size < 2 || launched_processes_on_node() == 0)
+    return std::nullopt;
+  return LauncherStore(socket, number_in_environment("PMI_RANK"), size);
 }
 
-} // namespace weft::net
+LauncherStore::LauncherStore(int socket, int rank, int size)
+    : rank(rank), size(size), socket_(socket) {
+  ask("init pmi_version=1 pmi_subversion=1");
+  name_ = pmi_field(ask("get_my_kvsname"), "kvsname");
+}
+
+std::string LauncherStore::ask(const std::string &command) const {
+  return ask_launcher(socket_, "cmd=" + command);
+}
+
+std::string LauncherStore::entry(const std::string &name, int process) const {
+  return format("kvsname=%s key=%s-%d", name_.c_str(), name.c_str(), process);
+}
+
+void LauncherStore::publish(const std::string &name, const std::string &value) const {
+  ask("put " + entry(name, rank) + " value=" + value);
+}
+
+void LauncherStore::barrier() const { ask("barrier_in"); }
+
+std::optional<std::string> LauncherStore::look_up(const std::string &name, int process) const {
+  const std::string answer = ask("get " + entry(name, process));
+  return pmi_field(answer, "rc") == "0" ? std::optional(pmi_field(answer, "value")) : std::nullopt;
+}
+
+void LauncherStore::abort_job() const {
+  ask("abort exitcode=1");
+  _exit(EXIT_FAILURE);
+}
+
+} // namespace weft::host

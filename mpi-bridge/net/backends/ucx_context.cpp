@@ -1,0 +1,149 @@
+#ifdef WEFT_HAS_UCX
+
+#include "net/backends/ucx_context.h"
+
+#include "base/error.h"
+#include "net/backends/choice.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+extern "C" {
+#include <ucs/config/parser.h>
+}
+
+namespace weft::net {
+namespace {
+
+// Only UCX's parser knows which files count, and which of their sections apply to this machine.
+bool is_configured(const char *name) {
+  std::array<ucs_config_field_t, 2> fields{{{name, "", "", 0, UCS_CONFIG_TYPE_STRING}, {}}};
+  char *value = nullptr;
+  void *const options = static_cast<void *>(&value);
+#if UCP_API_VERSION >= UCP_VERSION(1, 15)
+  ucs_config_global_list_entry_t table{};
+  table.table = fields.data();
+  table.size = sizeof value;
+  const ucs_status_t status = ucs_config_parser_fill_opts(options, &table, "UCX_", 0);
+#else
+  const ucs_status_t status = ucs_config_parser_fill_opts(options, fields.data(), "UCX_", "", 0);
+#endif
+  check_ucx(status, "read its settings");
+  const bool has_value = *value != '\0';
+  ucs_config_parser_release_opts(options, fields.data());
+  return has_value;
+}
+
+// UCX lists a context's transports only as text, such as " tcp/eth0".
+class TransportList {
+public:
+  TransportList() = default;
+  explicit TransportList(ucp_context_h context) {
+    char *text = nullptr;
+    std::size_t length = 0;
+    std::FILE *const stream = open_memstream(&text, &length);
+    if (stream == nullptr)
+      throw std::bad_alloc();
+    ucp_context_print_info(context, stream);
+    std::fclose(stream);
+    for (std::string_view rest = text; rest.find('/') != std::string_view::npos;) {
+      const std::string_view before = rest.substr(0, rest.find('/'));
+      names_.emplace_back(before.substr(before.find_last_of(' ') + 1));
+      rest.remove_prefix(before.size() + 1);
+    }
+    std::free(text);
+  }
+
+  bool has(std::string_view start) const {
+    return std::ranges::any_of(names_, [&](const auto &name) { return name.starts_with(start); });
+  }
+  bool has_rdma() const { return has("rc_") || has("dc_") || has("srd") || has("ugni"); }
+
+private:
+  std::vector<std::string> names_;
+};
+
+struct UcxDefault {
+  bool applies;
+  // UCX also takes some settings under more general names, which follow the first.
+  std::vector<const char *> names;
+  const char *value;
+};
+
+// UCX warns, on the program's output, of a setting for a transport that it does not have.
+std::vector<UcxDefault> defaults_for(const TransportList &transports) {
+  const bool tcp = transports.has("tcp");
+  const bool verbs = transports.has("rc_") || transports.has("ud_") || transports.has("dc_");
+  return {
+      // Peers are on other nodes, and each worker would take segments of shared memory.
+      {true, {"TLS"}, "^sm"},
+      {true, {"RNDV_THRESH"}, "64K"},
+      // The sender writes straight into the receiver's buffer. Over TCP, UCX's own choice copies
+      // pieces at half that speed.
+      {!transports.has_rdma(), {"RNDV_SCHEME"}, "put_zcopy"},
+      // A frame, and a frame with its attachment, each go in one piece.
+      {tcp, {"TCP_TX_SEG_SIZE"}, "16K"},
+      {tcp, {"TCP_RX_SEG_SIZE"}, "80K"},
+      // Else a connect to a node that is down would hold its thread for minutes.
+      {tcp, {"TCP_CONN_NB"}, "y"},
+      // UCX's queues are sized for a whole process, and each worker would pin 90 MiB. The pools
+      // behind them start small and grow with use.
+      {verbs,
+       {"IB_RX_QUEUE_LEN", "RX_QUEUE_LEN", "RC_RX_QUEUE_LEN", "UD_RX_QUEUE_LEN",
+        "RC_VERBS_RX_QUEUE_LEN", "UD_VERBS_RX_QUEUE_LEN", "RC_MLX5_RX_QUEUE_LEN",
+        "UD_MLX5_RX_QUEUE_LEN", "DC_MLX5_RX_QUEUE_LEN"},
+       "256"},
+      {verbs, {"IB_RX_BUFS_GROW", "RX_BUFS_GROW"}, "128"},
+      {verbs, {"IB_TX_BUFS_GROW", "TX_BUFS_GROW"}, "64"},
+  };
+}
+
+ucp_context_h open_context(const TransportList &transports, bool has_events,
+                           std::size_t expected_connections) {
+  ucp_config_t *config = nullptr;
+  check_ucx(ucp_config_read(nullptr, nullptr, &config), "read its settings");
+  for (const auto &[applies, names, value] : defaults_for(transports))
+    if (applies && std::ranges::none_of(names, is_configured))
+      ucp_config_modify(config, names.front(), value);
+  // libfabric may have put its own hooks in the place of those by which UCX sees memory freed.
+  if (!mpich_runs_on_ucx())
+    ucp_config_modify(config, "RCACHE_ENABLE", "no");
+
+  ucp_params_t params{};
+  params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
+                      UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
+  params.features =
+      UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_RMA | (has_events ? UCP_FEATURE_WAKEUP : 0);
+  params.mt_workers_shared = 1;
+  params.estimated_num_eps = expected_connections;
+  ucp_context_h context = nullptr;
+  check_ucx(ucp_init(&params, config, &context), "start");
+  ucp_config_release(config);
+  return context;
+}
+
+} // namespace
+
+void check_ucx(ucs_status_t status, const char *action) {
+  if (status != UCS_OK) [[unlikely]]
+    fatal("UCX cannot %s: %s; check UCX_TLS, UCX_NET_DEVICES and `ulimit -n`, or set "
+          "WEFT_NETWORK=mpi",
+          action, ucs_status_string(status));
+}
+
+UcxContext start_ucx(std::size_t expected_connections) {
+  ucp_context_h probe = open_context({}, false, expected_connections);
+  const TransportList transports(probe);
+  ucp_cleanup(probe);
+  // EFA's and Aries's transports have no events. Asked for some, UCX would pass over them for TCP.
+  const bool has_events = !transports.has("srd") && !transports.has("ugni");
+  return {open_context(transports, has_events, expected_connections), has_events,
+          transports.has_rdma()};
+}
+
+} // namespace weft::net
+
+#endif
