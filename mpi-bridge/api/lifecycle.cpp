@@ -8,14 +8,13 @@
 #include "comm/program.h"
 #include "diagnostics/diagnostics.h"
 #include "host/dynamic_processes.h"
+#include "net/backends/backends.h"
 #include "openmp/subsystem.h"
 #include "openmp/threadcomm.h"
 #include "runtime/program_ranks.h"
 
 namespace weft::api {
 namespace {
-
-constinit bool expects_one_rank = false;
 
 // A session may outlast MPI_Finalize, and a program may have sessions alone.
 void finalize_rank_at_exit() {
@@ -41,13 +40,12 @@ Runtime &composed_runtime() {
   return runtime;
 }
 
-void expect_one_rank() { expects_one_rank = true; }
-
 void become_expected_rank() {
   if (!expects_one_rank)
     return;
   static std::once_flag once;
   std::call_once(once, [] {
+    const auto setting = net::shrink_idle_library();
     composed_runtime().start(nullptr, nullptr, MPI_THREAD_MULTIPLE);
     open_program_ranks(1, AddressSpace::Own);
     if (host::has_parent_job())

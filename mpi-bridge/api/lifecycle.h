@@ -9,7 +9,7 @@ namespace weft::api {
 Runtime &composed_runtime();
 
 // This process is to be one rank of an unchanged program.
-void expect_one_rank();
+inline constinit bool expects_one_rank = false;
 // Then this starts Weft and makes it that rank, unless that has happened.
 void become_expected_rank();
 

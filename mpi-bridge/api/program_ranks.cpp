@@ -12,7 +12,7 @@
 
 using namespace weft;
 
-void weft_expect_one_rank() { api::expect_one_rank(); }
+void weft_expect_one_rank() { api::expects_one_rank = true; }
 
 const char *weft_obstacle_to_sharing() {
   // A socket is valid only in the process that has opened it.

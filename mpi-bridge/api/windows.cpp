@@ -57,6 +57,8 @@ std::optional<void *> attribute(Window &window, int keyval) {
 void Win_create(void *base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, Comm &comm,
                 MPI_Win *win) {
   MPI_Win &handle = required(win, "win");
+  if (size > 0)
+    host::require_host_memory(base);
   handle = Window::create(comm, MPI_WIN_FLAVOR_CREATE, base, size, disp_unit, info).handle;
 }
 
@@ -84,6 +86,8 @@ void Win_attach(MPI_Win win, void *base, MPI_Aint size) {
   Window &window = dynamic_window(win);
   if (size < 0)
     fail(MPI_ERR_SIZE, "size %ld is negative", size);
+  if (size > 0)
+    host::require_host_memory(base);
   window.exposure.attach(reinterpret_cast<std::uintptr_t>(base), size);
 }
 

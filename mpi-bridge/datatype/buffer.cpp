@@ -162,6 +162,7 @@ void Buffer::check_closely() const {
     fail(MPI_ERR_BUFFER, "MPI_IN_PLACE is not allowed for this buffer");
   if (address == nullptr && type->true_lower_bound == 0)
     fail(MPI_ERR_BUFFER, "the buffer is a null pointer, but the count is %lld", count);
+  host::require_host_memory(data());
 }
 
 void Buffer::gather(void *destination, std::size_t offset, std::size_t size) const {

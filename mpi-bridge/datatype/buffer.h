@@ -3,6 +3,7 @@
 
 #include "base/copy.h"
 #include "datatype/datatype.h"
+#include "host/gpu.h"
 
 #include <memory>
 
@@ -26,11 +27,11 @@ struct Buffer {
   MPI_Count count = 0;
   const Datatype *type = nullptr;
 
-  // A user's arguments. Throws for a negative count, a bad type or a null address.
+  // A user's arguments. Throws for a negative count, a bad type, a null address or GPU memory.
   WEFT_INLINE static Buffer checked(const void *address, MPI_Count count, MPI_Datatype handle) {
     const Buffer buffer{const_cast<void *>(address), count, &Datatype::of_items(handle, count)};
-    if (count < 0 || count > INT32_MAX || address == nullptr || address == MPI_IN_PLACE)
-        [[unlikely]]
+    if (count < 0 || count > INT32_MAX || address == nullptr || address == MPI_IN_PLACE ||
+        host::gpu_may_be_present) [[unlikely]]
       Buffer(buffer).check_closely(); // a copy, so that the result can stay in registers
     return buffer;
   }

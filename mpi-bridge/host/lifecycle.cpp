@@ -1,6 +1,7 @@
 #include "host/lifecycle.h"
 
 #include "base/process.h"
+#include "host/gpu.h"
 #include "host/mpich.h"
 #include "host/node.h"
 #include "host/roll_call.h"
@@ -42,6 +43,7 @@ void start_library(int *argc, char ***argv, int required) {
   if (provided != MPI_THREAD_MULTIPLE)
     fatal("the MPI library in use does not provide MPI_THREAD_MULTIPLE, which Weft needs");
   roll.call();
+  look_for_gpu();
   discover_node(node_collectives);
 }
 

@@ -5,6 +5,10 @@
 
 #include <mpi.h>
 
+#if MPI_VERSION < 4
+#include "host/mpi_4.h"
+#endif
+
 #ifndef MPI_BUFFER_AUTOMATIC
 #define MPI_BUFFER_AUTOMATIC reinterpret_cast<void *>(-2)
 #endif
@@ -52,6 +56,10 @@ int PMPI_Request_get_status_some(int incount, const MPI_Request array_of_request
                                  int array_of_indices[], MPI_Status *array_of_statuses);
 #endif
 MPI_File PMPI_File_fromint(int file);
+int PMPIX_GPU_query_support(int gpu_type, int *is_supported);
+int PMPIX_Query_cuda_support(void);
+int PMPIX_Query_hip_support(void);
+int PMPIX_Query_ze_support(void);
 int PMPIX_Request_is_complete(MPI_Request request);
 int PMPIX_Comm_create_errhandler_x(MPIX_Comm_errhandler_function_x *comm_errhandler_fn_x,
                                    MPIX_Destructor_function *destructor_fn, void *extra_state,

@@ -3,6 +3,7 @@
 #include "coll/basic.h"
 #include "comm/program.h"
 #include "comm/type_attributes.h"
+#include "host/gpu.h"
 #include "host/info.h"
 #include "runtime/region.h"
 
@@ -100,6 +101,9 @@ void initialize_program_rank(Rank &rank, int thread_level) {
   program.thread_level = std::clamp<int>(thread_level, MPI_THREAD_SINGLE, MPI_THREAD_MULTIPLE);
   program.main_thread = gettid();
   program.stage = Stage::Running;
+  // In a shared address space, Weft has started before the program's libraries were loaded.
+  static std::once_flag once;
+  std::call_once(once, host::look_for_gpu);
   coll::barrier(*rank.team);
 }
 

@@ -2,6 +2,7 @@
 // errors.
 #pragma once
 
+#include "host/mpich_settings.h"
 #include "net/transport.h"
 
 #include <mpi.h>
@@ -17,6 +18,10 @@ std::unique_ptr<Backend> make_ofi_backend(MPI_Comm world);
 std::unique_ptr<Backend> make_streams_backend(MPI_Comm world, int wanted);
 // MPICH's ordinary channel, through calls that any MPI has. `reason` says why it is the only one.
 std::unique_ptr<Backend> make_mpi_backend(MPI_Comm world, std::string reason);
+
+// To span the start of an MPI library that will carry none of the program's messages. Its UCX then
+// takes less shared memory.
+std::unique_ptr<TemporaryVariable> shrink_idle_library();
 
 // Ends the job if a call that carries Weft's own traffic has failed.
 void check_transport(int code);

@@ -3,6 +3,7 @@
 #include "net/backends/ucx_context.h"
 
 #include "base/error.h"
+#include "net/backends/backends.h"
 #include "net/backends/choice.h"
 
 #include <algorithm>
@@ -81,6 +82,8 @@ std::vector<UcxDefault> defaults_for(const TransportList &transports) {
       // Peers are on other nodes, and each worker would take segments of shared memory.
       {true, {"TLS"}, "^sm"},
       {true, {"RNDV_THRESH"}, "64K"},
+      // With huge pages, each worker's pool would be resident as a whole.
+      {true, {"ALLOC_PRIO"}, "md:*,mmap,heap"},
       // The sender writes straight into the receiver's buffer. Over TCP, UCX's own choice copies
       // pieces at half that speed.
       {!transports.has_rdma(), {"RNDV_SCHEME"}, "put_zcopy"},
@@ -144,6 +147,22 @@ UcxContext start_ucx(std::size_t expected_connections) {
           transports.has_rdma()};
 }
 
+std::unique_ptr<TemporaryVariable> shrink_idle_library() {
+  constexpr const char *name = "MM_RX_BUFS_GROW";
+  if (is_configured(name))
+    return nullptr;
+  auto variable = std::make_unique<TemporaryVariable>("UCX_MM_RX_BUFS_GROW", "8");
+  // It then counts as used, and UCX does not warn where it has no shared-memory transport.
+  is_configured(name);
+  return variable;
+}
+
 } // namespace weft::net
+
+#else
+
+#include "net/backends/backends.h"
+
+std::unique_ptr<weft::TemporaryVariable> weft::net::shrink_idle_library() { return nullptr; }
 
 #endif
