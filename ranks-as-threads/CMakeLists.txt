@@ -55,7 +55,8 @@ endfunction()
 set(common linkage.cpp early_strings.cpp origin.cpp)
 
 # What weftcc links and the launcher preloads.
-add_library(weft-ranks SHARED ${common} stubs/calls.cpp stubs/inspection.cpp stubs/start.cpp
+add_library(weft-ranks SHARED ${common} stubs/calls.cpp stubs/inspection.cpp
+            stubs/openmp_runtime.cpp stubs/start.cpp
             "${generated}/mpi_stubs.cpp" "${bridge}/host/ucx_patching.cpp")
 weft_library_for_programs(weft-ranks lib)
 target_compile_definitions(weft-ranks PRIVATE "WEFT_MPI_LIBRARY=\"lib${WEFT_MPICH_LINK_NAME}.so\"")

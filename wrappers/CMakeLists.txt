@@ -105,6 +105,6 @@ write_basic_package_version_file("${version_file}" COMPATIBILITY SameMajorVersio
 install(FILES "${version_file}" DESTINATION lib/cmake/Weft)
 
 add_executable(weft-bind bind.cpp program.cpp)
-target_link_libraries(weft-bind PRIVATE Weft::hwloc weft_warnings)
+target_link_libraries(weft-bind PRIVATE weft_basics)
 set_target_properties(weft-bind PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec")
 install(TARGETS weft-bind DESTINATION libexec)

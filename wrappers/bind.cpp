@@ -6,6 +6,9 @@
 // COUNT or WIDTH of 0 asks for an equal share of the cores; a WIDTH of "unbound" keeps the binding
 // that mpiexec made.
 
+#include "base/machine.h"
+#include "base/settings.h"
+#include "base/team_size.h"
 #include "placement.h"
 #include "program.h"
 
@@ -94,7 +97,11 @@ bool place(Team &team, const char *widthText, bool reports) {
     threads = std::max<std::size_t>(1, share / std::max<std::size_t>(1, team.inner()));
   }
   if (binds) {
-    const std::size_t inner = std::max<std::size_t>(1, team.inner());
+    // With lending, a team's members need no cores of their own.
+    const std::size_t most = weft::asks_for_lending(environ)
+                                 ? weft::cores_in(cpus) / (processes * threads)
+                                 : team.inner();
+    const std::size_t inner = std::max<std::size_t>(1, std::min(team.inner(), most));
     const std::size_t width = std::max(threads, numberIn(widthText, 0)) * inner;
     bind(topology, cpus, weft::shareOf(topology, cpus, index, processes, threads * inner, width));
   }
@@ -104,6 +111,18 @@ bool place(Team &team, const char *widthText, bool reports) {
   hwloc_bitmap_free(cpus);
   hwloc_topology_destroy(topology);
   return true;
+}
+
+/// Once the process is bound. Its parent still has all the CPUs that the job may use.
+void exportLendingTeamSize(int ranks) {
+  const weft::CpuSet own = weft::empty_cpu_set(), offered = weft::empty_cpu_set();
+  hwloc_get_cpubind(weft::machine_topology(), own.get(), HWLOC_CPUBIND_PROCESS);
+  hwloc_get_proc_cpubind(weft::machine_topology(), getppid(), offered.get(), HWLOC_CPUBIND_PROCESS);
+  hwloc_bitmap_or(offered.get(), offered.get(), own.get());
+  const int processes = std::max<int>(1, numberIn(std::getenv("MPI_LOCALNRANKS"), 1));
+  const int job = std::min(weft::cores_in(offered.get()), weft::cores_in(own.get()) * processes);
+  exportNumber(weft::default_team_size_variable,
+               weft::lending_team_size(job / (processes * ranks), job));
 }
 
 bool speaksForJob() { return numberIn(std::getenv("PMI_RANK"), 0) == 0; }
@@ -130,6 +149,9 @@ bool preload(const weft::Program &program) {
   list += libraries + "/libweft-ranks.so";
   for (const char *standIn : {"libmpi.so.12", "libweft.so"})
     list += ":" + libraries + "/weft/preload/" + standIn;
+  // By way of that directory, so that it is taken off the list with the others.
+  if (weft::asks_for_lending(environ))
+    list += ":" + libraries + "/weft/preload/../../libomp.so";
   setenv("LD_PRELOAD", list.c_str(), 1);
   return true;
 }
@@ -191,6 +213,8 @@ int main(int argc, char **argv) {
     std::fprintf(stderr, "weftrun: hwloc cannot read the topology: %s\n", std::strerror(errno));
     return 1;
   }
+  if (weft::asks_for_lending(environ))
+    exportLendingTeamSize(static_cast<int>(team.threads));
   if (team.isPreloaded) {
     if (!preload(file))
       return 1;

@@ -9,6 +9,7 @@
 #include "diagnostics/diagnostics.h"
 #include "host/dynamic_processes.h"
 #include "net/backends/backends.h"
+#include "openmp/hooks.h"
 #include "openmp/subsystem.h"
 #include "openmp/threadcomm.h"
 #include "runtime/program_ranks.h"
@@ -48,6 +49,8 @@ void become_expected_rank() {
     const auto setting = net::shrink_idle_library();
     composed_runtime().start(nullptr, nullptr, MPI_THREAD_MULTIPLE);
     open_program_ranks(1, AddressSpace::Own);
+    if (openmp != nullptr)
+      openmp->poll_everywhere(); // its threads are the rank without having a context
     if (host::has_parent_job())
       keep_library_moving();
     std::atexit(finalize_rank_at_exit);
@@ -91,7 +94,7 @@ int Query_thread(int *provided) {
 }
 
 int Is_thread_main(int *flag) {
-  return answer_for_program(flag, [](auto &own) { return own.main_thread == gettid(); });
+  return answer_for_program(flag, [](auto &own) { return own.main_thread == pthread_self(); });
 }
 
 int Finalize() {

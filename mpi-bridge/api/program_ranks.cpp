@@ -18,11 +18,7 @@ const char *weft_obstacle_to_sharing() {
   // A socket is valid only in the process that has opened it.
   if (!host::is_launched_on_one_node())
     return "the job uses the network";
-  try {
-    return parse_settings(environ).lend ? "WEFT_LEND is on" : nullptr;
-  } catch (const Error &) {
-    return nullptr; // the start of MPI reports it
-  }
+  return asks_for_lending(environ) ? "WEFT_LEND is on" : nullptr;
 }
 
 RankNumbers weft_start_ranks(int count) {

@@ -59,6 +59,15 @@ CpuSet usable_cpus() {
   return cpus;
 }
 
+int cores_in(hwloc_const_cpuset_t cpus) {
+  int cores = 0;
+  for (hwloc_obj_t core = nullptr;
+       (core = hwloc_get_next_obj_covering_cpuset_by_type(machine_topology(), cpus, HWLOC_OBJ_CORE,
+                                                          core)) != nullptr;)
+    ++cores;
+  return std::max(cores, 1);
+}
+
 cpu_set_t initial_cpus() {
   cpu_set_t folded{};
   for (const cpu_set_t &part : initial_affinity)

@@ -23,6 +23,9 @@ inline CpuSet empty_cpu_set() { return {hwloc_bitmap_alloc(), hwloc_bitmap_free}
 // Those that the process was started on, or all of a stand-in machine's.
 CpuSet usable_cpus();
 
+// How many cores have some of these CPUs; at least 1.
+int cores_in(hwloc_const_cpuset_t cpus);
+
 // The processing units that the process was started on, with their numbers modulo 1,024.
 cpu_set_t initial_cpus();
 int usable_cpu_count();

@@ -208,6 +208,14 @@ std::optional<std::string> setting_meant_by(std::string_view name) {
 
 } // namespace
 
+bool asks_for_lending(const char *const *environment) {
+  try {
+    return parse_settings(environment).lend;
+  } catch (const Error &) {
+    return false;
+  }
+}
+
 std::vector<std::string> find_misspelt_settings(const char *const *environment) {
   std::vector<std::string> doubts;
   for (; *environment != nullptr; ++environment) {

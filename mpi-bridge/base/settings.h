@@ -41,6 +41,9 @@ struct Settings {
 // Reads "NAME=value" strings up to a null pointer. Throws an Error for a bad value.
 Settings parse_settings(const char *const *environment);
 
+// For the commands. False if a setting is bad, which the start of MPI reports.
+bool asks_for_lending(const char *const *environment);
+
 // A sentence for each variable that is no setting, but whose name comes close to one's.
 std::vector<std::string> find_misspelt_settings(const char *const *environment);
 

@@ -17,7 +17,7 @@ struct Program {
   std::atomic<bool> is_failing = false; // it has said why it ends the job
   // Written before `stage` is Running.
   int thread_level = MPI_THREAD_SINGLE;
-  pid_t main_thread = 0;
+  pthread_t main_thread = 0;
   const pid_t process_id = getpid(); // of the process that has started Weft
 
   ObjectLock lock;

@@ -1,269 +1,184 @@
 #include "openmp/borrower.h"
 
-#include "base/machine.h"
+#include "openmp/shares.h"
+
+#include <algorithm>
+#include <system_error>
+#include <thread>
+#include <unistd.h>
 
 namespace weft {
 namespace {
 
-// After its last team, a rank keeps its loans this long against another borrower,
-constexpr Nanoseconds loan_protection = 50 * microsecond;
-// and this long against the lenders, who answer faster when they do not sleep.
-constexpr Nanoseconds longest_unused_loan = millisecond;
+// A member starves for one to two of these. Each interrupts some rank for a few microseconds.
+constexpr Nanoseconds watch_interval = 5 * millisecond;
+constexpr Nanoseconds quiet_watch_interval = 20 * millisecond;
+// Members that have blocked each other once are likely to do it again.
+constexpr Nanoseconds stay_at_home = millisecond;
+// A lender that wakes may get its core only at the next yield.
+constexpr unsigned looks_between_yields = 32;
 
-constexpr Nanoseconds worth_a_move = 50 * microsecond;
+cpu_set_t only(int cpu) {
+  cpu_set_t cpus{};
+  CPU_SET(cpu, &cpus);
+  return cpus;
+}
 
-// Forking and joining cost more than a guest saves in a team that is shorter than this,
-constexpr Nanoseconds small_work = 6 * microsecond;
-// which then takes up to this long.
-constexpr Nanoseconds small_shared_work = 15 * microsecond;
-// A few such teams cost nothing that matters.
-constexpr unsigned most_small_teams = 1024;
-
-// The deeper the part of the machine that holds both, the nearer they are.
-int nearness(const Core &one, const Core &other) {
-  hwloc_topology_t topology = machine_topology();
-  const auto unit = [&](const Core &core) {
-    return hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, core.place());
-  };
-  return hwloc_get_common_ancestor_obj(topology, unit(one), unit(other))->depth;
+// A helper that woke on the busy rank's core would have to wait for it.
+cpu_set_t cpus_away_from(int home) {
+  cpu_set_t cpus = cpus_of_job();
+  if (CPU_COUNT(&cpus) > 1)
+    CPU_CLR(home, &cpus);
+  return cpus;
 }
 
 } // namespace
 
-const std::vector<Core *> &Borrower::neighbours() {
-  if (const unsigned generation = Core::generation(); generation != generation_) {
-    generation_ = generation;
-    std::vector<std::pair<int, Core *>> cores;
-    for (Core *core : Core::all())
-      if (core != &own_core_)
-        cores.emplace_back(-nearness(*core, own_core_), core);
-    std::ranges::stable_sort(cores, {}, &std::pair<int, Core *>::first);
-    neighbours_.clear();
-    for (const auto &[distance, core] : cores)
-      neighbours_.push_back(core);
-  }
-  return neighbours_;
-}
-
-template <class Condition> void Borrower::release_loans_if(Condition condition) {
-  std::erase_if(loans_, [&](const Loan &loan) {
-    if (!condition(loan))
-      return false;
-    if (loan.guest != nullptr && loan.guest->borrower == this)
-      loan.guest->advice = kmp_lending_sleep;
-    loan.core->release(*this);
-    return true;
-  });
-  loan_count_.store(static_cast<int>(loans_.size()), std::memory_order_relaxed);
-}
-
-bool Borrower::is_too_small_to_share() const {
-  return small_teams_ >= most_small_teams &&
-         work_.longest_at(code_place(request_.code)).value_or(small_work) < small_work;
-}
-
-int Borrower::choose_size(const kmp_lending_request_t &request, Member &client) {
-  request_ = request;
-  const bool needs_guests = request.least > request.own;
-  if (!needs_guests && (request.most == request.own || Core::offers() == 0))
-    return request.least;
+void Borrower::start() {
+  has_started_ = true;
+  crew_ = lending->new_crew(&desk_.demand);
+  if (crew_ == nullptr)
+    return;
+  desk_.attended_at = now();
   const std::lock_guard guard(mutex_);
-  client_ = &client;
-  const int hoped_for = std::clamp(request.own + Core::offers(), request.least, request.most);
-  share_ = work_.longest_at(code_place(request.code)).value_or(0) / hoped_for;
-  // A guest that the team has anyway gains from any wait that pays for moving it.
-  if (needs_guests)
-    share_ = std::min(share_, worth_a_move);
-  borrow(!needs_guests && is_too_small_to_share() ? 0 : request.most - request.own);
-  if (!loans_.empty())
-    unused_since_.store(0, std::memory_order_relaxed);
-  return std::max(request.least, request.own + static_cast<int>(loans_.size()));
+  add_helper();
 }
 
-void Borrower::borrow(std::size_t wanted) {
-  std::size_t kept = 0;
-  release_loans_if([&](const Loan &loan) {
-    const bool keeps = kept < wanted && !loan.core->is_promised_to_another(*this) &&
-                       loan.core->has_time_for(share_);
-    kept += keeps ? 1 : 0;
-    return !keeps;
-  });
-  for (Core *core : neighbours()) {
-    if (loans_.size() >= std::min<std::size_t>(wanted, Core::offers()))
-      break;
-    Borrower *holder = core->holder();
-    if (holder == nullptr || holder == this || core->is_promised_to_another(*this) ||
-        !core->has_time_for(share_))
+void Borrower::add_helper() {
+  try {
+    std::thread(&Borrower::help, this, std::ref(helpers_.emplace_back())).detach();
+  } catch (const std::system_error &error) {
+    fatal("WEFT_LEND: cannot start a thread: %s; raise 'ulimit -u'", error.what());
+  }
+}
+
+void Borrower::help(Helper &self) {
+  pthread_setname_np(pthread_self(), "weft helper");
+  self.thread = gettid();
+  for (;;) {
+    await_work(self);
+    work(self);
+  }
+}
+
+void Borrower::await_work(Helper &self) {
+  move(self, cpus_away_from(home_cpu_));
+  const std::lock_guard attending(attending_);
+  for (Nanoseconds next_watch = now() + watch_interval;;) {
+    const std::uint32_t rings = desk_.bell;
+    const Nanoseconds time = now();
+    desk_.attended_at.store(time, std::memory_order_relaxed);
+    {
+      const std::lock_guard guard(mutex_);
+      send_recalled_home();
+      if (!take_up_loans(self) && time >= next_watch) {
+        if (lending->has_starving_member(crew_) != 0)
+          assign(self, {});
+        const unsigned beat = desk_.beat();
+        const bool is_quiet = std::exchange(last_beat_, beat) == beat && desk_.guests() == 0;
+        next_watch = time + (is_quiet ? quiet_watch_interval : watch_interval);
+      }
+      if (self.is_working) {
+        if (std::ranges::all_of(helpers_, &Helper::is_working))
+          add_helper();
+        return;
+      }
+    }
+    move(self, cpus_away_from(home_cpu_));
+    futex_wait(desk_.bell, rings, std::max<Nanoseconds>(next_watch - time, 0));
+  }
+}
+
+// Returns true if `self` has got one. Helpers that work at home come first.
+bool Borrower::take_up_loans(Helper &self) {
+  if (desk_.loans == 0)
+    return false;
+  for (const Desk *lender : desks_.all()) {
+    const Loan loan{lender, lender->loan.load(std::memory_order_acquire), lender->lent_cpu};
+    if (loan.number % 2 == 0 || lender->borrower != desk_.key ||
+        std::ranges::any_of(helpers_, [&](const Helper &each) {
+          return each.loan.lender == lender && each.loan.number == loan.number;
+        }))
       continue;
-    if (core->claim(*this) || (core->is_lent() && take_over(*core, *holder))) {
-      loans_.push_back({core});
-      loan_count_.store(static_cast<int>(loans_.size()), std::memory_order_relaxed);
-    }
+    if (Counters *counters = member_.counters)
+      counters->add(Counter::borrowed_cores, 1);
+    const auto at_home = std::ranges::find_if(helpers_, [](const Helper &each) {
+      return each.is_working && each.loan.lender == nullptr;
+    });
+    assign(at_home != helpers_.end() ? *at_home : self, loan);
+    if (self.is_working)
+      return true;
   }
-}
-
-bool Borrower::has_better_claim(const Core &core, const Borrower &holder) const {
-  const int lead = holder.loan_count_.load(std::memory_order_relaxed) -
-                   loan_count_.load(std::memory_order_relaxed);
-  return lead > 1 || (lead == 1 && nearness(core, own_core_) > nearness(core, holder.own_core_));
-}
-
-bool Borrower::take_over(Core &core, Borrower &holder) {
-  const bool is_due = has_better_claim(core, holder);
-  // Two borrowers may be here at once, each with its own lock.
-  if (const std::unique_lock guard{holder.mutex_, std::try_to_lock}) {
-    const Nanoseconds unused_since = holder.unused_since_.load(std::memory_order_relaxed);
-    if (unused_since != 0 && (is_due || now() - unused_since > loan_protection)) {
-      holder.release_loans_if([&](const Loan &loan) { return loan.core == &core; });
-      return core.claim(*this);
-    }
-  }
-  if (is_due)
-    core.ask_for(*this);
   return false;
 }
 
-void Borrower::start_team(int size) {
-  size_ = size;
-  borrowed_ = 0;
-  started_ = now();
-  if (size > request_.own) {
-    const std::lock_guard guard(mutex_);
-    place_guests();
-  } else if (request_.most > request_.own && loan_count_.load(std::memory_order_relaxed) != 0) {
-    const std::lock_guard guard(mutex_);
-    release_loans_if([](const Loan &) { return true; }); // libomp had no thread for them
-  }
-}
-
-void Borrower::place_guests() {
-  is_running_ = true;
-  unused_since_.store(0, std::memory_order_relaxed);
-  spare_cores_ = std::max(usable_cpu_count() / own_core_.member.home.team_size - request_.own, 0);
-  home_ = spare_cores_ > 0 ? initial_cpus() : own_core_.cpus_here();
-
-  // A guest that is still on its core stays there.
-  at_home_.clear();
-  for (int thread_num = request_.own; thread_num < size_; ++thread_num)
-    at_home_.push_back(&Guest::in(lending->guest(thread_num)));
-  for (Loan &loan : loans_) {
-    if (loan.guest == nullptr || std::erase(at_home_, loan.guest) != 0)
-      continue;
-    if (loan.guest->borrower == this)
-      loan.guest->advice = kmp_lending_sleep;
-    loan.guest = nullptr;
-  }
-  for (Loan &loan : loans_) {
-    if (loan.guest == nullptr && !at_home_.empty()) {
-      loan.guest = at_home_.back();
-      at_home_.pop_back();
+void Borrower::work(Helper &self) {
+  Loan loan;
+  bool has_had_loan = false;
+  Nanoseconds worked_at = now();
+  for (unsigned looks = 0, transfers = self.transfers - 1;;) {
+    const bool is_over =
+        loan.lender != nullptr ? !loan.lasts() : has_had_loan || now() - worked_at > stay_at_home;
+    if (is_over || transfers != self.transfers.load(std::memory_order_relaxed)) {
+      const std::lock_guard guard(mutex_);
+      if (transfers == self.transfers)
+        return end_work(self);
+      transfers = self.transfers;
+      loan = self.loan;
+      has_had_loan |= loan.lender != nullptr;
+      worked_at = now();
+      if (has_had_loan)
+        continue;
     }
-    if (loan.guest != nullptr)
-      seat_guest(loan, *loan.guest, started_);
+    Counters *const counters = loan.lender != nullptr ? member_.counters : nullptr;
+    const Nanoseconds start = counters != nullptr ? now() : 0;
+    if (lending->carry(crew_) == kmp_lending_worked) {
+      if (counters != nullptr)
+        counters->add(Counter::helped_nanoseconds, now() - start);
+      if (loan.lender == nullptr)
+        worked_at = now();
+    } else if (loan.lender == nullptr || ++looks % looks_between_yields == 0) {
+      sched_yield();
+    } else {
+      cpu_relax();
+    }
   }
-  release_loans_if([](const Loan &loan) { return loan.guest == nullptr; });
-  borrowed_ = static_cast<int>(loans_.size());
-  for (Guest *guest : at_home_) {
-    guest->borrower = this;
-    guest->move_to(home_);
-  }
-  update_crowding();
 }
 
-void Borrower::seat_guest(Loan &loan, Guest &guest, Nanoseconds time) {
-  loan.guest = &guest;
-  loan.since = time;
-  // The guest reads these at each turn, so a store would cost it a cache miss.
-  if (guest.borrower != this)
-    guest.borrower = this;
-  if (guest.advice != kmp_lending_yield)
-    guest.advice = kmp_lending_yield;
-  guest.move_to(loan.core->cpus());
+void Borrower::end_work(Helper &self) {
+  --(self.loan.lender != nullptr ? abroad_ : at_home_);
+  self.is_working = false;
+  self.loan = {};
 }
 
-void Borrower::update_crowding() {
-  const bool crowded = is_running_ && std::ssize(at_home_) > spare_cores_;
-  if (is_running_)
-    for (Guest *guest : at_home_)
-      guest->advice = crowded ? kmp_lending_sleep : kmp_lending_keep;
-  if (crowded == is_crowded())
-    return;
-  is_crowded_.store(crowded, std::memory_order_relaxed);
-  crowded_teams_ += crowded ? 1 : -1;
+void Borrower::send_recalled_home() {
+  for (Helper &each : helpers_)
+    if (each.loan.lender != nullptr && !each.loan.lasts())
+      assign(each, {});
 }
 
-void Borrower::end_team() {
-  const Nanoseconds time = now();
-  const Nanoseconds length = time - started_;
-  const bool is_small = length < (size_ > request_.own ? small_shared_work : small_work);
-  small_teams_ = is_small ? std::min(small_teams_ + 1, most_small_teams) : 0;
-  int cores = size_;
-  if (size_ > request_.own) {
-    const std::lock_guard guard(mutex_);
-    cores -= std::max(static_cast<int>(at_home_.size()) - spare_cores_, 0);
-    for (const Loan &loan : loans_)
-      loan.core->account.note_loan(*client_, loan.since, now());
-    is_running_ = false;
-    update_crowding();
-    unused_since_.store(time, std::memory_order_relaxed);
-  }
-  // What a small team takes with guests says little about its work.
-  work_.record(code_place(request_.code),
-               is_small ? std::min(length, small_work - 1) : length * cores);
-
-  const Counters *counters = own_core_.member.counters;
-  if (counters != nullptr && counters->timeline != nullptr && current_member() == &own_core_.member)
-    counters->timeline->record({EventKind::Team,
-                                request_.location != nullptr ? request_.location : "", started_,
-                                time, size_, borrowed_});
-  size_ = 0;
+void Borrower::assign(Helper &helper, const Loan &loan) {
+  if (helper.is_working)
+    end_work(helper);
+  helper.is_working = true;
+  helper.loan = loan;
+  ++helper.transfers;
+  ++(loan.lender != nullptr ? abroad_ : at_home_);
+  move(helper, only(loan.lender != nullptr ? loan.cpu : home_cpu_.load()));
 }
 
-bool Borrower::relieve_with(Core &core, const Offer &offer) {
-  if (!is_crowded())
-    return false;
-  const std::lock_guard guard(mutex_);
-  if (!is_crowded() || !is_long_enough(offer.began, offer.expected, share_) || !core.claim(*this))
-    return false;
-  seat_guest(loans_.emplace_back(&core), *at_home_.back(), now());
-  loan_count_.store(static_cast<int>(loans_.size()), std::memory_order_relaxed);
-  at_home_.pop_back();
-  update_crowding();
-  return true;
+// A refusal, as under a cpuset for each process, leaves it where it is, which costs only speed.
+void Borrower::move(Helper &helper, const cpu_set_t &cpus) {
+  if (!CPU_EQUAL(&helper.cpus, &cpus))
+    sched_setaffinity(helper.thread, sizeof cpus, &(helper.cpus = cpus));
 }
 
-void Borrower::give_back(Core &core) {
-  const std::lock_guard guard(mutex_);
-  const auto found = std::ranges::find(loans_, &core, &Loan::core);
-  if (found == loans_.end())
-    return;
-  const Loan loan = *found;
-  release_loans_if([&](const Loan &each) { return each.core == &core; });
-  if (!is_running_)
-    return;
-  core.account.note_loan(*client_, loan.since, now());
-  cpu_set_t elsewhere;
-  CPU_AND(&elsewhere, &home_, &core.cpus());
-  CPU_XOR(&elsewhere, &home_, &elsewhere);
-  loan.guest->move_to(CPU_COUNT(&elsewhere) != 0 ? elsewhere : home_);
-  at_home_.push_back(loan.guest);
-  update_crowding();
-}
-
-void Borrower::give_back_if_unused() {
-  const auto is_unused = [&] {
-    const Nanoseconds since = unused_since_.load(std::memory_order_relaxed);
-    return since != 0 && now() - since > longest_unused_loan;
-  };
-  if (!is_unused())
-    return;
-  const std::lock_guard guard(mutex_);
-  if (!is_unused())
-    return;
-  const std::vector<Loan> ended = loans_;
-  release_loans_if([](const Loan &) { return true; });
-  for (const Loan &loan : ended)
-    loan.core->member.wake();
+bool Borrower::has_helper_at_home() {
+  static WEFT_THREAD_LOCAL unsigned calls = 0;
+  if (abroad_.load(std::memory_order_relaxed) != 0 && ++calls % 64 == 0)
+    if (const std::unique_lock guard{mutex_, std::try_to_lock})
+      send_recalled_home();
+  return at_home_.load(std::memory_order_relaxed) != 0;
 }
 
 } // namespace weft

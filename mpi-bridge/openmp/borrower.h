@@ -1,81 +1,81 @@
-// The teams that one rank's thread opens, and the cores that it has borrowed for them.
+// The helpers of one rank: threads that carry the guests of its teams (see kmp_lending.h).
 //
-// A loan outlasts a team: the guest spins on the core, so that the next team starts as fast as any.
-// A team whose size the program has fixed may have more guests than cores. Those stay at home, and
-// if that leaves the team crowded, its threads sleep whenever they wait for each other.
+// One helper at a time attends the rank's desk. It goes to work on a core that a lender has left
+// there, and the next takes its place. It also works at home, on the rank's own core, if a member
+// starves because the others are blocked outside OpenMP or compute for long. So a team never
+// depends on a loan.
 #pragma once
 
-#include "openmp/core.h"
-#include "openmp/guest.h"
-#include "openmp/history.h"
+#include "openmp/desk.h"
+#include "runtime/parent.h"
+
+#include <deque>
+#include <mutex>
 
 namespace weft {
 
+// Null unless the fork is in use, and WEFT_LEND, WEFT_STATS or WEFT_TRACE is set.
+inline constinit const kmp_lending_services_t *lending = nullptr;
+
 class Borrower {
 public:
-  explicit Borrower(Core &own_core) : own_core_(own_core) {}
+  Borrower(Member &member, Desk &desk) : member_(member), desk_(desk) {}
 
-  static bool is_any_crowded() { return crowded_teams_.load(std::memory_order_relaxed) != 0; }
+  // For the rank's thread, before a team with guests. Null if they cannot be carried.
+  kmp_crew_t *crew() {
+    if (!has_started_) [[unlikely]]
+      start();
+    return crew_;
+  }
+  bool has_crew() const { return crew_ != nullptr; }
+  void move_home_to(int cpu) { home_cpu_.store(cpu, std::memory_order_relaxed); }
 
-  // For the rank's thread, in this order. The team works for `client`.
-  int choose_size(const kmp_lending_request_t &request, Member &client);
-  void start_team(int size);
-  void end_team();
-  bool has_workers() const { return size_ > 1; }
-  // The other cores of the process, nearest first.
-  const std::vector<Core *> &neighbours();
-
-  // For any thread.
-  bool is_crowded() const { return is_crowded_.load(std::memory_order_relaxed); }
-  // Moves a guest from home to the core, if the team is crowded.
-  bool relieve_with(Core &core, const Offer &offer);
-  // The lender needs its core.
-  void give_back(Core &core);
-  // Ends the loans if no team has come for a while.
-  void give_back_if_unused();
+  // For a member of the team that has nothing to do. Takes helpers off cores that have been
+  // recalled, and returns whether one needs the rank's own.
+  bool has_helper_at_home();
 
 private:
   struct Loan {
-    Core *core;
-    Guest *guest = nullptr;
-    Nanoseconds since = 0; // of its work for the running team
+    const Desk *lender = nullptr;
+    std::uint64_t number = 0;
+    int cpu = 0;
+
+    bool lasts() const { return lender->loan.load(std::memory_order_relaxed) == number; }
   };
 
-  bool is_too_small_to_share() const;
-  void borrow(std::size_t wanted);
-  bool take_over(Core &core, Borrower &holder);
-  bool has_better_claim(const Core &core, const Borrower &holder) const;
-  void place_guests();
-  void seat_guest(Loan &loan, Guest &guest, Nanoseconds time);
-  void update_crowding();
-  template <class Condition> void release_loans_if(Condition condition);
+  struct Helper {
+    pid_t thread = 0;
+    bool is_working = false;
+    Loan loan;                           // without a lender, it works at home
+    std::atomic<unsigned> transfers = 0; // changes with `loan`; also read without the lock
+    cpu_set_t cpus{};
+  };
 
-  static inline constinit std::atomic<int> crowded_teams_ = 0;
+  void start();
+  void add_helper();
+  [[noreturn]] void help(Helper &self);
+  void await_work(Helper &self);
+  bool take_up_loans(Helper &self);
+  void work(Helper &self);
+  void end_work(Helper &self);
+  void send_recalled_home();
+  void assign(Helper &helper, const Loan &loan);
+  static void move(Helper &helper, const cpu_set_t &cpus);
 
-  // The rank's thread's.
-  Core &own_core_;
-  kmp_lending_request_t request_{};
-  int size_ = 0;
-  int borrowed_ = 0;
-  Nanoseconds started_ = 0;
-  History<1> work_;
-  unsigned small_teams_ = 0; // in a row
-  std::vector<Core *> neighbours_;
-  unsigned generation_ = 0;
+  Member &member_;
+  Desk &desk_;
+  bool has_started_ = false;
+  kmp_crew_t *crew_ = nullptr;
+  std::atomic<int> home_cpu_ = 0;
 
-  alignas(cache_line) std::mutex mutex_; // guards the rest
-  std::vector<Loan> loans_;
-  std::vector<Guest *> at_home_;
-  Member *client_ = nullptr;
-  bool is_running_ = false; // a team with guests
-  Nanoseconds share_ = 0;   // the shortest wait that it has a use for
-  cpu_set_t home_{};
-  int spare_cores_ = 0;
+  alignas(cache_line) std::mutex attending_; // guards these two
+  Desks desks_;
+  unsigned last_beat_ = 0;
 
-  // Also read without the lock.
-  alignas(cache_line) std::atomic<int> loan_count_ = 0;
-  std::atomic<bool> is_crowded_ = false;
-  std::atomic<Nanoseconds> unused_since_ = 0; // 0 from choose_size() to end_team()
+  std::mutex mutex_; // guards the helpers, and changes of the counts
+  std::deque<Helper> helpers_;
+  alignas(cache_line) std::atomic<int> abroad_ = 0;
+  std::atomic<int> at_home_ = 0;
 };
 
 } // namespace weft

@@ -1,147 +1,133 @@
 #include "openmp/core.h"
 
 #include "base/machine.h"
-#include "openmp/borrower.h"
+
+#include <algorithm>
 
 namespace weft {
 namespace {
 
-// A thread that spins makes several turns in this time.
-constexpr Nanoseconds longest_beat = 4 * microsecond;
-// The borrower that asked may not open another team.
-constexpr Nanoseconds promise_lifetime = 2 * millisecond;
+// Handing a member to another core and back costs about as much as work of this length.
+constexpr Nanoseconds shortest_shared_work = 2 * microsecond;
+// Each look costs the busy ranks a cache miss.
+constexpr Nanoseconds longest_between_looks = 50 * microsecond;
+// A loan outlasts a team, so that the next one finds the helper in place.
+constexpr Nanoseconds review_interval = millisecond;
 
-std::mutex listing_cores;
-std::vector<Core *> &all_cores = *new std::vector<Core *>;
-constinit std::atomic<unsigned> core_generation = 0;
+// The deeper the part of the machine that holds both, the nearer they are.
+int nearness(const Desk &one, const Desk &other) {
+  hwloc_topology_t topology = machine_topology();
+  const auto unit = [&](const Desk &desk) {
+    return hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, desk.unit);
+  };
+  return unit(one) != nullptr && unit(other) != nullptr
+             ? hwloc_get_common_ancestor_obj(topology, unit(one), unit(other))->depth
+             : 0;
+}
 
 } // namespace
 
-Core::Core(Member &member, TimeAccount &account, Borrower &own)
-    : member(member), account(account), own_(own) {}
-
-std::vector<Core *> Core::all() {
-  const std::lock_guard guard(listing_cores);
-  return all_cores;
+void Core::open() {
+  desk_.rank.store(member_.team->rank, std::memory_order_relaxed);
+  const std::lock_guard guard(mutex_);
+  is_open_ = true;
 }
 
-unsigned Core::generation() { return core_generation; }
+int Core::locate() {
+  const int cpu = std::max(sched_getcpu(), 0);
+  if (std::exchange(cpu_, cpu) == cpu) [[likely]]
+    return cpu;
+  if (is_stand_in_machine())
+    desk_.unit = place_of_thread(member_.thread_num, member_.home.team_size);
+  else if (const hwloc_obj *unit = hwloc_get_pu_obj_by_os_index(machine_topology(), cpu))
+    desk_.unit = static_cast<int>(unit->logical_index);
+  return cpu;
+}
 
-void Core::open() {
+bool Core::offer(Nanoseconds time, Nanoseconds waited) {
+  if (time < next_look_)
+    return is_lent();
   const std::lock_guard guard(mutex_);
-  thread_.store(thread_identity(), std::memory_order_relaxed);
-  binding_.reset();
-  if (!settings.lend)
-    return;
-  const int place = place_of_thread(member.thread_num, member.home.team_size);
-  if (place == this->place())
-    return;
-  if (place_.exchange(place) < 0) {
-    const std::lock_guard listing(listing_cores);
-    all_cores.push_back(this);
+  if (borrower_ != nullptr && !is_loan_useful(time))
+    end_loan();
+  if (borrower_ == nullptr && is_open_) {
+    // Looks come in pairs, between which a borrower must stay with one piece of work.
+    const bool is_second = time - looked_at_ < 4 * shortest_shared_work;
+    if (Desk *borrower = is_second ? choose_borrower(time) : nullptr)
+      lend_to(*borrower, time);
+    beats_.clear();
+    for (const Desk *desk : is_second ? std::span<Desk *const>() : desks_.all())
+      beats_.push_back(desk->beat());
+    looked_at_ = is_second ? 0 : now();
+    next_look_ = is_second ? time + std::min(waited / 16, longest_between_looks)
+                           : looked_at_ + shortest_shared_work;
   }
-  ++core_generation;
+  if (borrower_ != nullptr)
+    next_look_ = time + review_interval;
+  return borrower_ != nullptr;
+}
+
+// Busy ranks get about equally many cores, and each the nearest.
+Desk *Core::choose_borrower(Nanoseconds time) {
+  locate();
+  const std::span desks = desks_.all();
+  const auto merit = [&](const Desk &desk) {
+    return std::pair(-desk.loans, nearness(desk, desk_));
+  };
+  Desk *best = nullptr;
+  for (std::size_t index = 0; index < beats_.size(); ++index)
+    if (Desk &desk = *desks[index]; &desk != &desk_ && desk.wants_core() &&
+                                    desk.beat() == beats_[index] && desk.is_attended(time) &&
+                                    (best == nullptr || merit(desk) > merit(*best)))
+      best = &desk;
+  return best;
+}
+
+bool Core::is_loan_useful(Nanoseconds time) {
+  const bool has_team = borrower_->guests() != 0;
+  const unsigned beat = borrower_->beat();
+  const bool has_had_team = std::exchange(borrowers_beat_, beat) != beat || has_team;
+  return has_had_team && borrower_->is_attended(time) &&
+         std::ranges::none_of(desks_.all(), [&](const Desk *other) {
+           return other != &desk_ && other != borrower_ && other->wants_core() &&
+                  (!has_team || other->loans + 1 < borrower_->loans) && other->is_attended(time);
+         });
+}
+
+void Core::lend_to(Desk &borrower, Nanoseconds time) {
+  // Another lender may have been faster.
+  if (int loans = borrower.loans;
+      loans >= borrower.guests() || !borrower.loans.compare_exchange_strong(loans, loans + 1))
+    return;
+  borrower_ = &borrower;
+  borrowers_beat_ = borrower.beat();
+  lent_at_ = time;
+  desk_.borrower.store(borrower.key, std::memory_order_relaxed);
+  desk_.lent_cpu.store(cpu_, std::memory_order_relaxed);
+  ++desk_.loan;
+  borrower.ring();
+}
+
+void Core::end_loan() {
+  if (borrower_ == nullptr)
+    return;
+  ++desk_.loan;
+  --borrower_->loans;
+  account_.note_loan(std::exchange(borrower_, nullptr)->rank, lent_at_, now());
+}
+
+void Core::recall() {
+  next_look_ = looked_at_ = 0;
+  if (!is_lent())
+    return;
+  const std::lock_guard guard(mutex_);
+  end_loan();
 }
 
 void Core::close() {
   const std::lock_guard guard(mutex_);
-  thread_.store(0, std::memory_order_relaxed);
-  withdraw();
-}
-
-cpu_set_t Core::cpus_here() {
-  if (!binding_) {
-    binding_.emplace();
-    sched_getaffinity(0, sizeof *binding_, &*binding_);
-  }
-  cpu_set_t cpus = *binding_;
-  // Left to itself, the kernel would wake a guest beside its busy rank as likely as here.
-  const int usable = usable_cpu_count();
-  if (unsigned cpu = 0;
-      CPU_COUNT(&cpus) >= usable && member.home.team_size <= usable && getcpu(&cpu, nullptr) == 0) {
-    CPU_ZERO(&cpus);
-    CPU_SET(cpu, &cpus);
-  }
-  return cpus;
-}
-
-void Core::offer(const Offer &offer) {
-  const std::lock_guard guard(mutex_);
-  if (!is_mine())
-    return;
-  cpus_ = cpus_here();
-  began_.store(offer.began, std::memory_order_relaxed);
-  expected_.store(offer.expected, std::memory_order_relaxed);
-  is_in_openmp_.store(offer.is_in_openmp, std::memory_order_relaxed);
-  ++offers_;
-  holder_ = &own_;
-  if (!Borrower::is_any_crowded())
-    return;
-  for (const Core *other : own_.neighbours())
-    if (other->own_.relieve_with(*this, offer))
-      return;
-}
-
-void Core::recall() {
-  const std::lock_guard guard(mutex_);
-  if (is_mine())
-    withdraw();
-}
-
-void Core::withdraw() {
-  Borrower *borrower = holder_.exchange(nullptr);
-  if (borrower == nullptr)
-    return;
-  --offers_;
-  if (borrower != &own_)
-    borrower->give_back(*this);
-}
-
-bool Core::sleeps_in_mpi() const {
-  return !is_in_openmp_.load(std::memory_order_relaxed) && member.inbox.doorbell().has_sleeper();
-}
-
-// The borrower may just have ended the wait, by its last message or by arriving at a barrier.
-bool Core::is_still_waiting() const {
-  void *sleeper = is_in_openmp_.load(std::memory_order_relaxed) ? sleeper_.load() : nullptr;
-  const unsigned first = beats_.load(std::memory_order_relaxed);
-  for (Nanoseconds deadline = 0; holder() != nullptr; cpu_relax()) {
-    if (sleeps_in_mpi() || (sleeper != nullptr && lending->still_sleeps(sleeper) != 0) ||
-        beats_.load(std::memory_order_relaxed) - first >= 2)
-      return true;
-    const Nanoseconds time = now();
-    if (deadline == 0)
-      deadline = time + longest_beat;
-    else if (time > deadline)
-      break;
-  }
-  return false;
-}
-
-bool Core::has_time_for(Nanoseconds work) const {
-  return is_long_enough(began_.load(std::memory_order_relaxed),
-                        expected_.load(std::memory_order_relaxed), work) &&
-         is_still_waiting();
-}
-
-bool Core::claim(Borrower &borrower) {
-  Borrower *nobody = &own_;
-  return holder_.compare_exchange_strong(nobody, &borrower);
-}
-
-void Core::release(Borrower &borrower) {
-  Borrower *holder = &borrower;
-  holder_.compare_exchange_strong(holder, &own_);
-}
-
-void Core::ask_for(const Borrower &borrower) {
-  promised_at_ = now();
-  promised_to_ = &borrower;
-}
-
-bool Core::is_promised_to_another(const Borrower &borrower) const {
-  const Borrower *asker = promised_to_;
-  return asker != nullptr && asker != &borrower && now() - promised_at_ < promise_lifetime;
+  is_open_ = false;
+  end_loan();
 }
 
 } // namespace weft

@@ -38,7 +38,7 @@ void *thread_enter(void *team, int thread_num) {
   Member &member = enter_region(parent, thread_num, parent.opener, false);
   act_as(&member);
   if (settings.lend) [[unlikely]]
-    admit_guests();
+    size_teams_for_lending(member);
   return &member;
 }
 

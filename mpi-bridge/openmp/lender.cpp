@@ -1,8 +1,7 @@
 #include "openmp/lender.h"
 
 #include "openmp/hooks.h"
-#include "p2p/wait.h"
-#include "progress/wait_loop.h"
+#include "openmp/shares.h"
 
 #include <limits>
 
@@ -10,10 +9,10 @@ namespace weft {
 namespace {
 
 constexpr Nanoseconds forever = std::numeric_limits<Nanoseconds>::max();
-// A shorter wait is over before a guest could have woken.
-constexpr Nanoseconds wait_before_offer = 5 * microsecond;
-// libomp would spin for much longer, although others need the core.
-constexpr Nanoseconds spin_on_shared_core = 100 * microsecond;
+// Lending a core and getting it back take a good part of this.
+constexpr Nanoseconds shortest_lent_wait = 100 * microsecond;
+// A wait that has been long before may still be short this time.
+constexpr Nanoseconds wait_before_offer = 10 * microsecond;
 // A borrowed task that is blocked for longer may be waiting for its lender.
 constexpr Nanoseconds patience_with_task = millisecond;
 
@@ -23,7 +22,6 @@ struct Wait {
   CodePlace place = 0;
   Nanoseconds began = 0;
   Nanoseconds expected = 0;
-  bool has_offered = false;
   bool has_seen_task = false;
   bool takes_tasks = false;
   CodePlace task = 0; // while it runs one that it has borrowed
@@ -34,9 +32,19 @@ WEFT_THREAD_LOCAL Wait open_wait;
 
 } // namespace
 
+Lender::Lender(Member &member) : member(member) {
+  if (!settings.lend || lending == nullptr)
+    return;
+  desk_ = &Desk::make();
+  core_.emplace(member, *desk_, account);
+  borrower_.emplace(member, *desk_);
+}
+
 Lender *Lender::own() {
-  return innermost_lender != nullptr && innermost_lender->core.is_mine() ? innermost_lender
-                                                                         : nullptr;
+  Lender *const lender = innermost_lender;
+  return lender != nullptr && lender->thread_.load(std::memory_order_relaxed) == thread_identity()
+             ? lender
+             : nullptr;
 }
 
 void Lender::enter(Member &member) {
@@ -45,15 +53,40 @@ void Lender::enter(Member &member) {
   Lender &lender = *member.lender;
   lender.outer_ = own();
   innermost_lender = &lender;
-  lender.core.open();
+  lender.thread_.store(thread_identity(), std::memory_order_relaxed);
+  if (lender.core_) {
+    lender.own_cpus_ = own_cpus_of(member);
+    lender.core_->open();
+  }
   lender.account.enter_region();
 }
 
 void Lender::close() {
   if (own() == this)
     innermost_lender = outer_;
-  core.close();
+  thread_.store(0, std::memory_order_relaxed);
+  if (core_)
+    core_->close();
   account.close_region();
+}
+
+void Lender::start_team(kmp_lending_team_t &team) {
+  if (member.counters != nullptr && member.counters->timeline != nullptr)
+    team.began = now();
+  active_teams_ += team.size > 1 ? 1 : 0;
+  team.own = std::max(own_cpus_, 1);
+  if (!core_ || team.size == 1 || (team.size <= team.own && !borrower_->has_crew()))
+    return;
+  borrower_->move_home_to(core_->locate());
+  team.crew = borrower_->crew();
+}
+
+void Lender::end_team(const kmp_lending_team_t &team) {
+  active_teams_ -= team.size > 1 ? 1 : 0;
+  if (team.began != 0 && current_member() == &member)
+    member.counters->timeline->record(
+        {EventKind::Team, team.location != nullptr ? team.location : "", team.began, now(),
+         team.size, team.crew != nullptr ? desk_->loans.load() : 0});
 }
 
 bool Lender::idle(const IdleTurn &turn) {
@@ -64,26 +97,24 @@ bool Lender::idle(const IdleTurn &turn) {
     wait = {this, turn.place, now(), waits_.longest_at(turn.place).value_or(forever)};
     account.wait(turn.what);
   }
-  if (!settings.lend || !turn.may_lend || borrower.has_workers())
+  if (own_cpus_ == 0)
     return false;
-  if (!wait.has_offered) {
-    // A parked task needs the thread to poll for it.
-    if ((!turn.is_about_to_sleep && now() - wait.began < wait_before_offer) ||
-        lending->has_parked_tasks() != 0)
-      return false;
-    wait.has_offered = true;
-    core.offer({wait.began, wait.expected, turn.is_in_openmp});
+  // A parked task needs the thread to poll for it.
+  if (!turn.may_lend || lending->has_parked_tasks() != 0) {
+    core_->recall();
+    return false;
   }
-  core.beat();
-  return core.is_lent() ||
-         (turn.is_in_openmp && must_share_core() && now() - wait.began > spin_on_shared_core);
+  const Nanoseconds time = now();
+  return time - wait.began >= wait_before_offer &&
+         std::max(wait.expected, time - wait.began) >= shortest_lent_wait &&
+         core_->offer(time, time - wait.began);
 }
 
 void Lender::busy() {
   Wait &wait = open_wait;
   if (wait.lender != nullptr) {
-    if (std::exchange(wait.has_offered, false))
-      wait.lender->core.recall();
+    if (wait.lender == own() && wait.lender->core_)
+      wait.lender->core_->recall();
     if (wait.task == 0) {
       if (wait.takes_tasks)
         wait.lender->away_.reset();
@@ -103,7 +134,7 @@ void Lender::busy() {
 int Lender::accept_task(const void *code) {
   Wait &wait = open_wait;
   const Nanoseconds work = wait.lender->tasks_.longest_at(code_place(code)).value_or(0);
-  if (work == forever || !is_long_enough(wait.began, wait.expected, work))
+  if (work == forever || std::max(wait.expected, now() - wait.began) < work)
     return 0;
   // The task's rank may have ended this wait just before it made the task. So the wait gets another
   // look at its condition before the first task is taken.
@@ -115,7 +146,7 @@ int Lender::accept_task(const void *code) {
 
 bool Lender::borrow_task() {
   Wait &wait = open_wait;
-  if (!settings.lend || wait.lender != this || wait.task != 0 || core.is_lent() ||
+  if (own_cpus_ == 0 || wait.lender != this || wait.task != 0 || core_->is_lent() ||
       lending->has_parked_tasks() != 0)
     return false;
   if (wait.has_seen_task && !std::exchange(wait.takes_tasks, true))
@@ -143,14 +174,6 @@ bool Lender::wait_for_borrowed_task() {
     openmp->run_tasks(nullptr);
   }
   return true;
-}
-
-void Lender::announce_task() {
-  if (Core::offers() == 0)
-    return;
-  for (Core *other : borrower.neighbours())
-    if (&other->member.home == &member.home && other->is_free() && other->sleeps_in_mpi())
-      return other->member.wake();
 }
 
 } // namespace weft

@@ -1,8 +1,7 @@
 #include "openmp/lending.h"
 
-#include "base/machine.h"
 #include "openmp/lender.h"
-#include "p2p/wait.h"
+#include "openmp/shares.h"
 #include "progress/wait_loop.h"
 #include "runtime/region.h"
 
@@ -11,26 +10,10 @@
 namespace weft {
 namespace {
 
-WEFT_THREAD_LOCAL Guest *this_guest = nullptr;
-// Of the team that the thread has opened.
-WEFT_THREAD_LOCAL Borrower *team_borrower = nullptr;
-
 // Null while the thread runs a task of another rank.
 Lender *current_lender() {
   Lender *lender = Lender::own();
   return lender != nullptr && &lender->member == current_member() ? lender : nullptr;
-}
-
-kmp_lending_advice_t advise(const IdleTurn &turn) {
-  Lender *lender = current_lender();
-  if ((lender != nullptr && lender->idle(turn)) ||
-      (team_borrower != nullptr && team_borrower->is_crowded()))
-    return kmp_lending_sleep;
-  if (this_guest == nullptr)
-    return kmp_lending_keep;
-  if (Borrower *borrower = this_guest->borrower; this_guest->advice == kmp_lending_yield)
-    borrower->give_back_if_unused();
-  return this_guest->advice;
 }
 
 const char *name_of_wait(kmp_hooks_wait_t construct) {
@@ -47,54 +30,44 @@ const char *name_of_wait(kmp_hooks_wait_t construct) {
 }
 
 kmp_lending_advice_t idle_in_openmp(kmp_hooks_wait_t construct, const void *place) {
-  // Only barriers can sleep.
-  const bool may_lend = construct == kmp_hooks_wait_barrier || construct == kmp_hooks_wait_join;
-  return advise({name_of_wait(construct), code_place(place) + construct, true, may_lend});
+  Lender *const own = Lender::own();
+  if (own == nullptr)
+    return kmp_lending_keep;
+  const bool shares_core = own->has_helper_at_home();
+  // Only barriers can sleep, and the thread's own team may need it at any moment.
+  const bool may_lend = (construct == kmp_hooks_wait_barrier || construct == kmp_hooks_wait_join) &&
+                        !own->has_workers() && !shares_core;
+  if (own == current_lender() &&
+      own->idle({name_of_wait(construct), code_place(place) + construct, may_lend}))
+    return kmp_lending_sleep;
+  return shares_core ? kmp_lending_yield : kmp_lending_keep;
 }
 
-int choose_team_size(const kmp_lending_request_t *request) {
-  Lender *lender = Lender::own();
-  if (lender == nullptr)
-    return request->least;
-  team_borrower = &lender->borrower;
-  return team_borrower->choose_size(*request, *current_member());
-}
-
-void start_lending_team(int size) {
-  if (team_borrower != nullptr)
-    team_borrower->start_team(size);
-}
-
-void end_lending_team() {
-  if (team_borrower != nullptr)
-    std::exchange(team_borrower, nullptr)->end_team();
-}
-
-void enter_as_guest(void *guest) {
-  this_guest = static_cast<Guest *>(guest);
-  if (this_guest != nullptr)
-    this_guest->enter();
-}
-
-void dismiss_guest() {
-  if (this_guest != nullptr)
-    std::exchange(this_guest, nullptr)->dismiss();
-}
-
-void announce_queued_task() {
+void start_lending_team(kmp_lending_team_t *team) {
   if (Lender *lender = Lender::own())
-    lender->announce_task();
+    lender->start_team(*team);
+}
+
+void end_lending_team(const kmp_lending_team_t *team) {
+  if (Lender *lender = Lender::own(); lender != nullptr && team->own != 0)
+    lender->end_team(*team);
 }
 
 class LendingObserver final : public IdleObserver, public RegionObserver {
-  Advice idle(const void *wait, bool is_about_to_sleep) override {
+  Advice idle(const void *wait, bool /*is_about_to_sleep*/) override {
+    if (lending != nullptr && settings.lend && lending->give_way() != 0) {
+      Lender::busy();
+      return Advice::HasWorked;
+    }
+    Lender *const lender = current_lender();
+    if (lender == nullptr)
+      return Advice::GoOn;
     // One line of a wrapper makes calls for many callers, mostly at different depths of the stack.
     const CodePlace place = code_place(current_caller) ^ code_place(wait) << 16;
-    const char *call = current_call != nullptr ? current_call : "MPI";
-    if (advise({call, place, false, true, is_about_to_sleep}) == kmp_lending_sleep)
+    const bool may_lend = !lender->has_helper_at_home();
+    if (lender->idle({current_call != nullptr ? current_call : "MPI", place, may_lend}))
       return Advice::SleepNow;
-    Lender *lender = is_about_to_sleep ? nullptr : current_lender();
-    return lender != nullptr && lender->borrow_task() ? Advice::HasWorked : Advice::GoOn;
+    return lender->borrow_task() ? Advice::HasWorked : Advice::GoOn;
   }
   void busy() override { Lender::busy(); }
 
@@ -110,9 +83,8 @@ class LendingObserver final : public IdleObserver, public RegionObserver {
 void connect_lending() {
   if (!settings.lend && !settings.counts())
     return;
-  static constexpr kmp_lending_hooks_t hooks{
-      idle_in_openmp,   Lender::busy,   choose_team_size, start_lending_team,
-      end_lending_team, enter_as_guest, dismiss_guest,    announce_queued_task};
+  static constexpr kmp_lending_hooks_t hooks{idle_in_openmp, Lender::busy, start_lending_team,
+                                             end_lending_team};
   auto *install =
       reinterpret_cast<kmp_lending_register_t *>(dlsym(RTLD_DEFAULT, "kmp_lending_register"));
   if (install != nullptr)
@@ -120,30 +92,24 @@ void connect_lending() {
   if (lending == nullptr)
     fatal("WEFT_LEND, WEFT_STATS and WEFT_TRACE need the libomp fork of this Weft, but that of "
           "another is in use; check LD_PRELOAD and LD_LIBRARY_PATH");
+}
+
+void observe_waits_and_regions() {
+  if (!(settings.lend && lending != nullptr) && !settings.counts())
+    return;
   static constinit LendingObserver observer;
   idle_observer = &observer;
   region_observer = &observer;
 }
 
-void admit_guests() {
-  const Lender *lender = Lender::own();
-  if (!settings.lend || lender == nullptr)
-    return;
-  const int cores = usable_cpu_count();
-  const int ranks = lender->member.home.team_size;
-  lending->admit_guests(std::max(cores, ranks), std::max(cores / ranks, 1));
+void size_teams_for_lending(const Member &member) {
+  if (Lender::own() != nullptr)
+    lending->size_teams(lending_team_size(member));
 }
 
 void note_context_switch() {
   if (Lender *lender = current_lender())
     lender->account.stop_helping();
-}
-
-void note_sleep_in_openmp(void *sleeper) {
-  if (Lender *lender = current_lender()) {
-    lender->core.note_sleep_in_openmp(sleeper);
-    lender->idle({name_of_wait(kmp_hooks_wait_barrier), 0, true, true, true});
-  }
 }
 
 } // namespace weft

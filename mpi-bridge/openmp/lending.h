@@ -7,12 +7,13 @@ namespace weft {
 
 // Once the fork's other hooks are installed. Does nothing unless a setting needs it.
 void connect_lending();
+// When MPI starts, after that.
+void observe_waits_and_regions();
 
-// Under WEFT_LEND, lets the teams that the calling rank's thread opens borrow cores.
-void admit_guests();
+// Under WEFT_LEND, when the calling thread has entered a region with the clause as `member`.
+void size_teams_for_lending(const Member &member);
 
 // For the fork's other hooks.
 void note_context_switch();
-void note_sleep_in_openmp(void *sleeper);
 
 } // namespace weft

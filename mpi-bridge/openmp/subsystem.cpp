@@ -1,6 +1,7 @@
 #include "openmp/subsystem.h"
 
 #include "openmp/hooks.h"
+#include "openmp/lending.h"
 #include "openmp/on_demand.h"
 
 namespace weft {
@@ -10,6 +11,7 @@ class OpenmpSubsystem final : public Subsystem, TeamJoiner {
   void start() override {
     join_teams_through(*this);
     connect_openmp();
+    observe_waits_and_regions();
   }
   Comm &join(MPI_Comm team_handle) override { return *enter_team_by_handle(team_handle); }
 };

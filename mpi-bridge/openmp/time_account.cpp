@@ -86,15 +86,13 @@ void TimeAccount::end_phase(Phase next, Nanoseconds time) {
   lent_ = 0;
 }
 
-void TimeAccount::note_loan(Member &borrower, Nanoseconds start, Nanoseconds end) {
+void TimeAccount::note_loan(int borrower, Nanoseconds start, Nanoseconds end) {
   if (member_.counters == nullptr)
     return;
   const std::lock_guard guard(mutex_);
   lent_ += end - start;
   add_time(member_, Counter::lending_nanoseconds, end - start);
-  add_time(borrower, Counter::helped_nanoseconds, end - start);
-  borrower.counters->add(Counter::borrowed_cores, 1);
-  record({EventKind::Loan, "loan", start, end, borrower.team->rank});
+  record({EventKind::Loan, "loan", start, end, borrower});
 }
 
 void TimeAccount::record(const TimelineEvent &event) const {

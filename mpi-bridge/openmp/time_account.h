@@ -22,8 +22,8 @@ public:
   // Goes back to computing if it ran another rank's task.
   void stop_helping();
 
-  // While the thread waited, its core has worked for `borrower`.
-  void note_loan(Member &borrower, Nanoseconds start, Nanoseconds end);
+  // While the thread waited, its core has worked for the rank `borrower`.
+  void note_loan(int borrower, Nanoseconds start, Nanoseconds end);
 
 private:
   enum class Phase : std::uint8_t { Outside, Computing, Waiting, Helping };

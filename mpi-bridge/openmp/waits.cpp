@@ -1,7 +1,6 @@
 #include "openmp/waits.h"
 
 #include "openmp/hooks.h"
-#include "openmp/lending.h"
 #include "p2p/wait.h"
 #include "runtime/region.h"
 
@@ -59,15 +58,18 @@ int64_t begin_omp_sleep(void *sleeper) {
   if (member == nullptr || !member->home.is_claimed())
     return unbounded;
   has_slept = true;
-  note_sleep_in_openmp(sleeper);
   if (is_idle_after_leaving(*member) || !settings.openmp_integration)
-    return openmp_wait_observer != nullptr ? long_sleep : unbounded;
+    return settings.lend                     ? 8 * short_sleep
+           : openmp_wait_observer != nullptr ? long_sleep
+                                             : unbounded;
   // The doorbell may stay armed after the sleep; that costs one needless wake at most.
   member->inbox.doorbell().arm_for(libomp, sleeper);
   if (prepare_sleep(*member) != Sleep::UntilRung && expects_messages(*member))
     return short_sleep;
-  // The doorbell remembers one sleeper, and a shared rank may have several.
-  return member->shared.load(std::memory_order_relaxed) ? 8 * short_sleep : long_sleep;
+  // The doorbell remembers one sleeper, and a shared rank may have several. A lender has to
+  // look for borrowers.
+  return member->shared.load(std::memory_order_relaxed) || settings.lend ? 8 * short_sleep
+                                                                         : long_sleep;
 }
 
 } // namespace weft

@@ -99,7 +99,7 @@ void initialize_program_rank(Rank &rank, int thread_level) {
   if (program.stage != Stage::BeforeInit)
     fail(MPI_ERR_OTHER, "MPI was initialized before; a rank may do that only once");
   program.thread_level = std::clamp<int>(thread_level, MPI_THREAD_SINGLE, MPI_THREAD_MULTIPLE);
-  program.main_thread = gettid();
+  program.main_thread = pthread_self();
   program.stage = Stage::Running;
   // In a shared address space, Weft has started before the program's libraries were loaded.
   static std::once_flag once;

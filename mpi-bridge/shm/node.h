@@ -22,7 +22,8 @@ struct ProcessHeader {
   cpu_set_t cpus;
   alignas(2 * cache_line) FutexWord alarm;
   std::atomic<Pace> progress_pace;
-  std::atomic<int> urgent_packets; // see expect_urgent_packet()
+  std::atomic<int> urgent_packets;                         // see expect_urgent_packet()
+  alignas(2 * cache_line) std::atomic<Offset> newest_desk; // see openmp/desk.h
   // For each block of mailboxes, a table of the offsets of its rings.
   alignas(2 * cache_line) std::array<std::atomic<Offset>, max_mailbox_blocks> directory;
 };

@@ -15,7 +15,7 @@
 extern "C" {
 #endif
 
-#define KMP_HOOKS_VERSION 1
+#define KMP_HOOKS_VERSION 2
 
 /* The OpenMP construct in which a thread waits. */
 typedef enum kmp_hooks_wait {
@@ -50,9 +50,10 @@ typedef struct kmp_hooks {
   void (*context_share)(void *context);
 
   /* Once per turn of a wait loop, on a thread with a current context. `turn`
-     counts from 0 in each wait. Returns nonzero if work was done, which
-     restarts the time before the thread sleeps. A worker may go on polling
-     after team_join, until its next region. */
+     counts from 0 in each wait, and again when the thread has started a task or
+     another member of its crew has run (see kmp_lending.h). Returns nonzero if
+     work was done, which restarts the time before the thread sleeps. A worker
+     may go on polling after team_join, until its next region. */
   int (*poll)(kmp_hooks_wait_t construct, uint64_t turn);
   /* Before such a thread sleeps. Returns the longest sleep in nanoseconds:
      0 forbids it and a negative value leaves it unbounded. `sleeper` is for
@@ -96,6 +97,9 @@ typedef struct kmp_hooks_services {
   void (*wake)(void *sleeper);
   /* omp_fulfill_event, from any thread. */
   void (*fulfill_event)(uintptr_t event);
+  /* From now on threads without a context get poll and sleep_begin too, unless
+     they are workers between regions, or in a child of this process. */
+  void (*poll_everywhere)(void);
 } kmp_hooks_services_t;
 
 /* Installs the hooks, once, before any team uses them. Returns null if

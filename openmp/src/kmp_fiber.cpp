@@ -1,7 +1,5 @@
 #include "kmp_fiber.h"
 
-#include <algorithm>
-#include <cstdint>
 #include <utility>
 
 // Null unless the program brings the runtime that defines them.
@@ -17,58 +15,6 @@ extern "C" {
 [[gnu::weak]] void __tsan_switch_to_fiber(void *, unsigned);
 }
 
-#if defined(__x86_64__)
-
-// swapcontext makes a system call for the signal mask, which costs more than a
-// small task does.
-[[gnu::naked, gnu::noinline]] static void switch_registers(void **, void **) {
-  asm("push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
-      "mov %rsp, (%rdi)\n"
-      "mov (%rsi), %rsp\n"
-      "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n"
-      "ret");
-}
-
-// Calls r14(r15), and ends backtraces.
-[[gnu::naked]] static void first_frame() {
-  asm(".cfi_undefined %rip\n"
-      "mov %r15, %rdi\n"
-      "call *%r14");
-}
-
-void kmp_fiber::prepare_registers() {
-  // What switch_registers pops.
-  void **frame = reinterpret_cast<void **>(stack.bottom + stack.size) - 9;
-  std::fill_n(frame, 9, nullptr);
-  frame[0] = this;
-  frame[1] = reinterpret_cast<void *>(start);
-  frame[6] = reinterpret_cast<void *>(first_frame);
-  own = static_cast<void *>(frame);
-}
-
-#else
-
-static void switch_registers(ucontext_t *from, ucontext_t *to) {
-  swapcontext(from, to);
-}
-
-void kmp_fiber::prepare_registers() {
-  getcontext(&own);
-  own.uc_stack.ss_sp = stack.bottom;
-  own.uc_stack.ss_size = stack.size;
-  own.uc_link = nullptr;
-  // makecontext passes only ints.
-  void (*entry)(unsigned, unsigned) = [](unsigned high, unsigned low) {
-    start(reinterpret_cast<kmp_fiber *>(uint64_t{high} << 32 | low));
-  };
-  uint64_t address = reinterpret_cast<uintptr_t>(this);
-  makecontext(&own, reinterpret_cast<void (*)()>(entry), 2,
-              static_cast<unsigned>(address >> 32),
-              static_cast<unsigned>(address));
-}
-
-#endif
-
 bool kmp_fiber::create(size_t size) {
   tsan_fiber = nullptr;
   return stack.map(size);
@@ -81,7 +27,7 @@ void kmp_fiber::restart(body_t new_body, void *new_argument) {
   argument = new_argument;
   exceptions = {};
   tsan_fiber = __tsan_create_fiber ? __tsan_create_fiber(0) : nullptr;
-  prepare_registers();
+  own.prepare(stack, start, this);
 }
 
 void kmp_fiber::destroy() {
@@ -90,7 +36,8 @@ void kmp_fiber::destroy() {
   stack.unmap();
 }
 
-void kmp_fiber::start(kmp_fiber *fiber) {
+void kmp_fiber::start(void *self) {
+  auto *fiber = static_cast<kmp_fiber *>(self);
   if (__sanitizer_finish_switch_fiber)
     __sanitizer_finish_switch_fiber(nullptr, &fiber->resumer_stack,
                                     &fiber->resumer_stack_size);
@@ -113,7 +60,7 @@ void kmp_fiber::resume() {
     __tsan_switch_to_fiber(tsan_fiber, 0);
   }
   const kmp_stack *outer = std::exchange(__kmp_current_stack, &stack);
-  switch_registers(&resumer, &own);
+  __kmp_switch_registers(&resumer, &own);
   __kmp_current_stack = outer;
   if (__sanitizer_finish_switch_fiber)
     __sanitizer_finish_switch_fiber(fake_stack, nullptr, nullptr);
@@ -127,7 +74,7 @@ void kmp_fiber::suspend() {
                                    resumer_stack_size);
   if (tsan_fiber)
     __tsan_switch_to_fiber(tsan_resumer, 0);
-  switch_registers(&own, &resumer);
+  __kmp_switch_registers(&own, &resumer);
   if (__sanitizer_finish_switch_fiber)
     __sanitizer_finish_switch_fiber(fake_stack, &resumer_stack,
                                     &resumer_stack_size);

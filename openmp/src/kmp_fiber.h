@@ -3,11 +3,7 @@
 #ifndef KMP_FIBER_H
 #define KMP_FIBER_H
 
-#include "kmp_stack.h"
-
-#if !defined(__x86_64__)
-#include <ucontext.h>
-#endif
+#include "kmp_processor.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -31,23 +27,16 @@ public:
   void suspend();
 
 private:
-#if defined(__x86_64__)
-  using registers_t = void *; // the stack pointer; the rest is on the stack
-#else
-  using registers_t = ucontext_t;
-#endif
-
   // As the Itanium C++ ABI keeps them for each thread.
   struct exceptions_t {
     void *caught;
     unsigned uncaught;
   };
 
-  static void start(kmp_fiber *fiber);
-  void prepare_registers();
+  static void start(void *self);
   void swap_exceptions();
 
-  registers_t own, resumer;
+  kmp_registers own, resumer;
   kmp_stack stack;
   body_t body;
   void *argument;

@@ -3,6 +3,7 @@
 #include "kmp_hooks_internal.h"
 
 #include <cstddef>
+#include <pthread.h>
 
 static_assert(offsetof(kmp_base_team_t, t_threads) / CACHE_LINE ==
                   (offsetof(kmp_base_team_t, t_hooks) + sizeof(kmp_hooks_team) -
@@ -17,6 +18,7 @@ static_assert((sizeof(kmp_taskdata_t) -
               "the hooks must not make a task a cache line longer");
 
 const kmp_hooks_t *__kmp_hooks;
+bool __kmp_hooks_poll_everywhere;
 
 namespace {
 
@@ -59,9 +61,14 @@ void fulfill_event(uintptr_t event) {
   __kmp_fulfill_event(reinterpret_cast<kmp_event_t *>(event));
 }
 
-const kmp_hooks_services_t services = {claim_next_team,  position,
-                                       refresh_context,  run_tasks,
-                                       __kmp_hooks_wake, fulfill_event};
+void poll_everywhere() {
+  __kmp_hooks_poll_everywhere = true;
+  pthread_atfork(nullptr, nullptr, [] { __kmp_hooks_poll_everywhere = false; });
+}
+
+const kmp_hooks_services_t services = {
+    claim_next_team,  position,      refresh_context, run_tasks,
+    __kmp_hooks_wake, fulfill_event, poll_everywhere};
 
 } // namespace
 

@@ -11,6 +11,7 @@
 
 extern const kmp_hooks_t *__kmp_hooks;
 extern const kmp_lending_hooks_t *__kmp_lending;
+extern bool __kmp_hooks_poll_everywhere;
 
 // For the functions below that do not test for themselves.
 #define KMP_HOOK(call)                                                         \
@@ -38,30 +39,26 @@ inline bool __kmp_hooks_needs_new_serial_team(const kmp_info_t *thread) {
   return UNLIKELY(seat != nullptr) && seat->defers_tasks;
 }
 
-// Teams with guests: kmp_lending.cpp
+// Teams with guests: kmp_lending.cpp, kmp_crew.cpp
 
-int __kmp_lending_size_team(kmp_info_t *thread, int size, const void *code);
-void __kmp_lending_trim_workers(kmp_info_t *primary);
+// Threads whose kernel threads sleep, and so need no processor.
+extern std::atomic<int> __kmp_guest_count;
+
+// KMP_DEFAULT_NUM_THREADS, or 0.
+int __kmp_lending_default_team_size();
+int __kmp_lending_size_team(const kmp_info_t *thread, int size);
+// Before a team gives up its workers.
+void __kmp_hooks_free_team(kmp_team_t *team);
+// From now on the worker needs no other thread to run.
+void __kmp_hooks_dismiss(kmp_info_t *worker);
+// The thread may be spinning until another member has done something.
+void __kmp_hooks_may_spin(int gtid);
 
 // `size` is what the program's settings ask for.
-inline int __kmp_hooks_size_team(kmp_info_t *thread, int size, microtask_t code,
-                                 fork_context_e caller, kmp_va_list arguments) {
-  if (!UNLIKELY(__kmp_lending != nullptr))
-    return size;
-  const void *body = reinterpret_cast<const void *>(code);
-  // All regions from gcc have one microtask, whose first argument is the body.
-  if (caller == fork_context_gnu && arguments) {
-    va_list copy;
-    va_copy(copy, kmp_va_deref(arguments));
-    body = va_arg(copy, void *);
-    va_end(copy);
-  }
-  return __kmp_lending_size_team(thread, size, body);
-}
-
-inline void __kmp_hooks_after_join(kmp_info_t *primary) {
-  if (UNLIKELY(__kmp_lending != nullptr))
-    __kmp_lending_trim_workers(primary);
+inline int __kmp_hooks_size_team(const kmp_info_t *thread, int size) {
+  return UNLIKELY(thread->th.th_hooks.claims_next_team)
+             ? __kmp_lending_size_team(thread, size)
+             : size;
 }
 
 // Null unless the thread runs its implicit task.
@@ -109,9 +106,12 @@ public:
     if (UNLIKELY(__kmp_hooks != nullptr)) {
       thread = __kmp_threads[gtid];
       previous = thread->th.th_hooks.task_seat;
+      ++thread->th.th_hooks.other_work;
       __kmp_hooks_act_for(thread, task->td_hooks.seat);
-      if (UNLIKELY(__kmp_lending != nullptr))
+      if (UNLIKELY(__kmp_lending != nullptr)) {
+        thread->th.th_hooks.has_worked = true;
         __kmp_lending->busy();
+      }
     }
   }
   ~kmp_hooks_task_scope() {
@@ -206,12 +206,8 @@ inline void __kmp_hooks_task_returned(int gtid, const kmp_taskdata_t *task,
 }
 
 inline void __kmp_hooks_task_queued(kmp_info_t *thread) {
-  const kmp_hooks_thread &hooks = thread->th.th_hooks;
-  if (UNLIKELY(hooks.context != nullptr)) {
-    if (__kmp_lending && hooks.context != hooks.task_seat->inherited)
-      __kmp_lending->task_queued();
+  if (__kmp_hooks_switches_tasks(thread))
     __kmp_hooks_limit_queue(thread);
-  }
 }
 
 // A lock belongs to a thread, so its holder must stay the thread's only task.
@@ -223,6 +219,8 @@ inline void __kmp_hooks_lock_taken(int gtid) {
 inline void __kmp_hooks_lock_tested(int gtid, int taken) {
   if (taken)
     __kmp_hooks_lock_taken(gtid);
+  else
+    __kmp_hooks_may_spin(gtid);
 }
 
 inline void __kmp_hooks_lock_released(int gtid) {
@@ -236,12 +234,22 @@ inline void __kmp_hooks_lock_released(int gtid) {
 
 inline bool __kmp_hooks_has_duties(const kmp_info_t *thread) {
   const kmp_hooks_thread &hooks = thread->th.th_hooks;
-  return UNLIKELY(hooks.context || hooks.parked || hooks.is_guest);
+  return UNLIKELY(hooks.context || hooks.parked || hooks.member ||
+                  hooks.was_guest || __kmp_hooks_poll_everywhere);
 }
 
 // Counts the turns of one wait loop.
 class kmp_hooks_waiter {
   uint64_t turns = 0;
+  uint64_t quiet_turns = 0;
+  unsigned other_work = 0;
+  const uint32_t *watched = nullptr;
+  uint32_t seen = 0;
+  bool has_given_way = false;
+  bool was_idle = false;
+  kmp_lending_turn_t give_way(kmp_info_t *thread);
+  bool poll(kmp_info_t *thread, kmp_hooks_wait_t construct);
+  bool do_duties(kmp_info_t *thread, kmp_hooks_wait_t construct);
   bool attend(kmp_info_t *thread, kmp_hooks_wait_t construct);
   void attend_in_spin(bool may_switch);
   void attend_in_lock_retry();
@@ -251,10 +259,20 @@ public:
   bool must_sleep = false;
 
   ~kmp_hooks_waiter() {
-    if (UNLIKELY(turns != 0 && __kmp_lending))
+    if (UNLIKELY(was_idle) && __kmp_lending)
       __kmp_lending->busy();
   }
-  // Polls the library and resumes parked tasks. Returns true if work was done.
+  // Before a turn, lets a crew see whether this wait has ended without running
+  // it. Returns true if it has ended already.
+  template <class Flag> bool watch(const kmp_info_t *thread, Flag *flag) {
+    if (!UNLIKELY(thread->th.th_hooks.member != nullptr))
+      return false;
+    watched = static_cast<const uint32_t *>(flag->get_void_p());
+    seen = __atomic_load_n(watched, __ATOMIC_ACQUIRE);
+    return flag->done_check();
+  }
+  // Polls the library, and lets parked tasks and other members of a crew run.
+  // Returns true if work was done.
   bool turn(kmp_info_t *thread, kmp_hooks_wait_t construct) {
     return __kmp_hooks_has_duties(thread) && attend(thread, construct);
   }

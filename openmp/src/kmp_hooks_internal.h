@@ -61,15 +61,16 @@ void __kmp_reduction_hold(const kmp_info_t *thread, bool holds);
 bool __kmp_hooks_poll(kmp_info_t *thread, kmp_hooks_wait_t construct,
                       uint64_t turn);
 void __kmp_hooks_wake(void *handle);
-int __kmp_hooks_still_sleeps(void *handle);
 void __kmp_hooks_retire_sleeper(kmp_info_t *thread);
 
 // kmp_lending.cpp
 
-extern bool __kmp_lends;
-// Returns the number of the team's first guest, or 0 if it admits none.
-int __kmp_lending_start_team(kmp_info_t *primary, kmp_seat *seat);
-void __kmp_lending_enter_team(kmp_info_t *worker, int first_guest);
+// For a team that is about to be forked, and for one that has been joined.
+// `team` is null if it is serialized.
+void __kmp_lending_start_team(kmp_info_t *primary, kmp_team_t *team,
+                              bool is_claimed);
+void __kmp_lending_end_team(kmp_info_t *primary);
+void __kmp_lending_enter_team(kmp_info_t *worker, const kmp_team_t *team);
 
 // kmp_lending_locks.cpp
 

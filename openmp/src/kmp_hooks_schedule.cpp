@@ -184,6 +184,7 @@ void __kmp_hooks_taskyield(kmp_info_t *thread) {
     return;
   __kmp_hooks_poll(thread, kmp_hooks_wait_other, 0);
   let_others_run(thread, nullptr);
+  __kmp_hooks_may_spin(thread->th.th_info.ds.ds_gtid);
 }
 
 void __kmp_hooks_use_thread_copies(kmp_info_t *thread) {

@@ -11,6 +11,7 @@
 
 struct kmp_task;
 struct kmp_taskdata;
+struct kmp_crew_member;
 struct kmp_reduction;
 struct kmp_hooks_sleeper;
 struct kmp_task_fiber;
@@ -18,11 +19,9 @@ struct kmp_task_fiber;
 // How the teams that a seat's tasks open are sized. All zero without lending.
 struct kmp_team_sizing {
   int usual;          // the default size without lending
-  int own;            // threads that are no guests
   int most;           // nthreads-var, as lending has set it
   bool raised_levels; // without lending, the teams would be serialized
   bool is_chosen;     // the program has called omp_set_num_threads
-  bool admits_guests;
 };
 
 // The place of one thread in one parallel region. The thread owns its seats,
@@ -62,14 +61,16 @@ struct kmp_seat {
   int parked;
   // Tasks that use their thread's reduction copies, below the running fiber.
   int reducing_resumers;
+  kmp_lending_team_t opened;    // its size is 0 unless it got team_start
   int borrowed;                 // of the fibers that run or are parked
   uint64_t next_foreign_search; // on the clock of KMP_NOW
 };
 
 // Only the thread itself uses this, until it is reaped.
 struct kmp_hooks_thread {
-  void *context; // as last told to the library
-  int parked;    // over all its seats
+  void *context;       // as last told to the library
+  int parked;          // over all its seats
+  unsigned other_work; // counts tasks started and turns given to its crew
   bool claims_next_team;
   bool polling;
   bool uses_fibers;
@@ -81,12 +82,10 @@ struct kmp_hooks_thread {
   int idle_fiber_count;
   kmp_task *new_detachable; // until it is queued or starts
 
-  bool is_guest;           // in its last team
-  bool is_team_sized;      // libomp must not adjust the team being forked
-  bool is_team_adjustable; // the last that got team_size could have any size
-  int next_first_guest;    // nonzero between team_size and team_start
-  kmp_seat *lending_seat;  // in the team that got team_start
-  void *guest;             // the library's; primary threads read it too
+  kmp_crew_member *member; // whoever dismisses the thread reads it too
+  bool has_worked;         // since it was last suspended
+  bool was_guest;          // and has been in no team since
+  unsigned spins;
 };
 
 // Written only when a value changes, so that workers keep the line in cache.

@@ -1,5 +1,6 @@
 // Seats, and the hooks at the beginning and the end of a parallel region.
 
+#include "kmp_crew.h"
 #include "kmp_hooks_internal.h"
 #include "kmp_itt.h" // for kmp_taskdeps.h
 #include "kmp_task_fiber.h"
@@ -51,11 +52,6 @@ bool next_team_switches_tasks(const kmp_info_t *thread) {
          __kmp_hooks_switches_tasks(thread);
 }
 
-// Teams inside an active one have no guests, and by default one thread.
-kmp_team_sizing sizing_inside_team(int most) {
-  return {1, 1, most, false, false, false};
-}
-
 void *state_of_team(const kmp_seat *seat) {
   // Acquires what the library built before it stored the state.
   return __atomic_load_n(seat->team_state, __ATOMIC_ACQUIRE);
@@ -104,15 +100,8 @@ void __kmp_hooks_fork(kmp_info_t *primary, kmp_team_t *team) {
   KMP_CHECK_UPDATE(shared.inherited, seat->inherited);
   KMP_CHECK_UPDATE(shared.claimed, claimed);
   KMP_CHECK_UPDATE(shared.switches_tasks, seat->switches_tasks);
-  if (UNLIKELY(__kmp_lending != nullptr)) {
-    auto most =
-        static_cast<uint16_t>(seat->opener ? seat->opener->sizing.most : 0);
-    auto first_guest =
-        static_cast<uint16_t>(__kmp_lending_start_team(primary, seat));
-    seat->sizing = sizing_inside_team(most);
-    KMP_CHECK_UPDATE(shared.most, most);
-    KMP_CHECK_UPDATE(shared.first_guest, first_guest);
-  }
+  if (UNLIKELY(__kmp_lending != nullptr))
+    __kmp_lending_start_team(primary, team, claimed);
   if (__tsan_release)
     __tsan_release(&shared);
 }
@@ -134,10 +123,8 @@ void __kmp_hooks_join(kmp_info_t *primary) {
   if (!seat)
     return;
   __kmp_hooks_act_for(primary, seat->opener);
-  if (UNLIKELY(primary->th.th_hooks.lending_seat == seat)) {
-    primary->th.th_hooks.lending_seat = nullptr;
-    __kmp_lending->team_end();
-  }
+  if (UNLIKELY(seat->opened.size != 0))
+    __kmp_lending_end_team(primary);
   if (void *state = state_of_team(seat)) {
     ++seat->pins; // the team is half gone
     __kmp_hooks->team_join(state);
@@ -151,12 +138,9 @@ void __kmp_hooks_worker_enter(kmp_info_t *worker, kmp_team_t *team) {
   kmp_hooks_team &shared = team->t.t_hooks;
   if (__tsan_acquire)
     __tsan_acquire(&shared);
-  kmp_seat *seat =
-      take_seat(worker, &shared.state, shared.inherited, shared.switches_tasks);
-  if (UNLIKELY(__kmp_lending != nullptr)) {
-    seat->sizing = sizing_inside_team(shared.most);
-    __kmp_lending_enter_team(worker, shared.first_guest);
-  }
+  take_seat(worker, &shared.state, shared.inherited, shared.switches_tasks);
+  if (UNLIKELY(__kmp_lending != nullptr))
+    __kmp_lending_enter_team(worker, team);
   enter(worker, shared.claimed);
 }
 
@@ -176,11 +160,8 @@ void __kmp_hooks_serial_fork(kmp_info_t *thread) {
   seat->frees_serial_team = has_new_team;
   seat->team_state = &seat->serial_team_state;
   seat->serial_team_state = nullptr;
-  if (UNLIKELY(__kmp_lending != nullptr)) {
-    if (seat->opener)
-      seat->sizing = seat->opener->sizing;
-    __kmp_lending_start_team(thread, seat);
-  }
+  if (UNLIKELY(__kmp_lending != nullptr))
+    __kmp_lending_start_team(thread, nullptr, hooks.claims_next_team);
   if (std::exchange(hooks.claims_next_team, false)) {
     seat->serial_team_state = ask_for_state(seat);
     enter(thread, true);
@@ -209,6 +190,7 @@ void __kmp_hooks_reap(kmp_info_t *thread) {
     __kmp_free(seat);
     seat = inner;
   }
+  __kmp_crew_forget(thread);
   __kmp_task_fiber_free_idle(thread);
   __kmp_hooks_retire_sleeper(thread);
 }

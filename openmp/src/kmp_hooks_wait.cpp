@@ -1,9 +1,11 @@
 // Polling the library from libomp's wait loops, and sleeping for it.
 
+#include "kmp_crew.h"
 #include "kmp_hooks_internal.h"
 
 #include <ctime>
 #include <pthread.h>
+#include <utility>
 
 // The library may call wake at any later time, even when the thread is gone, so
 // a sleeper is never freed; it passes to another thread.
@@ -18,13 +20,15 @@ struct kmp_hooks_sleeper {
 
 namespace {
 
-// Nothing wakes a thread for a parked task of another context.
+// Nothing wakes a thread for a parked task of another context, or for a guest.
 constexpr int64_t longest_sleep_with_parked_ns = 100'000;
 // Nor is it sure to be woken for a task of its own in another thread's queue.
 constexpr int64_t longest_sleep_with_tasks_ns = 1'000'000;
 
 // libomp's taskwait never yields, which starves a peer on the same core.
 constexpr uint64_t turns_before_yielding = 256;
+
+constexpr unsigned spins_before_giving_way = 8;
 
 pthread_mutex_t retired_lock = PTHREAD_MUTEX_INITIALIZER;
 kmp_hooks_sleeper *retired;
@@ -77,6 +81,13 @@ bool follow_advice(kmp_hooks_wait_t construct, const void *place) {
   return advice == kmp_lending_sleep;
 }
 
+// A worker between regions leaves the library to the primary thread.
+bool polls_library(const kmp_hooks_thread &hooks) {
+  const kmp_seat *seat = hooks.own_seat;
+  return hooks.context || (__kmp_hooks_poll_everywhere &&
+                           !(seat && seat->joining && seat->thread_num != 0));
+}
+
 timespec from_now(int64_t nanoseconds) {
   constexpr int64_t per_second = 1'000'000'000;
   timespec time;
@@ -92,7 +103,7 @@ timespec from_now(int64_t nanoseconds) {
 bool __kmp_hooks_poll(kmp_info_t *thread, kmp_hooks_wait_t construct,
                       uint64_t turn) {
   kmp_hooks_thread &hooks = thread->th.th_hooks;
-  if (!hooks.context || hooks.polling)
+  if (!polls_library(hooks) || hooks.polling)
     return false;
   hooks.polling = true;
   bool worked = __kmp_hooks->poll(construct, turn) != 0;
@@ -100,27 +111,60 @@ bool __kmp_hooks_poll(kmp_info_t *thread, kmp_hooks_wait_t construct,
   return worked;
 }
 
+bool kmp_hooks_waiter::poll(kmp_info_t *thread, kmp_hooks_wait_t construct) {
+  if (unsigned count = thread->th.th_hooks.other_work;
+      std::exchange(other_work, count) != count)
+    quiet_turns = 0;
+  return __kmp_hooks_poll(thread, construct, quiet_turns++);
+}
+
+kmp_lending_turn_t kmp_hooks_waiter::give_way(kmp_info_t *thread) {
+  thread->th.th_hooks.has_worked |= !std::exchange(has_given_way, true);
+  return __kmp_crew_give_way(thread, watched, seen);
+}
+
 bool kmp_hooks_waiter::attend(kmp_info_t *thread, kmp_hooks_wait_t construct) {
+  const kmp_hooks_thread &hooks = thread->th.th_hooks;
+  // Most waits in a crew end as soon as the other members have run.
+  if (hooks.member && !has_given_way &&
+      give_way(thread) != kmp_lending_none_ready)
+    return true;
+  if (do_duties(thread, construct) ||
+      (hooks.member && give_way(thread) == kmp_lending_worked))
+    return true;
+
+  const kmp_seat *seat = hooks.own_seat;
+  if (!seat)
+    return false;
   bool in_barrier = construct == kmp_hooks_wait_barrier;
+  if (UNLIKELY(__kmp_lending != nullptr) && !hooks.polling) {
+    was_idle = true;
+    must_sleep = follow_advice(in_barrier && seat->joining ? kmp_hooks_wait_join
+                                                           : construct,
+                               thread->th.th_ident) ||
+                 hooks.was_guest;
+  }
+  if (!in_barrier && !seat->running && turns > turns_before_yielding)
+    KMP_YIELD(TRUE);
+  return false;
+}
+
+bool kmp_hooks_waiter::do_duties(kmp_info_t *thread,
+                                 kmp_hooks_wait_t construct) {
   const kmp_seat *seat = thread->th.th_hooks.own_seat;
   // A thread that entered its region before the library registered has no seat,
   // but may run a task that has one.
   if (!seat)
-    return __kmp_hooks_poll(thread, construct, turns++);
-  if (in_barrier && seat->joining) {
+    return poll(thread, construct);
+  if (construct == kmp_hooks_wait_barrier && seat->joining) {
     construct = kmp_hooks_wait_join;
     // In the thread pool, the worker's join is certainly over.
     if (TCR_4(thread->th.th_in_pool))
       __kmp_hooks_act_for(thread, nullptr);
   }
   uint64_t turn = turns++;
-  bool worked = __kmp_hooks_poll(thread, construct, turn);
+  bool worked = poll(thread, construct);
   worked |= __kmp_hooks_switch_in_wait(thread, construct, turn);
-  if (UNLIKELY(__kmp_lending != nullptr) && !worked &&
-      !thread->th.th_hooks.polling)
-    must_sleep = follow_advice(construct, thread->th.th_ident);
-  if (!worked && !in_barrier && !seat->running && turn >= turns_before_yielding)
-    KMP_YIELD(TRUE);
   return worked;
 }
 
@@ -129,11 +173,21 @@ void kmp_hooks_waiter::attend_in_spin(bool may_switch) {
   if (!thread)
     return;
   uint64_t turn = turns++;
-  __kmp_hooks_poll(thread, kmp_hooks_wait_other, turn);
+  poll(thread, kmp_hooks_wait_other);
   // No scheduling point, unless a parked task may be what holds up the loop.
   const kmp_seat *seat = thread->th.th_hooks.own_seat;
   if (may_switch && seat && seat->parked && seat->pins == 0)
     __kmp_hooks_switch_in_wait(thread, kmp_hooks_wait_other, turn);
+  // The member that it waits for may be carried on this processor.
+  if (give_way(thread) == kmp_lending_none_ready &&
+      turn >= turns_before_yielding && __kmp_crew_is_running(thread))
+    __kmp_yield();
+}
+
+void __kmp_hooks_may_spin(int gtid) {
+  if (gtid >= 0 && __kmp_threads[gtid]->th.th_hooks.member &&
+      ++__kmp_threads[gtid]->th.th_hooks.spins % spins_before_giving_way == 0)
+    __kmp_crew_give_way(__kmp_threads[gtid], nullptr, 0);
 }
 
 void kmp_hooks_waiter::attend_in_lock_retry() {
@@ -151,10 +205,10 @@ void kmp_hooks_sleep_scope::begin(kmp_info_t *thread) {
   __kmp_suspend_initialize_thread(thread);
   sleeper = sleeper_of(thread);
   set_sleeping_thread(sleeper, thread);
-  int64_t limit = hooks.context ? __kmp_hooks->sleep_begin(sleeper) : -1;
+  int64_t limit = polls_library(hooks) ? __kmp_hooks->sleep_begin(sleeper) : -1;
   allowed = limit != 0;
   const kmp_seat *seat = hooks.own_seat;
-  if (seat && seat->parked)
+  if (seat && (seat->parked || __kmp_crew_is_running(thread)))
     limit = at_most(limit, longest_sleep_with_parked_ns);
   else if (seat && KMP_ATOMIC_LD_RLX(&seat->live_tasks))
     limit = at_most(limit, longest_sleep_with_tasks_ns);
@@ -191,15 +245,6 @@ void __kmp_hooks_wake(void *handle) {
     pthread_cond_signal(&thread->th.th_suspend_cv.c_cond);
   }
   pthread_mutex_unlock(&sleeper->lock);
-}
-
-int __kmp_hooks_still_sleeps(void *handle) {
-  auto *sleeper = static_cast<kmp_hooks_sleeper *>(handle);
-  pthread_mutex_lock(&sleeper->lock);
-  bool sleeps = sleeper->thread && !sleeper->woken &&
-                TCR_PTR(sleeper->thread->th.th_sleep_loc);
-  pthread_mutex_unlock(&sleeper->lock);
-  return sleeps;
 }
 
 void __kmp_hooks_retire_sleeper(kmp_info_t *thread) {

@@ -1,21 +1,18 @@
-// Registration of the lending hooks, and the size of teams that may have
-// guests.
+// Registration of the lending hooks, and the teams that may have guests.
 
+#include "kmp_crew.h"
 #include "kmp_hooks_internal.h"
 
 #include <algorithm>
+#include <pthread.h>
 #include <utility>
 
 const kmp_lending_hooks_t *__kmp_lending;
-bool __kmp_lends;
 
 namespace {
 
 // A region with the clause may lie inside another, and each has inner teams.
 constexpr int hot_levels = 4;
-// Each context keeps the workers of its last team, until the process has this
-// many threads for each that a team may have.
-constexpr int hoarded_threads_per_core = 4;
 
 bool is_any_root_active() {
   for (int gtid = 0; gtid < __kmp_threads_capacity; ++gtid)
@@ -24,8 +21,9 @@ bool is_any_root_active() {
   return false;
 }
 
-// A guest must still be on its core when the next team comes.
-void keep_inner_teams_hot() {
+// Sending a guest to the thread pool and fetching it takes system calls.
+void keep_teams_hot() {
+  __kmp_hot_teams_mode = 1; // also the workers that a smaller team leaves out
   int old_levels = __kmp_hot_teams_max_level;
   if (old_levels != 1 || is_any_root_active())
     return;
@@ -51,10 +49,10 @@ void allow_sleep() {
     __kmp_dflt_blocktime = KMP_MAX_BLOCKTIME - 1;
 }
 
-void admit_guests(int most, int share) {
+void size_teams(int size) {
   kmp_info_t *thread = __kmp_hooks_this_thread();
   kmp_seat *seat = thread ? thread->th.th_hooks.own_seat : nullptr;
-  if (!seat || !__kmp_lends)
+  if (!seat)
     return;
   __kmp_lending_watch_locks();
   __kmp_save_internal_controls(thread);
@@ -64,24 +62,23 @@ void admit_guests(int most, int share) {
   // The settings may be those that an enclosing context got from this function.
   if (sizing.is_chosen || icvs.nproc != sizing.most)
     sizing.usual = icvs.nproc;
-  sizing.raised_levels |= icvs.max_active_levels <= level;
-  if (sizing.raised_levels)
-    sizing.usual = 1;
   // Otherwise the value was meant for the enclosing team.
   bool is_for_this_level =
       sizing.is_chosen || thread->th.th_team->t.t_level < __kmp_nested_nth.used;
-  sizing.own = is_for_this_level ? sizing.usual : std::min(sizing.usual, share);
-  sizing.most = std::max(most, sizing.own);
+  sizing.most = is_for_this_level ? icvs.nproc : size;
+  sizing.raised_levels |= icvs.max_active_levels <= level;
+  if (sizing.raised_levels)
+    sizing.usual = 1;
   sizing.is_chosen = false;
-  sizing.admits_guests = true;
   icvs.nproc = sizing.most;
-  icvs.dynamic = TRUE;
+  icvs.dynamic = FALSE;
   icvs.max_active_levels = std::max(icvs.max_active_levels, level + 1);
 }
 
-void **guest(int thread_num) {
-  kmp_team_t *team = __kmp_hooks_this_thread()->th.th_team;
-  return &team->t.t_threads[thread_num]->th.th_hooks.guest;
+int give_way() {
+  kmp_info_t *thread = __kmp_hooks_this_thread();
+  return thread &&
+         __kmp_crew_give_way(thread, nullptr, 0) != kmp_lending_none_ready;
 }
 
 int borrow_task(int (*accept)(const void *)) {
@@ -94,18 +91,33 @@ int has_parked_tasks() {
   return thread && thread->th.th_hooks.parked > 0;
 }
 
-const kmp_lending_services_t services = {admit_guests, guest, borrow_task,
-                                         has_parked_tasks,
-                                         __kmp_hooks_still_sleeps};
+const kmp_lending_services_t services = {
+    size_teams,       __kmp_crew_create,
+    __kmp_crew_carry, __kmp_crew_has_starving_member,
+    give_way,         borrow_task,
+    has_parked_tasks};
 
-void release_hot_team(kmp_info_t *primary, kmp_hot_team_ptr_t &hot) {
-  __kmp_acquire_bootstrap_lock(&__kmp_forkjoin_lock);
-  kmp_team_t *team = std::exchange(hot.hot_team, nullptr);
-  team->t.t_nproc = hot.hot_team_nth; // with those in reserve
-  kmp_task_team_t *task_team = primary->th.th_task_team;
-  __kmp_free_team(primary->th.th_root, team, nullptr);
-  primary->th.th_task_team = task_team;
-  __kmp_release_bootstrap_lock(&__kmp_forkjoin_lock);
+// A claimed team inside an active one has one thread by default.
+kmp_team_sizing sizing_inside_team(int most) { return {1, most, false, false}; }
+
+// Workers keep their part in a crew from one region to the next.
+void assign_crew(kmp_info_t *primary, kmp_team_t *team, kmp_crew *crew,
+                 int first_guest) {
+  kmp_hooks_team &shared = team->t.t_hooks;
+  if (team->t.t_crew != crew || shared.first_guest != first_guest) {
+    if (team->t.t_crew)
+      __kmp_crew_disband(team->t.t_crew, primary);
+    team->t.t_crew = crew;
+    shared.first_guest = static_cast<uint16_t>(first_guest);
+  }
+#if KMP_AFFINITY_SUPPORTED
+  // A guest that moved to a new place would take its carrier along.
+  if (crew && team->t.t_proc_bind != proc_bind_false)
+    for (int tid = first_guest; tid < team->t.t_nproc; ++tid) {
+      kmp_base_info_t &guest = team->t.t_threads[tid]->th;
+      KMP_CHECK_UPDATE(guest.th_new_place, guest.th_current_place);
+    }
+#endif
 }
 
 } // namespace
@@ -117,89 +129,83 @@ kmp_lending_register(int version, const kmp_lending_hooks_t *hooks, int lends) {
   if (lends) {
     __kmp_serial_initialize();
     __kmp_acquire_bootstrap_lock(&__kmp_forkjoin_lock);
-    keep_inner_teams_hot();
+    keep_teams_hot();
     allow_sleep();
-    __kmp_lends = true;
     __kmp_release_bootstrap_lock(&__kmp_forkjoin_lock);
   }
+  // The child has none of the library's threads.
+  pthread_atfork(nullptr, nullptr, [] {
+    __kmp_lending = nullptr;
+    __kmp_guest_count = 0;
+  });
   static kmp_lending_hooks_t copy;
   copy = *hooks;
   __atomic_store_n(&__kmp_lending, &copy, __ATOMIC_RELEASE);
   return &services;
 }
 
-int __kmp_lending_size_team(kmp_info_t *thread, int size, const void *code) {
-  kmp_hooks_thread &hooks = thread->th.th_hooks;
-  const kmp_team_sizing sizing =
-      hooks.task_seat ? hooks.task_seat->sizing : kmp_team_sizing{};
-  hooks.is_team_sized = sizing.most != 0;
-  if (!hooks.context || thread->th.th_teams_microtask)
+int __kmp_lending_default_team_size() {
+  const char *size = getenv("KMP_DEFAULT_NUM_THREADS");
+  return size ? std::clamp(atoi(size), 0, __kmp_max_nth) : 0;
+}
+
+// A claimed team has the size that it would have without lending.
+int __kmp_lending_size_team(const kmp_info_t *thread, int size) {
+  const kmp_seat *seat = thread->th.th_hooks.task_seat;
+  if (!seat || seat->sizing.most == 0 || thread->th.th_teams_microtask)
     return size;
-
-  const kmp_internal_control_t &icvs = thread->th.th_current_task->td_icvs;
-  bool is_default = sizing.most != 0 && !thread->th.th_set_nproc &&
-                    !sizing.is_chosen && size == sizing.most;
-  // A claimed team has the size that it would have without lending.
-  if (hooks.claims_next_team)
-    return sizing.raised_levels || is_default ? sizing.usual : size;
-  int least = is_default && icvs.dynamic ? sizing.own : size;
-  if (hooks.lending_seat || hooks.is_guest)
-    return least;
-
-  kmp_lending_request_t request = {code, nullptr, least, least, least};
-  if (const ident_t *ident = thread->th.th_ident)
-    request.location = ident->psource;
-  if (sizing.admits_guests) {
-    request.own = std::min(sizing.own, size);
-    request.most = size;
-  }
-  hooks.next_first_guest = request.own;
-  hooks.is_team_adjustable = request.least < request.most;
-  return __kmp_lending->team_size(&request);
+  const kmp_team_sizing &sizing = seat->sizing;
+  bool is_default =
+      !thread->th.th_set_nproc && !sizing.is_chosen && size == sizing.most;
+  return sizing.raised_levels || is_default ? sizing.usual : size;
 }
 
-int __kmp_lending_start_team(kmp_info_t *primary, kmp_seat *seat) {
-  kmp_hooks_thread &hooks = primary->th.th_hooks;
-  int first_guest = std::exchange(hooks.next_first_guest, 0);
-  hooks.is_team_sized = false;
-  if (first_guest == 0)
-    return 0;
-  hooks.lending_seat = seat;
-#if KMP_AFFINITY_SUPPORTED
-  // libomp must not move a guest off the core that it is about to be given.
-  for (int tid = first_guest; tid < seat->team_size; ++tid) {
-    kmp_base_info_t &worker = primary->th.th_team->t.t_threads[tid]->th;
-    if (worker.th_hooks.guest)
-      KMP_CHECK_UPDATE(worker.th_new_place, worker.th_current_place);
+void __kmp_lending_start_team(kmp_info_t *primary, kmp_team_t *team,
+                              bool is_claimed) {
+  kmp_seat *seat = primary->th.th_hooks.own_seat;
+  if (seat->opener)
+    seat->sizing = seat->opener->sizing;
+  kmp_lending_team_t &opened = seat->opened;
+  if (!is_claimed && !primary->th.th_teams_microtask) {
+    const ident_t *ident = team ? team->t.t_ident : primary->th.th_ident;
+    opened = {seat->team_size, ident ? ident->psource : nullptr, nullptr, 0, 0};
+    __kmp_lending->team_start(&opened);
   }
-#endif
-  __kmp_lending->team_start(seat->team_size);
-  return first_guest;
-}
-
-void __kmp_lending_enter_team(kmp_info_t *worker, int first_guest) {
-  kmp_hooks_thread &hooks = worker->th.th_hooks;
-  bool is_guest = first_guest && worker->th.th_info.ds.ds_tid >= first_guest;
-  if (is_guest) {
-    __kmp_lending->guest_enter(hooks.guest);
-  } else if (hooks.is_guest) {
-    __kmp_lending->guest_dismiss();
-#if KMP_AFFINITY_SUPPORTED
-    if (KMP_AFFINITY_CAPABLE() && worker->th.th_affin_mask)
-      __kmp_set_system_affinity(worker->th.th_affin_mask, FALSE);
-#endif
-  }
-  KMP_CHECK_UPDATE(hooks.is_guest, is_guest);
-}
-
-void __kmp_lending_trim_workers(kmp_info_t *primary) {
-  kmp_hooks_thread &hooks = primary->th.th_hooks;
-  if (hooks.lending_seat || !std::exchange(hooks.is_team_adjustable, false))
+  if (!team)
     return;
-  int level = primary->th.th_team->t.t_active_level;
-  int most = hooks.task_seat->sizing.most;
-  if (level > 0 && level < __kmp_hot_teams_max_level &&
-      primary->th.th_hot_teams[level].hot_team &&
-      TCR_4(__kmp_nth) > hoarded_threads_per_core * most)
-    release_hot_team(primary, primary->th.th_hot_teams[level]);
+  seat->sizing = sizing_inside_team(seat->sizing.most);
+  KMP_CHECK_UPDATE(team->t.t_hooks.most,
+                   static_cast<uint16_t>(seat->sizing.most));
+  // A small team has no guests, but its workers stay in the crew.
+  int guests = opened.size - opened.own;
+  bool has_crew = opened.crew != nullptr;
+  if (has_crew && guests > 0)
+    has_crew = __kmp_crew_start_team(primary, opened.crew, guests);
+  assign_crew(primary, team, has_crew ? opened.crew : nullptr,
+              has_crew ? opened.own : 0);
+  if (!has_crew || guests <= 0)
+    opened.crew = nullptr;
+}
+
+void __kmp_lending_end_team(kmp_info_t *primary) {
+  kmp_lending_team_t &opened = primary->th.th_hooks.own_seat->opened;
+  if (opened.crew && opened.size > 1)
+    __kmp_crew_end_team(primary, opened.crew);
+  if (__kmp_lending)
+    __kmp_lending->team_end(&opened);
+  opened = {};
+}
+
+void __kmp_lending_enter_team(kmp_info_t *worker, const kmp_team_t *team) {
+  const kmp_hooks_team &shared = team->t.t_hooks;
+  worker->th.th_hooks.own_seat->sizing = sizing_inside_team(shared.most);
+  __kmp_crew_enter_team(worker, shared.first_guest ? team->t.t_crew : nullptr,
+                        worker->th.th_info.ds.ds_tid >= shared.first_guest);
+}
+
+void __kmp_hooks_free_team(kmp_team_t *team) {
+  team->t.t_crew = nullptr;
+  team->t.t_hooks.first_guest = 0;
+  for (int tid = 1; tid < team->t.t_nproc; ++tid)
+    __kmp_hooks_dismiss(team->t.t_threads[tid]);
 }

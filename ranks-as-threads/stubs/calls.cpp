@@ -6,6 +6,7 @@
 #include "function_table.h"
 #include "sharing/rank.h"
 #include "stubs/inspection.h"
+#include "stubs/openmp_runtime.h"
 #include "stubs/start.h"
 #include "stubs/stubs.h"
 
@@ -47,6 +48,7 @@ void *load(const char *name) {
 
 void load_engine() {
   require_mpich_abi();
+  check_openmp_runtime_again();
   clean_environment(environ);
   if (const char *reason = why_ordinary_process())
     dprintf(STDERR_FILENO, "weft: note: each rank is an ordinary process, because %s\n", reason);

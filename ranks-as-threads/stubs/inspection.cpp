@@ -27,16 +27,7 @@ using Names = std::initializer_list<std::string_view>;
 
 // The names of the symbols and libraries that it defines or needs.
 std::string_view dynamic_strings(const link_map &library) {
-  ElfW(Addr) start = 0;
-  std::size_t size = 0;
-  for (const ElfW(Dyn) *entry = library.l_ld; entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag == DT_STRTAB)
-      start = entry->d_un.d_ptr;
-    if (entry->d_tag == DT_STRSZ)
-      size = entry->d_un.d_val;
-  }
-  // The loader relocates the entry unless it is read-only, as in the vDSO.
-  return {reinterpret_cast<char *>(start < library.l_addr ? start + library.l_addr : start), size};
+  return {dynamic_table<char>(library, DT_STRTAB), dynamic_value(library, DT_STRSZ)};
 }
 
 bool mentions(const link_map &library, Names names) {
@@ -107,6 +98,13 @@ const char *trouble_with_program() {
 }
 
 } // namespace
+
+std::size_t dynamic_value(const link_map &library, long tag) {
+  for (const ElfW(Dyn) *entry = library.l_ld; entry->d_tag != DT_NULL; ++entry)
+    if (entry->d_tag == tag)
+      return entry->d_un.d_val;
+  return 0;
+}
 
 void start_sanitizer() {
   if (const Start start = sanitizer())

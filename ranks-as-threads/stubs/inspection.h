@@ -3,7 +3,20 @@
 
 #pragma once
 
+#include <cstddef>
+#include <link.h>
+
 namespace weft::ranks {
+
+// An entry of a library's dynamic section, or 0.
+std::size_t dynamic_value(const link_map &library, long tag);
+
+template <class T> const T *dynamic_table(const link_map &library, long tag) {
+  const std::size_t start = dynamic_value(library, tag);
+  // The loader relocates only some entries, and none that are read-only, as in the vDSO.
+  return reinterpret_cast<const T *>(start != 0 && start < library.l_addr ? start + library.l_addr
+                                                                          : start);
+}
 
 // A sanitizer replaces the C library's functions, and would itself start only later.
 void start_sanitizer();

@@ -5,6 +5,7 @@
 #include "origin.h"
 #include "sharing/rank.h"
 #include "stubs/inspection.h"
+#include "stubs/openmp_runtime.h"
 
 #include <cerrno>
 #include <cstdlib>
@@ -96,6 +97,7 @@ void start_recompiled(char **arguments, char **environment) {
 // The library is linked with -z initfirst, so this comes before all other constructors.
 [[gnu::constructor]] void start(int /*count*/, char **arguments, char **environment) {
   start_sanitizer();
+  check_openmp_runtime(arguments, environment);
   const char *ranks = value_in(environment, "WEFT_RANKS");
   if (!ranks)
     return start_recompiled(arguments, environment);

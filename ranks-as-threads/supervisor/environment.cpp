@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/machine.h"
 #include "base/settings.h"
+#include "base/team_size.h"
 #include "early_strings.h"
 #include "host/launcher.h"
 #include "placement.h"
@@ -15,14 +16,6 @@ namespace {
 
 char *assignment(const char *name, long value) {
   return strdup(format("%s=%ld", name, value).c_str());
-}
-
-bool lends(char **environment) {
-  try {
-    return parse_settings(environment).lend;
-  } catch (const Error &) {
-    return false; // MPI_Init reports it
-  }
 }
 
 cpu_set_t share_of_rank(int index, int count) {
@@ -43,17 +36,27 @@ std::vector<RankStart> plan_ranks(int count, RankNumbers numbers, char **environ
                                   const char *note) {
   // weftrun divides a process's cores among its ranks. weftexec leaves them as mpiexec does.
   const bool divides = value_in(environment, "WEFT_THREADS") != nullptr;
-  if (divides && !value_in(environment, "OMP_NUM_THREADS") && !lends(environment)) {
-    const long cores = std::ssize(unitsIn(machine_topology(), usable_cpus().get(), HWLOC_OBJ_CORE));
-    environment =
-        changed(environment, {assignment("OMP_NUM_THREADS", std::max(1L, cores / count))});
-  }
-  // Each rank's OpenMP would pin its threads to the same places.
-  const bool binds =
-      divides && (value_in(environment, "OMP_PROC_BIND") || value_in(environment, "OMP_PLACES"));
+  const bool lends = asks_for_lending(environment);
+  const int cores = cores_in(usable_cpus().get());
+  if (divides && !value_in(environment, "OMP_NUM_THREADS") && !lends)
+    environment = changed(environment, {assignment("OMP_NUM_THREADS", std::max(1, cores / count))});
+
+  const long processes = host::launched_processes_on_node();
+  const int cores_of_all = cores * static_cast<int>(std::max(processes, 1L));
+  const int cores_of_node = cores_in(hwloc_topology_get_allowed_cpuset(machine_topology()));
+  // weft-bind has done this, unless another launcher has started the program.
+  if (const int job = std::min(cores_of_all, cores_of_node);
+      lends && !value_in(environment, default_team_size_variable))
+    environment = changed(environment,
+                          {assignment(default_team_size_variable,
+                                      lending_team_size(job * cores / cores_of_all / count, job))});
+  // Each rank's OpenMP would pin its threads to the same places. A lender must wake on the core
+  // that it has lent, but the cores can be divided only if no other process has them too.
+  const bool binds = (divides && (value_in(environment, "OMP_PROC_BIND") ||
+                                  value_in(environment, "OMP_PLACES"))) ||
+                     (lends && cores_of_all <= cores_of_node && count <= cores);
 
   // Programs name their logs and choose their GPUs by the launcher's variables.
-  const long processes = host::launched_processes_on_node();
   const bool is_one_node = processes == host::number_in_environment("PMI_SIZE");
   const long first_on_node =
       is_one_node ? numbers.first : host::number_in_environment("MPI_LOCALRANKID") * count;

@@ -1,8 +1,9 @@
 // WEFT_STATS accounts for each rank's time, and WEFT_TRACE shows it.
+// REQUIRES: two-cpus
 // RUN: %weftcc -g %s -o %t
 // RUN: env WEFT_STATS=table %weftrun -n 1 -t 2 %t uneven 2>&1 | FileCheck %s --check-prefixes=TABLE,HINT
 // RUN: env WEFT_STATS=table %weftrun -n 1 -t 2 %t even 2>&1 | FileCheck %s --check-prefix=TABLE --implicit-check-not=WEFT_LEND
-// RUN: env WEFT_LEND=1 WEFT_STATS=json:%t.stats WEFT_TRACE=%t.trace %weftrun -n 2 -t 2 %t uneven 2>&1 | count 0
+// RUN: env WEFT_LEND=1 WEFT_STATS=json:%t.stats WEFT_TRACE=%t.trace OMP_NUM_THREADS=1,2 %weftrun -n 2 -t 1 %t uneven 2>&1 | count 0
 // RUN: %python %S/Inputs/check_reports.py %t.stats %t.trace
 // RUN: env WEFT_TRACE=%t.trace %weftrun -n 1 -t 1 %t flood 2>&1 | FileCheck %s --check-prefix=FULL
 // RUN: grep -c '"cat":"message"' %t.trace | FileCheck %s --check-prefix=KEPT

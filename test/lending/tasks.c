@@ -1,5 +1,6 @@
 // Under WEFT_LEND, a rank that waits in MPI runs the tasks of others, and gets
 // its thread back whatever they wait for.
+// REQUIRES: two-cpus
 // RUN: %weftcc %s -o %t
 // RUN: env WEFT_LEND=1 %in_layouts "1x2" %t
 // RUN: not %weftrun -n 1 -t 2 %t 2>&1 | FileCheck %s --check-prefix=OFF
@@ -18,7 +19,7 @@ static void wait_until_borrowed(void) {
     fflush(stdout);
     _exit(1);
   }
-  EVENTUALLY(LOAD(started));
+  AWAIT(LOAD(started));
   STORE(started, 0);
 }
 
@@ -43,7 +44,7 @@ static void taskloop_is_shared(Place place) {
   for (int i = 0; i < 8; ++i) {
     if (omp_get_thread_num() != 0)
       STORE(started, 1);
-    EVENTUALLY(LOAD(started));
+    AWAIT(LOAD(started));
     sum += i + world_rank();
   }
   STORE(started, 0);
@@ -117,7 +118,7 @@ static void messages_move_while_the_task_computes(Place place) {
 #pragma omp task
   {
     STORE(started, 1);
-    EVENTUALLY(LOAD(finished));
+    AWAIT(LOAD(finished));
   }
   wait_until_borrowed();
   signal_rank(1, 1);
@@ -135,7 +136,7 @@ static void lock_holder_borrows_nothing(Place place) {
     }
     return;
   }
-  EVENTUALLY(LOAD(holds));
+  AWAIT(LOAD(holds));
 #pragma omp task
 #pragma omp critical(held)
   STORE(started, 1);

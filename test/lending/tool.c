@@ -1,6 +1,6 @@
-// An OMPT tool sees a borrowed thread as a member of the team.
+// An OMPT tool sees a guest as a member of the team.
 // RUN: %weftcc %s -o %t
-// RUN: env WEFT_LEND=1 %weftrun -n 1 -t 2 %t | FileCheck %s
+// RUN: env WEFT_LEND=1 OMP_NUM_THREADS=2,3 %weftrun -n 1 -t 2 %t | FileCheck %s
 // UNSUPPORTED: sanitize-thread
 
 #include "Inputs/meeting.h"
@@ -55,7 +55,7 @@ int main(void) {
   {
     MPI_Barrier(MPI_COMM_WORLD);
     if (world_rank() == 0)
-      EVENTUALLY(counted_team() == 2);
+      EXPECT_EQUAL(counted_team(), 3);
     MPI_Barrier(MPI_COMM_WORLD);
   }
   MPI_Finalize();

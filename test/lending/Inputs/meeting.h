@@ -13,10 +13,10 @@
 #define ADD(variable, value)                                                   \
   __atomic_add_fetch(&(variable), value, __ATOMIC_SEQ_CST)
 
-/* Whether a rank is waiting yet is up to the kernel's scheduler. */
-#define EVENTUALLY(condition)                                                  \
-  for (int attempt = 0; usleep(500), !(condition); ++attempt)                  \
-  EXPECT(attempt < 20000)
+/* Waits, outside OpenMP and MPI, for what another thread is bound to do. */
+#define AWAIT(condition)                                                       \
+  for (int naps = 0; !(condition); usleep(500))                                \
+  EXPECT(++naps < 40000)
 
 static inline int world_rank(void) {
   int rank;
