@@ -92,6 +92,9 @@ const char *trouble_with_program() {
   if (refers_to({"MPI_Comm_spawn", "MPI_Comm_connect", "MPI_Comm_accept", "MPI_Comm_join",
                  "mpi_comm_spawn", "mpi_comm_connect", "mpi_comm_accept", "mpi_comm_join"}))
     return "may start or connect to other jobs";
+  // The library would run these for whichever rank polls it.
+  if (refers_to({"MPIX_Async_start"}))
+    return "gives the MPI library functions to poll";
   if (refers_to({"ompx_mpi_"}))
     return "uses the mpi clause or <ompx_mpi.h>";
   return nullptr;
