@@ -16,7 +16,7 @@ endif()
 
 # It links to nothing: the clang that loads it supplies the symbols.
 add_library(WeftPlugin MODULE
-  Attribute.cpp Directive.cpp Lowering.cpp Plugin.cpp Pragma.cpp Regions.cpp)
+  Attribute.cpp Directive.cpp Lowering.cpp Plugin.cpp Pragma.cpp Regions.cpp Tools.cpp)
 target_include_directories(WeftPlugin SYSTEM PRIVATE
   "${WEFT_CLANG_INCLUDE_DIR}" "${WEFT_LLVM_INCLUDE_DIR}" "${WEFT_MPICH_INCLUDE_DIR}")
 # The getters of a loop in a template assert where they would otherwise return null.
@@ -28,3 +28,9 @@ set_target_properties(WeftPlugin PROPERTIES
   PREFIX "" CXX_STANDARD 17 UNITY_BUILD ON VISIBILITY_INLINES_HIDDEN ON)
 
 install(TARGETS WeftPlugin LIBRARY DESTINATION lib)
+
+# Not in bin/, where they would take the place of a user's own tools unasked.
+foreach(tool clangd clang-tidy)
+  configure_file(tool.in "${PROJECT_BINARY_DIR}/libexec/editor/${tool}" @ONLY)
+  install(PROGRAMS "${PROJECT_BINARY_DIR}/libexec/editor/${tool}" DESTINATION libexec/editor)
+endforeach()

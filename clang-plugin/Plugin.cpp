@@ -4,6 +4,7 @@
 #include "Attribute.h"
 #include "Pragma.h"
 #include "Regions.h"
+#include "Tools.h"
 #include "clang/AST/DeclGroup.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendPluginRegistry.h"
@@ -26,7 +27,9 @@ public:
     if (Pragmas)
       return;
     Pragmas = handleOpenMPPragmas(PP, Marked);
-    handleOpenMPAttributes(PP, Marked);
+    // This takes the one watcher of tokens, which clangd needs.
+    if (!runsInTool())
+      handleOpenMPAttributes(PP, Marked);
   }
 
   bool HandleTopLevelDecl(DeclGroupRef Group) override {
@@ -50,6 +53,8 @@ class ClauseAction : public PluginASTAction {
     // Nothing is parsed when the input is IR, as in a step of -save-temps.
     if (!CI.hasPreprocessor() || !CI.hasASTContext())
       return std::make_unique<ASTConsumer>();
+    if (runsInTool())
+      turnOnOpenMP(CI.getPreprocessor(), CI.getLangOpts());
     return std::make_unique<ClauseConsumer>(CI);
   }
 

@@ -1,5 +1,5 @@
 #include "Pragma.h"
-#include "Lowering.h"
+#include "Tools.h"
 #include "clang/Basic/DiagnosticParse.h"
 #include "clang/Lex/Pragma.h"
 #include "clang/Lex/Preprocessor.h"
@@ -25,8 +25,13 @@ public:
       return;
     }
     TokenWriter Out(PP, Omp.getLocation());
-    writeDirective(Out, Marked, D, {Introducer.Loc, End});
-    Out.enter(/*ExpandMacros=*/true, /*SeenBefore=*/false);
+    if (runsInTool())
+      writeDirectiveForTool(Out, D, {Introducer.Loc, End});
+    else
+      writeDirective(Out, Marked, D, {Introducer.Loc, End});
+    // clangd insists that the tokens it is shown are in the source's order.
+    Out.enter(/*ExpandMacros=*/true,
+              /*SeenBefore=*/runsInTool() && D.Clause.has_value());
   }
 
 private:

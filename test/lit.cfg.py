@@ -130,7 +130,7 @@ if (build / "toolchain-path").exists():
     config.available_features.add("dev")
 if (source / ".git").exists():
     config.available_features.add("git")
-for tool in ("gcc", "ld.lld", "meson", "automake", "man", "perf", "modulecmd"):
+for tool in ("gcc", "ld.lld", "meson", "automake", "man", "perf", "modulecmd", "clangd"):
     if shutil.which(tool, path=config.environment["PATH"]):
         config.available_features.add(tool)
 if len(os.sched_getaffinity(0)) >= 2:
