@@ -13,6 +13,7 @@ from dataclasses import replace
 
 from constructs import body_is_block, end_of_construct
 from directive import Clause, Directive, top_level
+from loops import EarlyLoopValues
 from source import Form, Line, Piece, Statement, quote_after, statements
 
 MODULE = "ompx_mpi_lowering"
@@ -115,8 +116,8 @@ class Lowering:
                     directive.remove(clause)
         return values
 
-    def _replace(self, directive: Directive, lines: list[Line]) -> None:
-        first, *others = sorted({piece.index for piece in directive.statement.pieces})
+    def _replace(self, statement: Statement, lines: list[Line]) -> None:
+        first, *others = sorted({piece.index for piece in statement.pieces})
         self._replaced |= {first: lines} | {index: [] for index in others}
 
     def _lower(self, index: int, directive: Directive, clause: Clause) -> None:
@@ -126,13 +127,15 @@ class Lowering:
         directive.remove(clause)
         if directive.text.startswith("end"):
             words = "parallel" if clause.start == len("end") else ""
-            self._replace(directive, self._directive([*pieces, Piece(last, 6, words)]))
+            self._replace(directive.statement, self._directive([*pieces, Piece(last, 6, words)]))
             return
         if clause.start == 0:
             pieces.insert(0, Piece(first, 6, "parallel "))
 
         end = end_of_construct(self._statements, index)
         values = self._early_values(directive) if end is not None else {}
+        loop = EarlyLoopValues(self._statements, index, directive)
+        names = ", ".join(f"{name} => ({value})" for name, value in loop.named.items())
         origin, at_clause = self._lines[first], directive.line_of(clause.start)
         place = _literal(f"{origin.file}:{origin.number}")
         # Without `continue`, a directive just before would take the block for its whole body.
@@ -145,16 +148,21 @@ class Lowering:
             *(f"{EARLY_CLAUSES[name]} :: ompx_mpi_{name}" for name in values),
             f"ompx_mpi_over = mpi_clause_needs_a_communicator({parent})",
             *(f"ompx_mpi_{name} = {value}" for name, (_, value) in values.items()),
+            *([f"associate ({names})"] if names else []),
             f"call ompx_mpi_push(ompx_mpi_over, .{str(uniform).lower()}._4, {place})",
         )
         for name, (modifier, _) in values.items():
             pieces.append(Piece(last, 6, f" {name}({modifier}ompx_mpi_{name})"))
-        closing = self._code(origin, "end block")
-        if values and end is not None:
+        pieces.append(Piece(last, 6, loop.schedule))
+        for at, text in loop.statements.items():
+            statement = self._statements[at]
+            self._replace(statement, self._code(self._lines[statement.pieces[0].index], text))
+        closing = self._code(origin, *(["end associate"] if names else []), "end block")
+        if (values or names) and end is not None:
             self._appended[self._statements[end].pieces[-1].index][:0] = closing
         else:
             opening += closing
-        self._replace(directive, opening + self._directive(pieces))
+        self._replace(directive.statement, opening + self._directive(pieces))
         self._keep_region(index, directive, end)
 
     def _keep_region(self, index: int, directive: Directive, end: int | None) -> None:

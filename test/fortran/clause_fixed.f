@@ -28,7 +28,7 @@ c$omp	mpi
 	CALL RANKS(MPI_COMM_WORLD, 6)
 c$omp	end parallel
 C$OMP PARALLEL DO MPI NUM_THREADS(SIZES(1))
-      DO 10 I = 1, 2
+      DO 10 I = 1, SIZES(1)
       DO 20, J = 1, 2
       CALL RANKS(MPI_COMM_WORLD, 4)
    20 CONTINUE

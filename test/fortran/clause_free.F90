@@ -103,6 +103,20 @@ program forms
   !$omp end parallel do
   call expect(calls == 4 .and. total == 4, 'each expression to be evaluated once')
 
+  ! So may the bounds and the chunk size of a loop.
+  calls = 0
+  total = 0
+  !$omp parallel do mpi(world) collapse(2) schedule(dynamic, after_region(1)) &
+  !$omp default(none) shared(world) reduction(+: total)
+  columns: do i = after_region(1), &
+    after_region(2)
+    do j = 1, max(after_region(3), 1)
+      total = total + 1
+      call expect_ranks(world, 3, 'bounds that open regions')
+    end do
+  end do columns
+  call expect(calls == 4 .and. total == 6, 'each bound to be evaluated once')
+
   call names_stay_free(half)
   text = '!$omp parallel mpi'
   call expect(text(16:) == 'mpi', 'a string to stay as it is')
