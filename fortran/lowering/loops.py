@@ -3,6 +3,7 @@ function that they call could open a region of its own, and that would take the 
 those are given names, which are evaluated before the mark is set."""
 
 import re
+from itertools import pairwise
 
 from constructs import DO, NAME
 from directive import Directive, top_level
@@ -14,7 +15,7 @@ CONTROL = re.compile(rf"((?:{NAME}:)?)do(\d*),?({NAME})=(.*)")
 
 def _parts(text: str) -> list[str]:
     commas = [-1, *(match.start() for match in re.finditer(",", top_level(text))), len(text)]
-    return [text[start + 1 : end] for start, end in zip(commas, commas[1:], strict=False)]
+    return [text[start + 1 : end] for start, end in pairwise(commas)]
 
 
 class EarlyLoopValues:

@@ -59,7 +59,7 @@ const Coding &coding_of(MPI_Datatype basic, MPI_Count size) {
   if (basic == MPI_UNSIGNED_LONG)
     return coding_as<unsigned long, std::uint32_t>;
   if (basic == MPI_WCHAR)
-    return coding_as<wchar_t, std::uint16_t>;
+    return coding_as<std::make_unsigned_t<wchar_t>, std::uint16_t>;
   if (is_among({MPI_LONG_DOUBLE, MPI_C_LONG_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX}))
     return coding_as<long double, Quadruple>;
   const bool is_complex = is_among(
