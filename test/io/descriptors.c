@@ -1,7 +1,8 @@
 // A rank uses only descriptors that it has opened, on threads that it started.
 // UNSUPPORTED: sanitize-thread
-// RUN: %weftcc -O1 -D_GNU_SOURCE %s -o %t && rm -rf %t.d && mkdir %t.d && cd %t.d
+// RUN: %weftcc -O1 %s -o %t && rm -rf %t.d && mkdir %t.d && cd %t.d
 // RUN: %in_layouts "1x3" %t
+#define _GNU_SOURCE
 #include "Inputs/files.h"
 
 #include <sched.h>

@@ -2,7 +2,7 @@
 // every node, and atomic mode holds. The calls that tell the kind are replaced.
 // `./dev nfs` runs on real NFS.
 // UNSUPPORTED: sanitize-address, sanitize-thread
-// RUN: %weftcc -O1 -D_GNU_SOURCE %s -o %t && rm -rf %t.d && mkdir %t.d && cd %t.d
+// RUN: %weftcc -O1 %s -o %t && rm -rf %t.d && mkdir %t.d && cd %t.d
 // DEFINE: %{on} = %weftrun -n 2 -t 2 %t
 // RUN: %{on} 6969 rw,vers=4.2,local_lock=none,addr=x reach | FileCheck %s
 // RUN: %{on} 6969 rw,vers=3,nolock,local_lock=all local | FileCheck %s
@@ -12,6 +12,7 @@
 // RUN: %{on} 65735546 rw,user_id=0 local | FileCheck %s
 // RUN: %weftrun -n 1 -t 4 %t bd00bd0 rw,lazystatfs local | FileCheck %s
 // CHECK: done on 4 ranks
+#define _GNU_SOURCE
 #include "Inputs/files.h"
 
 #include <dlfcn.h>
@@ -65,21 +66,18 @@ FILE *fopen(const char *path, const char *mode) {
           "20 1 999:9 / /other rw - nfs x:/ rw,flock,local_lock=none\n"
           "21 1 %u:%u / /a\\040b rw shared:1 - any x:/ %s\n",
           major(here.st_dev), minor(here.st_dev), options);
-  rewind(table);
+  fseek(table, 0, SEEK_SET);
   return table;
 }
 
 FILE *fopen64(const char *path, const char *mode) { return fopen(path, mode); }
 
-#define THIRD_ARGUMENT(name, second)                                           \
-  va_list rest;                                                                \
-  va_start(rest, second);                                                      \
-  void *name = va_arg(rest, void *);                                           \
-  va_end(rest)
-
 // Where locks stay on their node, each rank stands for another node.
 int fcntl(int descriptor, int command, ...) {
-  THIRD_ARGUMENT(argument, command);
+  va_list rest;
+  va_start(rest, command);
+  void *argument = va_arg(rest, void *);
+  va_end(rest);
   if (is_deceived && command == F_SETFL && ((long)argument & O_DIRECT)) {
     bypasses_cache = 1;
     return 0;
@@ -90,7 +88,10 @@ int fcntl(int descriptor, int command, ...) {
 }
 
 int ioctl(int descriptor, unsigned long request, ...) {
-  THIRD_ARGUMENT(argument, request);
+  va_list rest;
+  va_start(rest, request);
+  void *argument = va_arg(rest, void *);
+  va_end(rest);
   if (request != _IOW('f', 154, long))
     return (int)syscall(SYS_ioctl, descriptor, request, argument);
   memcpy(&layout, argument, sizeof layout);
@@ -154,7 +155,7 @@ static void holes(Place me) {
 
 static void atomic_mode(Place me) {
   MPI_File file = scratch_file_with("romio_ds_write", "disable");
-  expect_atomic_accesses(file, me);
+  expect_atomic_accesses(file, me, 300);
   OK(MPI_File_close(&file));
 }
 

@@ -115,7 +115,7 @@ static void append_in_sequence(Place me) {
 static void atomic_mode(Place me) {
   MPI_File file = scratch_file_with("romio_ds_write", " Disable ");
   EXPECT(has_hint(file, "romio_ds_write", "disable"));
-  expect_atomic_accesses(file, me);
+  expect_atomic_accesses(file, me, 300);
   OK(MPI_File_close(&file));
 }
 

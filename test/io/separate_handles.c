@@ -1,8 +1,9 @@
 // A write through one handle survives although it lies in a hole that another
 // handle is reading and writing back at that moment.
 // UNSUPPORTED: sanitize-address, sanitize-thread
-// RUN: %weftcc -O1 -D_GNU_SOURCE %s -o %t && rm -rf %t.d && mkdir %t.d && cd %t.d
+// RUN: %weftcc -O1 %s -o %t && rm -rf %t.d && mkdir %t.d && cd %t.d
 // RUN: %in_layouts "1x2" %t
+#define _GNU_SOURCE
 #include "Inputs/files.h"
 
 #include <stdatomic.h>

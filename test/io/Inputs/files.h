@@ -72,21 +72,20 @@ static inline void view_stripes(MPI_File file, int first, int length,
 }
 
 /* All ranks overwrite and read the same scattered bytes, in atomic mode. */
-static inline void expect_atomic_accesses(MPI_File file, Place me) {
-  enum { COUNT = 300 };
-  int values[COUNT];
+static inline void expect_atomic_accesses(MPI_File file, Place me, int count) {
+  int values[count];
   view_stripes(file, 0, 1, 2);
   OK(MPI_File_set_atomicity(file, 1));
   for (int round = 0; round < 30; ++round) {
-    for (int at = 0; at < COUNT; ++at)
+    for (int at = 0; at < count; ++at)
       values[at] = round * me.size + me.rank;
     MPI_Request request = MPI_REQUEST_NULL;
     OK(round % 2
-           ? MPI_File_write_at(file, 0, values, COUNT, MPI_INT, NO_STATUS)
-           : MPI_File_iwrite_at(file, 0, values, COUNT, MPI_INT, &request));
+           ? MPI_File_write_at(file, 0, values, count, MPI_INT, NO_STATUS)
+           : MPI_File_iwrite_at(file, 0, values, count, MPI_INT, &request));
     OK(MPI_Wait(&request, NO_STATUS));
-    OK(MPI_File_read_at(file, 0, values, COUNT, MPI_INT, NO_STATUS));
-    for (int at = 1; at < COUNT; ++at)
+    OK(MPI_File_read_at(file, 0, values, count, MPI_INT, NO_STATUS));
+    for (int at = 1; at < count; ++at)
       EXPECT_EQUAL(values[at], values[0]);
   }
 }
