@@ -162,7 +162,6 @@ MPI_Info FileHints::to_info(const std::string &filename) const {
   InfoEntries entries;
   for (const HintKey &key : hint_keys)
     entries.emplace_back(key.name, key.show(*this));
-  entries.emplace_back("mpi_memory_alloc_kinds", "mpi,system");
   if (filename.size() < MPI_MAX_INFO_VAL)
     entries.emplace_back("filename", filename);
   return make_info(entries);

@@ -15,6 +15,8 @@
 namespace weft::io {
 namespace {
 
+constexpr useconds_t longest_lock_pause = 50'000;
+
 int class_of_errno(int number) {
   switch (number) {
   case ENOENT:
@@ -272,8 +274,14 @@ void Storage::Lock::take(short type, ProgramsLock programs_lock) {
                                   fcntl(descriptor, F_OFD_GETLK, &holder) == 0 &&
                                   holder.l_type != F_UNLCK && holder.l_pid > 0)
     return;
-  if (patiently([&] { return fcntl(descriptor, F_OFD_SETLKW, &lock); }) < 0)
-    fail_to("lock", storage_.name_);
+  // An NFS client that waits for a lock may sleep for 30 seconds before it asks again.
+  const int command = storage_.system_ == FileSystem::Nfs ? F_OFD_SETLK : F_OFD_SETLKW;
+  for (useconds_t pause = 100; patiently([&] { return fcntl(descriptor, command, &lock); }) < 0;
+       pause = std::min(2 * pause, longest_lock_pause)) {
+    if (errno != EAGAIN && errno != EACCES)
+      fail_to("lock", storage_.name_);
+    usleep(pause);
+  }
   held_ = true;
 }
 
