@@ -1,6 +1,7 @@
 // Making and freeing communicators.
 
 #include "api/comm_arguments.h"
+#include "api/dynamic_processes.h"
 #include "coll/collective.h"
 #include "comm/group_handle.h"
 #include "derive/duplicate.h"
@@ -122,6 +123,8 @@ void Intercomm_create(Comm &local_comm, int local_leader, MPI_Comm peer_comm, in
   MPI_Comm &result = comm_result(newintercomm);
   require_intracomm(local_comm);
   local_comm.check_peer(local_leader, "local leader");
+  if (try_intercomm_to_other_job(local_comm, local_leader, peer_comm, remote_leader, tag, result))
+    return;
   result = handle_for(connect_groups(local_comm, local_leader, [&] {
     const Comm *peer = find_comm(peer_comm);
     if (peer == nullptr)

@@ -4,11 +4,11 @@
 #include "api/dynamic_processes.h"
 
 #include "api/entry.h"
+#include "coll/basic.h"
 #include "comm/error_handler.h"
 #include "host/background.h"
 #include "host/communicators.h"
 #include "host/dynamic_processes.h"
-#include "net/network.h"
 #include "progress/progress_thread.h"
 #include "runtime/program_ranks.h"
 #include "shm/alarm.h"
@@ -23,7 +23,7 @@ constexpr Context highest_portable_tag = 32767;
 class LibraryProgress final : public ProgressSource {
   bool poll_unattended() override {
     if (host::BackgroundAccess::may_poll())
-      host::make_progress(world_for_entries());
+      host::make_progress(MPI_COMM_WORLD);
     return false;
   }
   void watch() override {}
@@ -62,6 +62,21 @@ void keep_library_moving() {
   std::call_once(once, [] { (new LibraryProgress)->register_source(); });
   start_progress_thread();
   shm::wake_progress_thread();
+}
+
+bool try_intercomm_to_other_job(Comm &local, int leader, MPI_Comm peer, int remote_leader, int tag,
+                                MPI_Comm &result) {
+  if (&local.owner != rank_of_process())
+    return false;
+  // Only the leader's peer communicator means anything.
+  bool is_librarys =
+      local.rank == leader && is_host_handle(peer, MPI_COMM_NULL) && peek_comm(peer) == nullptr;
+  coll::broadcast_bytes(local, &is_librarys, sizeof is_librarys, leader);
+  if (is_librarys)
+    join_other_job(local, &result, [&](const host::LocalSide &side) {
+      return side.face(leader, peer, remote_leader, tag);
+    });
+  return is_librarys;
 }
 
 void Comm_spawn_multiple(int count, char *array_of_commands[], char **array_of_argv[],

@@ -38,6 +38,12 @@ MPI_Comm LocalSide::connect(const char *port, MPI_Info info, int root) const {
   return made;
 }
 
+MPI_Comm LocalSide::face(int leader, MPI_Comm peer, int remote_leader, int tag) const {
+  MPI_Comm made = MPI_COMM_NULL;
+  check(mpich.Intercomm_create(comm_, leader, peer, remote_leader, tag, &made));
+  return made;
+}
+
 void set_handler(MPI_Comm comm, MPI_Errhandler handler) {
   check(forward::Comm_set_errhandler(comm, handler));
 }

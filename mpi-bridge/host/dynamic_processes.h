@@ -20,6 +20,8 @@ public:
                  const MPI_Info *infos, int root, int *errors) const;
   MPI_Comm accept(const char *port, MPI_Info info, int root) const;
   MPI_Comm connect(const char *port, MPI_Info info, int root) const;
+  // MPI_Intercomm_create.
+  MPI_Comm face(int leader, MPI_Comm peer, int remote_leader, int tag) const;
 
 private:
   MPI_Comm comm_ = MPI_COMM_NULL;

@@ -79,14 +79,11 @@ class Jobs:
         program = [str(self.programs.threaded(test)), *test.arguments]
         processes = 1 if layout == "threads" else min(2, test.ranks)
         threads, extra = divmod(test.ranks, processes)
+        weftrun = str(self.programs.build / "bin/weftrun")
         if not extra:
-            weftrun = str(self.programs.build / "bin/weftrun")
             return [weftrun, "-n", str(processes), "-t", str(threads), *program]
-        first, second = (
-            ["-n", "1", "-env", "OMP_NUM_THREADS", str(count), *program]
-            for count in (threads + 1, threads)
-        )
-        return [mpiexec, *first, ":", *second]
+        first, second = (["-n", "1", "-t", str(count), *program] for count in (threads + 1, threads))
+        return [weftrun, *first, ":", *second]
 
     def execute(self, test: Test, layout: str) -> Result:
         try:
@@ -97,6 +94,8 @@ class Jobs:
         if self.on_hosts and layout == "hybrid":
             command = [*ON_HOSTS, command[0], "-hosts", "h1,h2", *command[1:]]
             environment = dict(os.environ)
+        if test.directory == "spawn":  # with all transports, an address does not fit a port's name
+            environment |= {"UCX_TLS": "tcp,self", "UCX_LOG_LEVEL": "error"}
         environment.update(setting.split("=", 1) for setting in test.environment)
         environment["JOB_TIME_LIMIT"] = str(self.time_limit or test.time_limit * self.at_once)
         started = time.monotonic()

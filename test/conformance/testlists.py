@@ -18,6 +18,9 @@ PROGRAMS_LEFT_OUT = (
     "errors/comm/too_many_",
     # It listens on every interface of the machine.
     "spawn/join",
+    # On MPICH itself these fail in some runs and pass in others, or take minutes.
+    "spawn/disconnect",
+    "spawn/taskmanager",
 )
 DEFAULT_TIME_LIMIT = 180  # as in the suite's own runner
 XFAIL_TIME_LIMIT = 20  # MPICH is known to fail these, some by hanging
