@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from . import broad, contenders, growth, lending, osu, single, targets
+from . import broad, contenders, crowded, growth, lending, osu, single, targets
 from .launch import Launcher
 from .layout import Layout, cores
 from .papers import fair_chance, lock_granularity, matching_benchmarks, mpi_x_threads
@@ -25,6 +25,7 @@ EXPERIMENTS: dict[str, Callable[[Session, Report], None]] = {
     "matching-benchmarks": matching_benchmarks.run,
     "osu": osu.run,
     "growth": growth.run,
+    "crowded": crowded.run,
     "lending": lending.run,
     "lock-granularity": lock_granularity.run,  # last, because its builds take minutes
 }

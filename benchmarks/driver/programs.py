@@ -48,8 +48,8 @@ def _sources(case: str) -> tuple[str, list[Path]]:
     """The name of the program that holds a case, and its files."""
     if case == "solver":
         return case, [SOURCE / "examples/cg.c"]
-    if case == "start":
-        return case, [BENCHMARKS / "start.c"]
+    if case in ("start", "crowded"):
+        return case, [BENCHMARKS / f"{case}.c"]
     if case == "broad":
         shared = ("harness.h", "clock.c", "data.c", "libraries.c", "line.c")
         own = sorted(BENCHMARKS.glob("broad/*.[ch]"))

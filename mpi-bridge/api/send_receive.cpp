@@ -16,13 +16,21 @@ WEFT_INLINE void send_blocking(Comm &comm, const Outgoing &message, SendMode mod
 
 WEFT_INLINE void send_nonblocking(Comm &comm, const Outgoing &message, SendMode mode,
                                   MPI_Request *result) {
-  make_request(comm.owner, comm.handle, result, [&](UserRequest &request) WEFT_INLINE_LAMBDA {
-    if (mode == SendMode::Standard && !message.is_null() &&
-        try_send_in_slot(message.route, message.buffer))
-      request.reset_as_send();
-    else
+  Endpoint &owner = comm.owner;
+  MPI_Request &handle = required(result, "request");
+  const ObjectSection section(owner.lock);
+  const MPI_Request finished = owner.requests.finished_send(owner);
+  if (mode != SendMode::Standard || message.is_null() ||
+      !try_send_in_slot(message.route, message.buffer)) {
+    make_request(owner, comm.handle, &handle, [&](UserRequest &request) WEFT_INLINE_LAMBDA {
       start_sending(request, Route(message.route), Buffer(message.buffer), mode, true);
-  });
+    });
+    UserRequest &request = *RequestPool::find(handle);
+    if (!request.is_complete())
+      return;
+    owner.requests.give_back(request);
+  }
+  handle = finished;
 }
 
 // MPI_Start finds what to do in the request's `route`, `buffer` and `mode`.

@@ -1,10 +1,9 @@
 #include "base/backoff.h"
 
-#include "base/clock.h"
-
 #include <algorithm>
 #include <sched.h>
 #include <sys/syscall.h>
+#include <thread>
 #include <unistd.h>
 
 namespace weft {
@@ -23,12 +22,23 @@ Nanoseconds measure_lone_yield() {
 
 } // namespace
 
-void yield_core() {
+Nanoseconds yield_core() {
   static const Nanoseconds lone_yield = measure_lone_yield();
   const Nanoseconds start = now();
   sched_yield();
-  spin_limit = now() - start > lone_yield ? std::max(spin_limit / 8, shortest_spin)
-                                          : std::min(spin_limit * 2, longest_spin);
+  const Nanoseconds away = now() - start;
+  spin_limit = away > lone_yield ? std::max(spin_limit / 8, shortest_spin)
+                                 : std::min(spin_limit * 2, longest_spin);
+  return away > lone_yield ? away : 0;
+}
+
+void Backoff::give_way() {
+  if (first_yield_ == 0)
+    first_yield_ = now();
+  if (now() - first_yield_ < longest_nap)
+    yield_core();
+  else
+    std::this_thread::sleep_for(std::chrono::nanoseconds(shortest_nap));
 }
 
 } // namespace weft

@@ -1,35 +1,65 @@
-// How a thread gives way while it waits: how long it spins, and when it yields its core.
+// How a thread gives way while it waits: every time and count that waits use, and the short waits.
+// Those that may last are in progress/wait_loop.h.
 #pragma once
 
+#include "base/clock.h"
 #include "base/compiler.h"
 
 namespace weft {
 
+// Turns of a spin before a thread yields. A yield finds out whether others want the core, and an
+// answer waits for it, so on a free core it is rare.
 inline constexpr unsigned shortest_spin = 4;
 inline constexpr unsigned longest_spin = 2048;
+// A yield costs half of a sleep and its wake-up. So on a shared core a waiter lets the others run
+// this often, which is enough if they all are at the same step, and then sleeps.
+inline constexpr unsigned yields_before_sleep = 3;
+// A core that nobody asks for is not given up sooner, since waking it takes a good part of this.
+inline constexpr Nanoseconds wake_time = 50 * microsecond;
+// A yield that lasts this long has handed a whole time slice to a thread that computes.
+inline constexpr Nanoseconds time_slice = 500 * microsecond;
+// Bound a sleep that nothing will end. Longer waits take longer naps.
+inline constexpr Nanoseconds shortest_nap = 100 * microsecond;
+inline constexpr Nanoseconds longest_nap = 2 * millisecond;
+// By then the other side of a transfer has stopped polling.
+inline constexpr Nanoseconds stalled_transfer = 20 * millisecond;
+// A long wait makes itself known this often, for the report of a hang.
+inline constexpr Nanoseconds report_interval = 100 * millisecond;
 
-// Idle turns before a waiting thread yields. It follows what the yields find, since a count of
-// threads and cores would miss other processes, binding and CPU quotas.
+// The thread's present number of turns. It follows what the yields find, since a count of threads
+// and cores would miss other processes and binding.
 inline WEFT_THREAD_LOCAL unsigned spin_limit = longest_spin;
 
 // Whether other threads have lately been waiting for the caller's core.
 WEFT_INLINE bool core_is_crowded() { return spin_limit < longest_spin / 4; }
 
-// Yields, and adapts spin_limit to whether another thread took the core.
-void yield_core();
+// Yields, and adapts spin_limit to whether another thread took the core. Returns for how long one
+// did, or 0.
+Nanoseconds yield_core();
 
-// For short waits on another thread that needs no help, such as one that holds a lock.
+// Comes before a wait that mostly ends at once, and then needs no progress. False if it has not.
+template <class Condition> WEFT_INLINE bool spin_briefly(Condition holds) {
+  for (unsigned turns = spin_limit / 32; !holds(); cpu_relax())
+    if (turns-- == 0)
+      return false;
+  return true;
+}
+
+// For waits on another thread or process that needs no help, such as one that holds a lock.
 class Backoff {
 public:
   void pause() {
     if (++turns_ < spin_limit / 4)
       cpu_relax();
     else
-      yield_core();
+      give_way();
   }
 
 private:
+  void give_way();
+
   unsigned turns_ = 0;
+  Nanoseconds first_yield_ = 0;
 };
 
 } // namespace weft

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 namespace weft {
 
@@ -69,6 +70,28 @@ WEFT_INLINE void copy_bytes(void *destination, const void *source, std::size_t s
   } else if (size != 0) {
     std::memcpy(to, from, size);
   }
+}
+
+// Up to 8 bytes to and from a word, without a call.
+static_assert(std::endian::native == std::endian::little);
+WEFT_INLINE std::uint64_t gather_word(const std::byte *from, std::size_t size) {
+  if (size == 8)
+    return load_as<std::uint64_t>(from);
+  if (size == 4)
+    return load_as<std::uint32_t>(from);
+  std::uint64_t word = 0;
+  while (size != 0)
+    word = word << 8 | std::to_integer<std::uint64_t>(from[--size]);
+  return word;
+}
+WEFT_INLINE void scatter_word(std::byte *to, std::uint64_t word, std::size_t size) {
+  if (size == 8)
+    std::memcpy(to, &word, 8);
+  else if (size == 4)
+    std::memcpy(to, &word, 4);
+  else
+    for (; size != 0; --size, word >>= 8)
+      *to++ = static_cast<std::byte>(word);
 }
 
 // Writes with string moves what `fill(stage, offset, size)` produces by other stores.

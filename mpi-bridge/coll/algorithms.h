@@ -13,6 +13,9 @@ void exchange_pairwise(const Plan &plan);
 void exchange_sparse(const Plan &plan);
 // In one process: each rank copies its blocks from the senders' buffers.
 void exchange_by_pointers(const Plan &plan);
+// On one node: each rank puts its blocks on the board, and takes what is meant for it. Blocks that
+// do not fit go by the next rule.
+void exchange_on_board(const Plan &plan);
 // All blocks from one process to another travel as one message. The threads share the processes.
 void alltoall_aggregated(const Plan &plan);
 
@@ -30,7 +33,7 @@ void allgather_bruck(const Plan &plan);
 void allgather_multilane(const Plan &plan);
 void allgather_to_leaders(const Plan &plan);
 
-// Up each node's tree, by recursive doubling between the nodes, and down again.
+// Up each node's tree, by recursive doubling between the nodes, and down again. Or on the board.
 void barrier_doubling(const Plan &plan);
 void allreduce_doubling(const Plan &plan);
 void reduce_scatter_doubling(const Plan &plan);
@@ -39,9 +42,9 @@ void allreduce_halving(const Plan &plan);
 void reduce_halving(const Plan &plan);
 void reduce_scatter_halving(const Plan &plan);
 
-// Either reduction for two threads: straight from each other's buffers while those are close, and
-// else as above.
-void reduce_two_threads(const Plan &plan);
+// Either reduction in one process: straight from buffer to buffer while those are close, and else
+// as above.
+void reduce_in_place(const Plan &plan);
 
 void reduce_binomial(const Plan &plan);
 // For two ranks: each sends the other its block.

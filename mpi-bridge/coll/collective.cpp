@@ -1,7 +1,6 @@
 #include "coll/collective.h"
 
 #include "coll/check.h"
-#include "coll/pair.h"
 
 namespace weft::coll {
 namespace {
@@ -9,7 +8,8 @@ namespace {
 WEFT_INLINE void name_steps(Schedule &schedule, State &state, const Position &at, const Call &call,
                             Form form, const char *function) {
   if (!settings.check || !call.is_checked) [[likely]]
-    return select_and_plan(schedule, at, state.traits, call);
+    return select_and_plan(schedule, at,
+                           state.traits | (schedule.may_have_board() ? with_board : 0), call);
   plan_checks(schedule, state, call, form, function);
   schedule.then_unless_failed(
       [&schedule, &state, &at, &call] { select_and_plan(schedule, at, state.traits, call); });
@@ -99,17 +99,42 @@ private:
   const int tag = state.next_tag(Form::Blocking, call);
   Schedule &schedule = state.blocking;
   state.in_blocking_call = true;
-  schedule.begin({.tag = tag, .blocks = true},
+  schedule.begin({.tag = tag, .blocks = true, .board = state.board_for(at)},
                  [&] { name_steps(schedule, state, at, call, Form::Blocking, current_call); });
   state.in_blocking_call = false;
   schedule.finish();
+}
+
+// The round that the algorithms of a barrier and a short allreduce come down to, without the time
+// that a schedule takes to get there. Either may meet the other. False if the call is another.
+WEFT_INLINE bool try_as_one_round(State &state, const Call &call) {
+  const Buffer &input = call.send.base;
+  const bool is_barrier = call.kind == Kind::Barrier;
+  if (state.in_blocking_call ||
+      (!is_barrier && (call.kind != Kind::Allreduce || call.reduction.is_users() ||
+                       !input.type->dense || input.bytes() - 1 >= Board::slot_size - 1)))
+    return false;
+  state.skip_tag();
+  state.in_blocking_call = true;
+  try {
+    if (is_barrier)
+      state.board.meet(agenda_of(Kind::Barrier, barrier_size));
+    else
+      state.board.reduce(agenda_of(Kind::Allreduce, input.bytes()), call.reduction, input.data(),
+                         call.receive.base.data(), input.count, input.bytes());
+  } catch (const Error &) {
+    state.in_blocking_call = false;
+    throw;
+  }
+  state.in_blocking_call = false;
+  return true;
 }
 
 } // namespace
 
 void perform(Comm &comm, const Call &call) {
   auto *const state = static_cast<State *>(comm.collectives.get());
-  if (state == nullptr || state->pair == nullptr || !try_as_pair(*state, comm.owner, call))
+  if (state == nullptr || !state->board.is_open() || !try_as_one_round(*state, call))
     perform_by_schedule(comm, call);
 }
 

@@ -3,6 +3,7 @@
 #include "coll/algorithms.h"
 #include "coll/digest.h"
 #include "coll/patterns.h"
+#include "coll/selection.h"
 #include "coll/traffic.h"
 
 namespace weft::coll {
@@ -141,6 +142,31 @@ void exchange_sparse(const Plan &plan) {
   plan.schedule.act([&balance, &is_balanced] { is_balanced = balance == 0; });
   plan.schedule.then_unless_failed(
       [plan, &input, &is_balanced] { exchange_in_windows(plan, input, is_balanced); });
+}
+
+void exchange_on_board(const Plan &plan) {
+  const Call &call = plan.call;
+  const Comm &comm = plan.comm();
+  const bool is_personal = call.kind == Kind::Alltoall;
+  const std::size_t block = call.send.base.bytes();
+  const std::size_t size = is_personal ? block * comm.size : block;
+  Board *const board = plan.board();
+  if (board == nullptr || size > Board::slot_size) {
+    if (board != nullptr)
+      plan.meet_on_board(block);
+    return plan.schedule.then_unless_failed(
+        [&] { select_and_plan(plan.schedule, plan.at, traits_of(plan.hierarchy()), call); });
+  }
+  plan.schedule.round(agenda_of(call.kind, block), [&](Agenda agenda) {
+    const Buffer &input = call.send.base;
+    input.slice(0, is_personal ? input.count * comm.size : input.count).pack(board->own_slot(size));
+    board->share(agenda, size);
+    for (int position = 0; position < comm.size; ++position)
+      copy_block(
+          call.receive[plan.hierarchy().rank_at(position)],
+          Buffer::of_bytes(board->slot_of(position, size) + (is_personal ? comm.rank * block : 0),
+                           block));
+  });
 }
 
 void exchange_by_pointers(const Plan &plan) {

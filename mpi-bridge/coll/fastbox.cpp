@@ -4,8 +4,7 @@
 #include "p2p/operation.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
-
-#include <deque>
+#include "progress/wait_loop.h"
 
 namespace weft::coll {
 namespace {
@@ -17,54 +16,28 @@ Fastbox *box_at(int maker, FastboxEnd::Key key) {
   return reinterpret_cast<Fastbox *>(shm::resolve(maker, key));
 }
 
-// Only its maker can release a box, so it keeps those that the other end may still use.
-class RetiredBoxes {
-public:
-  // Never destroyed: communicators are still freed while the program exits.
-  static RetiredBoxes &instance() {
-    static auto *const boxes = new RetiredBoxes;
-    return *boxes;
-  }
-
-  // Looks at two boxes for each new one, so the list stays short.
-  void add(FastboxEnd::Key key) {
-    const std::lock_guard guard(mutex_);
-    keys_.push_back(key);
-    for (int looks = 0; looks < 2 && !keys_.empty(); ++looks) {
-      const FastboxEnd::Key oldest = keys_.front();
-      keys_.pop_front();
-      // The acquire pairs with the release in ~FastboxEnd().
-      if (box_at(process.rank, oldest)->is_detached.load(std::memory_order_acquire))
-        shm::own_heap().release(oldest, sizeof(Fastbox));
-      else
-        keys_.push_back(oldest);
-    }
-  }
-
-private:
-  std::mutex mutex_;
-  std::deque<FastboxEnd::Key> keys_;
-};
-
 } // namespace
 
 FastboxEnd::~FastboxEnd() {
   if (key_ != 0)
-    RetiredBoxes::instance().add(key_);
+    shm::own_heap().release_when_unused(key_, sizeof(Fastbox), box_->users);
   else if (box_ != nullptr)
-    box_->is_detached.store(true, std::memory_order_release);
+    box_->users.store(0, std::memory_order_release);
 }
 
 void FastboxEnd::point_at(int peer_rank, const Address &peer, int side) {
   rank = peer_rank;
   peer_ = peer;
   side_ = side;
+  is_woken = must_share_core();
 }
 
 void FastboxEnd::use_box(Fastbox *box) {
   box_ = box;
   mine_ = &box->tiny[side_];
   theirs_ = &box->tiny[1 - side_];
+  if (is_woken)
+    box->has_sleeper.store(true, std::memory_order_relaxed);
 }
 
 FastboxEnd::Key FastboxEnd::make_box() {
@@ -74,6 +47,7 @@ FastboxEnd::Key FastboxEnd::make_box() {
     return 0; // which costs only speed
   }
   use_box(box_at(process.rank, key_));
+  box_->users.store(1, std::memory_order_relaxed);
   return key_;
 }
 
@@ -87,13 +61,15 @@ void FastboxEnd::attach(Key key) {
 bool FastboxEnd::check_if_open() {
   // The acquire pairs with the release in attach().
   is_open_ = box_ != nullptr && box_->is_attached.load(std::memory_order_acquire);
-  if (is_open_)
+  if (is_open_) {
     bell_ = &shm::doorbell_of(peer_);
+    must_wake_ = box_->has_sleeper.load(std::memory_order_relaxed);
+  }
   return is_open_;
 }
 
 bool FastboxEnd::try_send_in_slot(std::uint32_t id, std::uint32_t turn, const Buffer &buffer,
-                                  bool patient) {
+                                  bool blocks) {
   if (!is_open_ && !check_if_open())
     return false;
   // Else both sides could take their tiny slots for full, for good.
@@ -101,15 +77,13 @@ bool FastboxEnd::try_send_in_slot(std::uint32_t id, std::uint32_t turn, const Bu
     announce();
   Fastbox::Slot &slot = box_->slots[side_][turn % Fastbox::depth];
   // The acquire pairs with the release in take_from_slot().
-  for (unsigned turns = patient ? spin_limit / 64 : 0; slot.id.load(std::memory_order_acquire) != 0;
-       cpu_relax())
-    if (turns-- == 0)
-      return false;
+  const auto is_free = [&] { return slot.id.load(std::memory_order_acquire) == 0; };
+  if (!(blocks ? spin_briefly(is_free) : is_free()))
+    return false;
   const std::size_t size = buffer.bytes();
   buffer.pack(slot.data.data());
   slot.size = static_cast<std::uint32_t>(size);
   slot.id.store(id, std::memory_order_release);
-  bell_->ring();
   __builtin_prefetch(&box_->slots[side_][(turn + 1) % Fastbox::depth]);
   count(Counter::shared_lines_written, (size + 7) / cache_line + 1);
   return true;

@@ -11,7 +11,6 @@
 #include "datatype/buffer.h"
 #include "shm/heap.h"
 
-#include <bit>
 #include <optional>
 
 namespace weft::coll {
@@ -43,34 +42,12 @@ struct Fastbox {
 
   // Indexed by the sender's side.
   alignas(cache_line) std::array<TinySlots, 2> tiny;
-  // Written by the side that did not make the box.
-  alignas(cache_line) std::atomic<bool> is_attached;
-  std::atomic<bool> is_detached;
+  alignas(cache_line) std::atomic<bool> is_attached; // by the side that did not make it
+  std::atomic<bool> has_sleeper;                     // see FastboxEnd::is_woken
+  std::atomic<std::uint32_t> users;                  // but for its maker
   alignas(cache_line) std::array<std::array<Slot, depth>, 2> slots;
 };
 static_assert(sizeof(Fastbox::tiny) == cache_line);
-
-// Up to 8 bytes to and from a word, without a call.
-static_assert(std::endian::native == std::endian::little);
-WEFT_INLINE std::uint64_t gather_word(const std::byte *from, std::size_t size) {
-  if (size == 8)
-    return load_as<std::uint64_t>(from);
-  if (size == 4)
-    return load_as<std::uint32_t>(from);
-  std::uint64_t word = 0;
-  while (size != 0)
-    word = word << 8 | std::to_integer<std::uint64_t>(from[--size]);
-  return word;
-}
-WEFT_INLINE void scatter_word(std::byte *to, std::uint64_t word, std::size_t size) {
-  if (size == 8)
-    std::memcpy(to, &word, 8);
-  else if (size == 4)
-    std::memcpy(to, &word, 4);
-  else
-    for (; size != 0; --size, word >>= 8)
-      *to++ = static_cast<std::byte>(word);
-}
 
 // One rank's end of a fastbox. Side 0 makes the box and sends its key; until side 1 has attached
 // it, all messages go the ordinary way. Under the rank's lock.
@@ -88,28 +65,18 @@ public:
   Key make_box();
   void attach(Key key);
 
-  // `turn` chooses the slot, and should count up. A `patient` sender waits a moment for it.
+  // `turn` chooses the slot, and should count up. A sender that `blocks` waits a moment for it.
   WEFT_INLINE bool try_send(std::uint32_t id, std::uint32_t turn, const Buffer &buffer,
-                            bool patient) {
+                            bool blocks) {
     const std::size_t size = buffer.bytes();
-    if (size <= Fastbox::tiny_size && buffer.is_contiguous() &&
-        try_send_word(id, gather_word(buffer.data(), size), size))
-      return true;
-    return size <= Fastbox::largest_size && try_send_in_slot(id, turn, buffer, patient);
-  }
-  WEFT_INLINE bool try_send_word(std::uint32_t id, std::uint64_t word, std::size_t size) {
-    const unsigned full = (state_ >> Fastbox::phases_at ^ peer_has_taken_) & 3;
-    if (full == 3 || !is_open_)
+    if (!(size <= Fastbox::tiny_size && buffer.is_contiguous() &&
+          try_send_word(id, gather_word(buffer.data(), size), size)) &&
+        (size > Fastbox::largest_size || !try_send_in_slot(id, turn, buffer, blocks)))
       return false;
-    // Only stores: a load would wait for the line, and let the peer take it back meanwhile.
-    const unsigned index = full & 1;
-    mine_->data[index] = word;
-    mine_->id[index].store(id, std::memory_order_relaxed);
-    state_ = (state_ & ~(0xffU << 8 * index)) | size << 8 * index;
-    state_ ^= 1U << (Fastbox::phases_at + index);
-    announce();
-    bell_->ring();
-    count(Counter::shared_lines_written);
+    if (must_wake_ || !blocks)
+      bell_->ring();
+    else
+      bell_->ring_after_fence();
     return true;
   }
 
@@ -135,18 +102,13 @@ public:
       return std::nullopt;
     return take_from_slot(turn, buffer);
   }
-  // After a send. Takes the message only if it is in the shared line and has this size.
-  WEFT_INLINE bool try_receive_word(std::uint32_t id, std::uint64_t &word, std::size_t size) {
-    const std::optional<TinyMessage> found = find_tiny(id);
-    if (!found || found->size() != size)
-      return false;
-    word = take_tiny(*found);
-    return true;
-  }
 
   int rank = MPI_UNDEFINED; // of the other end
   // The last small message came the ordinary way, so the next one may too.
   bool was_bypassed = true;
+  // A fence holds a sender up until the line has come to it. So in a blocking collective, the
+  // doorbell is sure to ring only if the rank has expected to sleep. Else it must take naps.
+  bool is_woken = false;
 
 private:
   struct TinyMessage {
@@ -156,6 +118,20 @@ private:
     unsigned index;
   };
 
+  WEFT_INLINE bool try_send_word(std::uint32_t id, std::uint64_t word, std::size_t size) {
+    const unsigned full = (state_ >> Fastbox::phases_at ^ peer_has_taken_) & 3;
+    if (full == 3 || !is_open_)
+      return false;
+    // Only stores: a load would wait for the line, and let the peer take it back meanwhile.
+    const unsigned index = full & 1;
+    mine_->data[index] = word;
+    mine_->id[index].store(id, std::memory_order_relaxed);
+    state_ = (state_ & ~(0xffU << 8 * index)) | size << 8 * index;
+    state_ ^= 1U << (Fastbox::phases_at + index);
+    announce();
+    count(Counter::shared_lines_written);
+    return true;
+  }
   WEFT_INLINE std::optional<TinyMessage> find_tiny(std::uint32_t id) const {
     // The acquire pairs with the release in announce().
     const std::uint32_t state = theirs_->state.load(std::memory_order_acquire);
@@ -186,7 +162,7 @@ private:
 
   void use_box(Fastbox *box);
   bool check_if_open();
-  bool try_send_in_slot(std::uint32_t id, std::uint32_t turn, const Buffer &buffer, bool patient);
+  bool try_send_in_slot(std::uint32_t id, std::uint32_t turn, const Buffer &buffer, bool blocks);
   std::size_t take_from_slot(std::uint32_t turn, const Buffer &buffer);
 
   Fastbox *box_ = nullptr;
@@ -196,6 +172,7 @@ private:
   Key key_ = 0;
   Address peer_{};
   int side_ = 0;
+  bool must_wake_ = false;
   bool is_open_ = false;    // both ends watch the box
   std::uint32_t state_ = 0; // as the peer can see it
   // A bit for each tiny slot.

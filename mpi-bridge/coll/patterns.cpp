@@ -1,6 +1,23 @@
 #include "coll/patterns.h"
 
 namespace weft::coll {
+namespace {
+
+// False if the ranks have only agreed on a size for which the board has no room.
+bool reduce_on_board(const Plan &plan, Board &board, Partial &partial) {
+  const std::size_t size = partial.bytes();
+  if (partial.reduction == nullptr || size == 0 || size > Board::slot_size) {
+    plan.meet_on_board(size);
+    return size <= Board::slot_size || plan.schedule.has_failed();
+  }
+  const std::byte *const input = std::exchange(partial.value, partial.need_room(plan.schedule));
+  plan.schedule.round(agenda_of(plan.call.kind, size), [&](Agenda agenda) {
+    board.reduce(agenda, *partial.reduction, input, partial.room, partial.items, size);
+  });
+  return true;
+}
+
+} // namespace
 
 void gather_up(const Plan &plan, const Tree &tree, const PackedBlocks &blocks, const Buffer &own) {
   const bool is_leaf = tree.has_parent() && tree.children().empty();
@@ -45,6 +62,8 @@ void allgather_by_bruck(const Plan &plan, const PackedBlocks &all, const Buffer 
 }
 
 void meet_in_process(const Plan &plan) {
+  if (board_of_process(plan) != nullptr)
+    return plan.meet_on_board(0);
   const Tree tree = plan.at.tree(plan.at.process);
   Partial empty{};
   reduce_up(plan, tree, empty);
@@ -53,6 +72,8 @@ void meet_in_process(const Plan &plan) {
 }
 
 void allreduce_by_doubling(const Plan &plan, Partial &partial) {
+  if (Board *const board = plan.board(); board != nullptr && reduce_on_board(plan, *board, partial))
+    return;
   const Position &at = plan.at;
   reduce_up(plan, at.lane, partial);
   if (at.lane.has_parent() || at.cube.is_guest) {

@@ -8,6 +8,9 @@ namespace weft::coll {
 // Long data moves in segments of this size, so that the steps of its way overlap.
 inline constexpr std::size_t segment_size = 128 * 1024;
 
+// From this size on, two ranks of a node do better to combine a half each than to swap all.
+inline constexpr std::size_t shortest_halved_swap = 32 * 1024;
+
 // Receives the buffer from the parent, and starts to send it to the children.
 WEFT_INLINE void pass_down(const Plan &plan, const Tree &tree, const Buffer &buffer) {
   if (tree.has_parent()) {
@@ -34,16 +37,30 @@ void trade_by_bruck(const Plan &plan, const Level &level, const PackedBlocks &al
 
 void allgather_by_bruck(const Plan &plan, const PackedBlocks &all, const Buffer &own);
 
+// Null unless the collective has one, and all its ranks are in one process.
+inline Board *board_of_process(const Plan &plan) {
+  return plan.at.process.size() == plan.hierarchy().size() ? plan.board() : nullptr;
+}
+
 // A copy of `mine` from each rank of the process, by position. The steps that follow may read it.
 template <class T> const T *share_in_process(const Plan &plan, const T &mine) {
   const Subtree &process = plan.at.process;
-  const Tree tree = plan.at.tree(process);
   // NOLINTNEXTLINE(bugprone-sizeof-expression): within a process, the value may be a pointer
   const std::size_t size = sizeof mine;
   const PackedBlocks all = PackedBlocks::for_relay(plan.schedule, process, size);
-  gather_up(plan, tree, all, Buffer::of_bytes(plan.schedule.make(mine), size));
-  pass_down(plan, tree, all[process]);
-  plan.wait();
+  if (Board *const board = board_of_process(plan)) {
+    plan.schedule.round(agenda_of(plan.call.kind, plan.bytes), [&](Agenda agenda) {
+      std::memcpy(board->own_slot(size), static_cast<const void *>(&mine), size);
+      board->share(agenda, size);
+      for (int position = 0; position < process.size(); ++position)
+        std::memcpy(all[position].data(), board->slot_of(position, size), size);
+    });
+  } else {
+    const Tree tree = plan.at.tree(process);
+    gather_up(plan, tree, all, Buffer::of_bytes(plan.schedule.make(mine), size));
+    pass_down(plan, tree, all[process]);
+    plan.wait();
+  }
   return reinterpret_cast<const T *>(all[process].data());
 }
 

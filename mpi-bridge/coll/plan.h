@@ -32,6 +32,11 @@ struct Plan {
     schedule.receive({at.hierarchy.rank_at(position)}, buffer, length);
   }
   WEFT_INLINE void wait() const { schedule.wait(); }
+  WEFT_INLINE Board *board() const { return schedule.board(); }
+  // The ranks compare their kind of call and `size`, in a round on the board that moves no data.
+  WEFT_INLINE void meet_on_board(std::size_t size) const {
+    schedule.round(agenda_of(call.kind, size), [this](Agenda agenda) { board()->meet(agenda); });
+  }
   bool has_signal_from(int position) const {
     return schedule.has_signal_from(at.hierarchy.rank_at(position));
   }
@@ -43,7 +48,7 @@ using Algorithm = void (*)(const Plan &);
 
 // How the ranks make sure that all of them turn to the algorithm for long data.
 enum class Handshake : std::uint8_t {
-  InAlgorithm, // its first message is one that the short algorithm cannot have sent
+  InAlgorithm, // it begins with a step at which the short algorithm fails
   // These two run the messages of the short algorithm empty, which fails on all ranks or on none.
   EmptyAllreduce,
   EmptyAllgather,

@@ -160,9 +160,11 @@ void Schedule::start_receiving(Peer from, void *address, MPI_Count items, const 
                       end->expects(expected);
   // A peer that needs this rank's progress is not that quick, and gets it a moment later.
   const int tag = options_.tag | tag::first_contact;
-  for (unsigned turns = is_due ? spin_limit / 32 : 0; turns != 0; --turns, cpu_relax())
-    if (const auto size = end->try_receive(tag, tag::sequence_of(tag), buffer))
-      return check_length(from, *size, expected, length);
+  std::optional<std::size_t> size;
+  if (is_due && spin_briefly([&]() WEFT_INLINE_LAMBDA {
+        return (size = end->try_receive(tag, tag::sequence_of(tag), buffer)).has_value();
+      }))
+    return check_length(from, *size, expected, length);
   add_receive(from, end, buffer, length);
 }
 
@@ -263,6 +265,7 @@ void Schedule::await_messages() {
     const std::size_t awaited = collected_;
     const Message &message = *messages_[awaited];
     Awaited shown{.request = message.has_request ? &message.request : nullptr, .operation = this};
+    shown.rings_no_bell = message.fastbox != nullptr && !message.fastbox->is_woken;
     if (expects_everyone_) [[unlikely]] {
       shown.collective = comm.group->table();
       shown.collective_context = comm.context;

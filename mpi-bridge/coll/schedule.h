@@ -9,6 +9,7 @@
 // and sends messages of a wrong length, which pass the failure on. The error is thrown at the end.
 #pragma once
 
+#include "coll/board.h"
 #include "coll/fastbox.h"
 #include "coll/tag.h"
 #include "datatype/reduction.h"
@@ -50,6 +51,7 @@ public:
     int tag;
     bool blocks;
     bool uses_fastboxes = true;
+    Board *board = nullptr; // only if it blocks
     const Observer *observer = nullptr;
   };
 
@@ -157,10 +159,25 @@ public:
   bool has_signal_from(int rank) const {
     return !signals_.empty() && std::ranges::find(signals_, rank) != signals_.end();
   }
-  // For then(), within one group: the next message to each peer may take its fastbox once more.
-  void allow_second_contact() {
-    options_.tag |= tag::between_groups;
-    sent_to_ = received_from_ = options_.uses_fastboxes ? 0 : ~std::uint64_t{0};
+  // Whether the collective may have a board, and that board. All ranks get the same answers, and
+  // must ask for the board at the same step.
+  bool may_have_board() const { return options_.board != nullptr; }
+  WEFT_INLINE Board *board() {
+    return may_have_board() && options_.board->open() ? options_.board : nullptr;
+  }
+  // The remaining steps do without.
+  void leave_board() { options_.board = nullptr; }
+  // Calls `take_part(agenda)`, which is one round on the board. It fails on all ranks or on none.
+  template <class TakePart> WEFT_INLINE void round(Agenda agenda, TakePart take_part) {
+    wait();
+    try {
+      if (has_failed()) [[unlikely]]
+        options_.board->meet(Agenda::Failed);
+      else
+        take_part(agenda);
+    } catch (const std::exception &) {
+      note_current_error();
+    }
   }
   // The following waits are for all ranks of the group, as the report of a deadlock may assume.
   void expect_everyone(bool everyone) { expects_everyone_ = everyone; }

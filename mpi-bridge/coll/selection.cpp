@@ -13,8 +13,7 @@ constexpr Traits few_ranks = 4;
 constexpr Traits one_process = 8;
 constexpr Traits one_node = 16;
 constexpr Traits no_threads = 32; // one rank in each process
-constexpr Traits two_threads = two_ranks | one_process;
-constexpr std::size_t trait_combinations = 64;
+constexpr std::size_t trait_combinations = 2 * with_board;
 
 constexpr int most_of_few_ranks = 4;
 constexpr std::size_t KiB = 1024;
@@ -41,54 +40,56 @@ constexpr std::uint32_t all_others = ~0U;
 // name another one for long data, from which size on, and how the ranks turn to it together.
 // clang-format off
 constexpr auto rules = std::to_array<Rule>({
-    {kinds(Barrier),            two_groups,           {barrier_between_groups}},
-    {kinds(Bcast),              two_groups,           {bcast_between_groups}},
-    {allgathers,                two_groups,           {allgather_between_groups}},
-    {kinds(Reduce),             two_groups,           {reduce_between_groups}},
-    {kinds(Allreduce),          two_groups,           {allreduce_between_groups}},
-    {reduce_scatters,           two_groups,           {reduce_scatter_between_groups}},
-    {all_others,                two_groups,           {exchange_linear}},
+    {kinds(Barrier),              two_groups,              {barrier_between_groups}},
+    {kinds(Bcast),                two_groups,              {bcast_between_groups}},
+    {allgathers,                  two_groups,              {allgather_between_groups}},
+    {kinds(Reduce),               two_groups,              {reduce_between_groups}},
+    {kinds(Allreduce),            two_groups,              {allreduce_between_groups}},
+    {reduce_scatters,             two_groups,              {reduce_scatter_between_groups}},
+    {all_others,                  two_groups,              {exchange_linear}},
 
-    {kinds(Barrier),            any,                  {barrier_doubling}},
+    {kinds(Barrier),              any,                     {barrier_doubling}},
 
-    {rooted_movements,          two_ranks,            {exchange_pairwise}},
-    {allgathers | alltoalls,    two_ranks,            {exchange_pairwise}},
+    {rooted_movements,            two_ranks,               {exchange_pairwise}},
+    {allgathers | alltoalls,      two_ranks,               {exchange_pairwise}},
 
-    {kinds(Bcast),              any,                  {bcast_binomial, bcast_pipelined, 256 * KiB, FollowRoot}},
-    {kinds(BcastFromLeaders),   any,                  {bcast_from_leaders}},
+    {kinds(Bcast),                any,                     {bcast_binomial, bcast_pipelined, 256 * KiB, FollowRoot}},
+    {kinds(BcastFromLeaders),     any,                     {bcast_from_leaders}},
 
-    {kinds(Gather, Scatter),    few_ranks,            {exchange_linear}},
-    {kinds(Gather),             any,                  {gather_binomial, exchange_linear, 4 * KiB, AskRoot}},
-    {kinds(Scatter),            any,                  {scatter_binomial, exchange_linear, 4 * KiB, FollowRoot}},
+    {kinds(Gather, Scatter),      few_ranks,               {exchange_linear}},
+    {kinds(Gather),               any,                     {gather_binomial, exchange_linear, 4 * KiB, AskRoot}},
+    {kinds(Scatter),              any,                     {scatter_binomial, exchange_linear, 4 * KiB, FollowRoot}},
 
-    {allgathers | alltoalls,    few_ranks,            {exchange_linear}},
-    {kinds(Allgather),          one_process,          {allgather_bruck, exchange_by_pointers, 8 * KiB, EmptyAllgather}},
-    {allgathers | alltoalls,    one_process,          {exchange_by_pointers}},
-    {kinds(Allgather),          any,                  {allgather_bruck, allgather_multilane, 256 * KiB, EmptyAllgather}},
-    {kinds(Allgatherv),         any,                  {allgather_bruck, allgather_multilane, 256 * KiB, CompareSizes}},
-    {kinds(AllgatherToLeaders), any,                  {allgather_to_leaders}},
-    {kinds(Alltoall),           no_threads,           {exchange_linear}},
-    {kinds(Alltoall),           any,                  {alltoall_aggregated, exchange_linear, 257, CompareSizes}},
-    {alltoalls,                 any,                  {exchange_sparse}},
+    {allgathers | alltoalls,      few_ranks,               {exchange_linear}},
+    {kinds(Allgather, Alltoall),  with_board,              {exchange_on_board}},
+    {kinds(Allgather),            one_process,             {allgather_bruck, exchange_by_pointers, 8 * KiB, EmptyAllgather}},
+    {allgathers | alltoalls,      one_process,             {exchange_by_pointers}},
+    {kinds(Allgather),            any,                     {allgather_bruck, allgather_multilane, 256 * KiB, EmptyAllgather}},
+    {kinds(Allgatherv),           any,                     {allgather_bruck, allgather_multilane, 256 * KiB, CompareSizes}},
+    {kinds(AllgatherToLeaders),   any,                     {allgather_to_leaders}},
+    {kinds(Alltoall),             no_threads,              {exchange_linear}},
+    {kinds(Alltoall),             any,                     {alltoall_aggregated, exchange_linear, 257, CompareSizes}},
+    {alltoalls,                   any,                     {exchange_sparse}},
 
-    {kinds(Reduce),             two_threads,          {reduce_binomial, reduce_two_threads, 256 * KiB, AskRoot}},
-    {kinds(Reduce),             few_ranks | one_node, {reduce_binomial, reduce_halving, 256 * KiB, AskRoot}},
-    {kinds(Reduce),             two_ranks,            {reduce_binomial}},
-    {kinds(Reduce),             one_node,             {reduce_binomial, reduce_halving, 8 * KiB + 1, AskRoot}},
-    {kinds(Reduce),             any,                  {reduce_binomial, reduce_halving, 64 * KiB, AskRoot}},
+    {kinds(Reduce),               few_ranks | one_process, {reduce_binomial, reduce_in_place, 256 * KiB, AskRoot}},
+    {kinds(Reduce),               one_process,             {reduce_binomial, reduce_in_place, 8 * KiB + 1, AskRoot}},
+    {kinds(Reduce),               few_ranks | one_node,    {reduce_binomial, reduce_halving, 256 * KiB, AskRoot}},
+    {kinds(Reduce),               two_ranks,               {reduce_binomial}},
+    {kinds(Reduce),               one_node,                {reduce_binomial, reduce_halving, 8 * KiB + 1, AskRoot}},
+    {kinds(Reduce),               any,                     {reduce_binomial, reduce_halving, 64 * KiB, AskRoot}},
 
-    {kinds(Allreduce),          two_threads,          {allreduce_doubling, reduce_two_threads, 4 * KiB, InAlgorithm}},
-    {kinds(Allreduce),          two_ranks | one_node, {allreduce_doubling, allreduce_halving, 32 * KiB, EmptyAllreduce}},
-    {kinds(Allreduce),          two_ranks,            {allreduce_doubling}},
-    {kinds(Allreduce),          one_node,             {allreduce_doubling, allreduce_halving, 4 * KiB, EmptyAllreduce}},
-    {kinds(Allreduce),          any,                  {allreduce_doubling, allreduce_halving, 32 * KiB, EmptyAllreduce}},
+    {kinds(Allreduce),            one_process,             {allreduce_doubling, reduce_in_place, 4 * KiB, InAlgorithm}},
+    {kinds(Allreduce),            two_ranks | one_node,    {allreduce_doubling, allreduce_halving, shortest_halved_swap, EmptyAllreduce}},
+    {kinds(Allreduce),            two_ranks,               {allreduce_doubling}},
+    {kinds(Allreduce),            one_node,                {allreduce_doubling, allreduce_halving, 4 * KiB, EmptyAllreduce}},
+    {kinds(Allreduce),            any,                     {allreduce_doubling, allreduce_halving, 32 * KiB, EmptyAllreduce}},
 
-    {reduce_scatters,           two_ranks,            {reduce_scatter_pairwise}},
-    {reduce_scatters,           one_node,             {reduce_scatter_doubling, reduce_scatter_halving, 4 * KiB, EmptyAllreduce}},
-    {reduce_scatters,           any,                  {reduce_scatter_doubling, reduce_scatter_halving, 32 * KiB, EmptyAllreduce}},
+    {reduce_scatters,             two_ranks,               {reduce_scatter_pairwise}},
+    {reduce_scatters,             one_node,                {reduce_scatter_doubling, reduce_scatter_halving, 4 * KiB, EmptyAllreduce}},
+    {reduce_scatters,             any,                     {reduce_scatter_doubling, reduce_scatter_halving, 32 * KiB, EmptyAllreduce}},
 
-    {kinds(Scan, Exscan),       any,                  {scan_binomial}},
-    {all_others,                any,                  {exchange_linear}},
+    {kinds(Scan, Exscan),         any,                     {scan_binomial}},
+    {all_others,                  any,                     {exchange_linear}},
 });
 // clang-format on
 

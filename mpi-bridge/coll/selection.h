@@ -7,6 +7,9 @@ namespace weft::coll {
 
 // What the choice depends on, besides the kind of call and its size. All ranks find the same.
 using Traits = std::uint8_t;
+// Of a call, and never among those of a hierarchy.
+inline constexpr Traits with_board = 64;
+
 Traits traits_of(const Hierarchy &by_locality);
 
 // Names the steps of the call.

@@ -5,8 +5,11 @@ namespace weft::coll {
 State::State(Comm &comm)
     : comm(comm), by_locality(Hierarchy::of(*comm.group, Hierarchy::Order::ByLocality), comm.rank),
       traits(traits_of(by_locality.hierarchy)),
-      fastboxes(std::make_shared<Fastboxes>(comm, by_locality)), blocking(comm, fastboxes->ends()) {
-}
+      fastboxes(std::make_shared<Fastboxes>(comm, by_locality)), blocking(comm, fastboxes->ends()),
+      board(comm, by_locality),
+      // The search for deadlocks follows messages.
+      may_have_board_(comm.size > 1 && by_locality.node.size() == comm.size && !comm.is_inter() &&
+                      !settings.check) {}
 
 std::unique_ptr<Schedule> State::take_schedule() {
   std::unique_ptr<Schedule> schedule(spare_.exchange(nullptr));
@@ -20,11 +23,8 @@ void State::give_back(std::unique_ptr<Schedule> schedule) {
 
 void State::count_towards_fastboxes(Form form) {
   calls_until_fastboxes_ = form == Form::Persistent ? 0 : calls_until_fastboxes_ - 1;
-  if (calls_until_fastboxes_ != 0)
-    return;
-  fastboxes->open(comm, tag::fastbox_key);
-  if (comm.size == 2 && !fastboxes->ends().empty() && !comm.is_inter() && !settings.check)
-    pair = &fastboxes->ends().front();
+  if (calls_until_fastboxes_ == 0)
+    fastboxes->open(comm, tag::fastbox_key);
 }
 
 const Position &State::by_rank() {

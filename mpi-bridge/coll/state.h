@@ -29,9 +29,14 @@ public:
     return tag::of(made_[series / tag::persistent]++, series);
   }
 
-  // The same in two steps, for a blocking call on an intracommunicator that has its fastboxes.
-  int upcoming_tag() const { return tag::of(made_[0], 0); }
+  // The same for a blocking call that sends no message.
   void skip_tag() { ++made_[0]; }
+
+  // For a blocking call that has taken its tag. Null unless it may use the board.
+  WEFT_INLINE Board *board_for(const Position &at) {
+    const bool is_due = board.is_open() || (may_have_board_ && made_[0] >= calls_before_shortcuts);
+    return is_due && &at == &by_locality ? &board : nullptr;
+  }
 
   // A scan, and an operator that does not commute, need the ranks in their order.
   WEFT_INLINE const Position &position_for(const Call &call) {
@@ -50,15 +55,18 @@ public:
   const Traits traits;
   const std::shared_ptr<Fastboxes> fastboxes;
   Schedule blocking;
-  FastboxEnd *pair = nullptr; // see pair.h
+  Board board;
   bool in_blocking_call = false;
 
 private:
   void count_towards_fastboxes(Form form);
   const Position &by_rank();
 
-  // A communicator that is used only a few times is not worth their memory.
-  int calls_until_fastboxes_ = 4;
+  // A communicator that is used only a few times is not worth the memory of a board and boxes.
+  static constexpr int calls_before_shortcuts = 4;
+
+  const bool may_have_board_;
+  int calls_until_fastboxes_ = calls_before_shortcuts;
   std::array<std::uint32_t, 8> made_{};
   std::unique_ptr<const Position> by_rank_;
   std::atomic<Schedule *> spare_ = nullptr;

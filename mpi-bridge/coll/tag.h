@@ -6,8 +6,7 @@
 
 namespace weft::coll::tag {
 
-// A message between the two groups of an intercommunicator. Within a group, one in the second part
-// of a collective.
+// A message between the two groups of an intercommunicator.
 inline constexpr int between_groups = 1;
 // The first message of a collective between two ranks that have a fastbox. Its tag is its id there.
 inline constexpr int first_contact = 2;
@@ -22,8 +21,9 @@ inline constexpr int nonblocking = 32;
 // The remaining bits count the collectives of a series.
 inline constexpr int sequence_shift = 6;
 
-// No collective has it, since only persistent ones have an odd start.
+// No collective has these, since only persistent ones have an odd start.
 inline constexpr int fastbox_key = odd_start;
+inline constexpr int board_key = odd_start | first_contact;
 
 constexpr int of(std::uint32_t sequence, int series) {
   return static_cast<int>(sequence << sequence_shift & INT_MAX) | series;

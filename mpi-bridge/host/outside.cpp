@@ -18,10 +18,14 @@ void poll_briefly(int count, const MPI_Request *requests) {
   for (int index = 0; index < count; ++index) {
     if (!is_host_handle(requests[index], MPI_REQUEST_NULL))
       continue;
-    for (unsigned turns = spin_limit / 16; mpich.X_Request_is_complete(requests[index]) == 0;) {
-      if (turns-- == 0)
-        return yield_core(); // which finds out whether polling keeps others from the core
+    const auto is_complete = [&] { return mpich.X_Request_is_complete(requests[index]) != 0; };
+    const auto completes = [&] {
       mpich.X_Stream_progress(MPIX_STREAM_NULL);
+      return is_complete();
+    };
+    if (!is_complete() && !spin_briefly(completes) && !spin_briefly(completes)) {
+      yield_core(); // which finds out whether polling keeps others from the core
+      return;
     }
   }
 }

@@ -1,9 +1,8 @@
 #include "host/text_exchange.h"
 
+#include "base/backoff.h"
 #include "host/communicators.h"
 #include "host/mpich.h"
-
-#include <thread>
 
 namespace weft::host {
 namespace {
@@ -11,9 +10,8 @@ namespace {
 // Most processes wait for their turn, and may share a core with the one that works.
 template <class Test> void sleep_until_done(Test test) {
   int done = 0;
-  for (unsigned turn = 0; check(test(&done)), done == 0; ++turn)
-    if (turn >= 1000)
-      std::this_thread::sleep_for(std::chrono::microseconds(100));
+  for (Backoff backoff; check(test(&done)), done == 0;)
+    backoff.pause();
 }
 
 } // namespace

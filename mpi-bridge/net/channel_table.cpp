@@ -33,6 +33,8 @@ void put_in_inbox(std::uint32_t mailbox, const Header &header, const std::byte *
   if (header.kind == PacketKind::Cancel) [[unlikely]]
     shm::expect_urgent_packet(process.rank);
   inbox_of(mailbox).push(header, payload);
+  if (header.kind == PacketKind::Rts)
+    inbox_of(mailbox).ask_for_watch();
 }
 
 void ChannelTable::deliver(std::uint32_t mailbox, const Header &header, const std::byte *payload) {

@@ -54,7 +54,7 @@ void end_lending_team(const kmp_lending_team_t *team) {
 }
 
 class LendingObserver final : public IdleObserver, public RegionObserver {
-  Advice idle(const void *wait, bool /*is_about_to_sleep*/) override {
+  Advice idle(const void *wait) override {
     if (lending != nullptr && settings.lend && lending->give_way() != 0) {
       Lender::busy();
       return Advice::HasWorked;

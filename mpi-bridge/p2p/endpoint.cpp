@@ -63,14 +63,13 @@ bool Endpoint::poll_unattended() {
   return worked && !is_attended;
 }
 
-void Endpoint::begin_watch() {
+void Endpoint::ask_for_watch() {
   start_progress_thread();
-  shm::wake_progress_thread(process.rank, shm::Pace::Slow);
+  inbox.ask_for_watch();
 }
 
 void Endpoint::watch() {
-  if (wants_watch_.load(std::memory_order_relaxed))
-    wants_watch_.exchange(false);
+  is_awaited_ = inbox.take_watch_request() || (is_awaited_ && !inbox.is_drained());
   stands_in_ =
       is_watched() && !is_attended_.exchange(false) && settings.openmp_integration &&
       !inbox.doorbell().has_sleeper() &&
@@ -79,7 +78,7 @@ void Endpoint::watch() {
 
 shm::Pace Endpoint::needs_timer() {
   using enum shm::Pace;
-  const shm::Pace otherwise = wants_watch_ || is_watched() ? Slow : Asleep;
+  const shm::Pace otherwise = inbox.wants_watch() || is_watched() ? Slow : Asleep;
   if (lock.is_kept())
     return otherwise;
   if (entrusted_)

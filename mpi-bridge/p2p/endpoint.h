@@ -56,10 +56,7 @@ public:
   }
   // Until its long work and its sends are done, the progress thread stands in for the rank whenever
   // that has made no progress for a while. Any thread.
-  WEFT_INLINE void ask_for_watch() {
-    if (!wants_watch_.exchange(true)) [[unlikely]]
-      begin_watch();
-  }
+  void ask_for_watch();
   // Each turn of progress by a thread of the rank says so.
   WEFT_INLINE void note_attendance() {
     if (!is_attended_.load(std::memory_order_relaxed)) [[unlikely]]
@@ -111,14 +108,15 @@ public:
 private:
   friend class BlockedOutside;
 
-  WEFT_COLD static void begin_watch();
-  bool is_watched() const { return has_operations || rendezvous.has_unanswered_rts(); }
+  bool is_watched() const {
+    return is_awaited_ || has_operations || rendezvous.has_unanswered_rts();
+  }
 
-  std::atomic<bool> wants_watch_ = false; // since the last look
-  std::atomic<bool> is_attended_ = false; // the same
+  std::atomic<bool> is_attended_ = false; // since the progress thread last looked
   std::atomic<int> blocked_threads_ = 0;
   std::atomic<bool> entrusted_ = false;
   // The progress thread's own.
+  bool is_awaited_ = false; // the sender of a packet in the inbox may be waiting
   bool stands_in_ = false;
   std::uint32_t packets_seen_ = 0;
   std::uint32_t packets_after_poll_ = 0;

@@ -39,10 +39,10 @@ WEFT_INLINE bool try_receive_from_ring(Endpoint &endpoint, const Envelope &patte
     copy_bytes(data, payload, header.size);
     set_status(status, header.envelope.source, header.envelope.tag, header.size);
   };
-  for (unsigned turns = spin_limit / 32; !endpoint.inbox.pop_if(is_wanted, take); cpu_relax())
-    if (is_other || turns-- == 0)
-      return false;
-  return true;
+  return spin_briefly([&]() WEFT_INLINE_LAMBDA {
+           return endpoint.inbox.pop_if(is_wanted, take) || is_other;
+         }) &&
+         !is_other;
 }
 
 // Completes the request as cancelled, unless it has met its message.

@@ -99,6 +99,9 @@ void send_rts(Mailbox &mailbox, Request &request, const Buffer &buffer, SendMode
   else
     mailbox.push(header_for(route, PacketKind::Rts, sizeof rts, buffer.type->element), &rts);
   owner.rendezvous.note_rts_sent();
+  // Either rank may compute while the other waits, and some messages need both.
+  owner.ask_for_watch();
+  mailbox.ask_for_watch();
 }
 
 // A channel takes contiguous bytes.
@@ -122,9 +125,6 @@ void start_pending_send(Mailbox *mailbox, Request &request, const Route &route,
   request.done.store(false, std::memory_order_relaxed);
   try {
     WEFT_PAUSE_POINT("send.before_start");
-    // Only the sender can write some messages, and the receiver may wait while it computes.
-    if (mailbox != nullptr && (may_gather || on_done == finish_detached_send))
-      request.owner->ask_for_watch();
     if (mailbox != nullptr)
       send_rts(*mailbox, request, buffer, mode);
     else

@@ -40,6 +40,13 @@ void RequestPool::grow(Endpoint &owner) {
   free_ = chunk;
 }
 
+void RequestPool::make_finished_send(Endpoint &owner) {
+  UserRequest &request = take(owner, 0);
+  request.reset_as_send();
+  finished_send_ = request.handle;
+  --taken_;
+}
+
 void RequestPool::clear_extras(UserRequest &request) {
   request.abandoned = false;
   request.persistent = false;

@@ -48,8 +48,18 @@ public:
     return request;
   }
 
+  // One request stands for all sends that were complete when they started, as in MPICH. So programs
+  // that never wait for their small sends do not run out.
+  WEFT_INLINE MPI_Request finished_send(Endpoint &owner) {
+    if (finished_send_ == MPI_REQUEST_NULL) [[unlikely]]
+      make_finished_send(owner);
+    return finished_send_;
+  }
+
   // The request is complete or was never started.
   WEFT_INLINE void give_back(UserRequest &request) {
+    if (request.handle == finished_send_)
+      return;
     if (request.operation != nullptr || request.abandoned || request.persistent) [[unlikely]]
       clear_extras(request);
     request.kind = Request::Kind::Unused;
@@ -74,10 +84,12 @@ public:
 
 private:
   WEFT_COLD void grow(Endpoint &owner);
+  WEFT_COLD void make_finished_send(Endpoint &owner);
   static void clear_extras(UserRequest &request);
 
   static inline constinit SparseArray<UserRequest, chunk_limit> all_chunks_;
 
+  MPI_Request finished_send_ = MPI_REQUEST_NULL;
   UserRequest *free_ = nullptr;
   UserRequest *abandoned_ = nullptr;
   std::size_t taken_ = 0;

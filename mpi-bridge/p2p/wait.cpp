@@ -44,6 +44,15 @@ bool Waiter::run_tasks() {
   return run_tasks_of(endpoint_, current_endpoint == &endpoint_ ? awaited_.done : nullptr);
 }
 
+std::uint32_t Waiter::arm_doorbell() {
+  const std::uint32_t armed = doorbell().arm();
+  if (awaited_.sleepers != nullptr) {
+    awaited_.sleepers->fetch_or(awaited_.sleeper_bit);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+  }
+  return armed;
+}
+
 Sleep Waiter::prepare_sleep() {
   const Sleep sleep = weft::prepare_sleep(endpoint_);
   // A task that becomes ready rings no doorbell.
@@ -59,7 +68,7 @@ void Waiter::still_waiting(Nanoseconds waited) {
 
 void note_fruitless_test(Endpoint &endpoint) {
   static WEFT_THREAD_LOCAL unsigned misses = 0;
-  if (++misses % (core_is_crowded() ? 4 : 256) != 0)
+  if (++misses % (core_is_crowded() ? shortest_spin : longest_spin / 8) != 0)
     return;
   const CallPause pause;
   if (!run_tasks_of(endpoint, nullptr) && !progress_elsewhere())

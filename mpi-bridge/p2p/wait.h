@@ -28,6 +28,9 @@ struct Awaited {
   Context collective_context = 0;
   // The condition depends on something outside Weft, such as a request of MPICH's.
   bool rings_no_bell = false;
+  // Whoever makes the condition true wakes only those that have set their bit in this word.
+  std::atomic<std::uint64_t> *sleepers = nullptr;
+  std::uint64_t sleeper_bit = 0;
 };
 
 class TaskRunner {
@@ -77,6 +80,7 @@ private:
   bool run_tasks() override;
   bool look_elsewhere() override { return progress_elsewhere(); }
   Doorbell &doorbell() override { return endpoint_.inbox.doorbell(); }
+  std::uint32_t arm_doorbell() override;
   Sleep prepare_sleep() override;
   void still_waiting(Nanoseconds waited) override;
 

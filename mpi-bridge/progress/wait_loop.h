@@ -28,7 +28,7 @@ public:
   enum class Advice : std::uint8_t { GoOn, HasWorked, SleepNow };
 
   // At each turn that finds nothing to do, after the first few. `wait` lies on the thread's stack.
-  virtual Advice idle(const void *wait, bool is_about_to_sleep) = 0;
+  virtual Advice idle(const void *wait) = 0;
   // Such a wait has ended.
   virtual void busy() = 0;
 
@@ -71,6 +71,8 @@ protected:
   virtual bool run_tasks() = 0;
   virtual bool look_elsewhere() = 0;
   virtual Doorbell &doorbell() = 0;
+  // Also tells whoever else must know to ring it. Returns what Doorbell::arm() does.
+  virtual std::uint32_t arm_doorbell() = 0;
   // With the doorbell armed.
   virtual Sleep prepare_sleep() = 0;
   // About every 100 ms.
@@ -80,8 +82,10 @@ private:
   static constexpr unsigned turns_per_look = 32;
 
   void give_way();
+  bool try_to_yield(Nanoseconds time);
   bool follow_advice();
-  void sleep(Nanoseconds idle);
+  void sleep(Nanoseconds nap, Nanoseconds limit);
+  Nanoseconds note_idle_time();
   void report_if_long(Nanoseconds time);
 
   unsigned idle_turns_ = 0;
@@ -92,7 +96,7 @@ private:
   Nanoseconds idle_since_ = 0;
   Nanoseconds began_ = 0;
   // Set before they are read.
-  unsigned yields_;
+  unsigned yields_; // that have let another thread run
   Nanoseconds reported_;
 };
 

@@ -37,10 +37,10 @@ void Exposure::release_lock(const Target &target) const {
 void Exposure::wake(const Target &target, const WindowLock::Waiters &waiters) const {
   std::atomic_thread_fence(std::memory_order_seq_cst); // so that no sleeper is missed
   if (waiters[waiter_bit(any_other_node)])
-    shm::mailbox_at(target.process, service_mailbox)->doorbell().ring();
+    shm::mailbox_at(target.process, service_mailbox)->doorbell().ring_after_fence();
   for (const int origin : table->ranks_on_node)
     if (waiters[waiter_bit(origin)])
-      shm::doorbell_of(group->members()[origin]).ring();
+      shm::doorbell_of(group->members()[origin]).ring_after_fence();
 }
 
 Exposure::Region Exposure::region_up_to(std::uintptr_t address) const {

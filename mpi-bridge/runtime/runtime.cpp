@@ -15,7 +15,6 @@
 #include "shm/node.h"
 
 #include <algorithm>
-#include <thread>
 #include <unistd.h>
 
 namespace weft {
@@ -24,13 +23,11 @@ namespace {
 // The progress thread, if there is one, looks after the ranks.
 void wait_for_other_processes() {
   const CallPause pause;
-  static unsigned idle_turns = 0;
+  static Backoff backoff;
   if (progress_elsewhere())
-    idle_turns = 0;
-  else if (++idle_turns < 1000)
-    yield_core();
+    backoff = {};
   else
-    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    backoff.pause();
 }
 
 std::optional<Error> read_settings() {

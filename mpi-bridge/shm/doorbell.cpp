@@ -13,7 +13,7 @@ void Doorbell::sleep(std::uint32_t armed, Nanoseconds limit) {
 void Doorbell::arm_for(const ForeignSleeper &runtime, void *sleeper) {
   runtime_.store(&runtime);
   // In this order, lest pass_on_ring() take the sleeper for one that has been rung.
-  word_->fetch_or(foreign);
+  arm_as(foreign);
   foreign_sleeper_.store(sleeper);
   pass_on_ring();
 }

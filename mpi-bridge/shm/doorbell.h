@@ -1,9 +1,8 @@
 // Lets the threads of one rank sleep until something happens that concerns it.
 //
 // A sleeper arms the doorbell, looks at its condition once more, and sleeps. Any thread of the node
-// that has changed such a condition calls ring(), which disarms it. Pushing a packet is a full
-// fence, so no packet is missed. Ringing after a plain store has none, to keep it off the
-// collectives' path: a sleeper pauses between arming and its last look, and limits each sleep.
+// that has changed such a condition calls ring(), which disarms it. Both have a full fence
+// between their two steps, so either the sleeper sees the change or the ringer sees the sleeper.
 #pragma once
 
 #include "base/assertion.h"
@@ -31,12 +30,17 @@ public:
   Doorbell(Word &word, int process) : word_(&word), process_(process) {}
 
   WEFT_INLINE void ring() {
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    ring_after_fence();
+  }
+  // Without a fence or a sequentially consistent change before it, it may miss a sleeper.
+  WEFT_INLINE void ring_after_fence() {
     if (word_->load() != 0) [[unlikely]]
       wake_listeners();
   }
 
   // The rest is for the rank's own process. arm() returns what sleep() takes.
-  std::uint32_t arm() { return word_->fetch_or(sleeping) | sleeping; }
+  std::uint32_t arm() { return arm_as(sleeping); }
   // Returns at once if the doorbell has rung since arm().
   void sleep(std::uint32_t armed, Nanoseconds limit);
 
@@ -44,7 +48,7 @@ public:
   bool has_sleeper() const { return (word_->load() & sleeping) != 0; }
 
   // The next ring wakes the progress thread.
-  void arm_for_progress_thread() { word_->fetch_or(watched); }
+  void arm_for_progress_thread() { arm_as(watched); }
   void disarm_for_progress_thread() { word_->fetch_and(~watched); }
   // The next ring passes `sleeper` to `runtime`.
   void arm_for(const ForeignSleeper &runtime, void *sleeper);
@@ -56,6 +60,11 @@ private:
   static constexpr std::uint32_t watched = 2;
   static constexpr std::uint32_t foreign = 4;
 
+  std::uint32_t arm_as(std::uint32_t listener) {
+    const std::uint32_t armed = word_->fetch_or(listener) | listener;
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    return armed;
+  }
   WEFT_COLD void wake_listeners();
 
   Word *word_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/process.h"
 
 #include <atomic>
 #include <climits>
@@ -14,12 +15,17 @@ namespace weft {
 
 using FutexWord = std::atomic<std::uint32_t>;
 
+// The kernel finds a private word sooner, and a process without company has no others.
+inline int futex_scope() { return process.size == 1 ? FUTEX_PRIVATE_FLAG : 0; }
+
 // Returns at once unless the word holds `value`.
 inline void futex_wait(FutexWord &word, std::uint32_t value, std::optional<Nanoseconds> limit) {
   const timespec timeout{limit.value_or(0) / second, limit.value_or(0) % second};
-  syscall(SYS_futex, &word, FUTEX_WAIT, value, limit ? &timeout : nullptr);
+  syscall(SYS_futex, &word, FUTEX_WAIT | futex_scope(), value, limit ? &timeout : nullptr);
 }
 
-inline void futex_wake_all(FutexWord &word) { syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX); }
+inline void futex_wake_all(FutexWord &word) {
+  syscall(SYS_futex, &word, FUTEX_WAKE | futex_scope(), INT_MAX);
+}
 
 } // namespace weft

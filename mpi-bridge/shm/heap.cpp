@@ -33,13 +33,13 @@ void Heap::add_chunk(std::size_t index) {
   segments()[index] = chunk.id;
 }
 
-Offset Heap::allocate(std::size_t size) {
+Offset Heap::allocate(std::size_t size, std::size_t zeroed) {
   size = block_size_for(size);
   const std::lock_guard guard(allocating_);
   if (std::vector<Offset> &spare = released_[size]; !spare.empty()) {
     const Offset block = spare.back();
     spare.pop_back();
-    std::memset(resolve(block), 0, size);
+    std::memset(resolve(block), 0, std::min(size, zeroed));
     return block;
   }
   Offset block = round_up(end_, std::min(size, page_size()));
@@ -57,6 +57,18 @@ Offset Heap::allocate(std::size_t size) {
 void Heap::release(Offset block, std::size_t size) {
   const std::lock_guard guard(allocating_);
   released_[block_size_for(size)].push_back(block);
+}
+
+// Looks at two blocks for each new one, so the list stays short.
+void Heap::release_when_unused(Offset block, std::size_t size,
+                               const std::atomic<std::uint32_t> &users) {
+  const std::lock_guard guard(allocating_);
+  retired_.push_back({block, block_size_for(size), &users});
+  for (int looks = 0; looks < 2 && !retired_.empty(); ++looks, retired_.pop_front())
+    if (const Retired oldest = retired_.front(); oldest.users->load(std::memory_order_acquire) == 0)
+      released_[oldest.size].push_back(oldest.block);
+    else
+      retired_.push_back(oldest);
 }
 
 } // namespace weft::shm

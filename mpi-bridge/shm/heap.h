@@ -6,6 +6,7 @@
 
 #include <array>
 #include <atomic>
+#include <deque>
 #include <map>
 #include <mutex>
 #include <vector>
@@ -54,18 +55,27 @@ public:
   // That of the first chunk.
   SegmentId segment() { return segments()[0]; }
 
-  // Zeroed, and aligned to two cache lines. Throws MPI_ERR_NO_MEM.
-  Offset allocate(std::size_t size);
+  // Aligned to two cache lines, and with so many bytes zeroed. Throws MPI_ERR_NO_MEM.
+  Offset allocate(std::size_t size, std::size_t zeroed = SIZE_MAX);
   // No process may use the block any more.
   void release(Offset block, std::size_t size);
+  // The same once `users`, which lies in the block, has been counted down to 0 with release order.
+  void release_when_unused(Offset block, std::size_t size, const std::atomic<std::uint32_t> &users);
 
 private:
+  struct Retired {
+    Offset block;
+    std::size_t size;
+    const std::atomic<std::uint32_t> *users;
+  };
+
   void add_chunk(std::size_t index);
 
   const bool is_shared_;
   std::mutex allocating_;
   Offset end_ = first_block;
   std::map<std::size_t, std::vector<Offset>> released_; // by size
+  std::deque<Retired> retired_;
 };
 
 } // namespace weft::shm

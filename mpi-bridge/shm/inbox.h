@@ -42,6 +42,12 @@ public:
     ring_->signals().congested.store(is_full_ = false, std::memory_order_relaxed);
   }
 
+  // For the progress thread: whether a watch has been asked for since it last took the request.
+  bool wants_watch() const { return ring_->signals().wants_watch; }
+  bool take_watch_request() {
+    return wants_watch() && ring_->signals().wants_watch.exchange(false);
+  }
+
   // Puts the ring on the NUMA node of the calling thread.
   void move_here();
 

@@ -10,12 +10,12 @@ namespace weft {
 
 void Mailbox::push_to_backlog(const Header &header, const void *payload) {
   // A reader that is at work makes room sooner than the backlog would take.
-  for (unsigned turn = 0; turn < spin_limit / 8 && !has_backlog(); ++turn) {
-    for (int pause = 0; pause < 4; ++pause)
-      cpu_relax();
-    if (try_push(header, payload))
+  for (int spins = 0; spins < 8 && !has_backlog(); ++spins)
+    if (spin_briefly([&] {
+          cpu_relax();
+          return try_push(header, payload);
+        }))
       return;
-  }
   // A writer that only sends must not leave its backlog to others.
   if (flush_backlog() && try_push(header, payload))
     return;
@@ -41,6 +41,8 @@ void Mailbox::push_to_backlog(const Header &header, const void *payload) {
   doorbell_.ring();
 }
 
+void Mailbox::begin_watch() { shm::wake_progress_thread(owner_, shm::Pace::Slow); }
+
 void Mailbox::enlist() {
   next_listed_ = backlogs_for_neighbours_.load();
   while (!backlogs_for_neighbours_.compare_exchange_weak(next_listed_, this)) {
@@ -59,6 +61,8 @@ bool Mailbox::flush_backlog() {
         }))
       break;
     backlog_bytes_ -= oldest.cost();
+    if (oldest.header.kind == PacketKind::Rts)
+      ask_for_watch();
   }
   if (backlog_->size() == before)
     return false;

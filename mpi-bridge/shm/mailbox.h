@@ -25,7 +25,8 @@ public:
   static constexpr std::size_t storage_limit = std::size_t{16} << 20;
 
   Mailbox(Ring &ring, int owner)
-      : ring_(&ring), doorbell_(ring.signals().doorbell, owner), is_own_(owner == process.rank) {}
+      : ring_(&ring), doorbell_(ring.signals().doorbell, owner), owner_(owner),
+        is_own_(owner == process.rank) {}
 
   WEFT_INLINE void push(const Header &header, const void *payload) {
     if (!try_push(header, payload)) [[unlikely]]
@@ -58,6 +59,13 @@ public:
   WEFT_INLINE bool is_congested() {
     return ring_->signals().congested.load(std::memory_order_relaxed) ||
            backlog_is_long_.load(std::memory_order_relaxed);
+  }
+  // Has the progress thread of the reader's process keep an eye on the reader, which may be
+  // computing although another rank waits for it. Comes after the packet or the work that gives the
+  // reason.
+  WEFT_INLINE void ask_for_watch() {
+    if (!ring_->signals().wants_watch.exchange(true)) [[unlikely]]
+      begin_watch();
   }
   Doorbell &doorbell() { return doorbell_; }
   SharedCopy &shared_copy() { return ring_->shared_copy(); }
@@ -96,10 +104,12 @@ private:
       const ObjectSection section(writer_lock_);
       pushed = push(*ring_);
     }
-    doorbell_.ring();
+    // Claiming the slot was such a change, and a sleeper stays awake for a claimed slot.
+    doorbell_.ring_after_fence();
     return pushed;
   }
   WEFT_COLD void push_to_backlog(const Header &header, const void *payload);
+  WEFT_COLD void begin_watch();
   void enlist();
 
   // A stack of mailboxes. Whoever flushes takes it whole, and puts back those that still wait.
@@ -109,6 +119,7 @@ private:
   Doorbell doorbell_;
   std::atomic<bool> has_backlog_ = false;
   std::atomic<bool> backlog_is_long_ = false;
+  const int owner_;
   const bool is_own_;
 
   alignas(cache_line) ObjectLock writer_lock_; // unused at the lock-free level

@@ -143,6 +143,7 @@ public:
     Doorbell::Word doorbell;
     // The reader holds so many unexpected messages that senders should keep their data.
     std::atomic<bool> congested;
+    std::atomic<bool> wants_watch; // see Mailbox::ask_for_watch()
   };
   Signals &signals() { return signals_; }
   SharedCopy &shared_copy() { return shared_copy_; }

@@ -21,7 +21,7 @@
 using namespace weft;
 
 // What that code calls beyond itself.
-void weft::yield_core() { give_way(); }
+void Backoff::give_way() { ::give_way(); }
 void weft::shm::alarm_progress_thread(int /*process*/) {}
 Mailbox &weft::shm::connect(int, std::uint32_t) { std::abort(); }
 void Buffer::gather(void *, std::size_t, std::size_t) const { std::abort(); }
@@ -100,7 +100,7 @@ static void wake_up(unsigned thread) {
   Doorbell doorbell(shared.ring.signals().doorbell, 0);
   if (thread != 0) {
     require(try_push(thread, 0), "room");
-    return doorbell.ring();
+    return doorbell.ring_after_fence();
   }
   for (std::array<int, 3> taken{}; taken[1] + taken[2] < 2;) {
     if (try_pop(taken))

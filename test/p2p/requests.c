@@ -154,5 +154,20 @@ static void empty_partitions(Place me) {
   MPI_Request_free(&requests[0]), MPI_Request_free(&requests[1]);
 }
 
-SCENARIOS(cancel, freed_requests_complete, mixed_arrays, errors_in_statuses,
-          partitions, empty_partitions)
+// Programs that never wait for their small sends count on this.
+static void finished_sends_share_a_request(Place me) {
+  MPI_Request requests[3];
+  int values[100] = {0};
+  for (int each = 0; each < 3; ++each)
+    MPI_Isend(values, 1 + 40 * each, MPI_INT, me.rank, 0, WORLD,
+              &requests[each]);
+  EXPECT(requests[0] == requests[1] && requests[1] == requests[2]);
+  MPI_Request_free(&requests[0]);
+  MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+  EXPECT(requests[1] == MPI_REQUEST_NULL && requests[2] == MPI_REQUEST_NULL);
+  for (int each = 0; each < 3; ++each)
+    MPI_Recv(values, 100, MPI_INT, me.rank, 0, WORLD, NO_STATUS);
+}
+
+SCENARIOS(finished_sends_share_a_request, cancel, freed_requests_complete,
+          mixed_arrays, errors_in_statuses, partitions, empty_partitions)

@@ -10,7 +10,7 @@
 
 using weft::rma::WindowLock;
 
-void weft::yield_core() {}
+void weft::Backoff::give_way() {}
 
 int main() {
   static WindowLock lock;

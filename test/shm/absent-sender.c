@@ -3,6 +3,7 @@
 // RUN: %weftcc -O1 %s -o %t
 // RUN: rm -f %t.sign && env SIGN=%t.sign %in_layouts "1x2 2x1" %t
 // RUN: env SIGN=%t.sign MPIR_CVAR_CH4_CMA_ENABLE=0 %in_layouts 2x1 %t
+// RUN: env SIGN=%t.sign MPIR_CVAR_NOLOCAL=1 %in_layouts 2x1 %t
 
 #include "scenarios.h"
 
@@ -127,4 +128,24 @@ static void receiver_computes_after_match(Place me) {
     transfer(me, nonblocking, gaps, 1);
 }
 
-SCENARIOS(backlog, sender_computes, receiver_computes_after_match)
+static void receiver_computes_after_posting(Place me) {
+  for (int length = 1; length <= count; length += count - 1) {
+    int *values = make_ints(length, me.rank);
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (me.rank == 0) {
+      usleep(50000);
+      MPI_Ssend(values, length, MPI_INT, 1, 0, WORLD);
+      give_sign();
+    } else {
+      MPI_Irecv(values, length, MPI_INT, 0, 0, WORLD, &request);
+      await_sign();
+    }
+    MPI_Wait(&request, NO_STATUS);
+    EXPECT(are_ints(values, length, 0));
+    free(values);
+    MPI_Barrier(WORLD);
+  }
+}
+
+SCENARIOS(backlog, sender_computes, receiver_computes_after_match,
+          receiver_computes_after_posting)

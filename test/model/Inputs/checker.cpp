@@ -29,10 +29,12 @@ bool is_running;
 std::array<Cell, 8191> cells;
 
 Cell *cell_at(const volatile void *place) {
+  if (!is_running)
+    return nullptr;
   auto *const address = static_cast<char *>(const_cast<void *>(place));
   const auto offset =
       static_cast<std::size_t>(address - static_cast<char *>(model->memory));
-  if (!is_running || offset >= model->size)
+  if (offset >= model->size)
     return nullptr;
   std::size_t index = offset % cells.size();
   while (cells[index].address != nullptr && cells[index].address != address)
@@ -70,7 +72,7 @@ rl::memory_order order_of(int order) {
 }
 
 template <class T> T load(const volatile T *place, int order) {
-  if (loads != Loads::AsWritten)
+  if (loads == Loads::AtMostAcquire || loads == Loads::Relaxed)
     order = loads == Loads::Relaxed ? __ATOMIC_RELAXED
                                     : std::min(order, __ATOMIC_ACQUIRE);
   const Atomic *const atomic = atomic_at(place);
@@ -188,12 +190,18 @@ ATOMICS(8, std::uint8_t);
 ATOMICS(32, std::uint32_t);
 ATOMICS(64, std::uint64_t);
 
+void __tsan_atomic_thread_fence(int order) {
+  if (loads == Loads::AsWritten)
+    rl::atomic_thread_fence(order_of(order), RL_INFO);
+}
+void __tsan_atomic_signal_fence(int) {}
 void __tsan_init() {}
 void __tsan_acquire(void *) {}
 void __tsan_release(void *) {}
 void __tsan_func_entry(void *) {}
 void __tsan_func_exit() {}
 void __tsan_vptr_read(void **) {}
+void __tsan_vptr_update(void **, void *) {}
 void *__tsan_memcpy(void *to, const void *from, std::size_t size) {
   access(from, size, false);
   access(to, size, true);
@@ -210,7 +218,7 @@ long __wrap_syscall(long, std::uint32_t *word, int operation,
   rl::context &context = rl::ctx();
   Atomic &atomic = *atomic_at(word);
   context.sched();
-  if (operation == FUTEX_WAKE)
+  if ((operation & FUTEX_CMD_MASK) == FUTEX_WAKE)
     return atomic.wake(context, 3, RL_INFO);
   // The kernel compares the latest value, and nothing comes in between.
   if (atomic.debug_value() == value)

@@ -20,6 +20,11 @@ void require(bool condition, const char *what);
 void give_way();
 
 // To show that a check can fail, loads may be weaker than the code says.
-enum class Loads : std::uint8_t { AsWritten, AtMostAcquire, Relaxed };
+enum class Loads : std::uint8_t {
+  AsWritten,
+  AtMostAcquire,
+  Relaxed,
+  WithoutFences
+};
 
 bool check(const Model &checked, Loads its_loads);

@@ -1,5 +1,5 @@
-// Two ranks have short ways of their own. They give the same results and
-// errors as the general ones, whichever way each rank takes.
+// Two ranks, the smallest case of the board, get the right results and errors,
+// also when one of them has tasks.
 // RUN: %weftcc -O1 %s -o %t
 // RUN: %in_layouts "1x2 2x1" %t
 
@@ -69,8 +69,8 @@ static void other_counts_are_an_error(Place me) {
   }
 }
 
-// A rank that has made a task takes the general way from then on.
-static void one_takes_the_general_way(Place me) {
+// A rank that has made a task no longer keeps its lock.
+static void one_has_tasks(Place me) {
   if (me.rank == 1) {
 #pragma omp task
     usleep(1000);
@@ -80,4 +80,4 @@ static void one_takes_the_general_way(Place me) {
 }
 
 SCENARIOS(sums_of_every_size, both_get_the_same_bits, other_counts_are_an_error,
-          one_takes_the_general_way)
+          one_has_tasks)

@@ -1,0 +1,127 @@
+#include "coll/board.h"
+
+#include "coll/tag.h"
+#include "p2p/receive.h"
+#include "p2p/send.h"
+
+namespace weft::coll {
+
+Board::~Board() {
+  if (top_ == nullptr)
+    return;
+  top_->users.fetch_sub(1, std::memory_order_release);
+  if (own_block_ != 0)
+    shm::own_heap().release_when_unused(own_block_, block_size_, top_->users);
+}
+
+std::size_t Board::bytes_before_slots() const {
+  return sizeof(Top) + at_.hierarchy.size() * sizeof(Junction);
+}
+
+// In few sizes, since the heap reuses a block only for the same size.
+std::size_t Board::bytes_in_all() const {
+  const std::size_t ranks = at_.hierarchy.size();
+  return std::bit_ceil(bytes_before_slots() + (ranks > 2 ? 2 * ranks * slot_size : 0));
+}
+
+bool Board::set_up() {
+  const Hierarchy &hierarchy = at_.hierarchy;
+  const int maker = hierarchy.rank_at(0);
+  shm::Offset block = 0;
+  const Buffer key = Buffer::of_bytes(&block, sizeof block);
+  if (comm_.rank == maker) {
+    try {
+      block_size_ = bytes_in_all();
+      block = own_block_ = shm::own_heap().allocate(block_size_, bytes_before_slots());
+      reinterpret_cast<Top *>(shm::own_heap().resolve(block))->users = hierarchy.size();
+    } catch (const Error &) { // NOLINT(bugprone-empty-catch): which costs only speed
+    }
+  }
+  const Tree tree = at_.tree(hierarchy.whole());
+  if (tree.has_parent())
+    receive(comm_.owner,
+            comm_.pattern(hierarchy.rank_at(tree.parent), tag::board_key, Lane::Collective), key);
+  for (const Range &child : tree.children())
+    send(comm_.owner, comm_.route(hierarchy.rank_at(child.first), tag::board_key, Lane::Collective),
+         key);
+  is_refused_ = block == 0;
+  if (!is_refused_)
+    use_memory(shm::resolve(comm_.peers[maker].process, block));
+  return !is_refused_;
+}
+
+void Board::use_memory(std::byte *memory) {
+  const Hierarchy &hierarchy = at_.hierarchy;
+  middle_ = hierarchy.whole().middle;
+  half_ = at_.me >= middle_ ? 1 : 0;
+  for (Subtree tree = hierarchy.half(hierarchy.whole(), half_ != 0); tree.size() > 1;
+       tree = hierarchy.half(tree, at_.me >= tree.middle))
+    path_.insert(path_.begin(), tree);
+  junctions_ = reinterpret_cast<Junction *>(memory + sizeof(Top));
+  slots_[0] = memory + bytes_before_slots();
+  slots_[1] = slots_[0] + (hierarchy.size() > 2 ? hierarchy.size() * slot_size : 0);
+  top_ = reinterpret_cast<Top *>(memory);
+}
+
+// False if another rank climbs on in this one's place. A subtree's part ends up in `word`, or in
+// the slot of its first position.
+bool Board::climb(Round &round, std::uint64_t &word) {
+  for (const Subtree &tree : path_) {
+    Junction &junction = junctions_[tree.middle];
+    const int side = at_.me >= tree.middle ? 1 : 0;
+    junction.agendas[side] = round.agenda;
+    junction.words[side] = word;
+    count(Counter::shared_lines_written, 1 + round.size / cache_line);
+    // The first one's release pairs with the second one's acquire.
+    if (junction.arrivals.fetch_add(1, std::memory_order_acq_rel) % 2 == 0)
+      return false;
+    if (junction.agendas[1 - side] != round.agenda)
+      round.agenda = Agenda::Failed;
+    if (round.agenda == Agenda::Failed || round.reduction == nullptr)
+      continue;
+    try {
+      if (round.is_in_words) {
+        round.reduction->combine(reinterpret_cast<std::byte *>(&word), bytes_of(junction.words[0]),
+                                 bytes_of(junction.words[1]), round.items);
+      } else {
+        std::byte *const left = slot(rounds_, tree.first, round.size);
+        round.reduction->combine(left, left, slot(rounds_, tree.middle, round.size), round.items);
+      }
+    } catch (const std::exception &) {
+      error_ = current_error();
+      round.agenda = Agenda::Failed;
+    }
+  }
+  return true;
+}
+
+// Returns whether both halves have posted the expected stamp. One that disagrees may post
+// elsewhere.
+bool Board::await_halves(std::uint64_t expected) {
+  std::array<std::uint64_t, 2> found{};
+  const auto is_posted = [&](int half) {
+    return std::ranges::any_of(std::array{true, false}, [&](bool is_in_words) {
+      found[half] = stamp(half, is_in_words).load(std::memory_order_acquire);
+      return (found[half] ^ expected) >> agenda_bits == 0;
+    });
+  };
+  wait_until(comm_.owner, [&] { return is_posted(0) && is_posted(1); },
+             {.sleepers = &top_->sleepers, .sleeper_bit = std::uint64_t{1} << at_.me % 64});
+  return found[0] == expected && found[1] == expected;
+}
+
+void Board::wake_sleepers() {
+  const std::uint64_t sleepers = top_->sleepers.exchange(0);
+  for (int position = 0; position < at_.hierarchy.size(); ++position)
+    if ((sleepers >> position % 64 & 1) != 0)
+      shm::doorbell_of(comm_.peers[at_.hierarchy.rank_at(position)]).ring_after_fence();
+}
+
+void Board::throw_failure() {
+  if (const std::optional<Error> error = std::exchange(error_, std::nullopt))
+    throw Error(*error);
+  fail(MPI_ERR_TRUNCATE, "another rank has failed, or the ranks disagree on the collective, its "
+                         "counts or its datatypes; WEFT_CHECK=1 names both sides");
+}
+
+} // namespace weft::coll

@@ -1,0 +1,182 @@
+// Shared lines on which all ranks of a communicator of one node meet, in its blocking collectives.
+//
+// The lines form the hierarchy's tree. Of the two ranks that come to a junction, the first goes on
+// to wait, and the second combines both parts and climbs. So a rank waits once in a round, and
+// whoever runs does the work of those that do not. The top has no junction: each half posts its
+// part there, and every rank combines the two. For two ranks that is all, and one line changes
+// hands.
+//
+// No rank ends a round before all have begun it, so two sets of places, used in turn, are enough.
+// Each rank has its own Board, which one thread at a time may use.
+#pragma once
+
+#include "base/causality.h"
+#include "coll/call.h"
+#include "coll/position.h"
+#include "comm/comm.h"
+#include "p2p/wait.h"
+#include "shm/heap.h"
+
+namespace weft::coll {
+
+// What the ranks must agree on in a round. Sizes from 32 KiB on all look alike.
+enum class Agenda : std::uint32_t { Failed };
+inline constexpr unsigned agenda_bits = 20;
+
+constexpr Agenda agenda_of(Kind kind, std::size_t size) {
+  static_assert(kind_count < 32);
+  return Agenda{(static_cast<std::uint32_t>(kind) + 1) << 15 |
+                static_cast<std::uint32_t>(std::min<std::size_t>(size, 0x7fff))};
+}
+
+class Board {
+public:
+  // The most bytes that a rank can bring to a round.
+  static constexpr std::size_t slot_size = 4096;
+
+  Board(Comm &comm, const Position &at) : comm_(comm), at_(at) {}
+  ~Board();
+  Board(const Board &) = delete;
+  Board &operator=(const Board &) = delete;
+
+  // Collective the first time. False on all ranks if there is no memory for it.
+  WEFT_INLINE bool open() { return is_open() || (!is_refused_ && set_up()); }
+  bool is_open() const { return top_ != nullptr; }
+
+  // Each of these is one round, and throws on all ranks unless their agendas agree.
+  WEFT_INLINE void meet(Agenda agenda) { take_part({agenda, 0, true}, 0); }
+
+  // `output` may be `input`.
+  WEFT_INLINE void reduce(Agenda agenda, const Reduction &reduction, const std::byte *input,
+                          std::byte *output, std::size_t items, std::size_t size) {
+    const Round round{agenda, size, size <= sizeof(std::uint64_t), &reduction, items};
+    if (round.is_in_words) [[likely]] {
+      const Words words = take_part(round, gather_word(input, size));
+      reduction.combine(output, bytes_of(words[0]), bytes_of(words[1]), items);
+    } else {
+      copy_bytes(slot(rounds_ + 1, at_.me, size), input, size);
+      take_part(round, 0);
+      reduction.combine(output, head(rounds_, 0).data.data(), head(rounds_, 1).data.data(), items);
+    }
+  }
+
+  // Each rank first writes to own_slot(). Until its next round, it may then read all slots.
+  std::byte *own_slot(std::size_t size) { return slot(rounds_ + 1, at_.me, size); }
+  void share(Agenda agenda, std::size_t size) { take_part({agenda, size, false}, 0); }
+  const std::byte *slot_of(int position, std::size_t size) { return slot(rounds_, position, size); }
+
+private:
+  using Words = std::array<std::uint64_t, 2>;
+  // The number of a round, and below it an agenda.
+  using Stamp = std::atomic<std::uint64_t>;
+
+  struct Round {
+    Agenda agenda;
+    std::size_t size;
+    bool is_in_words; // else the parts are in the slots
+    const Reduction *reduction = nullptr;
+    std::size_t items = 0;
+  };
+
+  // The shared memory starts as zeroes. It holds the top, the junctions, and two sets of slots.
+  struct Post {
+    std::uint64_t word;
+    Stamp stamp;
+  };
+  // The slot of the first rank of a half, in which the half's part ends up.
+  struct alignas(2 * cache_line) Head {
+    Stamp stamp;
+    alignas(std::max_align_t) std::array<std::byte, slot_size> data;
+  };
+  struct Top {
+    // By set and by half. Lines are two apart, since processors fetch them in pairs.
+    alignas(2 * cache_line) std::array<std::array<Post, 2>, 2> posts;
+    alignas(2 * cache_line) std::atomic<std::uint64_t> sleepers; // a bit for each position, mod 64
+    std::atomic<std::uint32_t> users;
+    std::array<std::array<Head, 2>, 2> heads;
+  };
+  struct alignas(2 * cache_line) Junction {
+    std::atomic<std::uint32_t> arrivals;
+    std::array<Agenda, 2> agendas;
+    Words words;
+  };
+
+  static const std::byte *bytes_of(const std::uint64_t &word) {
+    return reinterpret_cast<const std::byte *>(&word);
+  }
+  Head &head(std::uint64_t round, int half) { return top_->heads[round % 2][half]; }
+  Post &post(std::uint64_t round, int half) { return top_->posts[round % 2][half]; }
+  Stamp &stamp(int half, bool is_in_words) {
+    return is_in_words ? post(rounds_, half).stamp : head(rounds_, half).stamp;
+  }
+  std::uint64_t stamp_for(Agenda agenda) const {
+    return rounds_ << agenda_bits | static_cast<std::uint32_t>(agenda);
+  }
+  // Slots lie as close as the size allows, so that short rounds touch few pages.
+  std::byte *slot(std::uint64_t round, int position, std::size_t size) {
+    if (position == 0 || position == middle_)
+      return head(round, position != 0 ? 1 : 0).data.data();
+    return slots_[round % 2] + position * round_up(size, cache_line);
+  }
+
+  // Returns the words of the two halves.
+  WEFT_INLINE Words take_part(Round round, std::uint64_t word) {
+    ++rounds_;
+    told_other_process.has_happened();
+    const bool is_last_of_half = path_.empty() || climb(round, word);
+    const std::uint64_t expected = stamp_for(round.agenda);
+    if (is_last_of_half) {
+      if (round.is_in_words)
+        post(rounds_, half_).word = word;
+      stamp(half_, round.is_in_words).store(expected, std::memory_order_release);
+      count(Counter::shared_lines_written, 1 + round.size / cache_line);
+    }
+    // The acquires pair with the release above.
+    const auto is_posted = [&](int half) WEFT_INLINE_LAMBDA {
+      return stamp(half, round.is_in_words).load(std::memory_order_acquire) == expected;
+    };
+    const bool agree = (spin_briefly([&]() WEFT_INLINE_LAMBDA {
+                          return is_posted(1 - half_) && (is_last_of_half || is_posted(half_));
+                        }) ||
+                        await_halves(expected)) &&
+                       round.agenda != Agenda::Failed;
+    Words words{};
+    if (round.is_in_words)
+      words = {post(rounds_, 0).word, post(rounds_, 1).word};
+    // At least one of the two that have posted sees both parts without being woken.
+    if (is_last_of_half) {
+      std::atomic_thread_fence(std::memory_order_seq_cst); // pairs with the one in a sleeper
+      if (top_->sleepers.load(std::memory_order_relaxed) != 0) [[unlikely]]
+        wake_sleepers();
+    }
+    told_other_process.takes_effect();
+    if (!agree) [[unlikely]]
+      throw_failure();
+    return words;
+  }
+
+  bool set_up();
+  void use_memory(std::byte *memory);
+  bool climb(Round &round, std::uint64_t &word);
+  bool await_halves(std::uint64_t expected);
+  void wake_sleepers();
+  [[noreturn]] WEFT_COLD void throw_failure();
+  std::size_t bytes_before_slots() const;
+  std::size_t bytes_in_all() const;
+
+  Top *top_ = nullptr;
+  std::uint64_t rounds_ = 0;
+  int half_ = 0;
+  int middle_ = 0;
+  std::vector<Subtree> path_;     // the junctions from the rank upward
+  Junction *junctions_ = nullptr; // by the middle of their subtrees
+  std::array<std::byte *, 2> slots_{};
+  Comm &comm_;
+  const Position &at_;
+  shm::Offset own_block_ = 0; // on the rank that has made it
+  std::size_t block_size_ = 0;
+  bool is_refused_ = false;
+  std::optional<Error> error_; // of the user's operator in this round
+};
+
+} // namespace weft::coll
