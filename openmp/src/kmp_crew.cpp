@@ -21,6 +21,7 @@ struct carrier;
 struct runnable {
   kmp_registers registers;
   void *thread_pointer;
+  kmp_floating_point floating_point;
 };
 
 // A kernel thread. Only the code that it carries uses this.
@@ -157,6 +158,8 @@ void finish_switch(carrier *on) {
 }
 
 void switch_to(runnable *from, runnable *to) {
+  from->floating_point = kmp_floating_point::current();
+  to->floating_point.replace(from->floating_point);
   __kmp_set_thread_pointer(to->thread_pointer);
   __kmp_switch_registers(&from->registers, &to->registers);
 }
@@ -198,14 +201,11 @@ void suspend(member *self, member *next) {
   // libomp's shutdown waits for threads that spin, but not for those asleep.
   bool is_spinning = thread.th_blocking.load(relaxed);
   thread.th_blocking.store(false, relaxed);
-  {
-    const kmp_kept_floating_point kept;
-    if (next)
-      resume(self, on, next);
-    else
-      switch_to(self, &on->idle);
-    finish_switch(self->carried_by.load(relaxed));
-  }
+  if (next)
+    resume(self, on, next);
+  else
+    switch_to(self, &on->idle);
+  finish_switch(self->carried_by.load(relaxed));
   thread.th_blocking.store(is_spinning, relaxed);
 }
 
@@ -265,7 +265,7 @@ void join_crew(kmp_info_t *thread, kmp_crew *crew, bool is_guest) {
   if (!self)
     return;
   self->thread_pointer = __builtin_thread_pointer();
-  self->own = {{{}, self->thread_pointer}, self, nullptr, false};
+  self->own = {{{}, self->thread_pointer, kmp_floating_point::current()}, self, nullptr, false};
   self->own.idle.registers.prepare(self->idle_stack, await_member, self);
   self->carried_by = &self->own;
   self->thread = thread;
@@ -313,7 +313,6 @@ kmp_lending_turn_t __kmp_crew_carry(kmp_crew *crew) {
     return kmp_lending_none_ready;
   last_carried = next;
   on->idle.thread_pointer = __builtin_thread_pointer();
-  const kmp_kept_floating_point kept;
   resume(&on->idle, on, next);
   finish_switch(on);
   return std::exchange(on->has_worked, false) ? kmp_lending_worked

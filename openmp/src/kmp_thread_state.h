@@ -13,43 +13,48 @@
 #include <xmmintrin.h>
 
 // fegetenv and fesetenv take longer than a small task does.
-class kmp_kept_floating_point {
+class kmp_floating_point {
   static constexpr uint16_t x87_flags = 0xbf;
 
-  struct x87_words {
-    uint16_t control, status;
-
-    x87_words() {
-      asm volatile("fnstcw %0; fnstsw %1" : "=m"(control), "=a"(status));
-      status &= x87_flags;
-    }
-  };
-
-  const x87_words x87;
-  const unsigned sse = _mm_getcsr();
+  uint16_t x87_control, x87_status;
+  unsigned sse;
 
 public:
-  ~kmp_kept_floating_point() {
-    if (_mm_getcsr() != sse)
+  static kmp_floating_point current() {
+    kmp_floating_point read;
+    asm volatile("fnstcw %0; fnstsw %1"
+                 : "=m"(read.x87_control), "=a"(read.x87_status));
+    read.x87_status &= x87_flags;
+    read.sse = _mm_getcsr();
+    return read;
+  }
+
+  void replace(const kmp_floating_point &current) const {
+    if (current.sse != sse)
       _mm_setcsr(sse);
-    if (x87_words now; now.control == x87.control && now.status == x87.status)
+    if (current.x87_control == x87_control && current.x87_status == x87_status)
       return;
     fenv_t all;
     asm volatile("fnstenv %0" : "=m"(all));
-    all.__control_word = x87.control;
-    all.__status_word = (all.__status_word & ~x87_flags) | x87.status;
+    all.__control_word = x87_control;
+    all.__status_word = (all.__status_word & ~x87_flags) | x87_status;
     asm volatile("fldenv %0" : : "m"(all));
   }
 };
 
 #else
 
-class kmp_kept_floating_point {
+class kmp_floating_point {
   fenv_t all;
 
 public:
-  kmp_kept_floating_point() { fegetenv(&all); }
-  ~kmp_kept_floating_point() { fesetenv(&all); }
+  static kmp_floating_point current() {
+    kmp_floating_point read;
+    fegetenv(&read.all);
+    return read;
+  }
+
+  void replace(const kmp_floating_point &) const { fesetenv(&all); }
 };
 
 #endif
@@ -58,12 +63,13 @@ public:
 class kmp_kept_thread_state {
   const int error = errno;
   const locale_t locale = uselocale(nullptr);
-  const kmp_kept_floating_point floating_point;
+  const kmp_floating_point floating_point = kmp_floating_point::current();
 
 public:
   ~kmp_kept_thread_state() {
     if (uselocale(nullptr) != locale)
       uselocale(locale);
+    floating_point.replace(kmp_floating_point::current());
     errno = error;
   }
 };
