@@ -174,19 +174,6 @@ SOURCES = {
             ),
         ),
     ),
-    "lammps": Source(
-        version="20220106",
-        variable="WEFT_LAMMPS_SOURCE",
-        landmark="src/OPENMP/fix_omp.cpp",
-        folders=("src",),
-        origins=(
-            DebianPackage(
-                "lammps",
-                "lammps_20220106.git7586adbb6a+ds1.orig.tar.xz",
-                "65146c615ad24d8b8bc64f4e05e86226a7f1fdb45c0b5ea9416562b9f3863082",
-            ),
-        ),
-    ),
     "mpich-tests": Source(
         version="4.0.2",
         variable="WEFT_MPICH_TESTS_SOURCE",

@@ -15,9 +15,8 @@ from .session import Session, Study
 SECTION = "lending"
 PROGRAM = BENCHMARKS / "lending/imbalance.c"
 LOOPS_PER_SAMPLE = 64
-METRICS = [
-    f"{load}/{form}" for load in ("uneven", "even") for form in ("static", "dynamic", "taskloop")
-]
+FORMS = ("serial", "static", "dynamic", "taskloop")
+METRICS = [f"{load}/{form}" for load in ("uneven", "even") for form in FORMS]
 
 
 @dataclass(frozen=True)
@@ -26,14 +25,17 @@ class Way:
     library: Library
     flag: str
     lends: bool = False
+    is_preloaded: bool = False
 
 
 PROCESSES = Way("processes", Library.MPICH, "-DBENCH_PROCESSES")
+RECOMPILED = Way("recompiled", Library.WEFT, "--ranks-as-threads")
 WAYS = [
-    Way("clause", Library.WEFT, "-DBENCH_CLAUSE"),
     Way("clause, lending", Library.WEFT, "-DBENCH_CLAUSE", lends=True),
     PROCESSES,
-    Way("ranks as threads, lending", Library.WEFT, "--ranks-as-threads", lends=True),
+    RECOMPILED,
+    Way("recompiled, lending", Library.WEFT, RECOMPILED.flag, lends=True),
+    Way("prebuilt, lending", Library.MPICH, PROCESSES.flag, lends=True, is_preloaded=True),
 ]
 
 
@@ -44,55 +46,66 @@ def _build(programs: Programs, way: Way) -> Path:
     return output
 
 
+def _launch(session: Session, way: Way, results: Results, command: list[str]) -> str:
+    launcher, layout = session.launcher, results.layout
+    if way is PROCESSES:
+        return launcher.run(way.library, layout.flattened(), True, {"OMP_NUM_THREADS": "1"}, command)
+    # weftrun must see the setting, since it chooses the teams' size and the OpenMP runtime.
+    weftrun = str(launcher.programs.prefixes[Library.WEFT] / "bin/weftrun")
+    return launcher.run_command(
+        [
+            *["env", f"WEFT_LEND={int(way.lends)}", weftrun],
+            *(["--ranks-as-threads"] if way.is_preloaded else []),
+            *["-n", str(layout.processes), "-t", str(layout.threads), *command],
+        ]
+    )
+
+
 def _sample(session: Session, way: Way, program: Path, results: Results, size: int) -> None:
-    layout = results.layout.flattened() if way is PROCESSES else results.layout
-    settings = {"OMP_NUM_THREADS": str(layout.threads)}
-    if way.library.is_weft:
-        settings["WEFT_LEND"] = str(int(way.lends))
     # About the same time for each size.
     steps = session.by_depth(2, 6, 12) * max(1, session.by_depth(0, 1024, 1024) // size)
-    command = [str(program), str(size), str(steps)]
-    output = session.launcher.run(way.library, layout, results.fits, settings, command)
+    output = _launch(session, way, results, [str(program), str(size), str(steps)])
     if "checked" not in output.splitlines():
         raise JobError("the program did not reach its end", output)
     for metric, time in re.findall(r"^result (\S+) (\d+)$", output, re.MULTILINE):
         results.samples[way.label, size, metric].append(float(time))
 
 
-def _speedup(results: Results, way: Way, size: int, metric: str) -> str:
-    baseline, own = (results.values(each.label, size, metric) for each in (PROCESSES, way))
-    return str(Spread.of([base / time for base, time in zip(baseline, own, strict=False)]) or "")
+def _speedup(results: Results, baseline: Way, way: Way, size: int, metric: str) -> str:
+    bases, own = (results.values(each.label, size, metric) for each in (baseline, way))
+    return str(Spread.of([base / time for base, time in zip(bases, own, strict=False)]) or "")
 
 
 def _show(report: Report, results: Results, ways: list[Way]) -> None:
-    if not results.fits:
-        report.text(SECTION, f"On {results.describe_layout()}, only the results were checked.")
-        return
-    others = [way for way in ways if way is not PROCESSES]
+    baseline = PROCESSES if results.fits else RECOMPILED
+    others = [way for way in ways if way is not baseline]
     rows = [
         [
             *metric.split("/"),
             f"{size:,}",
-            results.cell(PROCESSES.label, size, metric, lambda t: duration(t / LOOPS_PER_SAMPLE)),
-            *(_speedup(results, way, size, metric) for way in others),
+            results.cell(baseline.label, size, metric, lambda t: duration(t / LOOPS_PER_SAMPLE)),
+            *(_speedup(results, baseline, way, size, metric) for way in others),
         ]
         for size in results.sizes
         for metric in METRICS
     ]
-    header = ["Load", "Loop", "Items", "Longest loop, as processes", *(w.label for w in others)]
-    caption = f"Speed-up over one MPICH process for each core, on {results.layout} (quartiles):"
+    header = ["Load", "Loop", "Items", "Longest loop", *(w.label for w in others)]
+    caption = f"Speed-up over {baseline.label}, on {results.describe_layout()} (quartiles):"
     report.table(SECTION, caption, header, rows)
 
 
 def run(session: Session, report: Report) -> None:
-    ways = [way for way in WAYS if not session.only or way.label.split(",")[0] in session.only]
-    if not ways or not session.wants(SECTION):
+    wanted = [way for way in WAYS if not session.only or way.label.split(",")[0] in session.only]
+    if not wanted or not session.wants(SECTION):
         return
-    by_flag = {way.flag: way for way in ways}
+    by_flag = {way.flag: way for way in wanted}
     programs = {flag: _build(session.launcher.programs, way) for flag, way in by_flag.items()}
-    sizes = session.sizes or session.by_depth([64], [256, 1024], [64, 256, 1024])
+    sizes = session.sizes or session.by_depth([64], [32, 256], [32, 64, 256, 1024])
     for layout in session.layouts or [Layout.even(1, max(session.cores // 2 * 2, 2))]:
-        results = Results(layout, sizes, layout.ranks <= session.cores, [w.label for w in ways])
+        fits = layout.ranks <= session.cores
+        # MPICH's processes spin, so they are no baseline where cores are short.
+        ways = [way for way in wanted if fits or way is not PROCESSES]
+        results = Results(layout, sizes, fits, [way.label for way in ways])
         session.show(f"{SECTION} on {results.describe_layout()}\n")
         for index in range(session.rounds or session.by_depth(1, 3, 7)):
             for size in sizes:

@@ -90,7 +90,8 @@ static void run_rank(int length, int steps) {
   static const struct {
     const char *name;
     loop_t *loop;
-  } forms[] = {{"static", static_loop},
+  } forms[] = {{"serial", serial_loop},
+               {"static", static_loop},
                {"dynamic", dynamic_loop},
                {"taskloop", task_loop}};
   int rank;

@@ -58,6 +58,28 @@ static void only_the_primary_is_the_main_thread(void) {
   }
 }
 
+// Only OpenMP's waits are left to answer the neighbour.
+static void messages_move_in_openmp(int rank) {
+  int value = 0, is_watching = 0;
+  MPI_Request request;
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 1) {
+    usleep(20000);
+    value = 7;
+    MPI_Ssend(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    return;
+  }
+  MPI_Irecv(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num() == 0) {
+    AWAIT(LOAD(is_watching));
+  } else {
+    STORE(is_watching, 1);
+    AWAIT(LOAD(value) == 7);
+  }
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 static void child_has_teams(int size) {
   int status;
   const pid_t child = fork();
@@ -80,6 +102,7 @@ int main(void) {
   }
   check_members(size);
   only_the_primary_is_the_main_thread();
+  messages_move_in_openmp(rank);
   child_has_teams(size);
   // The largest team, a helper for each of its members, and progress.
   EXPECT(thread_count() - threads_before <= 2 * (size + 2) + 1);

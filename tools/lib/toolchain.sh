@@ -102,3 +102,20 @@ activate_toolchain() {
   # Only with the pinned toolchain is a warning surely Weft's to mend.
   [[ $directories != "$WEFT_CACHE/toolchain/bin" ]] || export WEFT_WERROR=${WEFT_WERROR:-ON}
 }
+
+# LAMMPS's package also asks for a library that it has linked statically, and that not every mirror
+# has for MPICH. So its shared libraries are listed here, and it is installed without the solver.
+install_lammps() {
+  local prefix=$WEFT_CACHE/lammps-package installer address
+  [[ ! -x $prefix/bin/lmp ]] || return 0
+  installer=$(find_installer) || die "installing LAMMPS takes micromamba"
+  local options=(--override-channels --channel conda-forge)
+  local action=create
+  [[ ! -d $prefix/conda-meta ]] || action=install
+  "$installer" "$action" --yes --quiet --prefix "$prefix" "${options[@]}" mpich=4 python=3.10 \
+    libcblas liblapack libjpeg-turbo libpng libcurl kim-api 'fftw=*=mpi_mpich*' libpnetcdf=1.13 \
+    'hdf5=1.14.3=mpi_mpich*' libnetcdf=4.9.2 n2p2=2.2.0 >&2
+  address=$("$installer" search --json "${options[@]}" 'lammps=2024.02.07=cpu*mpich*' |
+    python3 -c 'import json, sys; print(json.load(sys.stdin)["result"]["pkgs"][0]["url"])')
+  "$installer" install --yes --quiet --prefix "$prefix" "$address" >&2
+}
