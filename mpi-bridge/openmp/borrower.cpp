@@ -130,11 +130,7 @@ void Borrower::work(Helper &self) {
       if (has_had_loan)
         continue;
     }
-    Counters *const counters = loan.lender != nullptr ? member_.counters : nullptr;
-    const Nanoseconds start = counters != nullptr ? now() : 0;
     if (lending->carry(crew_) == kmp_lending_worked) {
-      if (counters != nullptr)
-        counters->add(Counter::helped_nanoseconds, now() - start);
       if (loan.lender == nullptr)
         worked_at = now();
     } else if (loan.lender == nullptr || ++looks % looks_between_yields == 0) {
@@ -145,7 +141,21 @@ void Borrower::work(Helper &self) {
   }
 }
 
+void Borrower::account_for(Helper &helper) {
+  const Nanoseconds time = now();
+  if (Counters *counters = member_.counters; counters != nullptr && helper.loan.lender != nullptr)
+    counters->add(Counter::helped_nanoseconds, time - helper.accounted_until);
+  helper.accounted_until = time;
+}
+
+void Borrower::settle_accounts() {
+  const std::lock_guard guard(mutex_);
+  for (Helper &each : helpers_)
+    account_for(each);
+}
+
 void Borrower::end_work(Helper &self) {
+  account_for(self);
   --(self.loan.lender != nullptr ? abroad_ : at_home_);
   self.is_working = false;
   self.loan = {};
@@ -162,6 +172,7 @@ void Borrower::assign(Helper &helper, const Loan &loan) {
     end_work(helper);
   helper.is_working = true;
   helper.loan = loan;
+  helper.accounted_until = now();
   ++helper.transfers;
   ++(loan.lender != nullptr ? abroad_ : at_home_);
   move(helper, only(loan.lender != nullptr ? loan.cpu : home_cpu_.load()));

@@ -34,6 +34,9 @@ public:
   // recalled, and returns whether one needs the rank's own.
   bool has_helper_at_home();
 
+  // For any thread. Brings the rank's counters up to date.
+  void settle_accounts();
+
 private:
   struct Loan {
     const Desk *lender = nullptr;
@@ -49,6 +52,7 @@ private:
     Loan loan;                           // without a lender, it works at home
     std::atomic<unsigned> transfers = 0; // changes with `loan`; also read without the lock
     cpu_set_t cpus{};
+    Nanoseconds accounted_until = 0;
   };
 
   void start();
@@ -58,6 +62,7 @@ private:
   bool take_up_loans(Helper &self);
   void work(Helper &self);
   void end_work(Helper &self);
+  void account_for(Helper &helper);
   void send_recalled_home();
   void assign(Helper &helper, const Loan &loan);
   static void move(Helper &helper, const cpu_set_t &cpus);

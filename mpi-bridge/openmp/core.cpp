@@ -50,36 +50,34 @@ bool Core::offer(Nanoseconds time, Nanoseconds waited) {
   const std::lock_guard guard(mutex_);
   if (borrower_ != nullptr && !is_loan_useful(time))
     end_loan();
-  if (borrower_ == nullptr && is_open_) {
-    // Looks come in pairs, between which a borrower must stay with one piece of work.
-    const bool is_second = time - looked_at_ < 4 * shortest_shared_work;
-    if (Desk *borrower = is_second ? choose_borrower(time) : nullptr)
-      lend_to(*borrower, time);
-    beats_.clear();
-    for (const Desk *desk : is_second ? std::span<Desk *const>() : desks_.all())
-      beats_.push_back(desk->beat());
-    looked_at_ = is_second ? 0 : now();
-    next_look_ = is_second ? time + std::min(waited / 16, longest_between_looks)
-                           : looked_at_ + shortest_shared_work;
-  }
-  if (borrower_ != nullptr)
-    next_look_ = time + review_interval;
+  if (Desk *borrower = borrower_ == nullptr && is_open_ ? choose_borrower(time) : nullptr)
+    lend_to(*borrower);
+  next_look_ =
+      time + (borrower_ != nullptr ? review_interval : std::min(waited / 8, longest_between_looks));
   return borrower_ != nullptr;
 }
 
-// Busy ranks get about equally many cores, and each the nearest.
+// Of the ranks that stay with one piece of work for a while, each gets about equally many cores,
+// and the nearest.
 Desk *Core::choose_borrower(Nanoseconds time) {
+  candidates_.clear();
+  for (Desk *desk : desks_.all())
+    if (desk != &desk_ && desk->wants_core() && desk->is_attended(time))
+      candidates_.emplace_back(desk, desk->beat());
+  if (candidates_.empty())
+    return nullptr;
+  for (const Nanoseconds end = now() + shortest_shared_work; now() < end;)
+    cpu_relax();
+
   locate();
-  const std::span desks = desks_.all();
-  const auto merit = [&](const Desk &desk) {
-    return std::pair(-desk.loans, nearness(desk, desk_));
+  const auto merit = [&](const Desk *desk) {
+    return std::pair(-desk->loans, nearness(*desk, desk_));
   };
   Desk *best = nullptr;
-  for (std::size_t index = 0; index < beats_.size(); ++index)
-    if (Desk &desk = *desks[index]; &desk != &desk_ && desk.wants_core() &&
-                                    desk.beat() == beats_[index] && desk.is_attended(time) &&
-                                    (best == nullptr || merit(desk) > merit(*best)))
-      best = &desk;
+  for (const auto &[desk, beat] : candidates_)
+    if (desk->beat() == beat && desk->wants_core() &&
+        (best == nullptr || merit(desk) > merit(best)))
+      best = desk;
   return best;
 }
 
@@ -94,14 +92,14 @@ bool Core::is_loan_useful(Nanoseconds time) {
          });
 }
 
-void Core::lend_to(Desk &borrower, Nanoseconds time) {
+void Core::lend_to(Desk &borrower) {
   // Another lender may have been faster.
   if (int loans = borrower.loans;
       loans >= borrower.guests() || !borrower.loans.compare_exchange_strong(loans, loans + 1))
     return;
   borrower_ = &borrower;
   borrowers_beat_ = borrower.beat();
-  lent_at_ = time;
+  lent_at_ = now();
   desk_.borrower.store(borrower.key, std::memory_order_relaxed);
   desk_.lent_cpu.store(cpu_, std::memory_order_relaxed);
   ++desk_.loan;
@@ -117,7 +115,7 @@ void Core::end_loan() {
 }
 
 void Core::recall() {
-  next_look_ = looked_at_ = 0;
+  next_look_ = 0;
   if (!is_lent())
     return;
   const std::lock_guard guard(mutex_);

@@ -31,7 +31,7 @@ public:
 private:
   Desk *choose_borrower(Nanoseconds time);
   bool is_loan_useful(Nanoseconds time);
-  void lend_to(Desk &borrower, Nanoseconds time);
+  void lend_to(Desk &borrower);
   void end_loan();
 
   Member &member_;
@@ -41,8 +41,7 @@ private:
   // The rank's thread's.
   int cpu_ = -1;
   Desks desks_;
-  std::vector<unsigned> beats_; // of the desks, at the last look
-  Nanoseconds looked_at_ = 0;
+  std::vector<std::pair<Desk *, unsigned>> candidates_; // with their beats
   Nanoseconds next_look_ = 0;
 
   std::mutex mutex_; // guards the rest, and the loan in the desk

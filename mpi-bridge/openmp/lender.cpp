@@ -67,6 +67,8 @@ void Lender::close() {
   thread_.store(0, std::memory_order_relaxed);
   if (core_)
     core_->close();
+  if (borrower_ && member.counters != nullptr)
+    borrower_->settle_accounts();
   account.close_region();
 }
 

@@ -28,7 +28,7 @@ constexpr int64_t longest_sleep_with_tasks_ns = 1'000'000;
 // libomp's taskwait never yields, which starves a peer on the same core.
 constexpr uint64_t turns_before_yielding = 256;
 
-constexpr unsigned spins_before_giving_way = 8;
+constexpr unsigned spins_before_giving_way = 64;
 
 pthread_mutex_t retired_lock = PTHREAD_MUTEX_INITIALIZER;
 kmp_hooks_sleeper *retired;
