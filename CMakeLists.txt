@@ -16,12 +16,13 @@ add_subdirectory(wrappers)
 include(WeftSanitizers)
 add_subdirectory(mpi-bridge)
 add_subdirectory(tools/info)
+add_subdirectory(tools/symbols)
 add_subdirectory(ranks-as-threads)
 add_subdirectory(test)
 
 # What weftcc and weftrun need. A target that runs weftcc depends on this one.
 add_custom_target(product ALL)
-add_dependencies(product weft_omp weft weft-ranks-parts weft-info weft-bind
+add_dependencies(product weft_omp weft weft-ranks-parts weft-info weft-bind weft-symbols-part
   weft-suppressions weft-manual-pages)
 
 if(WEFT_HAS_PLUGIN)

@@ -15,6 +15,7 @@ dependencies:
   - gxx_linux-64=16.2
   - gfortran=16.2
   - libhwloc=2.15
+  - elfutils=0.194
   - cmake=4.4
   - ninja=1.13
   - meson=1.12

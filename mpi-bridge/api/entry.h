@@ -4,6 +4,7 @@
 #include "api_functions.h"
 #include "base/causality.h"
 #include "comm/lookup.h"
+#include "diagnostics/call_profile.h"
 #include "host/errors.h"
 #include "host/files.h"
 #include "p2p/wait.h"
@@ -24,7 +25,10 @@ template <class Body> WEFT_INLINE int enter(const char *call, int scope, Body bo
   const CallSection section;
   const CallOrder order;
   current_call = call;
+  current_scope = scope;
+  has_moved_on = true;
   current_caller = __builtin_return_address(0);
+  const CallTimer timer(call);
   try {
     return body();
   } catch (const std::exception &) {

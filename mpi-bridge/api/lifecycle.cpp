@@ -41,13 +41,13 @@ Runtime &composed_runtime() {
   return runtime;
 }
 
-void become_expected_rank() {
+void become_expected_rank(int *argc, char ***argv) {
   if (!expects_one_rank)
     return;
   static std::once_flag once;
-  std::call_once(once, [] {
+  std::call_once(once, [=] {
     const auto setting = net::shrink_idle_library();
-    composed_runtime().start(nullptr, nullptr, MPI_THREAD_MULTIPLE);
+    composed_runtime().start(argc, argv, MPI_THREAD_MULTIPLE);
     open_program_ranks(1, AddressSpace::Own);
     if (openmp != nullptr)
       openmp->poll_everywhere(); // its threads are the rank without having a context
@@ -66,7 +66,7 @@ int Init(int *argc, char ***argv) {
 int Init_thread(int *argc, char ***argv, int required, int *provided) {
   if (provided == nullptr)
     return pass_to_host; // which reports the mistake
-  become_expected_rank();
+  become_expected_rank(argc, argv);
   if (joined_rank != nullptr) {
     initialize_program_rank(*joined_rank, required);
     return Query_thread(provided);
@@ -140,6 +140,8 @@ int X_Threadcomm_free(MPI_Comm *threadcomm) {
   return MPI_SUCCESS;
 }
 
-void X_Comm_test_threadcomm(Comm & /*comm*/, int *flag) { required(flag, "flag") = 1; }
+void X_Comm_test_threadcomm(Comm &comm, int *flag) {
+  required(flag, "flag") = comm.owner.program == nullptr ? 1 : 0;
+}
 
 } // namespace weft::api

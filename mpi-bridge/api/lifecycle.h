@@ -11,6 +11,6 @@ Runtime &composed_runtime();
 // This process is to be one rank of an unchanged program.
 inline constinit bool expects_one_rank = false;
 // Then this starts Weft and makes it that rank, unless that has happened.
-void become_expected_rank();
+void become_expected_rank(int *argc = nullptr, char ***argv = nullptr);
 
 } // namespace weft::api

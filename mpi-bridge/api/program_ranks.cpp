@@ -21,8 +21,11 @@ const char *weft_obstacle_to_sharing() {
   return asks_for_lending(environ) ? "WEFT_LEND is on" : nullptr;
 }
 
-RankNumbers weft_start_ranks(int count) {
-  api::composed_runtime().start(nullptr, nullptr, MPI_THREAD_MULTIPLE);
+RankNumbers weft_start_ranks(int count, char **arguments) {
+  int words = 0;
+  while (arguments[words] != nullptr)
+    ++words;
+  api::composed_runtime().start(&words, &arguments, MPI_THREAD_MULTIPLE);
   const Layout &layout = open_program_ranks(count, AddressSpace::Shared);
   // It must not come to be a thread of one rank's process.
   start_progress_thread();

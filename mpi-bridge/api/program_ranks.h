@@ -24,7 +24,7 @@ void weft_expect_one_rank();
 // For ranks that share this address space. Why they cannot, or null.
 const char *weft_obstacle_to_sharing();
 // Starts MPI with `count` ranks in this process. MPI_Finalize on the same thread ends them.
-weft::RankNumbers weft_start_ranks(int count);
+weft::RankNumbers weft_start_ranks(int count, char **arguments);
 weft::RankPhase weft_rank_phase(int index);
 
 // Makes the calling thread one of the rank's. False while there are no ranks.

@@ -30,7 +30,10 @@ public:
   template <class Condition> void wait(Condition holds) {
     if (holds())
       return;
-    wait_until(*endpoint_, holds, {.example = next_pending(), .rings_no_bell = !foreign_.empty()});
+    wait_until(*endpoint_, holds,
+               {.example = next_pending(),
+                .rings_no_bell = !foreign_.empty(),
+                .depends_on_library = !foreign_.empty()});
   }
   template <class Condition> int test(Condition holds) { return test_once(endpoint_, holds); }
 

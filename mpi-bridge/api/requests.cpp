@@ -49,7 +49,7 @@ void Wait(MPI_Request *request, MPI_Status *status) {
   UserRequest *own = own_request(handle);
   if (own == nullptr) [[unlikely]] {
     wait_until(*current_endpoint, [&] { return host::test(handle, status); },
-               {.rings_no_bell = true});
+               {.rings_no_bell = true, .depends_on_library = true});
   } else if (!own->active) {
     set_empty_status(status);
   } else {

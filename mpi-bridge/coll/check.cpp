@@ -191,10 +191,8 @@ Statement statement_of(const Comm &comm, const Call &call, Form form, const char
 
 void plan_checks(Schedule &schedule, const State &state, const Call &call, Form form,
                  const char *function) {
-  schedule.expect_everyone(true);
   plan_hearing(schedule, state, call, schedule.make(statement_of(state.comm, call, form, function)),
                judge_calls);
-  schedule.expect_everyone(false);
   schedule.then_unless_failed([&schedule, &state, &call] {
     Finding *const verdict = schedule.make(Finding{});
     if (call.kind != Kind::Barrier && call.kind < Kind::AllgatherToLeaders)

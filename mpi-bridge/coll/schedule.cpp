@@ -266,10 +266,6 @@ void Schedule::await_messages() {
     const Message &message = *messages_[awaited];
     Awaited shown{.request = message.has_request ? &message.request : nullptr, .operation = this};
     shown.rings_no_bell = message.fastbox != nullptr && !message.fastbox->is_woken;
-    if (expects_everyone_) [[unlikely]] {
-      shown.collective = comm.group->table();
-      shown.collective_context = comm.context;
-    }
     wait_until(comm.owner, [&] { return collect_messages() || collected_ != awaited; }, shown);
   }
 }

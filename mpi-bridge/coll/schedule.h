@@ -179,8 +179,6 @@ public:
       note_current_error();
     }
   }
-  // The following waits are for all ranks of the group, as the report of a deadlock may assume.
-  void expect_everyone(bool everyone) { expects_everyone_ = everyone; }
 
   Comm &comm;
 
@@ -257,7 +255,6 @@ private:
   std::uint64_t received_from_ = 0;
   bool is_stalled_ = false; // at a wait of a nonblocking collective
   bool needs_clearing_ = false;
-  bool expects_everyone_ = false;
   std::optional<Error> error_;
 
   std::vector<std::unique_ptr<Message>> messages_;

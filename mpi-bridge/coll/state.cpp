@@ -7,9 +7,7 @@ State::State(Comm &comm)
       traits(traits_of(by_locality.hierarchy)),
       fastboxes(std::make_shared<Fastboxes>(comm, by_locality)), blocking(comm, fastboxes->ends()),
       board(comm, by_locality),
-      // The search for deadlocks follows messages.
-      may_have_board_(comm.size > 1 && by_locality.node.size() == comm.size && !comm.is_inter() &&
-                      !settings.check) {}
+      may_have_board_(comm.size > 1 && by_locality.node.size() == comm.size && !comm.is_inter()) {}
 
 std::unique_ptr<Schedule> State::take_schedule() {
   std::unique_ptr<Schedule> schedule(spare_.exchange(nullptr));

@@ -69,6 +69,9 @@ public:
   MPI_Comm handle = MPI_COMM_NULL;
   Hints hints;
   std::optional<std::string> name;
+  // For reports: the function that has made a derived one, and where the program has called it.
+  const char *made_by = nullptr;
+  const void *made_at = nullptr;
   // MPI_ERRHANDLER_NULL until one is set or inherited; see comm/error_handler.h.
   std::atomic<MPI_Errhandler> error_handler = MPI_ERRHANDLER_NULL;
   Attributes attributes{ObjectKind::Communicator, owner.lock};

@@ -1,5 +1,7 @@
 #include "comm/lookup.h"
 
+#include "p2p/wait.h"
+
 namespace weft {
 namespace {
 
@@ -119,6 +121,8 @@ MPI_Comm publish_comm(std::shared_ptr<Comm> comm) {
   auto entry = std::make_unique<std::shared_ptr<Comm>>(std::move(comm));
   Comm &published = **entry;
   const std::uint32_t index = take_comm_index(published.owner);
+  published.made_by = current_call;
+  published.made_at = current_caller;
   published.handle = MPI_COMM_NULL + static_cast<int>(index);
   derived_comms.set(index, entry.release());
   return published.handle;

@@ -10,6 +10,8 @@
 
 namespace weft {
 
+class Comm;
+
 // Any thread may use it; the tables only under `lock`.
 struct Program {
   std::mutex joining; // held by a thread that comes to act as the rank
@@ -18,7 +20,9 @@ struct Program {
   // Written before `stage` is Running.
   int thread_level = MPI_THREAD_SINGLE;
   pthread_t main_thread = 0;
-  const pid_t process_id = getpid(); // of the process that has started Weft
+  // For the barriers of MPI_Init and MPI_Finalize, which no call of the program's may meet.
+  std::shared_ptr<Comm> final_comm;
+  std::atomic<pid_t> process_id = 0; // from its first MPI call on
 
   ObjectLock lock;
   host::ErrorTable errors;

@@ -135,11 +135,6 @@ void question_entry(Parent &parent) {
                  ControlKind::EntryQuery, query);
 }
 
-bool is_finalizing() {
-  const std::lock_guard guard(checks.mutex);
-  return checks.finalizing;
-}
-
 void begin_final_entry_checks() {
   const std::lock_guard guard(checks.mutex);
   checks.finalizing = true;

@@ -15,6 +15,5 @@ void question_entry(Parent &parent);
 
 // At MPI_Finalize: compares the whole history of each parent with the next process.
 void begin_final_entry_checks();
-bool is_finalizing();
 
 } // namespace weft

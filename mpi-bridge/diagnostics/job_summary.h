@@ -11,6 +11,7 @@ namespace weft {
 
 struct ProcessSummary {
   bool traces = false;
+  bool profiles = false;
   Nanoseconds started = 0; // on the calendar clock
 
   // Zero without WEFT_STATS. A rank is busy while its core computes or works for another.

@@ -1,6 +1,7 @@
 #include "diagnostics/stats.h"
 
 #include "diagnostics/json.h"
+#include "diagnostics/profile_table.h"
 #include "net/network.h"
 #include "openmp/time_account.h"
 
@@ -72,15 +73,6 @@ std::string as_json(const RankStats &stats, const LoadBalance &load, bool with_h
   return text + "}\n";
 }
 
-std::string as_table(const RankStats &stats) {
-  std::string text =
-      format("weft: rank %d (process %d, thread %d)\n", stats.rank, process.rank, stats.thread_num);
-  for (const auto &[name, value] : stats.values)
-    if (value != 0 || !name.starts_with("searches."))
-      text += format("  %-26s %14lu\n", name.c_str(), value);
-  return text;
-}
-
 int open_stats_file(int flags) {
   const int file = open(settings.stats_file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);
   if (file < 0)
@@ -118,6 +110,7 @@ void set_aside_stats(const Parent &parent) {
 void summarize_stats(ProcessSummary &summary) {
   if (settings.stats == StatsFormat::Off)
     return;
+  summary.profiles = settings.stats == StatsFormat::Table;
   for (const Parent *parent : Parent::all())
     set_aside_stats(*parent);
   // Regions over several parents may have had the same threads.
@@ -142,26 +135,32 @@ void summarize_stats(ProcessSummary &summary) {
 }
 
 void report_stats(std::span<const ProcessSummary> processes) {
-  if (settings.stats == StatsFormat::Off)
+  std::vector<RankTime> times;
+  for (const RankStats &stats : collected)
+    times.push_back({stats.rank, stats.time_of(Counter::computing_nanoseconds),
+                     stats.time_of(Counter::waiting_nanoseconds),
+                     stats.time_of(Counter::lending_nanoseconds)});
+  const std::string profile =
+      std::ranges::any_of(processes, &ProcessSummary::profiles) ? gather_profile(times) : "";
+  if (settings.stats == StatsFormat::Off && profile.empty())
     return;
   const LoadBalance load = load_balance_of(processes);
   const bool has_hint = suggests_lending(load, processes[process.rank]);
   const bool is_json = settings.stats == StatsFormat::Json;
   const int file = settings.stats_file.empty() ? STDERR_FILENO : open_stats_file(O_APPEND);
   // One write for each rank, so that the processes' reports do not mix.
-  for (const RankStats &stats : collected)
-    write_stats(file, is_json ? as_json(stats, load, has_hint) : as_table(stats));
-
-  const auto first = std::ranges::find_if(processes, &ProcessSummary::ranks);
-  const bool speaks_for_job = first - processes.begin() == process.rank;
-  if (speaks_for_job && !is_json)
-    write_stats(file, format("weft: load balance %s (the ranks' mean busy time over the longest), "
-                             "efficiency %s (the share of their time that they were busy)\n",
-                             as_ratio(load.balance).c_str(), as_ratio(load.efficiency).c_str()));
+  if (is_json)
+    for (const RankStats &stats : collected)
+      write_stats(file, as_json(stats, load, has_hint));
+  else if (!profile.empty())
+    write_stats(file, profile + format("weft: load balance %s (mean busy time over the longest), "
+                                       "efficiency %s (busy share of all time)\n",
+                                       as_ratio(load.balance).c_str(),
+                                       as_ratio(load.efficiency).c_str()));
   // JSON on standard error must stay JSON.
-  if (speaks_for_job && has_hint && !(is_json && file == STDERR_FILENO)) {
+  if (process.rank == 0 && has_hint && !(is_json && file == STDERR_FILENO)) {
     const std::string hint =
-        format("weft: ranks waited while others of their process were busy; if that work is in "
+        format("weft: ranks waited while others of their node were busy; if that work is in "
                "OpenMP regions or tasks, WEFT_LEND=1 could make the job up to %s times as fast\n",
                as_ratio(load.lending_gain).c_str());
     write_stats(is_json ? STDERR_FILENO : file, hint);

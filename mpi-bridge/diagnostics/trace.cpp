@@ -21,6 +21,8 @@ namespace weft {
 namespace {
 
 constexpr std::size_t trace_chunk_size = std::size_t{256} << 10;
+// With one more event, it fits a control message.
+constexpr std::size_t control_chunk_size = 2048;
 // Rows of communicators other than the one over MPI_COMM_WORLD get numbers past all its ranks.
 constexpr long rows_per_group = 10'000'000;
 
@@ -76,9 +78,10 @@ class TraceText {
 public:
   using Sink = std::function<void(std::string_view)>;
 
-  TraceText(Nanoseconds origin, Sink sink) : origin_(origin), sink_(std::move(sink)) {}
+  TraceText(Nanoseconds origin, Sink sink, std::size_t chunk_size = trace_chunk_size)
+      : origin_(origin), sink_(std::move(sink)), chunk_size_(chunk_size) {}
 
-  void add_process() {
+  void add_process(std::span<const TimelineEvent> unfinished = {}) {
     describe("process_name", 0, format(R"("name":"process %d")", process.rank));
     for (Timeline *timeline : Timeline::all()) {
       std::deque<TimelineEvent> events = timeline->take_events();
@@ -88,6 +91,8 @@ public:
       for (const TimelineEvent &event : events)
         add(event);
     }
+    for (const TimelineEvent &event : unfinished)
+      add(event);
     if (const Timeline::Loss loss = Timeline::loss(); loss.events != 0)
       note(loss);
     sink_(text_);
@@ -112,7 +117,7 @@ private:
   }
 
   void add(const TimelineEvent &event) {
-    if (text_.size() >= trace_chunk_size)
+    if (text_.size() >= chunk_size_)
       sink_(std::exchange(text_, {}));
     const long row = number_of(event.row);
     const EventText text = text_of(event);
@@ -138,21 +143,17 @@ private:
 
   Nanoseconds origin_;
   Sink sink_;
+  std::size_t chunk_size_;
   std::string text_;
   std::set<TimelineRow> named_;
 };
 
-void write_trace_file(std::span<const ProcessSummary> processes, Nanoseconds origin,
-                      const host::TextExchange *exchange) {
+// `fill` is given a sink for the events.
+template <class Fill> void write_trace_file(Fill fill) {
   std::ofstream file(settings.trace_file);
   file << R"({"displayTimeUnit":"ns","traceEvents":[)" << '\n';
   std::size_t comma = 2; // which the first event must not have
-  const auto append = [&](std::string_view text) { file << text.substr(std::exchange(comma, 0)); };
-  TraceText(origin, append).add_process();
-  for (int other = process.rank + 1; other < process.size; ++other)
-    if (processes[other].traces)
-      for (std::string text; !(text = exchange->receive(other)).empty();)
-        append(text);
+  fill([&](std::string_view text) { file << text.substr(std::exchange(comma, 0)); });
   file << "\n]}\n";
   file.close();
   if (!file)
@@ -178,7 +179,7 @@ void prepare_trace() {
 
 void summarize_trace(ProcessSummary &summary) {
   summary.traces = !settings.trace_file.empty();
-  summary.started = trace_start + calendar_offset;
+  summary.started = trace_origin();
 }
 
 void write_trace(std::span<const ProcessSummary> processes) {
@@ -196,9 +197,31 @@ void write_trace(std::span<const ProcessSummary> processes) {
   origin -= calendar_offset;
   const int writer = static_cast<int>(first - processes.begin());
   if (process.rank == writer)
-    return write_trace_file(processes, origin, exchange.get());
+    return write_trace_file([&](const TraceText::Sink &append) {
+      TraceText(origin, append).add_process();
+      for (int other = writer + 1; other < process.size; ++other)
+        if (processes[other].traces)
+          for (std::string text; !(text = exchange->receive(other)).empty();)
+            append(text);
+    });
   TraceText(origin, [&](std::string_view text) { exchange->send(text, writer); }).add_process();
   exchange->send("", writer);
+}
+
+Nanoseconds trace_origin() { return trace_start + calendar_offset; }
+
+void share_partial_trace(std::span<const TimelineEvent> unfinished, Nanoseconds origin,
+                         const std::function<void(std::string_view)> &send) {
+  if (!settings.trace_file.empty())
+    TraceText(origin - calendar_offset, send, control_chunk_size).add_process(unfinished);
+}
+
+void write_partial_trace(std::span<const TimelineEvent> unfinished, std::string_view others) {
+  if (!settings.trace_file.empty())
+    write_trace_file([&](const TraceText::Sink &append) {
+      TraceText(trace_start, append).add_process(unfinished);
+      append(others);
+    });
 }
 
 } // namespace weft

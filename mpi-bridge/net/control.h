@@ -15,6 +15,8 @@ enum class ControlKind : std::uint8_t {
   EntrySummary,
   DeadlockQuestion,
   DeadlockAnswer,
+  ReportRequest,
+  ReportPart,
   Count
 };
 

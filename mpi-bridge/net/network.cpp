@@ -72,13 +72,8 @@ net::ChannelMap map_channels(NetworkKind kind, const Wishes &wishes) {
 }
 
 net::Traffic local_traffic() {
-  net::Traffic traffic;
+  net::Traffic traffic = channel_traffic();
   network.control->add_traffic(traffic);
-  if (has_network())
-    channel_table->for_each([&](Channel &channel) {
-      const ObjectSection section(channel.lock);
-      channel.add_traffic(traffic);
-    });
   return traffic;
 }
 
@@ -115,6 +110,16 @@ void send_control_payload(int to, ControlKind kind, ControlPayload head, Control
   shm::wake_progress_thread();
   if (!has_network())
     shm::wake_progress_thread(to);
+}
+
+net::Traffic channel_traffic() {
+  net::Traffic traffic;
+  if (has_network())
+    channel_table->for_each([&](Channel &channel) {
+      const ObjectSection section(channel.lock);
+      channel.add_traffic(traffic);
+    });
+  return traffic;
 }
 
 void drain_network(void (*turn)()) {

@@ -18,6 +18,9 @@ private:
   net::StreamReservation streams_;
 };
 
+// Of this process's channels. Any thread.
+net::Traffic channel_traffic();
+
 // Collective. Calls `turn` until no process has anything left to say.
 void drain_network(void (*turn)());
 // Collective. After drain_network, once the progress thread has stopped.

@@ -21,7 +21,11 @@ bool is_idle_after_leaving(const Member &member) {
 
 constexpr struct : TaskRunner, ForeignSleeper {
   bool run_tasks(const std::atomic<bool> *done) const override {
-    return openmp->run_tasks(done) != 0;
+    const auto call = std::pair(current_caller, current_scope);
+    const int outcome = openmp->run_tasks(done);
+    std::tie(current_caller, current_scope) = call;
+    has_moved_on |= outcome != 0 && outcome != KMP_HOOKS_SET_ASIDE;
+    return outcome != 0;
   }
   void wake(void *sleeper) const override { openmp->wake(sleeper); }
 } libomp;
@@ -42,12 +46,16 @@ int poll_in_openmp(kmp_hooks_wait_t construct, uint64_t turn) {
   if (member == nullptr)
     return 0;
   const bool looks_around = turn % 512 == 511 || std::exchange(has_slept, false);
-  if (openmp_wait_observer != nullptr && (turn == 0 || looks_around)) [[unlikely]]
-    openmp_wait_observer->still_waiting(*member, construct, turn == 0);
+  // A worker between regions waits for nothing.
+  if (turn == 0)
+    has_moved_on = true;
+  else if (looks_around && member->home.is_claimed()) [[unlikely]]
+    openmp_wait_observer->still_waiting(*member, construct);
   if (is_idle_after_leaving(*member) || !settings.openmp_integration ||
       process.stage != Stage::Running)
     return 0;
   const bool worked = progress(*member);
+  has_moved_on |= worked;
   if (looks_around && lingering.member == member && !member->home.is_claimed())
     lingering.has_work = false; // the progress thread has taken over
   return worked || (looks_around && lingering.member != member && progress_elsewhere()) ? 1 : 0;
@@ -59,9 +67,7 @@ int64_t begin_omp_sleep(void *sleeper) {
     return unbounded;
   has_slept = true;
   if (is_idle_after_leaving(*member) || !settings.openmp_integration)
-    return settings.lend                     ? 8 * short_sleep
-           : openmp_wait_observer != nullptr ? long_sleep
-                                             : unbounded;
+    return settings.lend ? 8 * short_sleep : long_sleep;
   // The doorbell may stay armed after the sleep; that costs one needless wake at most.
   member->inbox.doorbell().arm_for(libomp, sleeper);
   if (prepare_sleep(*member) != Sleep::UntilRung && expects_messages(*member))

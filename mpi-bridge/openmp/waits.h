@@ -9,13 +9,13 @@ class Member;
 
 class OpenmpWaitObserver {
 public:
-  // At the beginning of a wait inside libomp, and now and then during it.
-  virtual void still_waiting(Member &member, kmp_hooks_wait_t construct, bool begins) const = 0;
+  // Now and then during a wait inside libomp.
+  virtual void still_waiting(Member &member, kmp_hooks_wait_t construct) const = 0;
 
 protected:
   ~OpenmpWaitObserver() = default;
 };
-// Set before the first region, if at all. Threads then wake for it now and then.
+// Set before the first region.
 inline constinit const OpenmpWaitObserver *openmp_wait_observer = nullptr;
 
 // From now on, a rank that waits in MPI runs its ready tasks.

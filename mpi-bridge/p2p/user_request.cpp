@@ -91,6 +91,14 @@ const UserRequest *RequestPool::find_incomplete() const {
   return nullptr;
 }
 
+const UserRequest *RequestPool::find_own(const Request *request) const {
+  for (const UserRequest *chunk : chunks_)
+    if (std::less_equal<const Request *>()(chunk, request) &&
+        std::less_equal<const Request *>()(request, chunk + chunk_size - 1))
+      return static_cast<const UserRequest *>(request);
+  return nullptr;
+}
+
 std::string describe_pattern(const Envelope &pattern) {
   return format("from %s with %s", wildcard_or(pattern.source, MPI_ANY_SOURCE, "rank").c_str(),
                 wildcard_or(pattern.tag, MPI_ANY_TAG, "tag").c_str());

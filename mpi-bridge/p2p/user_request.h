@@ -76,6 +76,9 @@ public:
   // One that the user started and that is not complete, or null.
   const UserRequest *find_incomplete() const;
 
+  // The same request if it is one of this pool's, or else null.
+  const UserRequest *find_own(const Request *request) const;
+
   WEFT_INLINE static UserRequest *find(MPI_Request handle) {
     const std::uint32_t index = handle_index(handle, MPI_REQUEST_NULL);
     UserRequest *chunk = all_chunks_.get(index / chunk_size);

@@ -14,6 +14,10 @@ class Operation;
 inline WEFT_THREAD_LOCAL const char *current_call = nullptr;
 // Where the program called it.
 inline WEFT_THREAD_LOCAL const void *current_caller = nullptr;
+// The handle of the communicator or window that it is about, or 0.
+inline WEFT_THREAD_LOCAL int current_scope = 0;
+// Set whenever the thread does anything but wait in vain. The search for deadlocks clears it.
+inline WEFT_THREAD_LOCAL bool has_moved_on = false;
 
 // What a wait is for, as the report of a hang shows it. All is optional.
 struct Awaited {
@@ -23,11 +27,9 @@ struct Awaited {
   const std::atomic<bool> *done = nullptr;
   const Operation *operation = nullptr;
   const Envelope *probe = nullptr;
-  // Ranks that must all arrive at this same call, if that is known.
-  std::span<const Address> collective = {};
-  Context collective_context = 0;
-  // The condition depends on something outside Weft, such as a request of MPICH's.
   bool rings_no_bell = false;
+  // The MPI library may end it at any time, so it is never part of a deadlock.
+  bool depends_on_library = false;
   // Whoever makes the condition true wakes only those that have set their bit in this word.
   std::atomic<std::uint64_t> *sleepers = nullptr;
   std::uint64_t sleeper_bit = 0;
@@ -70,10 +72,10 @@ public:
 
   WEFT_INLINE void turn() {
     const CallPause pause;
-    if (progress(endpoint_, awaited_.request))
-      note_work();
-    else
-      idle(endpoint_.shared.load(std::memory_order_relaxed));
+    if (!progress(endpoint_, awaited_.request))
+      return idle(endpoint_.shared.load(std::memory_order_relaxed));
+    has_moved_on = true;
+    note_work();
   }
 
 private:

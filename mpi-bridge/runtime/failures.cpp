@@ -1,6 +1,8 @@
 #include "runtime/failures.h"
 
+#include "base/backtrace.h"
 #include "base/process.h"
+#include "comm/program.h"
 #include "runtime/parent.h"
 
 #include <charconv>
@@ -16,10 +18,9 @@ namespace {
 struct FatalSignal {
   int number;
   const char *description;
-  struct sigaction previous = {};
 };
 
-constinit std::array<FatalSignal, 5> fatal_signals{{
+constexpr std::array<FatalSignal, 5> fatal_signals{{
     {SIGSEGV, "SIGSEGV (a bad address, or a stack overflow: see OMP_STACKSIZE)"},
     {SIGBUS, "SIGBUS (a bad address)"},
     {SIGFPE, "SIGFPE (an arithmetic error)"},
@@ -27,15 +28,31 @@ constinit std::array<FatalSignal, 5> fatal_signals{{
     {SIGABRT, "SIGABRT (abort, or a failed assertion)"},
 }};
 
-// A forked child is no rank.
-constinit pid_t watched_process = 0;
+// Ranks that share an address space have handlers of their own. Never destroyed.
+struct WatchedProcess {
+  pid_t id = getpid();
+  const Member *rank = nullptr; // if the process is one, for its threads that never call MPI
+  std::array<struct sigaction, fatal_signals.size()> previous{};
+  WatchedProcess *next = nullptr;
+};
+
+constinit std::atomic<WatchedProcess *> watched_processes = nullptr;
+
+// Null in a forked child, which is no rank.
+WatchedProcess *own_watch() {
+  WatchedProcess *watch = watched_processes;
+  while (watch != nullptr && watch->id != getpid())
+    watch = watch->next;
+  return watch;
+}
 
 const Member *member_in_region() {
-  const Member *member = current_member();
-  return member != nullptr && member->team != nullptr && member->home.is_claimed() &&
-                 process.stage == Stage::Running && getpid() == watched_process
-             ? member
-             : nullptr;
+  const WatchedProcess *watch = own_watch();
+  if (watch == nullptr || process.stage != Stage::Running)
+    return nullptr;
+  const Member *member = current_member() != nullptr ? current_member() : watch->rank;
+  return member != nullptr && member->team != nullptr && member->home.is_claimed() ? member
+                                                                                   : nullptr;
 }
 
 // A line that a signal handler can put together.
@@ -59,26 +76,38 @@ private:
   std::size_t size_ = 0;
 };
 
+void report_signal(const Member &member, const FatalSignal &signal) {
+  if (member.program != nullptr)
+    member.program->is_failing = true;
+  std::array<char, 512> room;
+  const std::string_view place = source_place_of(Backtrace::here(), room);
+  SignalSafeLine line;
+  line << "weft: rank " << member.team->rank;
+  if (member.program == nullptr)
+    line << " (process " << process.rank << ", thread " << member.thread_num << ")";
+  (line << " has received " << signal.description << (place.empty() ? "" : " at ") << place << "\n")
+      .print();
+}
+
 void on_fatal_signal(int number, siginfo_t *details, void *context) {
   const FatalSignal &signal = *std::ranges::find(fatal_signals, number, &FatalSignal::number);
   const bool is_fault = details->si_code > 0;
   // A signal from another process reaches any thread, and says nothing about its rank.
   if (const Member *member = member_in_region();
-      member != nullptr && (is_fault || details->si_pid == watched_process)) {
-    prepare_for_failure();
-    (SignalSafeLine() << "weft: rank " << member->team->rank << " (process " << process.rank
-                      << ", thread " << member->thread_num << ") has received "
-                      << signal.description << "\n")
-        .print();
-  }
-  if (signal.previous.sa_handler == SIG_DFL) {
-    sigaction(number, &signal.previous, nullptr);
+      member != nullptr && (is_fault || details->si_pid == getpid()))
+    report_signal(*member, signal);
+  const WatchedProcess *watch = own_watch();
+  struct sigaction previous = {};
+  if (watch != nullptr)
+    previous = watch->previous[&signal - fatal_signals.data()];
+  if (previous.sa_handler == SIG_DFL) {
+    sigaction(number, &previous, nullptr);
     if (!is_fault) // a fault happens again by itself
       std::raise(number);
-  } else if ((signal.previous.sa_flags & SA_SIGINFO) != 0) {
-    signal.previous.sa_sigaction(number, details, context);
+  } else if ((previous.sa_flags & SA_SIGINFO) != 0) {
+    previous.sa_sigaction(number, details, context);
   } else {
-    signal.previous.sa_handler(number);
+    previous.sa_handler(number);
   }
 }
 
@@ -99,7 +128,6 @@ void on_exit_call(int status, void * /*unused*/) {
   const Member *member = member_in_region();
   if (member == nullptr || member->program != nullptr)
     return;
-  prepare_for_failure();
   std::fflush(stdout);
   print_message(format("rank %d: exit(%d) is called inside the region at %s; leave the region and "
                        "call MPI_Finalize first",
@@ -110,25 +138,36 @@ void on_exit_call(int status, void * /*unused*/) {
   }
 }
 
-void install_handlers() {
-  watched_process = getpid();
-  on_exit(on_exit_call, nullptr);
-  for (FatalSignal &signal : fatal_signals) {
-    sigaction(signal.number, nullptr, &signal.previous);
-    if (!ends_the_process(signal.previous))
-      continue;
-    struct sigaction action = {};
-    action.sa_sigaction = on_fatal_signal;
-    action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-    sigaction(signal.number, &action, nullptr);
+WatchedProcess &install_handlers() {
+  prepare_source_places();
+  auto &watch = *new WatchedProcess;
+  for (std::size_t index = 0; index < fatal_signals.size(); ++index)
+    sigaction(fatal_signals[index].number, nullptr, &watch.previous[index]);
+  for (watch.next = watched_processes;
+       !watched_processes.compare_exchange_weak(watch.next, &watch);) {
   }
+  struct sigaction action = {};
+  action.sa_sigaction = on_fatal_signal;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  for (std::size_t index = 0; index < fatal_signals.size(); ++index)
+    if (ends_the_process(watch.previous[index]))
+      sigaction(fatal_signals[index].number, &action, nullptr);
+  return watch;
 }
 
 } // namespace
 
 void watch_for_failed_ranks() {
   static std::once_flag once;
-  std::call_once(once, install_handlers);
+  std::call_once(once, [] {
+    install_handlers();
+    on_exit(on_exit_call, nullptr);
+  });
+}
+
+void watch_process_of(const Member &rank) {
+  WatchedProcess *const watch = own_watch();
+  (watch != nullptr ? *watch : install_handlers()).rank = &rank;
 }
 
 // Its pages take memory only once they are used. It is never freed, but a member asks only once.

@@ -33,8 +33,10 @@ struct Outcome {
 };
 
 // Waits for the other processes, which may first need this one's process-level messages to move.
-template <class Condition> void wait_for_entry(Parent &parent, Condition holds) {
+template <class Condition>
+void wait_for_entry(Parent &parent, bool is_in_library, Condition holds) {
   current_call = "the entry of its region";
+  current_scope = 0;
   unsigned turns = 0;
   const auto poll_and_look = [&] {
     ++turns;
@@ -42,7 +44,8 @@ template <class Condition> void wait_for_entry(Parent &parent, Condition holds) 
       host::make_progress(world_for_entries());
     return holds();
   };
-  wait_until(*parent.members.front(), poll_and_look, {.rings_no_bell = true});
+  wait_until(*parent.members.front(), poll_and_look,
+             {.rings_no_bell = true, .depends_on_library = is_in_library});
 }
 
 // The sum, over the parent's ranks, of a digest of what each asks for. It takes log2(size) steps.
@@ -59,7 +62,7 @@ std::uint64_t fingerprint_of_entry(Parent &parent, const Proposal &mine) {
     const ObjectSection section(endpoint.lock);
     summing->start();
   }
-  wait_for_entry(parent, [&] {
+  wait_for_entry(parent, false, [&] {
     const ObjectSection section(endpoint.lock);
     return summing->advance();
   });
@@ -102,7 +105,7 @@ Outcome gather_between_processes(Parent &parent, const Proposal &mine) {
   // In a region without the clause, other threads may be in a collective on MPI_COMM_WORLD.
   host::Allgather gathering(parent.comm == MPI_COMM_WORLD ? world_for_entries() : parent.comm,
                             &mine, sizeof mine, all.data());
-  wait_for_entry(parent, [&] { return gathering.has_finished(); });
+  wait_for_entry(parent, true, [&] { return gathering.has_finished(); });
   if (parent.first_threads == nullptr) {
     parent.log.parent_id = all.front().nonce;
     for (int rank = 0; rank < parent.size(); ++rank)

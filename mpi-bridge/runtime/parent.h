@@ -5,7 +5,6 @@
 #pragma once
 
 #include "comm/lookup.h"
-#include "runtime/wait_notes.h"
 
 #include <deque>
 #include <map>
@@ -37,7 +36,6 @@ public:
   // For regions without the clause: libomp's seat, and the entry that the member has joined.
   void **seat = nullptr;
   std::atomic<std::uint64_t> joined_entry = 0;
-  WaitNotes notes;
   Lender *lender = nullptr; // only with WEFT_LEND, WEFT_STATS or WEFT_TRACE
 };
 

@@ -3,8 +3,11 @@
 #include "coll/basic.h"
 #include "comm/program.h"
 #include "comm/type_attributes.h"
+#include "derive/duplicate.h"
 #include "host/gpu.h"
 #include "host/info.h"
+#include "runtime/failures.h"
+#include "runtime/library_start.h"
 #include "runtime/region.h"
 
 #include <algorithm>
@@ -82,8 +85,12 @@ bool join_program_rank(int index) {
   {
     const std::lock_guard guard(member->program->joining);
     is_first = member->team == nullptr;
-    if (is_first)
+    if (is_first) {
       enter_region(member->home, index, nullptr, false);
+      member->program->process_id = getpid();
+      watch_process_of(*member);
+      survive_usr1();
+    }
   }
   if (!is_first)
     member->share();
@@ -104,7 +111,8 @@ void initialize_program_rank(Rank &rank, int thread_level) {
   // In a shared address space, Weft has started before the program's libraries were loaded.
   static std::once_flag once;
   std::call_once(once, host::look_for_gpu);
-  coll::barrier(*rank.team);
+  program.final_comm = private_duplicate(*rank.team);
+  coll::barrier(*program.final_comm);
 }
 
 void finalize_program_rank(Rank &rank) {
@@ -118,7 +126,7 @@ void finalize_program_rank(Rank &rank) {
   rank.team->delete_attributes();
   delete_predefined_type_attributes();
   rank.attached_buffer.flush(rank);
-  coll::barrier(*rank.team);
+  coll::barrier(*rank.program->final_comm);
   warn_of_posted_receives(rank);
   rank.share();
   rank.program->stage = Stage::Finalized;

@@ -9,6 +9,7 @@
 #include "net/network.h"
 #include "p2p/progress.h"
 #include "progress/progress_thread.h"
+#include "runtime/library_start.h"
 #include "runtime/parent.h"
 #include "runtime/program_ranks.h"
 #include "runtime/thread_names.h"
@@ -72,6 +73,7 @@ void Runtime::start(int *argc, char ***argv, int required) {
     return;
   try {
     const std::optional<Error> bad_setting = read_settings();
+    const LibraryStart start;
     NetworkStart network;
     host::start_library(argc, argv, required);
     // Only now can the other processes be ended too; they would wait for this one.
@@ -127,6 +129,15 @@ void Runtime::shut_down() {
     parent->delete_attributes();
   for (Subsystem *subsystem : subsystems_)
     subsystem->begin_shutdown();
+  // Until all have come, a subsystem may start to send. Draining could miss such a message.
+  if (process.size > 1) {
+    std::vector<char> all(process.size);
+    for (host::Allgather meeting(MPI_COMM_WORLD, "", 1, all.data()); !meeting.has_finished();) {
+      for (Subsystem *subsystem : subsystems_)
+        subsystem->still_waiting_to_shut_down();
+      wait_for_other_processes();
+    }
+  }
   drain_network(wait_for_other_processes);
   stop_progress_thread();
   for (Subsystem *subsystem : subsystems_)

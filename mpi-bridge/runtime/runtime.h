@@ -18,6 +18,8 @@ public:
   virtual void start() = 0;
   // The user's last callback has run, and other processes can still be reached.
   virtual void begin_shutdown() {}
+  // Many times a second after that, until all processes have come.
+  virtual void still_waiting_to_shut_down() {}
   // The job has fallen silent, and the progress thread has stopped.
   virtual void stop() {}
   // The parent's ranks are about to be reused.

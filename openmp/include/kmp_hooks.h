@@ -16,6 +16,7 @@ extern "C" {
 #endif
 
 #define KMP_HOOKS_VERSION 2
+#define KMP_HOOKS_SET_ASIDE 2
 
 /* The OpenMP construct in which a thread waits. */
 typedef enum kmp_hooks_wait {
@@ -86,8 +87,9 @@ typedef struct kmp_hooks_services {
   /* Makes the content of the calling task's seat the current context. */
   void (*refresh_context)(void);
   /* A scheduling point for a task that is blocked in the library: gives other
-     tasks of the current context a turn. Returns nonzero if one started or
-     finished, so that the caller should not sleep yet. `done` may be null, or
+     tasks of the current context a turn. Returns 1 if one started or
+     finished, and KMP_HOOKS_SET_ASIDE if the caller was only set aside for a
+     while. In both cases it should not sleep yet. `done` may be null, or
      point to a byte that becomes nonzero when the wait ends and that polling
      the context is enough to set; the task may then get fewer turns until it
      is. */

@@ -74,14 +74,15 @@ bool start_or_resume(kmp_info_t *thread) {
   return true;
 }
 
-bool let_others_run(kmp_info_t *thread, const void *done) {
+int let_others_run(kmp_info_t *thread, const void *done) {
   if (!may_switch(thread))
     return __kmp_hooks_switch_with_borrowed(thread);
   kmp_seat *seat = thread->th.th_hooks.own_seat;
   if (!seat->running)
     return start_or_resume(thread);
   __kmp_task_fiber_suspend(seat->running, done);
-  return true; // a sleep on the fiber would stall the thread's other tasks
+  // A sleep on the fiber would stall the thread's other tasks.
+  return KMP_HOOKS_SET_ASIDE;
 }
 
 } // namespace
@@ -114,9 +115,9 @@ int __kmp_hooks_run_tasks(kmp_info_t *thread, const void *done) {
     return let_others_run(thread, done);
   __kmp_reduction_hold(thread, true);
   // The code that the fiber would return to might touch the copies.
-  bool worked = thread->th.th_hooks.own_seat->reducing_resumers > 0
-                    ? may_switch(thread) && start_or_resume(thread)
-                    : let_others_run(thread, done);
+  int worked = thread->th.th_hooks.own_seat->reducing_resumers > 0
+                   ? may_switch(thread) && start_or_resume(thread)
+                   : let_others_run(thread, done);
   __kmp_reduction_hold(thread, false);
   return worked;
 }

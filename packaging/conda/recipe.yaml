@@ -34,6 +34,7 @@ requirements:
     - llvm-openmp ==${{ llvm }}
     - gxx_linux-64
     - gfortran
+    - elfutils
     - libhwloc
     - mpich ==${{ mpich }}
     - python >=3.10

@@ -85,7 +85,7 @@ private:
   pid_t start(int index, char **environment) override {
     const Bootstrap &bootstrap = *host_.bootstrap;
     const Origin &origin = bootstrap.origin;
-    Start &start = starts_.emplace_back(*this, Seat{&host_, index, 0, {}, {}, {}, {}});
+    Start &start = starts_.emplace_back(*this, Seat{&host_, index, 0, {}, {}, {}, {}, 0, nullptr});
     // With the loader as the program, each copy knows its own directory.
     start.loader.emplace(
         LoaderPlan{bootstrap,
@@ -96,6 +96,7 @@ private:
                    environment,
                    {at_seat, {reinterpret_cast<std::uintptr_t>(&start.seat)}}});
     start.seat.first_break = start.loader->lowest_free;
+    add_seat(start.seat);
     return clone(run_rank, start.loader->stack, CLONE_VM | SIGCHLD, &start);
   }
 
@@ -143,7 +144,8 @@ WEFT_EXPORT int weft_run_host() {
   };
 
   PmiRelay relay(origin.ranks);
-  const int status = SharingRanks(host, relay, weft_start_ranks(origin.ranks)).run();
+  const int status =
+      SharingRanks(host, relay, weft_start_ranks(origin.ranks, origin.arguments)).run();
   MPI_Finalize();
   return status;
 }

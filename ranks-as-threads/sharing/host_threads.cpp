@@ -30,6 +30,7 @@ constexpr std::size_t room_after_variables = 256;
 [[gnu::tls_model("initial-exec")]] constinit thread_local Seat *own_seat = nullptr;
 [[gnu::tls_model("initial-exec")]] constinit thread_local std::array<void *, 32> key_values{};
 
+std::atomic<Seat *> newest_seat;
 std::size_t window_offset;
 bool variables_fit = true;
 // Below the thread pointer, for the libraries that the host started with. Zero for any other.
@@ -85,6 +86,11 @@ void detach() {
 }
 
 } // namespace
+
+void add_seat(Seat &seat) {
+  seat.next = newest_seat;
+  newest_seat = &seat;
+}
 
 bool prepare_threads(Host &host) {
   window_offset = host.bootstrap->window_offset;
@@ -164,8 +170,13 @@ WEFT_EXPORT void exit(int status) noexcept {
   _exit(status);
 }
 
-// An exception from an error handler passes on into the rank's frames.
+// An exception from an error handler passes on into the rank's frames. So does a backtrace, also of
+// a thread that has crashed without ever calling MPI.
 WEFT_EXPORT const void *_Unwind_Find_FDE(void *address, void *bases) {
-  const void *found = WEFT_HIDDEN(_Unwind_Find_FDE)(address, bases);
-  return found || !own_seat ? found : own_seat->find_frame(address, bases);
+  if (const void *found = WEFT_HIDDEN(_Unwind_Find_FDE)(address, bases))
+    return found;
+  const Seat *seat = own_seat;
+  for (const Seat *each = newest_seat; !seat && each; each = each->next)
+    seat = each->process_id == getpid() ? each : nullptr;
+  return seat ? seat->find_frame(address, bases) : nullptr;
 }

@@ -12,4 +12,7 @@ namespace weft::ranks {
 // Adds the services for threads. False if the host's variables do not fit the window.
 bool prepare_threads(Host &host);
 
+// Before the rank starts.
+void add_seat(Seat &seat);
+
 } // namespace weft::ranks

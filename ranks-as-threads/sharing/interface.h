@@ -70,6 +70,8 @@ struct Seat {
   decltype(&pthread_join) join_thread;
   decltype(&pthread_detach) detach_thread;
   FindFrame *find_frame;
+  pid_t process_id;
+  Seat *next; // the host's
 };
 
 // The entry of a new loader's auxiliary vector that points to its Bootstrap or Seat.

@@ -8,8 +8,11 @@
 #include <cstdio>
 #include <cstdlib>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 extern "C" void *MPI_UNWEIGHTED, *MPI_WEIGHTS_EMPTY, *MPI_T_PVAR_ALL_HANDLES;
+// This library has a copy of its own, since a C program loads no unwinder.
+extern "C" [[gnu::visibility("hidden")]] weft::ranks::FindFrame _Unwind_Find_FDE;
 
 namespace weft::ranks {
 namespace {
@@ -88,6 +91,8 @@ void take_seat() {
   if (!(seat = reinterpret_cast<Seat *>(getauxval(at_seat))))
     return;
   const Host &host = *seat->host;
+  seat->find_frame = _Unwind_Find_FDE;
+  seat->process_id = getpid();
   MPI_UNWEIGHTED = host.constants[0];
   MPI_WEIGHTS_EMPTY = host.constants[1];
   MPI_T_PVAR_ALL_HANDLES = host.constants[2];

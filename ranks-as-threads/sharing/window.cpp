@@ -72,7 +72,6 @@ using namespace weft::ranks;
 
 WEFT_EXPORT void weft_open_window(Seat &seat) {
   host = seat.host;
-  seat.find_frame = find_own_frame;
   if (window != thread_pointer() - host->bootstrap->window_offset)
     refuse("the loader has put thread-local variables where Weft does not expect them; run the "
            "ranks as ordinary processes, with 'weftexec -processes' or 'weftrun -t 1'");

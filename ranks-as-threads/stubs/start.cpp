@@ -47,6 +47,12 @@ void stop_preloading(char **environment) {
 // Then even a single rank needs a supervisor, which numbers it as the others do.
 bool has_unlike_processes(char **environment) { return value_in(environment, "WEFT_RANKS_JOB"); }
 
+// mpiexec does not tell whether it has given the others more ranks. It makes a session of each.
+bool is_one_of_mpiexecs_processes(char **environment) {
+  return value_in(environment, "MPI_LOCALNRANKS") && value_in(environment, "PMI_FD") &&
+         first_number_of(value_in(environment, "PMI_SIZE")) > 1 && getsid(0) == getpid();
+}
+
 [[noreturn]] void run(const char *path, char **arguments, char **environment) {
   execve(path, arguments, environment);
   refuse("cannot run %s: %s", path, std::strerror(errno));
@@ -73,6 +79,8 @@ void start_recompiled(char **arguments, char **environment) {
   if (!counts_ranks(threads) && !has_unlike_processes(environment)) {
     if (value_in(environment, "WEFT_THREADS")) // then weftrun has set it, and meant the ranks
       remove_from(environment, "OMP_NUM_THREADS");
+    else if (is_one_of_mpiexecs_processes(environment))
+      become_ranks(1, arguments, environment);
     return;
   }
   const long count = first_number_of(threads);
@@ -89,7 +97,8 @@ void start_recompiled(char **arguments, char **environment) {
   char **const own = changed(
       environment, {"WEFT_RANKS=1", formatted("WEFT_THREADS=%ld", count),
                     inner ? formatted("OMP_NUM_THREADS=%s", inner + 1) : "OMP_NUM_THREADS"});
-  if (count == 1 && !has_unlike_processes(environment))
+  if (count == 1 && !has_unlike_processes(environment) &&
+      (value_in(environment, "WEFT_THREADS") || !is_one_of_mpiexecs_processes(environment)))
     run(program_path(), arguments, own);
   become_ranks(count, arguments, own);
 }

@@ -69,16 +69,20 @@ void PmiRelay::abort(int status) const {
   send_line(launcher_, "cmd=abort exitcode=" + std::to_string(status));
 }
 
-// The launcher's has blocks of (first node, nodes, processes on each). Without one, MPICH compares
-// the names of the hosts.
+// The launcher's has blocks of (first node, nodes, processes on each), bare nodes, and repeats such
+// as "[…]x2". Without one, MPICH compares the names of the hosts.
 std::string PmiRelay::process_mapping(const std::string &request) const {
   std::string rest = ask(request), scaled;
   if (!has_equal_processes_)
     return "cmd=get_result rc=1";
-  const std::regex block(R"((\(\d+,\d+,)(\d+))");
-  for (std::smatch found; std::regex_search(rest, found, block); rest = found.suffix())
-    scaled += found.prefix().str() + found[1].str() +
-              std::to_string(std::stoul(found[2]) * clients_.size());
+  const std::regex entry(R"(\((\d+,\d+),(\d+)\)|([,\[])(\d+))");
+  for (std::smatch found; std::regex_search(rest, found, entry); rest = found.suffix()) {
+    const bool is_bare = found[4].matched;
+    const std::string nodes = is_bare ? found[4].str() + ",1" : found[1].str();
+    const std::size_t ranks = (is_bare ? 1 : std::stoul(found[2])) * clients_.size();
+    scaled +=
+        found.prefix().str() + found[3].str() + "(" + nodes + "," + std::to_string(ranks) + ")";
+  }
   return scaled + rest;
 }
 

@@ -48,7 +48,8 @@ int main(int count, char **arguments) {
   const weft::RankNumbers numbers = relay.introduce();
   const int status =
       Processes(relay, numbers.first,
-                plan_ranks(ranks, numbers, environ, *reason ? reason : nullptr), arguments + 3)
+                plan_ranks(ranks, numbers, environ, *reason && ranks > 1 ? reason : nullptr),
+                arguments + 3)
           .run();
   relay.take_leave();
   return status;

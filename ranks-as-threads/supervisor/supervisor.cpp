@@ -174,10 +174,10 @@ void Supervisor::note_end(int index, int status) {
     read_link(index, Pmi);
   const int rank = first_rank_ + index, code = WEXITSTATUS(status);
   const RankPhase phase = phase_of(index);
-  if (phase == RankPhase::Failing && !WIFSIGNALED(status))
-    end_job(code, 0, "");
-  if (WIFSIGNALED(status) || phase == RankPhase::Running) {
-    const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  if (phase == RankPhase::Failing)
+    end_job(code, signal, "");
+  if (signal != 0 || phase == RankPhase::Running) {
     explain_failure(rank, signal);
     end_job(std::max(code, 1), signal,
             signal ? "" : format("rank %d: ended with status %d before MPI_Finalize", rank, code));

@@ -1,18 +1,16 @@
-// RUN: %weftcc %s -o %t
+// RUN: %weftcc -g %s -o %t
 // RUN: env WEFT_TIMEOUT=1 not %weftrun -n 1 -t 4 %t tags 2>&1 | FileCheck %s --check-prefix=TIMEOUT
-// RUN: env WEFT_CHECK=1 not %weftrun -n 2 -t 2 %t barrier 2>&1 | FileCheck %s --check-prefix=BARRIER
+// RUN: env WEFT_TIMEOUT=1 not %weftrun -n 2 -t 2 %t tags 2>&1 | FileCheck %s --check-prefix=TIMEOUT
 // RUN: env WEFT_CHECK=1 not %weftrun -n 2 -t 1 %t types 2>&1 | FileCheck %s --check-prefix=TYPES
 // RUN: env WEFT_CHECK=1 WEFT_TIMEOUT=30 %weftrun -n 2 -t 2 %t slow | FileCheck %s --check-prefix=SLOW
 // RUN: not %weftrun -n 2 -t 2 %t killed 2>&1 | FileCheck %s --check-prefix=KILLED
 
 // TIMEOUT: has waited longer than WEFT_TIMEOUT=1 s
-// TIMEOUT-NEXT: process 0, in the region at {{.*}}hangs.c:[[#]]:
-// TIMEOUT-NEXT: rank 0 has waited {{.*}} s in MPI_Recv, for a receive from rank 1 with tag 7
-// TIMEOUT-NEXT: unmatched message: 4 bytes from rank 1 with tag 8
-// TIMEOUT-NEXT: rank 1 has waited {{.*}} s in MPI_Ssend, for a send of 4 bytes to rank 0 with tag 8
-// TIMEOUT-NEXT: rank 2 has waited {{.*}} s in an OpenMP barrier
-// TIMEOUT-NEXT: rank 3 is running
-// BARRIER: MPI_Barrier: deadlock in the region at {{.*}}: the collective needs rank {{[13]}}, which waits in an OpenMP barrier
+// TIMEOUT-NEXT: rank 0: MPI_Recv at hangs.c:[[#]] on MPI_COMM_WORLD, for a receive from rank 1 with tag 7
+// TIMEOUT-NEXT: rank 0 has not received 4 bytes from rank 1 with tag 8
+// TIMEOUT-NEXT: rank 1: MPI_Ssend at hangs.c:[[#]] on MPI_COMM_WORLD, for a send of 4 bytes to rank 0 with tag 8
+// TIMEOUT-NEXT: rank 2: an OpenMP barrier at hangs.c:
+// TIMEOUT-NEXT: rank 3: running
 // TYPES: type signature mismatch: rank 1 sent MPI_FLOAT with tag 0, but the receive is for MPI_INT
 // SLOW-COUNT-2: survived
 // KILLED: Killed
@@ -32,9 +30,9 @@ static void act(const char *plot, int rank) {
     MPI_Ssend(&value, 1, types ? MPI_FLOAT : MPI_INT, 0, tags ? 8 : 0, WORLD);
   if (rank == 3 && killed)
     raise(SIGKILL);
-  if (rank == 3 && strcmp(plot, "barrier") != 0)
+  if (rank == 3)
     sleep(tags ? 100 : 2);
-  if (!tags && (rank % 2 == 0 || strcmp(plot, "barrier") != 0))
+  if (!tags)
     MPI_Barrier(WORLD);
 }
 

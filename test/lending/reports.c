@@ -11,9 +11,8 @@
 // RUN: %python -m json.tool %t.trace | FileCheck %s --check-prefix=SECOND
 // RUN: not env WEFT_TRACE=%t.missing/trace %weftrun -n 1 -t 1 %t even 2>&1 | FileCheck %s --check-prefix=PATH
 
-// TABLE: rank 1
-// TABLE: computing_nanoseconds
-// TABLE-NEXT: waiting_nanoseconds
+// TABLE: rank computing waiting
+// TABLE: {{^ *1 [0-9.]+ [0-9.]+$}}
 // TABLE: weft: load balance {{[01]\.[0-9]+}}
 // HINT: WEFT_LEND=1 could make the job up to {{1\.[4-9]|2\.0}}
 // FULL: WEFT_TRACE: process 0 had no room for its last 20000 events

@@ -8,7 +8,7 @@
 // RUN: env WEFT_VCIS=2 %weftrun -n 2 -t 4 %t | sort | FileCheck %s --check-prefix=SHARED
 // RUN: env WEFT_VCI_POLICY=round-robin WEFT_VCIS=2 %weftrun -n 2 -t 1 %t | sort | FileCheck %s --check-prefix=ROUND
 // RUN: %weftrun -n 1 -t 2 %t | sort | FileCheck %s --check-prefix=NONE
-// RUN: env WEFT_STATS=table %weftrun -n 1 -t 2 %t 2>&1 | FileCheck %s --check-prefix=TABLE
+// RUN: env WEFT_STATS=json %weftrun -n 1 -t 2 %t 2>&1 | grep '"rank": 1, "process": 0, "thread": 1, "inline_messages": 100,'
 // RUN: %mpiexec -n 1 env WEFT_VCIS=2 OMP_NUM_THREADS=2 %t : -n 1 env WEFT_VCIS=3 OMP_NUM_THREADS=2 %t 2>&1 | sort | FileCheck %s --check-prefix=SETTLED
 
 // OWN:      rank 0 used: 0;
@@ -25,8 +25,6 @@
 // SHARED-NEXT: rank 3 used: 1;
 // ROUND-COUNT-2: used: 0 1;
 // NONE-COUNT-2: used:;
-// TABLE: weft: rank 1 (process 0, thread 1)
-// TABLE-NEXT: inline_messages 100
 // SETTLED: rank 3 used: 1;
 // SETTLED: WEFT_VCIS=2, but another process asks for 3 VCIs; all use 3
 

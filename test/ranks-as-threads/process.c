@@ -74,6 +74,7 @@ static void check_redirection(void) {
 static void count_signal(int number) { signals += number; }
 
 static void check_signals(void) {
+  raise(SIGUSR1); // which MPICH handles
   signal(SIGUSR1, count_signal);
   signal(SIGALRM, count_signal);
   meet();

@@ -4,7 +4,8 @@
 # shellcheck source=tools/lib/common.sh
 source "$WEFT_SOURCE/tools/lib/common.sh"
 
-PRODUCT_DIRECTORIES=(openmp clang-plugin fortran mpi-bridge ranks-as-threads tools/info wrappers)
+PRODUCT_DIRECTORIES=(openmp clang-plugin fortran mpi-bridge ranks-as-threads tools/info tools/symbols
+  wrappers)
 
 # shellcheck disable=SC2120  # Commands pass CMake's arguments.
 configure() {

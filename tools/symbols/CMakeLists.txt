@@ -1,0 +1,15 @@
+# A program of its own keeps libdw out of the user's process, and works from a signal handler too.
+add_custom_target(weft-symbols-part)
+find_path(WEFT_LIBDW_INCLUDE_DIR elfutils/libdwfl.h)
+find_library(WEFT_LIBDW_LIBRARY dw)
+if(NOT WEFT_LIBDW_INCLUDE_DIR OR NOT WEFT_LIBDW_LIBRARY)
+  message(STATUS "Leaving files and lines out of reports, which needs elfutils' libdw")
+  return()
+endif()
+weft_import(libdw "${WEFT_LIBDW_LIBRARY}" "${WEFT_LIBDW_INCLUDE_DIR}")
+
+add_executable(weft-symbols main.cpp)
+target_link_libraries(weft-symbols PRIVATE Weft::libdw weft_warnings)
+set_target_properties(weft-symbols PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec")
+install(TARGETS weft-symbols DESTINATION libexec)
+add_dependencies(weft-symbols-part weft-symbols)
