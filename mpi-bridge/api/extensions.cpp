@@ -20,24 +20,24 @@ Comm &between_streams(Comm &comm, int source_index, int destination_index) {
 } // namespace
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the library's signature
-void X_Stream_comm_create_multiplex(Comm &comm, int count, MPIX_Stream array_of_streams[],
+void X_Stream_comm_create_multiplex(Comm &comm, int count, host::Stream array_of_streams[],
                                     MPI_Comm *newcomm) {
   MPI_Comm &result = comm_result(newcomm);
   require_intracomm(comm);
-  const std::span<const MPIX_Stream> given = array_of(array_of_streams, count, "array_of_streams");
-  std::vector<MPIX_Stream> own(given.begin(), given.end());
+  const std::span<const host::Stream> given = array_of(array_of_streams, count, "array_of_streams");
+  std::vector<host::Stream> own(given.begin(), given.end());
   if (own.empty())
-    own.push_back(MPIX_STREAM_NULL);
+    own.push_back(host::no_stream);
   result = handle_for(stream_duplicate(comm, std::move(own)));
 }
 
-void X_Stream_comm_create(Comm &comm, MPIX_Stream stream, MPI_Comm *newcomm) {
+void X_Stream_comm_create(Comm &comm, host::Stream stream, MPI_Comm *newcomm) {
   X_Stream_comm_create_multiplex(comm, 1, &stream, newcomm);
 }
 
-void X_Comm_get_stream(Comm &comm, int idx, MPIX_Stream *stream) {
+void X_Comm_get_stream(Comm &comm, int idx, host::Stream *stream) {
   const bool has_it = comm.streams != nullptr && idx >= 0 && idx < std::ssize(comm.streams->own);
-  required(stream, "stream") = has_it ? comm.streams->own[idx] : MPIX_STREAM_NULL;
+  required(stream, "stream") = has_it ? comm.streams->own[idx] : host::no_stream;
 }
 
 void X_Stream_send(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
@@ -67,7 +67,7 @@ void X_Stream_irecv(void *buf, MPI_Count count, MPI_Datatype datatype, int sourc
 }
 
 // MPIX_Request_is_complete drives nothing, so a loop around it counts on this call.
-int X_Stream_progress(MPIX_Stream /*stream*/) {
+int X_Stream_progress(host::Stream /*stream*/) {
   test_once(current_endpoint, [] { return false; });
   return pass_to_host;
 }

@@ -2,7 +2,7 @@
 
 #include "base/settings.h"
 #include "comm/topology.h"
-#include "host/mpich_settings.h"
+#include "host/library.h"
 
 namespace weft::coll {
 namespace {
@@ -61,7 +61,7 @@ WEFT_INLINE bool check_apart(const Buffer &sent, const Buffer &received) {
   if (sent.address != received.address || sent.type != received.type || sent.bytes() == 0 ||
       received.bytes() == 0) [[likely]]
     return false;
-  if (!allows_aliased_buffers())
+  if (!host::allows_aliased_buffers())
     fail(MPI_ERR_BUFFER, "the send and receive buffers are the same; use MPI_IN_PLACE");
   return true;
 }

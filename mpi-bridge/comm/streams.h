@@ -2,7 +2,7 @@
 // the library's, so all that is left of them is that each pair of streams matches apart.
 #pragma once
 
-#include "host/newer_mpi.h"
+#include "host/handles.h"
 
 #include <cstdint>
 #include <map>
@@ -15,7 +15,7 @@ class Comm;
 
 class Streams {
 public:
-  Streams(std::vector<MPIX_Stream> own, int most) : own(std::move(own)), most(most) {}
+  Streams(std::vector<host::Stream> own, int most) : own(std::move(own)), most(most) {}
 
   // How many consecutive contexts the communicator takes: one for each pair of indices.
   std::uint64_t contexts() const { return static_cast<std::uint64_t>(most) * most; }
@@ -24,7 +24,7 @@ public:
   // MPI_ERR_ARG for an index that no rank has.
   Comm &between(Comm &comm, int source_index, int destination_index);
 
-  const std::vector<MPIX_Stream> own;
+  const std::vector<host::Stream> own;
   const int most; // that any rank has
 
 private:

@@ -91,7 +91,7 @@ CommRef private_union(Comm &intercomm) {
                   both_groups(intercomm, comes_first(intercomm)));
 }
 
-CommRef stream_duplicate(Comm &comm, std::vector<MPIX_Stream> own) {
+CommRef stream_duplicate(Comm &comm, std::vector<host::Stream> own) {
   const auto counts = coll::gather_once(comm, static_cast<int>(own.size()));
   auto streams = std::make_unique<Streams>(std::move(own), std::ranges::max(*counts));
   CommRef copy = child_of(comm, agree_on_context(comm, streams.get()), comm.group);

@@ -16,7 +16,7 @@ CommRef private_union(Comm &intercomm);
 CommRef first_ranks_of(Comm &comm, int count);
 
 // MPIX_Stream_comm_create and its multiplex form, with the caller's streams.
-CommRef stream_duplicate(Comm &comm, std::vector<MPIX_Stream> own);
+CommRef stream_duplicate(Comm &comm, std::vector<host::Stream> own);
 
 // A communicator of the caller alone.
 CommRef caller_alone(const Comm &comm);

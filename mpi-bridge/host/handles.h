@@ -29,4 +29,12 @@ constexpr bool is_predefined_keyval(int keyval) {
   return (keyval & ~0x03ffffff) == (MPI_TAG_UB & ~0x03ffffff);
 }
 
+namespace host {
+
+// Of MPICH's extension. Above this layer a stream is only kept and handed back.
+using Stream = MPIX_Stream;
+inline constexpr Stream no_stream = MPIX_STREAM_NULL;
+
+} // namespace host
+
 } // namespace weft

@@ -23,4 +23,7 @@ const Library &library();
 // Whether the library's constants include `text`, such as that of an assertion.
 bool library_holds_text(std::string_view text);
 
+// Whether the user lets a collective take one buffer for both sides, as with MPI_IN_PLACE.
+bool allows_aliased_buffers();
+
 } // namespace weft::host

@@ -1,5 +1,6 @@
 #include "host/mpich_settings.h"
 
+#include "host/library.h"
 #include "host/mpich.h"
 
 #include <cstdlib>
@@ -51,7 +52,7 @@ bool change_mpich_setting(const char *name, int value) {
                      [&](MPI_T_cvar_handle handle) { return mpich.T_cvar_write(handle, &value); });
 }
 
-bool allows_aliased_buffers() {
+bool host::allows_aliased_buffers() {
   static const bool allows = [] {
     int checks = 1;
     use_setting("MPIR_CVAR_COLL_ALIAS_CHECK",

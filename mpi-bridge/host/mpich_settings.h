@@ -23,7 +23,4 @@ private:
 int mpich_setting(const char *name);
 bool change_mpich_setting(const char *name, int value);
 
-// Whether the user lets a collective take one buffer for both sides, as with MPI_IN_PLACE.
-bool allows_aliased_buffers();
-
 } // namespace weft

@@ -82,7 +82,9 @@ class Jobs:
         weftrun = str(self.programs.build / "bin/weftrun")
         if not extra:
             return [weftrun, "-n", str(processes), "-t", str(threads), *program]
-        first, second = (["-n", "1", "-t", str(count), *program] for count in (threads + 1, threads))
+        first, second = (
+            ["-n", "1", "-t", str(count), *program] for count in (threads + 1, threads)
+        )
         return [weftrun, *first, ":", *second]
 
     def execute(self, test: Test, layout: str) -> Result:
