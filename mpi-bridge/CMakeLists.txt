@@ -25,12 +25,20 @@ endif()
 file(CONFIGURE OUTPUT "${generated}/cache_line.h"
      CONTENT "#pragma once\n#define WEFT_CACHE_LINE ${WEFT_CACHE_LINE}\n")
 
+# Weft's own calls are those of MPI 4, whatever the library has.
+if(WEFT_MPI_VERSION VERSION_EQUAL 3.1)
+  execute_process(
+    COMMAND "${Python3_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tools/fetch_source.py" mpich-headers
+    OUTPUT_VARIABLE mpi_4_source OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(mpi_4_option "--mpi-4=${mpi_4_source}")
+endif()
+
 file(GLOB generator CONFIGURE_DEPENDS generator/*.py)
 add_custom_command(
   OUTPUT "${generated}/mpich_functions.h" "${generated}/api_functions.h"
          "${generated}/forwarding.h" "${generated}/entry_points.cpp"
   COMMAND "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/generator/generate.py"
-          "${WEFT_MPICH_INCLUDE_DIR}" --sources "${generated}"
+          "${WEFT_MPICH_INCLUDE_DIR}" --sources "${generated}" ${mpi_4_option}
   DEPENDS ${generator} api/functions.txt host/forwarding.txt
           host/newer_mpi.h "${WEFT_MPICH_INCLUDE_DIR}/mpi.h"
   COMMENT "Generating the MPI entry points")
@@ -53,9 +61,14 @@ endif()
 set_target_properties(weft_bridge PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 # Each layer is one translation unit: quicker to compile and to lint, and open to inlining.
 set_target_properties(weft_bridge PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(gettid unistd.h WEFT_HAS_GLIBC_2_30)
+if(NOT WEFT_HAS_GLIBC_2_30)
+  target_compile_options(weft_bridge PRIVATE -include base/older_glibc.h)
+endif()
 find_package(Threads REQUIRED)
 target_link_libraries(weft_bridge PRIVATE Weft::mpich Weft::ofi weft_warnings
-                                  PUBLIC Weft::hwloc Threads::Threads ${CMAKE_DL_LIBS})
+                                  PUBLIC Weft::hwloc Threads::Threads ${CMAKE_DL_LIBS} rt)
 if(TARGET Weft::ucp)
   target_link_libraries(weft_bridge PUBLIC Weft::ucp Weft::ucs)
 endif()
@@ -81,7 +94,7 @@ set_target_properties(weft_basics PROPERTIES CXX_VISIBILITY_PRESET hidden UNITY_
 target_include_directories(weft_basics PUBLIC . "${generated}")
 target_include_directories(weft_basics SYSTEM PUBLIC "${WEFT_MPICH_INCLUDE_DIR}")
 target_compile_definitions(weft_basics PUBLIC MPICH_SKIP_MPICXX)
-target_link_libraries(weft_basics PUBLIC Weft::hwloc weft_warnings)
+target_link_libraries(weft_basics PUBLIC Weft::hwloc Threads::Threads weft_warnings)
 
 configure_file(include/ompx_mpi.h "${PROJECT_BINARY_DIR}/include/ompx_mpi.h" COPYONLY)
 install(TARGETS weft weft-engine LIBRARY DESTINATION lib)

@@ -28,6 +28,7 @@ config.excludes = ["Inputs", "support"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(build / "test")
 
+site["mpiexec"] = shutil.which(site["mpiexec"]) or site["mpiexec"]
 programs = [Path(site[name]).parent for name in ("filecheck", "mpiexec", "cc", "cmake")]
 config.environment.update(
     PATH=os.pathsep.join(map(str, [build / "bin", *programs, os.environ["PATH"]])),

@@ -128,6 +128,12 @@ def libomp(version: str, *origins: DebianPackage | Url) -> Source:
     return Source(version, "WEFT_LIBOMP_SOURCE", landmark, origins, ("openmp", "cmake"))
 
 
+MPICH_4 = DebianPackage(
+    "mpich",
+    "mpich_4.0.2.orig.tar.xz",
+    "b27039f964afeb6b8a3e009c56b441cbe368c26d6d6476ad3bb7190996875860",
+)
+
 SOURCES = {
     "libomp": libomp(
         "19.1.7",
@@ -174,18 +180,19 @@ SOURCES = {
             ),
         ),
     ),
+    "mpich-headers": Source(
+        version="4.0.2",
+        variable="WEFT_MPICH_SOURCE",
+        landmark="src/include/mpi_proto.h",
+        folders=("src/include", "src/mpi/romio/include"),
+        origins=(MPICH_4,),
+    ),
     "mpich-tests": Source(
         version="4.0.2",
         variable="WEFT_MPICH_TESTS_SOURCE",
         landmark="test/mpi/include/mpitest.h",
         folders=("test",),
-        origins=(
-            DebianPackage(
-                "mpich",
-                "mpich_4.0.2.orig.tar.xz",
-                "b27039f964afeb6b8a3e009c56b441cbe368c26d6d6476ad3bb7190996875860",
-            ),
-        ),
+        origins=(MPICH_4,),
     ),
     "mpi4py": Source(
         version="4.1.2",

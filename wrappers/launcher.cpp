@@ -193,9 +193,11 @@ int run(Words words) {
   for (std::string &word : words)
     arguments.push_back(word.data());
   arguments.push_back(nullptr);
-  execv(arguments[0], arguments.data());
-  std::fprintf(stderr, "%s: cannot run %s: %s (see Weft's docs/install.md)\n", WEFT_COMMAND,
-               arguments[0], std::strerror(errno));
+  execvp(arguments[0], arguments.data());
+  std::fprintf(stderr,
+               "%s: cannot run %s: %s; on a system without it, start the job with srun (see Weft's "
+               "docs/cluster.md)\n",
+               WEFT_COMMAND, arguments[0], std::strerror(errno));
   return 2;
 }
 

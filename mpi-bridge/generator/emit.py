@@ -24,7 +24,7 @@ def communicator(function: Function) -> Parameter | None:
 
 def common_parameter(narrow: Parameter, wide: Parameter) -> str:
     """One declaration that takes the argument of a function and of its large-count form."""
-    if narrow.type == wide.type or narrow.is_value:
+    if narrow.base_type == wide.base_type or narrow.is_value:
         return wide.declaration
     kind = "IntegerArray" if narrow.type.startswith("const") else "IntegerResult"
     return f"{kind} {wide.name}"

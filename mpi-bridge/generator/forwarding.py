@@ -58,7 +58,11 @@ def native_argument(function: Function, parameter: Parameter) -> str:
     return f"(sendbuf == MPI_IN_PLACE ? {name} : {types})" if name == "sendtypes" else types
 
 
-def mpich_header(functions: Functions) -> str:
+def mpich_header(functions: Functions, undeclared: Functions) -> str:
+    prototypes = "".join(
+        f'extern "C" {each.result} P{each.name}({each.declarations});\n'
+        for each in undeclared.values()
+    )
     members = "".join(
         f"  MpichFunction<decltype(&P{each.name}), {datatype_mask(each)}> {each.member};\n"
         for each in functions.values()
@@ -66,7 +70,7 @@ def mpich_header(functions: Functions) -> str:
     listed = "".join(f" \\\n  X({each.member}, P{each.name})" for each in functions.values())
     return (
         f'{NOTICE}#pragma once\n#include "host/mpich_function.h"\n'
-        '#include "host/newer_mpi.h"\nnamespace weft {\n'
+        f'#include "host/newer_mpi.h"\n{prototypes}namespace weft {{\n'
         f"struct MpichFunctions {{\n{members}}};\n}}\n#define WEFT_MPICH_FUNCTIONS(X){listed}\n"
     )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from emit import dispatch_header, entry_points, support_table
 from forwarding import Forwarding, forwarding_header, mpich_header
-from prototypes import Function, read_prototypes
+from prototypes import Function, missing_from_mpi_3, read_prototypes
 from treatments import Treatment, read_table, unlisted
 
 BRIDGE = Path(__file__).resolve().parents[1]
@@ -31,11 +31,17 @@ def main() -> int:
     parser.add_argument("include_dir", type=Path, help="the directory of MPICH's mpi.h")
     parser.add_argument("--table", type=Path, default=BRIDGE / "api/functions.txt")
     parser.add_argument("--sources", type=Path, help="write the C++ files into this directory")
+    parser.add_argument("--mpi-4", type=Path, help="MPICH 4's source, if mpi.h is of MPI 3.1")
     parser.add_argument("--docs", action="store_true", help="print the support table")
     parser.add_argument("--check", action="store_true", help="fail if the table lacks a function")
     arguments = parser.parse_args()
 
     functions = read_prototypes(arguments.include_dir)
+    added = missing_from_mpi_3(functions, arguments.mpi_4) if arguments.mpi_4 else {}
+    if added:
+        # MPICH 3 declares these without C linkage.
+        functions = {k: v for k, v in functions.items() if not k.startswith("MPIX_Grequest_")}
+    functions |= added
     table = read_table(arguments.table)
     if arguments.check and (missing := unlisted(functions, table)):
         print(f"missing from {arguments.table.name}: {' '.join(missing)}", file=sys.stderr)
@@ -46,7 +52,7 @@ def main() -> int:
     if arguments.sources:
         forwarding = Forwarding(BRIDGE / "host/forwarding.txt")
         for name, text in {
-            "mpich_functions.h": mpich_header(functions),
+            "mpich_functions.h": mpich_header(functions, added),
             "forwarding.h": forwarding_header(functions, forwarding),
             "api_functions.h": dispatch_header(functions, table),
             "entry_points.cpp": entry_points(functions, table, forwarding),

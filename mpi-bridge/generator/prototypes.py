@@ -78,8 +78,24 @@ def parse_parameter(text: str) -> Parameter:
     return Parameter(match[1].strip(), match[2], match[3])
 
 
-def read_prototypes(include_dir: Path) -> dict[str, Function]:
-    headers = [NEWER_MPI, *(include_dir / name for name in ("mpio.h", "mpi.h", "mpi_proto.h"))]
+def read_prototypes(include_dir: Path) -> Functions:
+    names = ("mpio.h", "mpi.h", "mpi_proto.h")
+    return read_headers([NEWER_MPI, *(include_dir / name for name in names)])
+
+
+def missing_from_mpi_3(functions: Functions, mpich_source: Path) -> Functions:
+    """What MPI 4 has added, but for its tool interface."""
+    names = ("src/include/mpi_proto.h", "src/mpi/romio/include/mpio.h.in")
+    return {
+        name: function
+        for name, function in read_headers([mpich_source / each for each in names]).items()
+        if name not in functions
+        and not name.startswith(("MPIX_", "MPI_T_"))
+        and not name.endswith(("_c2f", "_f2c"))  # macros
+    }
+
+
+def read_headers(headers: list[Path]) -> Functions:
     text = "".join(each.read_text() for each in headers if each.exists())
     functions = {}
     found = PROTOTYPE.findall(text)

@@ -45,11 +45,14 @@ int number_in_environment(const char *name) {
 int launched_processes_on_node() { return number_in_environment("MPI_LOCALNRANKS"); }
 
 bool is_launched_on_one_node() {
+  if (number_in_environment("SLURM_STEP_NUM_NODES") > 1)
+    return false;
   const auto is_set = [](const char *name) { return std::getenv(name) != nullptr; };
   if (std::ranges::none_of(std::array{"PMI_RANK", "PMI_FD", "PMI_PORT", "PMIX_RANK"}, is_set))
     return true;
-  for (const char *name : {"MPIR_CVAR_NOLOCAL", "MPIR_CVAR_NUM_CLIQUES", "MPIR_CVAR_NO_LOCAL",
-                           "MPIR_CVAR_ODD_EVEN_CLIQUES"})
+  if (number_in_environment("MPIR_CVAR_NUM_CLIQUES") > 1)
+    return false;
+  for (const char *name : {"MPIR_CVAR_NOLOCAL", "MPIR_CVAR_NO_LOCAL", "MPIR_CVAR_ODD_EVEN_CLIQUES"})
     if (is_set(name) && std::string_view(std::getenv(name)) != "0")
       return false;
   const int on_node = launched_processes_on_node();

@@ -47,7 +47,7 @@ using MPIX_File_errhandler_function_x = void(MPI_File, int, void *);
 using MPIX_Session_errhandler_function_x = void(MPI_Session, int, void *);
 using MPIX_Win_errhandler_function_x = void(MPI_Win, int, void *);
 
-#if MPI_VERSION == 4 && MPI_SUBVERSION == 0
+#if MPI_VERSION * 10 + MPI_SUBVERSION < 41
 int PMPI_Request_get_status_all(int count, const MPI_Request array_of_requests[], int *flag,
                                 MPI_Status *array_of_statuses);
 int PMPI_Request_get_status_any(int count, const MPI_Request array_of_requests[], int *indx,
@@ -85,6 +85,9 @@ int PMPIX_Stream_irecv(void *buf, int count, MPI_Datatype datatype, int source, 
 int PMPIX_Stream_irecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
                          MPI_Comm comm, int source_stream_index, int dest_stream_index,
                          MPI_Request *request);
+int PMPIX_Stream_isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
+                       MPI_Comm comm, int source_stream_index, int dest_stream_index,
+                       MPI_Request *request);
 int PMPIX_Stream_isend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
                          MPI_Comm comm, int source_stream_index, int dest_stream_index,
                          MPI_Request *request);

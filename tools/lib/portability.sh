@@ -63,6 +63,32 @@ row_clang_22() {
     -DWEFT_MPICH_INCLUDE_DIR="$WEFT_CACHE/mpich-4/include" -DCMAKE_PREFIX_PATH="$WEFT_CACHE/mpich-4"
 }
 
+# MPI 3.1, in a directory without an mpiexec, as Cray MPICH 8 is. The tests are those that need no more.
+row_mpich_3() {
+  local prefix=$WEFT_BUILD/library
+  conda_environment "$WEFT_CACHE/mpich-3" mpich=3.4
+  mkdir -p "$prefix" "$WEFT_BUILD/launcher"
+  ln -sf "$WEFT_CACHE"/mpich-3/{include,lib} "$prefix"
+  ln -sf "$WEFT_CACHE"/mpich-3/bin/{mpiexec,hydra_pmi_proxy} "$WEFT_BUILD/launcher"
+  PATH=$WEFT_BUILD/launcher:$PATH
+  build_and_test -DWEFT_MPICH_PREFIX="$prefix" -DWEFT_FORTRAN=OFF plugin/{forms.c,cxx.cpp} \
+    p2p/{matching,datatypes}.c coll/two_threads.c rma/{atomicity,active_target}.c tasks/nesting.c \
+    "${RANKS_TESTS[@]}"
+}
+
+# The C library of RHEL 8. Weft and the tests' programs are built for it, and run on it.
+row_glibc_2.28() {
+  local root=$WEFT_CACHE/glibc-2.28/x86_64-conda-linux-gnu/sysroot options
+  conda_environment "$WEFT_CACHE/glibc-2.28" sysroot_linux-64=2.28
+  options=("--sysroot=$root" "-Wl,--dynamic-linker=$root/lib64/ld-linux-x86-64.so.2"
+    "-Wl,--disable-new-dtags,-rpath,$root/lib64")
+  build_and_test -DCMAKE_C_COMPILER="$(wrapped_compiler clang "${options[@]}")" \
+    -DCMAKE_CXX_COMPILER="$(wrapped_compiler clang++ "${options[@]}")" \
+    -DWEFT_PLUGIN="$(native_plugin)" -DWEFT_FORTRAN=OFF -DCMAKE_PREFIX_PATH="$WEFT_CACHE/toolchain" \
+    -DWEFT_FILECHECK="$WEFT_CACHE/toolchain/libexec/llvm/FileCheck" "${CLAUSE_TESTS[@]}" \
+    "${RANKS_TESTS[@]}"
+}
+
 # debian_root DIRECTORY SUITE [OPTION...] holds Debian's MPICH, and what Weft needs beside it.
 debian_root() {
   [[ ! -d $1 ]] || return 0
@@ -103,15 +129,24 @@ row_aarch64() {
   command -v qemu-aarch64-static >/dev/null || die "this row needs qemu-user-static"
   export QEMU_LD_PREFIX=$WEFT_CACHE/debian-arm64 QEMU_CPU=neoverse-n1
   debian_root "$QEMU_LD_PREFIX" sid --variant=extract --architectures=arm64 --include=base-files
-  WEFT_BUILD=$WEFT_NATIVE_BUILD build WeftPlugin
+  native_plugin >/dev/null
   unshare --map-root-user --mount "$self" under_emulation
 }
 
-# cross_compiler DRIVER prints a program that runs that driver of clang for aarch64.
+native_plugin() {
+  WEFT_BUILD=$WEFT_NATIVE_BUILD build WeftPlugin >&2
+  echo "$WEFT_NATIVE_BUILD/lib/WeftPlugin.so"
+}
+
 cross_compiler() {
-  local program=$WEFT_BUILD/cross/bin/aarch64-$1 command
-  printf -v command '%q ' "$(command -v "$1")" --start-no-unused-arguments -fuse-ld=lld \
-    --target=aarch64-linux-gnu "--sysroot=$QEMU_LD_PREFIX" --end-no-unused-arguments
+  wrapped_compiler "$1" -fuse-ld=lld --target=aarch64-linux-gnu "--sysroot=$QEMU_LD_PREFIX"
+}
+
+# wrapped_compiler DRIVER OPTION... prints a program that runs that driver of clang with them.
+wrapped_compiler() {
+  local program=$WEFT_BUILD/cross/bin/wrapped-$1 command
+  printf -v command '%q ' "$(command -v "$1")" --start-no-unused-arguments "${@:2}" \
+    --end-no-unused-arguments
   # shellcheck disable=SC2016  # The program expands it.
   printf '#!/usr/bin/env bash\nexec %s "$@"\n' "$command" | install -D /dev/stdin "$program"
   echo "$program"
