@@ -44,6 +44,25 @@ def with_settings(contenders: Sequence[Contender], **settings: str) -> list[Cont
     return [each.variant(each.label, None, **settings) for each in contenders]
 
 
+def over_tcp(name: str, library: str, **settings: str) -> Setting:
+    return Setting(
+        name,
+        f"Processes over TCP through {library}, against Open MPI",
+        Layout.even(2, 1),
+        with_settings(
+            [WEFT, OLDER, OPEN_MPI],
+            MPIR_CVAR_NOLOCAL="1",
+            UCX_TLS="tcp,self",
+            FI_PROVIDER="tcp",
+            OMPI_MCA_btl="self,tcp",
+            OMPI_MCA_osc="^sm,ucx",
+            **settings,
+        ),
+        Goal(1.15, 0.1),
+        ["-o"],
+    )
+
+
 SETTINGS = [
     Setting("threads", "Threads", Layout.even(1, 2), ON_A_NODE, Goal(1.4, 0.05)),
     Setting("processes", "Processes of a node", Layout.even(2, 1), ON_A_NODE, Goal(1, 0.05)),
@@ -55,21 +74,8 @@ SETTINGS = [
         Goal(0.9),
         ["-c"],
     ),
-    Setting(
-        "tcp",
-        "Processes over TCP, against Open MPI",
-        Layout.even(2, 1),
-        with_settings(
-            [WEFT, OLDER, OPEN_MPI],
-            MPIR_CVAR_NOLOCAL="1",
-            UCX_TLS="tcp,self",
-            FI_PROVIDER="tcp",
-            OMPI_MCA_btl="self,tcp",
-            OMPI_MCA_osc="^sm,ucx",
-        ),
-        Goal(0.95),
-        ["-o"],
-    ),
+    over_tcp("tcp", "UCX"),
+    over_tcp("tcp-ofi", "libfabric", MPIR_CVAR_CH4_NETMOD="ofi"),
 ]
 
 

@@ -160,7 +160,7 @@ void close_network() {
 
 int channel_index_for(std::uint32_t mailbox) {
   const std::uint32_t block = mailbox / max_team_size;
-  return block == 0 ? 0
+  return block == 0 ? static_cast<int>(mailbox)
                     : channel_table->map().channel_of(static_cast<int>(mailbox % max_team_size),
                                                       block - 1);
 }

@@ -54,7 +54,7 @@ bool Endpoint::poll_unattended() {
   if (!may_stand_in || lock.is_kept())
     return false;
   // It then finds work only because it has taken their core, and should not come back sooner.
-  const bool is_attended = address.mailbox == service_mailbox &&
+  const bool is_attended = is_service(address.mailbox) &&
                            inbox.packets_read() - packets_after_poll_ >= packets_of_a_flow;
   const bool worked = progress_alone(*this);
   packets_after_poll_ = inbox.packets_read();
@@ -84,7 +84,7 @@ shm::Pace Endpoint::needs_timer() {
   if (entrusted_)
     if (const ObjectSection section{lock, std::try_to_lock}; section && !has_unfinished_work())
       entrusted_ = false;
-  if (!entrusted_ && !stands_in_ && blocked_threads_ == 0 && address.mailbox != service_mailbox)
+  if (!entrusted_ && !stands_in_ && blocked_threads_ == 0 && !is_service(address.mailbox))
     return otherwise;
   // While packets flow, an armed doorbell would cost their senders a system call each time.
   if (std::exchange(packets_seen_, inbox.packets_read()) != inbox.packets_read())

@@ -106,11 +106,11 @@ void run(Endpoint &endpoint, Operation &operation) {
 
 bool may_run_user_code(const Endpoint &endpoint) {
   return !is_progress_thread || endpoint.is_blocked_outside() || !settings.openmp_integration ||
-         endpoint.address.mailbox == service_mailbox;
+         is_service(endpoint.address.mailbox);
 }
 
 bool advance_operations(Endpoint &endpoint) {
-  const ActingAs rank(endpoint.address.mailbox == service_mailbox ? nullptr : &endpoint);
+  const ActingAs rank(is_service(endpoint.address.mailbox) ? nullptr : &endpoint);
   // By index, since an operation may submit others.
   std::vector<UserRequest *> &running = endpoint.operations;
   std::size_t kept = 0;

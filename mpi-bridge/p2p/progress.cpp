@@ -90,9 +90,17 @@ WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until
   return worked;
 }
 
-WEFT_INLINE bool progress_service() {
-  Endpoint *service = service_endpoint.load(std::memory_order_acquire);
+WEFT_INLINE bool progress_service(Endpoint *service) {
   return service != nullptr && has_work(*service) && progress_alone(*service);
+}
+
+// The first service, and that of the rank's channel.
+WEFT_INLINE bool progress_services(const Channel *channel) {
+  bool worked = progress_service(service_endpoint.load(std::memory_order_acquire));
+  if (channel != nullptr && channel->index() != 0)
+    if (const auto *services = channel_services.load(std::memory_order_acquire))
+      worked |= progress_service((*services)[channel->index() % services->size()]);
+  return worked;
 }
 
 } // namespace
@@ -104,7 +112,7 @@ bool progress(Endpoint &endpoint, const Request *until) {
   Channel *channel = endpoint.channel.load(std::memory_order_relaxed);
   bool worked = turn(endpoint, channel, until);
   if (until == nullptr || !worked) {
-    worked |= progress_service();
+    worked |= progress_services(channel);
     if (Mailbox::has_backlogs()) [[unlikely]]
       worked |= Mailbox::flush_backlogs();
   }
@@ -126,7 +134,7 @@ bool progress_alone(Endpoint &endpoint) {
 
 bool progress_elsewhere() {
   const bool worked = poll_transports();
-  return progress_service() || worked;
+  return progress_services(nullptr) || worked;
 }
 
 } // namespace weft

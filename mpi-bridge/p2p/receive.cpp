@@ -190,7 +190,7 @@ WEFT_COLD void cancel_unexpected(Endpoint &endpoint, const Rts &cancelled) {
   else if (header.kind == PacketKind::Cancel)
     cancel_unexpected(endpoint, load_as<Rts>(payload));
   else if (header.kind == PacketKind::Service)
-    serve_packet(header.envelope, {payload, header.size});
+    serve_packet(endpoint, header.envelope, {payload, header.size});
   else if (header.kind == PacketKind::CopyHelp)
     help_receiver(header, payload);
   else

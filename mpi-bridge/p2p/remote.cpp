@@ -12,7 +12,7 @@
 namespace weft {
 namespace {
 
-// Written under the service's lock.
+// Only a hint, since several services may wait at once.
 constinit std::atomic<Channel *> awaited_by_service = nullptr;
 
 // The progress thread, acting as the service, may have taken the core from the rank that holds the
@@ -29,8 +29,10 @@ template <class Use> WEFT_INLINE void use_channel(Channel &channel, bool as_serv
 }
 
 // False if the service is busy. Through its inbox, each packet would wake the progress thread.
-bool try_serve(const Header &header, const std::byte *payload) {
-  Endpoint *service = service_endpoint.load(std::memory_order_acquire);
+bool try_serve(std::uint32_t mailbox, const Header &header, const std::byte *payload) {
+  Endpoint *service = mailbox == service_mailbox
+                          ? service_endpoint.load(std::memory_order_acquire)
+                          : (*channel_services.load(std::memory_order_acquire))[mailbox];
   const ObjectSection section(service->lock, std::try_to_lock);
   if (!section || service->progressing || !service->inbox.is_drained())
     return false;
@@ -53,7 +55,7 @@ public:
         (header.kind == PacketKind::Eager || header.kind == PacketKind::Rts) &&
         endpoint_.inbox.is_drained())
       accept_packet(endpoint_, header, payload);
-    else if (mailbox != service_mailbox || !try_serve(header, payload))
+    else if (!is_service(mailbox) || !try_serve(mailbox, header, payload))
       net::put_in_inbox(mailbox, header, payload);
   }
   bool is_congested(std::uint32_t mailbox) override { return inbox_of(mailbox).is_congested(); }
@@ -62,11 +64,11 @@ private:
   Endpoint &endpoint_;
 };
 
-// The service has no channel of its own. Each rank and it use the rail of that rank's channel.
+// A rank and a service use the rail of that rank's channel.
 void send_outgoing(Endpoint &from, const Route &route, net::Outgoing &outgoing, bool may_gather) {
   outgoing.header.carrier = route.to.mailbox;
-  const bool is_to_service = route.to.mailbox == service_mailbox;
-  const bool is_from_service = from.address.mailbox == service_mailbox;
+  const bool is_to_service = is_service(route.to.mailbox);
+  const bool is_from_service = is_service(from.address.mailbox);
   Channel &channel = is_from_service ? *channel_for(route.to.mailbox)
                                      : *from.channel.load(std::memory_order_relaxed);
   const net::Peer to{route.to.process,
@@ -99,7 +101,7 @@ void cancel_remote_send(Request &request) {
 }
 
 void fetch_remote(Endpoint &receiver, const Rts &rts, Transfer &into) {
-  answer_rts(receiver.address.mailbox == service_mailbox, rts,
+  answer_rts(is_service(receiver.address.mailbox), rts,
              [&](Channel &channel) { channel.fetch(rts, into); });
 }
 
@@ -111,15 +113,15 @@ void discard_remote(const Rts &rts) {
   answer_rts(false, rts, [&](Channel &channel) { channel.discard(rts); });
 }
 
-void send_to_remote_service(Endpoint &from, int process, const Envelope &envelope,
+void send_to_remote_service(Endpoint &from, const Address &service, const Envelope &envelope,
                             std::span<const std::byte> head, std::span<const std::byte> body) {
   Channel &channel = *from.channel.load(std::memory_order_relaxed);
   count_message(Counter::vci_eager_messages, head.size() + body.size());
   count_packet_on_vci(channel.index());
   const ObjectSection section(channel.lock);
-  channel.send_service({process, channel.index()},
-                       {envelope, 0, PacketKind::Service, 0, 0, service_mailbox}, head, body,
-                       from.address.mailbox != service_mailbox);
+  channel.send_service({service.process, channel.index()},
+                       {envelope, 0, PacketKind::Service, 0, 0, service.mailbox}, head, body,
+                       !is_service(from.address.mailbox));
 }
 
 bool poll_channel(Channel &channel, Endpoint &endpoint) {

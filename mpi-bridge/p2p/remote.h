@@ -18,7 +18,7 @@ void confirm_remote_cancel(Endpoint &receiver, const Rts &rts);
 void discard_remote(const Rts &rts);
 
 // As send_to_service.
-void send_to_remote_service(Endpoint &from, int process, const Envelope &envelope,
+void send_to_remote_service(Endpoint &from, const Address &service, const Envelope &envelope,
                             std::span<const std::byte> head, std::span<const std::byte> body);
 
 // Polls the rank's channel, under the rank's lock. True if something happened.

@@ -32,12 +32,13 @@ Registrations::~Registrations() {
 }
 
 const net::MemoryKey *Registrations::key_on(Channel &channel, std::span<std::byte> memory) {
+  // The channel's lock comes first, since the caller may be polling that channel.
+  const ObjectSection section(channel.lock);
+  const std::lock_guard guard(mutex_);
   const auto [found, is_new] = by_channel_.try_emplace(&channel);
   Registration &registration = found->second;
-  if (is_new) {
-    const ObjectSection section(channel.lock);
+  if (is_new)
     registration.memory = channel.expose(memory, registration.key);
-  }
   return registration.memory != nullptr ? &registration.key : nullptr;
 }
 

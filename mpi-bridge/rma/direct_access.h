@@ -5,6 +5,7 @@
 
 #include "net/channel.h"
 
+#include <mutex>
 #include <unordered_map>
 
 namespace weft::rma {
@@ -31,7 +32,7 @@ private:
   std::unordered_map<int, net::NetworkMemory *> memories_;
 };
 
-// One target's side. Only the message handler adds to it.
+// One target's side. Several services may add to it at once.
 class Registrations {
 public:
   Registrations() = default;
@@ -48,6 +49,7 @@ private:
     net::MemoryKey key;
   };
 
+  std::mutex mutex_;
   std::unordered_map<Channel *, Registration> by_channel_;
 };
 

@@ -15,42 +15,45 @@
 namespace weft::rma {
 namespace {
 
-Endpoint &service() { return *service_endpoint.load(std::memory_order_relaxed); }
-
 // A reply with room for its data, which lasts until it has left.
 class Reply : public Operation {
 public:
+  explicit Reply(Endpoint &service) : request(service) {}
+
   bool advance() override { return request.is_complete(); }
   std::string describe() const override { return "the reply to a one-sided operation"; }
 
-  Request request{service()};
+  Request request;
   const Bytes data = allocate_bytes(eager_limit);
 };
 
-// Guarded by the service endpoint's lock. Never destroyed, since the progress thread may outlive
-// main.
+// One service's, and guarded by its lock. An origin always has the same service.
 struct HandlerState {
-  std::unique_ptr<Reply> next_reply = std::make_unique<Reply>();
-  std::map<std::pair<Context, int>, RangeError> range_errors; // by window and origin
+  // Never destroyed, since the progress thread may outlive main.
+  static HandlerState &of(Endpoint &service) {
+    static constinit std::array<HandlerState *, max_team_size> all{};
+    HandlerState *&state = all[service.address.mailbox];
+    if (state == nullptr)
+      state = new HandlerState{service};
+    return *state;
+  }
+
+  // Sends so many bytes of the next reply. Most leave at once, and it then serves again.
+  void send_reply(const Route &route, std::size_t size) {
+    start_send(next_reply->request, route, Buffer::of_bytes(next_reply->data.get(), size));
+    if (!next_reply->request.is_complete())
+      submit_detached(service, std::exchange(next_reply, std::make_unique<Reply>(service)));
+  }
+
+  Endpoint &service;
+  std::unique_ptr<Reply> next_reply = std::make_unique<Reply>(service);
+  std::map<std::pair<Context, int>, RangeError> range_errors{}; // by window and origin
 };
-
-HandlerState &handler_state() {
-  static auto *const only = new HandlerState;
-  return *only;
-}
-
-// Sends so many bytes of the next reply. Most leave at once, and it then serves again.
-void send_reply(const Route &route, std::size_t size) {
-  std::unique_ptr<Reply> &reply = handler_state().next_reply;
-  start_send(reply->request, route, Buffer::of_bytes(reply->data.get(), size));
-  if (!reply->request.is_complete())
-    submit_detached(service(), std::exchange(reply, std::make_unique<Reply>()));
-}
 
 class LargePut : public Operation {
 public:
-  LargePut(const Envelope &data, const Route &reply, Block block)
-      : data_(data), reply_(reply), block_(block), request_(service()) {}
+  LargePut(HandlerState &state, const Envelope &data, const Route &reply, Block block)
+      : state_(state), data_(data), reply_(reply), block_(block), request_(state.service) {}
 
   void start() override {
     start_receive(request_, data_, Buffer::of_bytes(block_.address, block_.size));
@@ -58,12 +61,13 @@ public:
   bool advance() override {
     if (!request_.is_complete())
       return false;
-    send_reply(reply_, 0);
+    state_.send_reply(reply_, 0);
     return true;
   }
   std::string describe() const override { return "the target's side of MPI_Put"; }
 
 private:
+  HandlerState &state_;
   Envelope data_;
   Route reply_;
   Block block_;
@@ -72,20 +76,22 @@ private:
 
 class PendingLock : public Operation {
 public:
-  PendingLock(const WindowLock &lock, WindowLock::Claim claim, const Route &reply)
-      : lock_(lock), claim_(claim), reply_(reply) {}
+  PendingLock(HandlerState &state, const WindowLock &lock, WindowLock::Claim claim,
+              const Route &reply)
+      : state_(state), lock_(lock), claim_(claim), reply_(reply) {}
 
   bool advance() override {
     if (!lock_.is_granted(claim_))
       return false;
-    send_reply(reply_, 0);
+    state_.send_reply(reply_, 0);
     return true;
   }
-  // The ring may come just before the progress thread listens for it.
+  // A release rings only the first service, and perhaps before the progress thread listens.
   bool needs_polling() const override { return true; }
   std::string describe() const override { return "the target's side of MPI_Win_lock"; }
 
 private:
+  HandlerState &state_;
   const WindowLock &lock_;
   WindowLock::Claim claim_;
   Route reply_;
@@ -94,8 +100,8 @@ private:
 // One message while it is handled. Its reply comes last: the window may be freed after that.
 class IncomingMessage {
 public:
-  IncomingMessage(const Envelope &envelope, std::span<const std::byte> payload)
-      : envelope_(envelope), header_(load_as<MessageHeader>(payload.data())),
+  IncomingMessage(HandlerState &state, const Envelope &envelope, std::span<const std::byte> payload)
+      : state_(state), envelope_(envelope), header_(load_as<MessageHeader>(payload.data())),
         exposure_(*header_.target), target_(exposure_.self()),
         blocks_(payload.data() + sizeof(MessageHeader)),
         data_(payload.subspan(sizeof(MessageHeader) + header_.blocks * sizeof(Block))) {}
@@ -131,7 +137,7 @@ public:
       return expose();
     case Opcode::Notify:
       return send_detached(
-          std::make_unique<DetachedSend>(service()),
+          std::make_unique<DetachedSend>(state_.service),
           {exposure_.group->members()[target_.rank], load_as<Envelope>(data_.data())},
           Buffer::of_bytes(nullptr, 0));
     }
@@ -146,13 +152,13 @@ private:
     return {exposure_.group->members()[envelope_.source],
             {envelope_.context, target_.rank, envelope_.tag}};
   }
-  void reply(std::size_t size) const { send_reply(route_back(), size); }
+  void reply(std::size_t size) const { state_.send_reply(route_back(), size); }
 
   bool has_attached_blocks() {
     for (int index = 0; index < header_.blocks; ++index) {
       if (!exposure_.has_attached(block(index))) {
-        handler_state().range_errors.try_emplace({envelope_.context, envelope_.source},
-                                                 RangeError{block(index), target_.rank});
+        state_.range_errors.try_emplace({envelope_.context, envelope_.source},
+                                        RangeError{block(index), target_.rank});
         return false;
       }
     }
@@ -177,13 +183,14 @@ private:
   }
 
   void receive_into(Block to) {
-    submit_detached(service(), std::make_unique<LargePut>(envelope_, route_back(), to));
+    submit_detached(state_.service,
+                    std::make_unique<LargePut>(state_, envelope_, route_back(), to));
   }
 
   // Small blocks are read now, because an Unlock may follow before the reply has left.
   void get() {
     if (const Block from = block(0); from.size > eager_limit)
-      return send_detached(std::make_unique<DetachedSend>(service()), route_back(),
+      return send_detached(std::make_unique<DetachedSend>(state_.service), route_back(),
                            Buffer::of_bytes(from.address, from.size));
     std::size_t size = 0;
     for (int index = 0; index < header_.blocks; ++index) {
@@ -214,7 +221,8 @@ private:
     if (lock.is_granted(claim))
       reply(0);
     else
-      submit_detached(service(), std::make_unique<PendingLock>(lock, claim, route_back()));
+      submit_detached(state_.service,
+                      std::make_unique<PendingLock>(state_, lock, claim, route_back()));
   }
 
   void expose() {
@@ -227,26 +235,29 @@ private:
   }
 
   void acknowledge() {
-    const auto error = handler_state().range_errors.extract({envelope_.context, envelope_.source});
+    const auto error = state_.range_errors.extract({envelope_.context, envelope_.source});
     if (error)
       std::memcpy(reply_data_, &error.mapped(), sizeof(RangeError));
     reply(error ? sizeof(RangeError) : 0);
   }
 
+  HandlerState &state_;
   const Envelope &envelope_;
   const MessageHeader header_;
   Exposure &exposure_;
   const Target &target_;
   const std::byte *blocks_;
   std::span<const std::byte> data_;
-  std::byte *const reply_data_ = handler_state().next_reply->data.get();
+  std::byte *const reply_data_ = state_.next_reply->data.get();
 };
 
 struct MessageHandler final : ServiceHandler {
-  void serve(const Envelope &envelope, std::span<const std::byte> payload) const override {
+  void serve(Endpoint &service, const Envelope &envelope,
+             std::span<const std::byte> payload) const override {
     try {
       told_other_process.takes_effect();
-      IncomingMessage(envelope, payload).handle();
+      WEFT_PAUSE_POINT("rma.serve");
+      IncomingMessage(HandlerState::of(service), envelope, payload).handle();
       target_served.has_happened();
     } catch (const std::exception &) {
       fatal("cannot serve a one-sided operation of rank %d: %s", envelope.source,

@@ -70,7 +70,7 @@ private:
 OperationQueue::OperationQueue(const Comm &comm, const Target &contact, bool dynamic,
                                OperationQueue *older_queue)
     : owner(comm.owner), older(older_queue), contact_(contact),
-      service_(service_address(contact.process)), dynamic_(dynamic),
+      service_(service_address_for(owner, contact.process)), dynamic_(dynamic),
       envelope_(comm.route(contact.rank, 0, Lane::OneSided).envelope) {
   if (!dynamic && !contact.is_on_node() && network_has_rdma())
     reached_.emplace(*owner.channel.load(), contact.process);

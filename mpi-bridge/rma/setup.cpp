@@ -2,6 +2,8 @@
 
 #include "base/causality.h"
 #include "coll/basic.h"
+#include "net/network.h"
+#include "p2p/service.h"
 #include "shm/node.h"
 
 #include <algorithm>
@@ -189,6 +191,8 @@ void set_up_window(Comm &comm, Exposure &exposure, int flavor, void *base,
                    const MemoryRequest &request, MPI_Aint displacement_unit) {
   RankInfo mine{&exposure, static_cast<std::byte *>(base), request, displacement_unit, 0};
   mine.request.noncontiguous |= flavor == MPI_WIN_FLAVOR_ALLOCATE;
+  if (has_network())
+    start_channel_services();
   Setup(comm, flavor).run(mine);
 }
 

@@ -109,8 +109,7 @@ std::atomic<Offset> &directory_entry(HeapView &heap, std::uint32_t mailbox) {
 // Rings beyond those of the ranks that can run at once would only use up the heap.
 std::uint32_t annex_size_for(std::uint32_t mailbox) {
   static constinit std::atomic<int> annexes = 0;
-  return mailbox == service_mailbox || ++annexes > 2 * usable_cpu_count() ? 0
-                                                                          : 3 * Ring::arena_size;
+  return is_service(mailbox) || ++annexes > 2 * usable_cpu_count() ? 0 : 3 * Ring::arena_size;
 }
 
 } // namespace

@@ -20,8 +20,9 @@ struct Envelope {
 // The ranks over one parent have one block of mailbox numbers, indexed by thread number.
 inline constexpr std::uint32_t max_team_size = 4096;
 inline constexpr std::uint32_t max_mailbox_blocks = 16384;
-// The first block holds only this one.
+// The first block holds the services; see p2p/service.h. This one is always there.
 inline constexpr std::uint32_t service_mailbox = 0;
+constexpr bool is_service(std::uint32_t mailbox) { return mailbox < max_team_size; }
 
 // Where a rank is. `process` and `mailbox` identify it; the rest depends on the team's layout.
 struct Address {
