@@ -16,6 +16,7 @@ build:
     file: build.sh
     env:
       WEFT_LIBOMP_SOURCE: ${{ env.get("WEFT_LIBOMP_SOURCE") }}
+      WEFT_LIBFABRIC_SOURCE: ${{ env.get("WEFT_LIBFABRIC_SOURCE") }}
       WEFT_CMAKE_OPTIONS: ${{ env.get("WEFT_CMAKE_OPTIONS", default="") }}
   dynamic_linking:
     # The libraries already find each other relative to themselves, in an order that matters.

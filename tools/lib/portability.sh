@@ -104,7 +104,9 @@ in_debian() {
   local root=$WEFT_CACHE/debian-$1 source
   debian_root "$root" "$1" --variant=essential --dpkgopt=force-unsafe-io \
     --include=gfortran,cmake,ninja-build,patch,python3,pkgconf,mount,mpich
-  for source in libomp mpich-tests; do python3 "$WEFT_SOURCE/tools/fetch_source.py" "$source"; done
+  for source in libomp libfabric mpich-tests; do
+    python3 "$WEFT_SOURCE/tools/fetch_source.py" "$source"
+  done
   unshare --mount "$self" enter_root "$root"
 }
 
