@@ -6,7 +6,6 @@
 
 #if defined(__x86_64__)
 
-#include <asm/hwcap2.h>
 #include <asm/prctl.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
@@ -14,7 +13,8 @@
 namespace {
 
 // Linux has allowed the instruction since 5.9.
-const bool has_wrfsbase = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
+constexpr unsigned long hwcap2_fsgsbase = 1 << 1; // which older headers lack
+const bool has_wrfsbase = getauxval(AT_HWCAP2) & hwcap2_fsgsbase;
 
 // Calls r14(r15), and ends backtraces.
 [[gnu::naked]] void first_frame() {
