@@ -20,8 +20,8 @@ std::size_t Board::bytes_before_slots() const {
 
 // In few sizes, since the heap reuses a block only for the same size.
 std::size_t Board::bytes_in_all() const {
-  const std::size_t ranks = at_.hierarchy.size();
-  return std::bit_ceil(bytes_before_slots() + (ranks > 2 ? 2 * ranks * slot_size : 0));
+  return round_up(bytes_before_slots(), page_size()) +
+         std::bit_ceil(2 * at_.hierarchy.size() * slot_size());
 }
 
 bool Board::set_up() {
@@ -33,7 +33,9 @@ bool Board::set_up() {
     try {
       block_size_ = bytes_in_all();
       block = own_block_ = shm::own_heap().allocate(block_size_, bytes_before_slots());
-      reinterpret_cast<Top *>(shm::own_heap().resolve(block))->users = hierarchy.size();
+      Top &top = *reinterpret_cast<Top *>(shm::own_heap().resolve(block));
+      top.users = hierarchy.size();
+      top.wakes_surely = must_share_core();
     } catch (const Error &) { // NOLINT(bugprone-empty-catch): which costs only speed
     }
   }
@@ -59,8 +61,9 @@ void Board::use_memory(std::byte *memory) {
     path_.insert(path_.begin(), tree);
   junctions_ = reinterpret_cast<Junction *>(memory + sizeof(Top));
   slots_[0] = memory + bytes_before_slots();
-  slots_[1] = slots_[0] + (hierarchy.size() > 2 ? hierarchy.size() * slot_size : 0);
+  slots_[1] = slots_[0] + hierarchy.size() * slot_size();
   top_ = reinterpret_cast<Top *>(memory);
+  wakes_surely_ = top_->wakes_surely;
 }
 
 // False if another rank climbs on in this one's place. A subtree's part ends up in `word`, or in
@@ -106,7 +109,9 @@ bool Board::await_halves(std::uint64_t expected) {
     });
   };
   wait_until(comm_.owner, [&] { return is_posted(0) && is_posted(1); },
-             {.sleepers = &top_->sleepers, .sleeper_bit = std::uint64_t{1} << at_.me % 64});
+             {.rings_no_bell = !wakes_surely_,
+              .sleepers = &top_->sleepers,
+              .sleeper_bit = std::uint64_t{1} << at_.me % 64});
   return found[0] == expected && found[1] == expected;
 }
 

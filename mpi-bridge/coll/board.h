@@ -31,8 +31,11 @@ constexpr Agenda agenda_of(Kind kind, std::size_t size) {
 
 class Board {
 public:
-  // The most bytes that a rank can bring to a round.
-  static constexpr std::size_t slot_size = 4096;
+  // The most bytes that a rank can bring to a round. Few ranks can afford more.
+  static constexpr std::size_t least_slot_size = 4096;
+  std::size_t slot_size() const {
+    return std::max(least_slot_size, std::bit_floor(16 * least_slot_size / at_.hierarchy.size()));
+  }
 
   Board(Comm &comm, const Position &at) : comm_(comm), at_(at) {}
   ~Board();
@@ -50,14 +53,20 @@ public:
   WEFT_INLINE void reduce(Agenda agenda, const Reduction &reduction, const std::byte *input,
                           std::byte *output, std::size_t items, std::size_t size) {
     const Round round{agenda, size, size <= sizeof(std::uint64_t), &reduction, items};
+    std::array<const std::byte *, 2> parts;
+    Words words{};
     if (round.is_in_words) [[likely]] {
-      const Words words = take_part(round, gather_word(input, size));
-      reduction.combine(output, bytes_of(words[0]), bytes_of(words[1]), items);
+      words = take_part(round, gather_word(input, size));
+      parts = {bytes_of(words[0]), bytes_of(words[1])};
     } else {
       copy_bytes(slot(rounds_ + 1, at_.me, size), input, size);
       take_part(round, 0);
-      reduction.combine(output, head(rounds_, 0).data.data(), head(rounds_, 1).data.data(), items);
+      parts = {slot(rounds_, 0, size), slot(rounds_, middle_, size)};
+      // The other half's reading may have taken the slot's lines away.
+      if (path_.empty())
+        parts[half_] = input;
     }
+    reduction.combine(output, parts[0], parts[1], items);
   }
 
   // Each rank first writes to own_slot(). Until its next round, it may then read all slots.
@@ -83,16 +92,18 @@ private:
     std::uint64_t word;
     Stamp stamp;
   };
-  // The slot of the first rank of a half, in which the half's part ends up.
+  // A half's part ends up in the slot of its first rank. If it is short, that lies beside the
+  // stamp.
   struct alignas(2 * cache_line) Head {
     Stamp stamp;
-    alignas(std::max_align_t) std::array<std::byte, slot_size> data;
+    alignas(std::max_align_t) std::array<std::byte, cache_line - alignof(std::max_align_t)> data;
   };
   struct Top {
     // By set and by half. Lines are two apart, since processors fetch them in pairs.
     alignas(2 * cache_line) std::array<std::array<Post, 2>, 2> posts;
     alignas(2 * cache_line) std::atomic<std::uint64_t> sleepers; // a bit for each position, mod 64
     std::atomic<std::uint32_t> users;
+    bool wakes_surely;
     std::array<std::array<Head, 2>, 2> heads;
   };
   struct alignas(2 * cache_line) Junction {
@@ -114,7 +125,7 @@ private:
   }
   // Slots lie as close as the size allows, so that short rounds touch few pages.
   std::byte *slot(std::uint64_t round, int position, std::size_t size) {
-    if (position == 0 || position == middle_)
+    if (size <= sizeof(Head::data) && (position == 0 || position == middle_))
       return head(round, position != 0 ? 1 : 0).data.data();
     return slots_[round % 2] + position * round_up(size, cache_line);
   }
@@ -145,7 +156,8 @@ private:
       words = {post(rounds_, 0).word, post(rounds_, 1).word};
     // At least one of the two that have posted sees both parts without being woken.
     if (is_last_of_half) {
-      std::atomic_thread_fence(std::memory_order_seq_cst); // pairs with the one in a sleeper
+      if (wakes_surely_)
+        std::atomic_thread_fence(std::memory_order_seq_cst); // pairs with the one in a sleeper
       if (top_->sleepers.load(std::memory_order_relaxed) != 0) [[unlikely]]
         wake_sleepers();
     }
@@ -166,6 +178,9 @@ private:
 
   Top *top_ = nullptr;
   std::uint64_t rounds_ = 0;
+  // The fence costs two ranks a tenth of their time. So it is there only if the ranks were sharing
+  // cores when the board was made, and otherwise one that has to sleep takes naps.
+  bool wakes_surely_ = false;
   int half_ = 0;
   int middle_ = 0;
   std::vector<Subtree> path_;     // the junctions from the rank upward

@@ -112,7 +112,7 @@ WEFT_INLINE bool try_as_one_round(State &state, const Call &call) {
   const bool is_barrier = call.kind == Kind::Barrier;
   if (state.in_blocking_call ||
       (!is_barrier && (call.kind != Kind::Allreduce || call.reduction.is_users() ||
-                       !input.type->dense || input.bytes() - 1 >= Board::slot_size - 1)))
+                       !input.type->dense || input.bytes() - 1 >= Board::least_slot_size - 1)))
     return false;
   state.skip_tag();
   state.in_blocking_call = true;

@@ -151,7 +151,7 @@ void exchange_on_board(const Plan &plan) {
   const std::size_t block = call.send.base.bytes();
   const std::size_t size = is_personal ? block * comm.size : block;
   Board *const board = plan.board();
-  if (board == nullptr || size > Board::slot_size) {
+  if (board == nullptr || size > board->slot_size()) {
     if (board != nullptr)
       plan.meet_on_board(block);
     return plan.schedule.then_unless_failed(

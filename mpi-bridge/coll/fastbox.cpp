@@ -152,6 +152,8 @@ Fastboxes::Fastboxes(const Comm &comm, const Position &position) {
     const int rank = position.hierarchy.rank_at(others[index]);
     // The child makes the box, so that no rank has to make many.
     ends_[index].point_at(rank, comm.group->members()[rank], others[index] < position.me ? 0 : 1);
+    if (!ends_[index].is_woken)
+      comm.owner.has_unfenced_peers.store(true, std::memory_order_relaxed);
   }
 }
 

@@ -73,7 +73,7 @@ public:
           try_send_word(id, gather_word(buffer.data(), size), size)) &&
         (size > Fastbox::largest_size || !try_send_in_slot(id, turn, buffer, blocks)))
       return false;
-    if (must_wake_ || !blocks)
+    if (must_wake_)
       bell_->ring();
     else
       bell_->ring_after_fence();
@@ -106,8 +106,8 @@ public:
   int rank = MPI_UNDEFINED; // of the other end
   // The last small message came the ordinary way, so the next one may too.
   bool was_bypassed = true;
-  // A fence holds a sender up until the line has come to it. So in a blocking collective, the
-  // doorbell is sure to ring only if the rank has expected to sleep. Else it must take naps.
+  // A fence holds a sender up until the line has come to it. So the doorbell is sure to ring only
+  // if the rank has expected to sleep. Else it must take naps.
   bool is_woken = false;
 
 private:

@@ -122,22 +122,23 @@ void follow_offers(const Plan &plan, std::span<const Offer> offers) {
   if (!std::ranges::all_of(offers, &Offer::prefers_direct))
     return reduce_by_messages(plan);
   plan.schedule.act([&share] { share.combine_and_spread(); });
-  meet_in_process(plan);
+  plan.schedule.allow_second_contact();
+  barrier_doubling(plan);
 }
 
-void exchange_offers(const Plan &plan) {
-  const Call &call = plan.call;
-  const bool gets_result = call.kind == Kind::Allreduce || plan.at.me == plan.root();
-  const Buffer &input = call.send.base;
-  const Offer mine{input.data(), gets_result ? call.receive.base.data() : nullptr, plan.bytes,
-                   input.type->dense && !call.reduction.is_users(), direct_is_faster(plan)};
-  const std::span offers(share_in_process(plan, mine), plan.hierarchy().size());
-  plan.schedule.act([offers] {
-    if (std::ranges::adjacent_find(offers, std::not_equal_to(), &Offer::bytes) != offers.end())
-      fail(MPI_ERR_TRUNCATE,
-           "the counts or datatypes of the ranks disagree; WEFT_CHECK=1 names both sides");
-  });
-  plan.schedule.then_unless_failed([plan, offers] { follow_offers(plan, offers); });
+// It is also the handshake, since the allreduce of a rank with short data has another size.
+std::span<const Offer> exchange_offers(const Plan &plan, const Offer &mine) {
+  const std::size_t ranks = plan.hierarchy().size();
+  if (plan.board() != nullptr)
+    return {share_in_process(plan, mine), ranks};
+  static_assert(sizeof mine % sizeof(std::uint64_t) == 0);
+  constexpr std::size_t words_each = sizeof mine / sizeof(std::uint64_t);
+  // One more makes the size a rare one.
+  const std::span words(plan.schedule.make_array<std::uint64_t>(ranks * words_each + 1),
+                        ranks * words_each + 1);
+  std::memcpy(&words[plan.at.me * words_each], &mine, sizeof mine);
+  allreduce_words(plan, words, WordOperator::Or);
+  return {reinterpret_cast<const Offer *>(words.data()), ranks};
 }
 
 } // namespace
@@ -145,12 +146,18 @@ void exchange_offers(const Plan &plan) {
 void reduce_in_place(const Plan &plan) {
   if (plan.hierarchy().size() == 1)
     return allreduce_doubling(plan);
-  // On a board, the round of the offers shows up a rank with short data.
-  if (plan.call.kind == Kind::Reduce || plan.board() != nullptr)
-    return exchange_offers(plan);
-  Partial empty{};
-  allreduce_by_doubling(plan, empty);
-  plan.schedule.then_unless_failed([plan] { exchange_offers(plan); });
+  const Call &call = plan.call;
+  const bool gets_result = call.kind == Kind::Allreduce || plan.at.me == plan.root();
+  const Buffer &input = call.send.base;
+  const std::span offers = exchange_offers(
+      plan, {input.data(), gets_result ? call.receive.base.data() : nullptr, plan.bytes,
+             input.type->dense && !call.reduction.is_users(), direct_is_faster(plan)});
+  plan.schedule.act([offers, bytes = plan.bytes] {
+    if (std::ranges::count(offers, bytes, &Offer::bytes) != std::ssize(offers))
+      fail(MPI_ERR_TRUNCATE,
+           "the counts or datatypes of the ranks disagree; WEFT_CHECK=1 names both sides");
+  });
+  plan.schedule.then_unless_failed([plan, offers] { follow_offers(plan, offers); });
 }
 
 } // namespace weft::coll

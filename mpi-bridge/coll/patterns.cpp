@@ -6,9 +6,9 @@ namespace {
 // False if the ranks have only agreed on a size for which the board has no room.
 bool reduce_on_board(const Plan &plan, Board &board, Partial &partial) {
   const std::size_t size = partial.bytes();
-  if (partial.reduction == nullptr || size == 0 || size > Board::slot_size) {
+  if (partial.reduction == nullptr || size == 0 || size > board.slot_size()) {
     plan.meet_on_board(size);
-    return size <= Board::slot_size || plan.schedule.has_failed();
+    return size <= board.slot_size() || plan.schedule.has_failed();
   }
   const std::byte *const input = std::exchange(partial.value, partial.need_room(plan.schedule));
   plan.schedule.round(agenda_of(plan.call.kind, size), [&](Agenda agenda) {

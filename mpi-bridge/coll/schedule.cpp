@@ -264,9 +264,10 @@ void Schedule::await_messages() {
   while (!collect_messages()) {
     const std::size_t awaited = collected_;
     const Message &message = *messages_[awaited];
-    Awaited shown{.request = message.has_request ? &message.request : nullptr, .operation = this};
-    shown.rings_no_bell = message.fastbox != nullptr && !message.fastbox->is_woken;
-    wait_until(comm.owner, [&] { return collect_messages() || collected_ != awaited; }, shown);
+    wait_until(comm.owner, [&] { return collect_messages() || collected_ != awaited; },
+               {.request = message.has_request ? &message.request : nullptr,
+                .operation = this,
+                .rings_no_bell = message.fastbox != nullptr && !message.fastbox->is_woken});
   }
 }
 

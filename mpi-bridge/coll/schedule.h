@@ -159,6 +159,11 @@ public:
   bool has_signal_from(int rank) const {
     return !signals_.empty() && std::ranges::find(signals_, rank) != signals_.end();
   }
+  // For then(), within one group: the next message to each peer may take its fastbox once more.
+  void allow_second_contact() {
+    options_.tag |= tag::between_groups;
+    sent_to_ = received_from_ = options_.uses_fastboxes ? 0 : ~std::uint64_t{0};
+  }
   // Whether the collective may have a board, and that board. All ranks get the same answers, and
   // must ask for the board at the same step.
   bool may_have_board() const { return options_.board != nullptr; }

@@ -6,7 +6,8 @@
 
 namespace weft::coll::tag {
 
-// A message between the two groups of an intercommunicator.
+// A message between the two groups of an intercommunicator. Within a group, one in the second part
+// of a collective.
 inline constexpr int between_groups = 1;
 // The first message of a collective between two ranks that have a fastbox. Its tag is its id there.
 inline constexpr int first_contact = 2;

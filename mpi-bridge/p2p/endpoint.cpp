@@ -90,7 +90,7 @@ shm::Pace Endpoint::needs_timer() {
   if (std::exchange(packets_seen_, inbox.packets_read()) != inbox.packets_read())
     return Quick;
   inbox.doorbell().arm_for_progress_thread();
-  return needs_polling || !inbox.is_drained() ? Quick : stands_in_ ? Slow : Asleep;
+  return needs_polling || !inbox.is_drained() ? Quick : otherwise;
 }
 
 BlockedOutside::BlockedOutside() {

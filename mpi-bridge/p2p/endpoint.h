@@ -88,6 +88,8 @@ public:
   // although the doorbell does not ring.
   std::atomic<bool> has_operations = false;
   std::atomic<bool> needs_polling = false;
+  // Some ranks ring for its operations without a fence, so a sleep may miss that; see FastboxEnd.
+  std::atomic<bool> has_unfenced_peers = false;
   bool progressing = false;
   Address address;
   std::atomic<Channel *> channel = nullptr; // null in a job of one process

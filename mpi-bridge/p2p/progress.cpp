@@ -113,7 +113,7 @@ bool progress(Endpoint &endpoint, const Request *until) {
   bool worked = turn(endpoint, channel, until);
   if (until == nullptr || !worked) {
     worked |= progress_services(channel);
-    if (Mailbox::has_backlogs()) [[unlikely]]
+    if (Mailbox::has_own_backlogs()) [[unlikely]]
       worked |= Mailbox::flush_backlogs();
   }
   if (current_endpoint != &endpoint || endpoint.outer.load(std::memory_order_relaxed) != nullptr)

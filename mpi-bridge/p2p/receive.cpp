@@ -65,6 +65,7 @@ void fetch_over_network(Request &request, const Rts &rts) {
 
 bool is_within_node(int sender) { return sender == process.rank || shm::is_neighbour(sender); }
 
+// `carried` means nothing for a message from another node.
 void fetch(Request &request, const Rts &rts, const std::byte *carried, bool is_polling) {
   if (is_within_node(rts.process))
     request.owner->rendezvous.fetch(request, rts, carried, is_polling);
@@ -76,7 +77,7 @@ void fetch(Request &request, const Rts &rts, const std::byte *carried, bool is_p
                                    const std::byte *payload) {
   const auto rts = load_as<Rts>(payload);
   bind(request, header, rts.size);
-  fetch(request, rts, header.size > sizeof rts ? payload + sizeof rts : nullptr,
+  fetch(request, rts, header.size > node_rts_size ? payload + node_rts_size : nullptr,
         request.is_awaited || request.owner->progressing);
 }
 

@@ -95,9 +95,10 @@ void send_rts(Mailbox &mailbox, Request &request, const Buffer &buffer, SendMode
     announce_urgent_packet(route.to);
   // A short synchronous message travels with its RTS.
   if (rts.size <= eager_limit && !is_held_back && !mailbox.is_congested())
-    push_packed(mailbox, route, PacketKind::Rts, std::as_bytes(std::span(&rts, 1)), buffer);
+    push_packed(mailbox, route, PacketKind::Rts,
+                std::as_bytes(std::span(&rts, 1)).first(node_rts_size), buffer);
   else
-    mailbox.push(header_for(route, PacketKind::Rts, sizeof rts, buffer.type->element), &rts);
+    mailbox.push(header_for(route, PacketKind::Rts, node_rts_size, buffer.type->element), &rts);
   owner.rendezvous.note_rts_sent();
   // Either rank may compute while the other waits, and some messages need both.
   owner.ask_for_watch();

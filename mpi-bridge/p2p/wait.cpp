@@ -33,10 +33,11 @@ Sleep prepare_sleep(Endpoint &endpoint) {
     return Sleep::Reluctantly;
   Channel *const channel = endpoint.channel.load(std::memory_order_relaxed);
   const Sleep sleep = channel != nullptr ? prepare_channel_for_sleep(*channel) : Sleep::UntilRung;
+  const bool may_miss_ring = endpoint.has_operations && endpoint.has_unfenced_peers;
   // The thread's other ranks have doorbells of their own.
-  const bool is_polled = endpoint.needs_polling.load(std::memory_order_relaxed) ||
+  const bool is_polled = may_miss_ring || endpoint.needs_polling.load(std::memory_order_relaxed) ||
                          endpoint.outer.load(std::memory_order_relaxed) != nullptr ||
-                         Mailbox::has_backlogs();
+                         Mailbox::has_own_backlogs();
   return is_polled ? std::min(sleep, Sleep::Briefly) : sleep;
 }
 

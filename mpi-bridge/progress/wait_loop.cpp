@@ -62,7 +62,7 @@ void WaitLoop::give_way() {
   }
   idle_turns_ = longest_spin; // however far the yields raise spin_limit
   if (!try_to_yield(time))
-    sleep(std::clamp((time - idle_since_) / 16, shortest_nap, longest_nap), report_interval);
+    sleep(std::clamp((time - idle_since_) / 16, shortest_nap, longest_nap));
 }
 
 // False if sleeping is the better way to give the core up.
@@ -86,14 +86,13 @@ bool WaitLoop::follow_advice() {
     note_work();
   } else if (advice == IdleObserver::Advice::SleepNow) {
     note_idle_time();
-    // A nap interrupts the borrower, but the lender has to look at its loan.
-    sleep(longest_nap / 4, longest_nap);
+    sleep(longest_nap / 4); // each nap interrupts the borrower
   }
   return advice != IdleObserver::Advice::GoOn;
 }
 
 // `nap` is the limit if the doorbell may not ring.
-void WaitLoop::sleep(Nanoseconds nap, Nanoseconds limit) {
+void WaitLoop::sleep(Nanoseconds nap) {
   // The caller looks once more.
   if (armed_ == 0) {
     armed_ = arm_doorbell();
@@ -105,6 +104,8 @@ void WaitLoop::sleep(Nanoseconds nap, Nanoseconds limit) {
     yield_core();
     return;
   }
+  // A lender has to look for borrowers, and at its loan.
+  const Nanoseconds limit = settings.lend ? longest_nap : report_interval;
   doorbell().sleep(armed, sleep == Sleep::UntilRung ? limit : nap);
   looks_ = 15; // look around after each sleep
 }

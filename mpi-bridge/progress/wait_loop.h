@@ -84,7 +84,7 @@ private:
   void give_way();
   bool try_to_yield(Nanoseconds time);
   bool follow_advice();
-  void sleep(Nanoseconds nap, Nanoseconds limit);
+  void sleep(Nanoseconds nap);
   Nanoseconds note_idle_time();
   void report_if_long(Nanoseconds time);
 

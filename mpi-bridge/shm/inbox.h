@@ -43,10 +43,8 @@ public:
   }
 
   // For the progress thread: whether a watch has been asked for since it last took the request.
-  bool wants_watch() const { return ring_->signals().wants_watch; }
-  bool take_watch_request() {
-    return wants_watch() && ring_->signals().wants_watch.exchange(false);
-  }
+  bool wants_watch() const { return ring_->wants_watch(); }
+  bool take_watch_request() { return wants_watch() && ring_->wants_watch().exchange(false); }
 
   // Puts the ring on the NUMA node of the calling thread.
   void move_here();

@@ -34,6 +34,7 @@ void Mailbox::push_to_backlog(const Header &header, const void *payload) {
     has_backlog_.store(true);
     is_news = !is_own_ && !std::exchange(is_listed_, true);
   }
+  has_added_to_backlog_ |= !is_own_;
   if (is_news) {
     enlist();
     shm::wake_progress_thread();
@@ -41,7 +42,10 @@ void Mailbox::push_to_backlog(const Header &header, const void *payload) {
   doorbell_.ring();
 }
 
-void Mailbox::begin_watch() { shm::wake_progress_thread(owner_, shm::Pace::Slow); }
+void Mailbox::begin_watch() {
+  ring_->wants_watch().store(true);
+  shm::wake_progress_thread(owner_, shm::Pace::Slow);
+}
 
 void Mailbox::enlist() {
   next_listed_ = backlogs_for_neighbours_.load();

@@ -62,9 +62,10 @@ public:
   }
   // Has the progress thread of the reader's process keep an eye on the reader, which may be
   // computing although another rank waits for it. Comes after the packet or the work that gives the
-  // reason.
+  // reason. That needs no fence, since the thread comes back once more after it has taken a
+  // request.
   WEFT_INLINE void ask_for_watch() {
-    if (!ring_->signals().wants_watch.exchange(true)) [[unlikely]]
+    if (!ring_->wants_watch().load(std::memory_order_relaxed)) [[unlikely]]
       begin_watch();
   }
   Doorbell &doorbell() { return doorbell_; }
@@ -76,6 +77,11 @@ public:
     return backlogs_for_neighbours_.load(std::memory_order_relaxed) != nullptr;
   }
   static bool flush_backlogs();
+  // Whether the calling thread has added to one since it last saw none. Only such a thread flushes
+  // at each turn of a wait, or all waiters of the process would fight over one line.
+  WEFT_INLINE static bool has_own_backlogs() {
+    return has_added_to_backlog_ && (has_added_to_backlog_ = has_backlogs());
+  }
 
 protected:
   // The acquire pairs with the release in flush_backlog().
@@ -114,6 +120,7 @@ private:
 
   // A stack of mailboxes. Whoever flushes takes it whole, and puts back those that still wait.
   static inline constinit std::atomic<Mailbox *> backlogs_for_neighbours_ = nullptr;
+  static inline WEFT_THREAD_LOCAL bool has_added_to_backlog_ = false;
 
   // Rarely written.
   Doorbell doorbell_;

@@ -80,11 +80,13 @@ struct Rts {
   const std::byte *data;
   std::uint64_t size;
   std::int32_t process;
-  std::uint32_t reply_to; // the sender's mailbox within a node, else its channel
+  std::uint32_t reply_to : 31; // the sender's mailbox within a node, else its channel
   // A standard send that would have left at once if its receiver had had room.
-  bool is_held_back = false;
+  bool is_held_back : 1 = false;
   std::uint32_t early_tag = 0; // between channels: the tag of bytes that are sent already, or 0
 };
 static_assert(sizeof(Rts) <= inline_limit);
+// Within a node only so much of it travels, which leaves room for a word of data in its cache line.
+inline constexpr std::size_t node_rts_size = offsetof(Rts, early_tag);
 
 } // namespace weft

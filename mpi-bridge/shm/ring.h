@@ -143,9 +143,9 @@ public:
     Doorbell::Word doorbell;
     // The reader holds so many unexpected messages that senders should keep their data.
     std::atomic<bool> congested;
-    std::atomic<bool> wants_watch; // see Mailbox::ask_for_watch()
   };
   Signals &signals() { return signals_; }
+  std::atomic<bool> &wants_watch() { return wants_watch_; } // see Mailbox::ask_for_watch()
   SharedCopy &shared_copy() { return shared_copy_; }
 
 private:
@@ -259,6 +259,9 @@ private:
 
   // Written by the reader.
   alignas(2 * cache_line) std::atomic<Position> head_;
+
+  // Seldom written.
+  alignas(2 * cache_line) std::atomic<bool> wants_watch_;
 
   alignas(2 * cache_line) SharedCopy shared_copy_;
   alignas(2 * cache_line) std::array<Slot, slot_count> slots_;

@@ -89,6 +89,7 @@ static void make_ranks() {
     bind_reference(&at, offsetof(coll::Position, hierarchy), &hierarchy);
     const_cast<int &>(at.me) = static_cast<int>(rank);
     Board &board = *(boards[rank] = new (&blank<Board>()) Board(comm, at));
+    board.wakes_surely_ = true;
     board.middle_ = 2;
     board.half_ = rank == 2 ? 1 : 0;
     if (rank != 2)
