@@ -7,7 +7,9 @@ State::State(Comm &comm)
       traits(traits_of(by_locality.hierarchy)),
       fastboxes(std::make_shared<Fastboxes>(comm, by_locality)), blocking(comm, fastboxes->ends()),
       board(comm, by_locality),
-      may_have_board_(comm.size > 1 && by_locality.node.size() == comm.size && !comm.is_inter()) {}
+      // A call that goes straight to the board would skip the comparison of its arguments.
+      may_have_board_(comm.size > 1 && by_locality.node.size() == comm.size && !comm.is_inter() &&
+                      !settings.check) {}
 
 std::unique_ptr<Schedule> State::take_schedule() {
   std::unique_ptr<Schedule> schedule(spare_.exchange(nullptr));
