@@ -31,10 +31,12 @@ constexpr Agenda agenda_of(Kind kind, std::size_t size) {
 
 class Board {
 public:
-  // The most bytes that a rank can bring to a round. Few ranks can afford more.
+  // The most bytes that a rank can bring to a round. Few ranks can afford more, up to the sizes
+  // that an agenda tells apart.
   static constexpr std::size_t least_slot_size = 4096;
   std::size_t slot_size() const {
-    return std::max(least_slot_size, std::bit_floor(16 * least_slot_size / at_.hierarchy.size()));
+    const std::size_t share = std::bit_floor(16 * least_slot_size / at_.hierarchy.size());
+    return std::max(least_slot_size + cache_line, share) - cache_line;
   }
 
   Board(Comm &comm, const Position &at) : comm_(comm), at_(at) {}
