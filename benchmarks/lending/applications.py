@@ -55,7 +55,25 @@ def prepare_openmc(prefix: Path, load: str) -> list[str]:
     return [f"{prefix}/bin/openmc"]
 
 
+def prepare_cp2k(prefix: Path, load: str) -> list[str]:
+    """Two jobs side by side, as CP2K's farming runs them."""
+    water = (HERE / "water.cp2k").read_text(encoding="utf-8")
+    jobs = ""
+    for job, box in enumerate({"even": (7, 7), "uneven": (9, 4)}[load]):
+        Path(f"{job}.inp").write_text(f"@SET JOB {job}\n@SET BOX {box}\n{water}", encoding="utf-8")
+        jobs += f"&JOB\nDIRECTORY .\nINPUT_FILE_NAME {job}.inp\nOUTPUT_FILE_NAME {job}.out\n&END\n"
+    farm = f"&GLOBAL\nPROGRAM FARMING\nRUN_TYPE NONE\n&END\n&FARMING\nGROUP_SIZE 1\n{jobs}&END\n"
+    Path("farm.inp").write_text(farm, encoding="utf-8")
+    return [f"{prefix}/bin/cp2k.psmp", "-i", "farm.inp"]
+
+
 APPLICATIONS = {
+    "cp2k": Application(
+        CACHE / "cp2k-package",
+        prepare_cp2k,
+        r"(?s)\n CP2K +1 +\S+ +\S+ +\S+ +\S+ +(?P<time>\S+).*Total energy: +(?P<result>\S+)",
+        "0.out",
+    ),
     "lammps": Application(
         CACHE / "lammps-package", prepare_lammps, r"(?P<result>\S+) +\S+ *\nLoop time of (?P<time>\S+)"
     ),
@@ -89,6 +107,7 @@ def measure(application: Application, load: str, cores: int, runs: int) -> dict[
             output = output_of([CONFINE, *launcher, *command])
             if application.report:
                 output += Path(application.report).read_text(encoding="utf-8")
+                os.remove(application.report)
             found = re.search(application.pattern, output)
             if not found:
                 sys.exit(f"{output}{command[0]} did not reach its end")
@@ -106,6 +125,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev applications", description=__doc__)
     parser.add_argument("--cores", type=int, default=cores, help="default: all")
     parser.add_argument("--runs", type=int, default=3, help="of each job (default: 3)")
+    parser.add_argument("--cp2k", action="store_true", help="run it too; it needs glibc 2.38")
     options = parser.parse_args()
     if options.runs < 1 or not 1 <= options.cores <= cores:
         parser.error(f"the numbers must be 1 or more, and there are {cores} cores")
@@ -117,7 +137,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as directory:
         os.chdir(directory)
         for name, application in APPLICATIONS.items():
-            for load in ("even", "uneven"):
+            for load in ("even", "uneven") if options.cp2k or name != "cp2k" else ():
                 processes, alone, lending = measure(
                     application, load, options.cores, options.runs
                 ).values()
