@@ -299,6 +299,10 @@ bool has_simple_barriers() {
 kmp_crew *__kmp_crew_create(kmp_lending_demand_t *demand) {
   if (!__kmp_can_switch_threads || !has_simple_barriers())
     return nullptr;
+  // From now on a hot team keeps the workers that a smaller region leaves out.
+  __kmp_acquire_bootstrap_lock(&__kmp_forkjoin_lock);
+  __kmp_hot_teams_mode = 1;
+  __kmp_release_bootstrap_lock(&__kmp_forkjoin_lock);
   auto *crew = static_cast<kmp_crew *>(__kmp_allocate(sizeof(kmp_crew)));
   crew->demand = demand;
   return crew;

@@ -22,8 +22,7 @@ bool is_any_root_active() {
 }
 
 // Sending a guest to the thread pool and fetching it takes system calls.
-void keep_teams_hot() {
-  __kmp_hot_teams_mode = 1; // also the workers that a smaller team leaves out
+void keep_inner_teams_hot() {
   int old_levels = __kmp_hot_teams_max_level;
   if (old_levels != 1 || is_any_root_active())
     return;
@@ -129,7 +128,7 @@ kmp_lending_register(int version, const kmp_lending_hooks_t *hooks, int lends) {
   if (lends) {
     __kmp_serial_initialize();
     __kmp_acquire_bootstrap_lock(&__kmp_forkjoin_lock);
-    keep_teams_hot();
+    keep_inner_teams_hot();
     allow_sleep();
     __kmp_release_bootstrap_lock(&__kmp_forkjoin_lock);
   }
@@ -206,6 +205,11 @@ void __kmp_lending_enter_team(kmp_info_t *worker, const kmp_team_t *team) {
 void __kmp_hooks_free_team(kmp_team_t *team) {
   team->t.t_crew = nullptr;
   team->t.t_hooks.first_guest = 0;
+  // libomp forgets the workers that a root's hot team has in reserve.
+  int &size = team->t.t_nproc;
+  while (size < team->t.t_max_nproc && team->t.t_threads[size] &&
+         team->t.t_threads[size]->th.th_team == team)
+    ++size;
   for (int tid = 1; tid < team->t.t_nproc; ++tid)
     __kmp_hooks_dismiss(team->t.t_threads[tid]);
 }

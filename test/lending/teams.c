@@ -4,6 +4,7 @@
 // RUN: env OMP_NUM_THREADS=1,4 %weftrun -n 2 -t 1 %t 4 | FileCheck %s
 // RUN: env OMP_NUM_THREADS=2,3 OMP_CANCELLATION=true OMP_WAIT_POLICY=active %weftrun -n 1 -t 2 %t 3 | FileCheck %s
 // RUN: env OMP_NUM_THREADS=1,7 OMP_MAX_ACTIVE_LEVELS=3 KMP_BLOCKTIME=0 %weftrun -n 1 -t 1 %t 7 | FileCheck %s
+// RUN: env OMP_NUM_THREADS=1,2 KMP_FORKJOIN_BARRIER_PATTERN=tree,linear %weftrun -n 2 -t 1 %t 2 | FileCheck %s
 // RUN: env OMP_NUM_THREADS=3,2 OMP_PROC_BIND=false KMP_HOT_TEAMS_MAX_LEVEL=0 %weftrun -n 1 -t 3 %t 2 | FileCheck %s
 
 // By default they have 4 threads, but no more than the job has cores and no

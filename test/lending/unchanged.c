@@ -80,6 +80,16 @@ static void messages_move_in_openmp(int rank) {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+static void runtime_starts_again(int size) {
+#pragma omp parallel num_threads(size + 2)
+  compute_briefly();
+  EXPECT_EQUAL(team_size(), size);
+  const int before = thread_count();
+  EXPECT(omp_pause_resource_all(omp_pause_hard) == 0);
+  AWAIT(thread_count() <= before - (size + 1));
+  constructs_work(size);
+}
+
 static void child_has_teams(int size) {
   int status;
   const pid_t child = fork();
@@ -106,6 +116,7 @@ int main(void) {
   child_has_teams(size);
   // The largest team, a helper for each of its members, and progress.
   EXPECT(thread_count() - threads_before <= 2 * (size + 2) + 1);
+  runtime_starts_again(size);
   MPI_Finalize();
   EXPECT_EQUAL(team_size(), size);
   if (rank == 0)
