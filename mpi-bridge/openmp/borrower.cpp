@@ -12,7 +12,8 @@ namespace {
 
 // A member starves for one to two of these. Each interrupts some rank for a few microseconds.
 constexpr Nanoseconds watch_interval = 5 * millisecond;
-constexpr Nanoseconds quiet_watch_interval = 20 * millisecond;
+// Without a team there is little to watch, and on a crowded core members often wait that long.
+constexpr Nanoseconds quiet_watch_interval = 40 * millisecond;
 // Members that have blocked each other once are likely to do it again.
 constexpr Nanoseconds stay_at_home = millisecond;
 // A lender that wakes may get its core only at the next yield.
@@ -76,7 +77,7 @@ void Borrower::await_work(Helper &self) {
           assign(self, {});
         const unsigned beat = desk_.beat();
         const bool is_quiet = std::exchange(last_beat_, beat) == beat && desk_.guests() == 0;
-        next_watch = time + (is_quiet ? quiet_watch_interval : watch_interval);
+        next_watch = time + (is_quiet || is_crowded_ ? quiet_watch_interval : watch_interval);
       }
       if (self.is_working) {
         if (std::ranges::all_of(helpers_, &Helper::is_working))

@@ -28,6 +28,8 @@ public:
     return crew_;
   }
   bool has_crew() const { return crew_ != nullptr; }
+  // Whether there are more ranks than cores.
+  void set_crowded(bool is_crowded) { is_crowded_.store(is_crowded, std::memory_order_relaxed); }
   void move_home_to(int cpu) { home_cpu_.store(cpu, std::memory_order_relaxed); }
 
   // For a member of the team that has nothing to do. Takes helpers off cores that have been
@@ -72,6 +74,7 @@ private:
   bool has_started_ = false;
   kmp_crew_t *crew_ = nullptr;
   std::atomic<int> home_cpu_ = 0;
+  std::atomic<bool> is_crowded_ = false;
 
   alignas(cache_line) std::mutex attending_; // guards these two
   Desks desks_;

@@ -56,6 +56,7 @@ void Lender::enter(Member &member) {
   lender.thread_.store(thread_identity(), std::memory_order_relaxed);
   if (lender.core_) {
     lender.own_cpus_ = own_cpus_of(member);
+    lender.borrower_->set_crowded(lender.own_cpus_ == 0);
     lender.core_->open();
   }
   lender.account.enter_region();

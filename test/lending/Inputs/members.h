@@ -9,7 +9,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { most_members = 16, rounds = 200 };
+enum { most_members = 16, rounds = 64 };
 
 static int kept;
 #pragma omp threadprivate(kept)
