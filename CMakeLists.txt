@@ -15,6 +15,8 @@ endif()
 add_subdirectory(wrappers)
 include(WeftSanitizers)
 add_subdirectory(mpi-bridge)
+# The commands, which link it, have no sanitizer's runtime.
+target_compile_options(weft_basics PRIVATE -fno-sanitize=all)
 add_subdirectory(tools/info)
 add_subdirectory(tools/symbols)
 add_subdirectory(ranks-as-threads)
