@@ -7,6 +7,12 @@
 #include "kmp.h"
 #include "kmp_stack.h"
 
+// Null without ThreadSanitizer.
+extern "C" {
+[[gnu::weak]] void __tsan_release(void *);
+[[gnu::weak]] void __tsan_acquire(void *);
+}
+
 #pragma GCC visibility push(hidden)
 
 extern const kmp_hooks_t *__kmp_hooks;
@@ -201,6 +207,9 @@ inline bool __kmp_hooks_run_task(kmp_info_t *thread, kmp_task_t *task) {
 inline void __kmp_hooks_task_returned(int gtid, const kmp_taskdata_t *task,
                                       kmp_taskdata_t **next) {
   const kmp_seat *seat = __kmp_threads[gtid]->th.th_hooks.own_seat;
+  // Archer orders a taskgroup's end only after its reduction.
+  if (UNLIKELY(__tsan_release != nullptr) && task->td_taskgroup)
+    __tsan_release(task->td_taskgroup);
   if (seat && UNLIKELY(seat->running != nullptr))
     *next = __kmp_hooks_end_of_body(__kmp_threads[gtid], task, *next);
 }

@@ -8,13 +8,6 @@
 
 #include <utility>
 
-// Null without ThreadSanitizer. Archer orders a fork before the workers' user
-// code, but team_fork and thread_enter lie between its two events.
-extern "C" {
-[[gnu::weak]] void __tsan_release(void *);
-[[gnu::weak]] void __tsan_acquire(void *);
-}
-
 namespace {
 
 // Seats the thread in the region whose implicit task it has just been given.
@@ -52,6 +45,9 @@ bool next_team_switches_tasks(const kmp_info_t *thread) {
          __kmp_hooks_switches_tasks(thread);
 }
 
+// An address that the seats of a team have in common, and a fork does not use.
+void *join_marker(const kmp_seat *seat) { return seat->team_state + 1; }
+
 void *state_of_team(const kmp_seat *seat) {
   // Acquires what the library built before it stored the state.
   return __atomic_load_n(seat->team_state, __ATOMIC_ACQUIRE);
@@ -81,6 +77,9 @@ bool leave(kmp_info_t *thread, kmp_seat *seat) {
   bool is_own = context != seat->inherited;
   if (is_own && state_of_team(seat))
     __kmp_hooks->thread_leave(context);
+  // Archer orders a join only after team_join.
+  if (is_own && __tsan_release)
+    __tsan_release(join_marker(seat));
   seat->joining = true;
   return is_own;
 }
@@ -102,6 +101,8 @@ void __kmp_hooks_fork(kmp_info_t *primary, kmp_team_t *team) {
   KMP_CHECK_UPDATE(shared.switches_tasks, seat->switches_tasks);
   if (UNLIKELY(__kmp_lending != nullptr))
     __kmp_lending_start_team(primary, team, claimed);
+  // Archer orders a fork before the workers' user code, but team_fork and
+  // thread_enter lie between its two events.
   if (__tsan_release)
     __tsan_release(&shared);
 }
@@ -127,6 +128,8 @@ void __kmp_hooks_join(kmp_info_t *primary) {
     __kmp_lending_end_team(primary);
   if (void *state = state_of_team(seat)) {
     ++seat->pins; // the team is half gone
+    if (__tsan_acquire)
+      __tsan_acquire(join_marker(seat));
     __kmp_hooks->team_join(state);
   }
   primary->th.th_hooks.own_seat = seat->outer;

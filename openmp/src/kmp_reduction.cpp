@@ -146,6 +146,8 @@ void __kmp_reduction_end(kmp_taskdata_t *task) {
   kmp_reduction *reduction = task->td_taskgroup->own_copies;
   if (!reduction)
     return;
+  if (__tsan_acquire)
+    __tsan_acquire(task->td_taskgroup);
   for (int index = 0; index < reduction->count; ++index) {
     item &each = reduction->items()[index];
     tdestroy(each.keys, [](void *) {});

@@ -86,6 +86,11 @@ static void reduction(Place me) {
 
 // The creator goes on when the body ends, but the dependent task must not.
 static void undeferred(Place me) {
+#if __has_feature(thread_sanitizer)
+  // With a tool, libomp 19 aborts at any such task on a worker.
+  if (omp_get_thread_num() != 0)
+    return;
+#endif
   int value = -1, seen = -1;
   omp_event_handle_t event = 0;
 #pragma omp task detach(event) depend(out : value) shared(value) if (0)
