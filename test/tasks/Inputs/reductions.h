@@ -21,7 +21,7 @@ static inline long send_term(int item) {
 
 // Returns item + 1, after probes that let the thread's other tasks run.
 static inline long ask(int item) {
-  for (int probe = 0, found; probe < 1024; ++probe)
+  for (int probe = 0, found; probe < 512; ++probe)
     MPI_Iprobe(0, 0, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
   return item + 1;
 }
