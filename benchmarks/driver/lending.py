@@ -49,7 +49,9 @@ def _build(programs: Programs, way: Way) -> Path:
 def _launch(session: Session, way: Way, results: Results, command: list[str]) -> str:
     launcher, layout = session.launcher, results.layout
     if way is PROCESSES:
-        return launcher.run(way.library, layout.flattened(), True, {"OMP_NUM_THREADS": "1"}, command)
+        return launcher.run(
+            way.library, layout.flattened(), True, {"OMP_NUM_THREADS": "1"}, command
+        )
     # weftrun must see the setting, since it chooses the teams' size and the OpenMP runtime.
     weftrun = str(launcher.programs.prefixes[Library.WEFT] / "bin/weftrun")
     return launcher.run_command(

@@ -75,7 +75,9 @@ APPLICATIONS = {
         "0.out",
     ),
     "lammps": Application(
-        CACHE / "lammps-package", prepare_lammps, r"(?P<result>\S+) +\S+ *\nLoop time of (?P<time>\S+)"
+        CACHE / "lammps-package",
+        prepare_lammps,
+        r"(?P<result>\S+) +\S+ *\nLoop time of (?P<time>\S+)",
     ),
     "openmc": Application(
         CACHE / "openmc-package",

@@ -265,7 +265,10 @@ void join_crew(kmp_info_t *thread, kmp_crew *crew, bool is_guest) {
   if (!self)
     return;
   self->thread_pointer = __builtin_thread_pointer();
-  self->own = {{{}, self->thread_pointer, kmp_floating_point::current()}, self, nullptr, false};
+  self->own = {{{}, self->thread_pointer, kmp_floating_point::current()},
+               self,
+               nullptr,
+               false};
   self->own.idle.registers.prepare(self->idle_stack, await_member, self);
   self->carried_by = &self->own;
   self->thread = thread;
