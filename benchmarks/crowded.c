@@ -71,10 +71,10 @@ static void exchange_halos(const Rank *self, long step, int polls) {
   for (int done = 0; polls && !done;)
     MPI_Testall(4, requests, &done, MPI_STATUSES_IGNORE);
   MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
-  for (int index = 0; index < 2 * HaloDoubles; ++index)
-    require(self->received[index] ==
-                (double)(step + peers[index / HaloDoubles]),
-            "the halo");
+  for (int index = 0; index < 2 * HaloDoubles; ++index) {
+    const int sender = peers[index / HaloDoubles];
+    require(self->received[index] == (double)(step + sender), "the halo");
+  }
 }
 
 static void halo(const Rank *self, long step) { exchange_halos(self, step, 0); }

@@ -37,8 +37,10 @@ class Counts:
         self.memory = count("memory", 1024, [CLAUSE, PROCESSES] if few else [CLAUSE], False)
         self.idle = count("idle", 0, [CLAUSE], True)
         self.idle_time = count("idle", 0, [CLAUSE] if layout.processes == 1 else [], False)
+        # Each process stands for a node, whose collectives could not use shared lines.
+        apart = CLAUSE.variant(CLAUSE.label, MPIR_CVAR_NOLOCAL="1")
         self.operations = {
-            case: count(case, size, [CLAUSE], True)
+            case: count(case, size, [apart], True)
             for case, size in OPERATIONS.items()
             if case != "latency" or (layout.processes == 1 and layout.ranks % 2 == 0)
         }

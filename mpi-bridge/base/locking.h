@@ -54,8 +54,9 @@ public:
     return true;
   }
 
-  // Both let every thread take the lock, whatever its keeper is doing, and cost a system call. After
-  // the first, the keeper's next section makes it a kept lock again. It fails during a section.
+  // Both let every thread take the lock, whatever its keeper is doing, and cost a system call.
+  // After the first, the keeper's next section makes it a kept lock again. It fails during a
+  // section.
   bool try_take_away_for_now() { return try_take_away(for_now); }
   void take_away_for_good();
 
@@ -100,7 +101,9 @@ private:
            holder_.compare_exchange_strong(before, before | thread_identity(),
                                            std::memory_order_acquire);
   }
-  WEFT_INLINE bool try_lock_unkept() { return try_hold() && (keeper() == 0 || settle_with_keeper()); }
+  WEFT_INLINE bool try_lock_unkept() {
+    return try_hold() && (keeper() == 0 || settle_with_keeper());
+  }
   bool try_lock_kept();
   bool settle_with_keeper();
   bool try_take_away(std::uintptr_t how);

@@ -161,9 +161,12 @@ void Schedule::start_receiving(Peer from, void *address, MPI_Count items, const 
   // A peer that needs this rank's progress is not that quick, and gets it a moment later.
   const int tag = options_.tag | tag::first_contact;
   std::optional<std::size_t> size;
-  if (is_due && spin_briefly([&]() WEFT_INLINE_LAMBDA {
-        return (size = end->try_receive(tag, tag::sequence_of(tag), buffer)).has_value();
-      }))
+  if (is_due)
+    spin_briefly([&]() WEFT_INLINE_LAMBDA {
+      size = end->try_receive(tag, tag::sequence_of(tag), buffer);
+      return size.has_value();
+    });
+  if (size)
     return check_length(from, *size, expected, length);
   add_receive(from, end, buffer, length);
 }

@@ -137,7 +137,7 @@ private:
     }
     if (!maps_node_)
       return;
-    memory_.emplace(requests);
+    memory_ = std::make_unique<NodeMemory>(requests);
     if (!spread_.has_neighbours)
       memory_->map_for_this_process();
     else if (comm_.rank == spread_.lowest_on_node)
@@ -179,7 +179,7 @@ private:
   const bool maps_node_; // the parts of a node's ranks lie in one mapping
   // In the rank that leads its process.
   std::shared_ptr<TargetTable> table_;
-  std::optional<NodeMemory> memory_;
+  std::unique_ptr<NodeMemory> memory_;
   MemoryKey made_;
   int largest_ = 0; // the rank of the node that asks for most
   std::array<char, 256> failure_{};

@@ -15,7 +15,7 @@ namespace {
 // therefore polls an eventfd too, and a relay thread passes the neighbours' alarms on to that.
 constinit int other_events = -1;
 constinit std::atomic<int> alarm_events = -1;
-constinit std::optional<pthread_t> relay;
+pthread_t relay;
 constinit std::atomic<bool> is_relaying = false;
 
 ProcessHeader &header_of(int owner) {
@@ -45,7 +45,9 @@ void open_alarm(int events) {
   other_events = events;
   if (events < 0)
     return;
-  if (alarm_events < 0 && (alarm_events = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+  if (alarm_events < 0)
+    alarm_events = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  if (alarm_events < 0)
     fatal("cannot make an eventfd: %s; check `ulimit -n`", strerror(errno));
   is_relaying = processes_on_node() > 1;
   if (is_relaying)
@@ -56,7 +58,7 @@ void close_alarm() {
   if (!is_relaying.exchange(false))
     return;
   ring_futex(process.rank);
-  pthread_join(*relay, nullptr);
+  pthread_join(relay, nullptr);
 }
 
 void await_alarm(std::optional<Nanoseconds> limit) {

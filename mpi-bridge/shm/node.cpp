@@ -83,7 +83,8 @@ Access meet_neighbours(const std::vector<Greeting> &all) {
   for (int other = 0; other < process.size; ++other) {
     if (other == process.rank || all[other].node != all[process.rank].node)
       continue;
-    if ((this_node.neighbours[other] = reach(all[other])) == nullptr)
+    this_node.neighbours[other] = reach(all[other]);
+    if (this_node.neighbours[other] == nullptr)
       return Access::None;
     Neighbour &neighbour = *this_node.neighbours[other];
     const ProcessHeader &header = neighbour.header();

@@ -7,7 +7,7 @@
 
 static long long ordinary_messages(void) {
   return ompx_mpi_counter("inline_messages") +
-         ompx_mpi_counter("vci_eager_messages");
+         ompx_mpi_counter("eager_messages");
 }
 
 static void no_ordinary_messages(Place me) {

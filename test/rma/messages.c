@@ -6,6 +6,10 @@
 #include "Inputs/windows.h"
 
 static long long messages(void) {
+  if (getenv("MPIR_CVAR_NOLOCAL") == NULL)
+    return ompx_mpi_counter("inline_messages") +
+           ompx_mpi_counter("eager_messages") +
+           ompx_mpi_counter("direct_messages");
   return ompx_mpi_counter("vci_eager_messages") +
          ompx_mpi_counter("vci_direct_messages");
 }

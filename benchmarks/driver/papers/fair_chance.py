@@ -104,7 +104,7 @@ def _rma_mt(session: Session, report: Report, rounds: int, crowded: list[Layout]
             counted.append(session.run(study, rounds=1))
     columns = [(f"{run.layout}, {byte_count(size)}", run, size) for run in timed for size in sizes]
     views.rate_table(report, "rma-mt", "RMA-MT, million puts per second:", columns)
-    metrics = ["locks_taken", "failed_try_locks", "vci_eager_messages"]
+    metrics = ["locks_taken", "failed_try_locks", "eager_messages", "vci_eager_messages"]
     views.counter_table(report, "rma-mt", "Counts for each put:", counted, metrics)
     if len(timed) > 1:
         panel = views.rate_panel("RMA-MT", "pairs", {run.layout.ranks // 2: run for run in timed})
