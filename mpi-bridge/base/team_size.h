@@ -5,9 +5,9 @@
 
 namespace weft {
 
-// Where Weft's libomp finds that size for an unchanged program. OMP_NUM_THREADS comes before it,
-// and would also make libraries start threads that are not OpenMP's.
-inline constexpr const char *default_team_size_variable = "KMP_DEFAULT_NUM_THREADS";
+// How the launcher passes that size to an unchanged program. It becomes OMP_NUM_THREADS only in
+// the rank itself, since until then that variable may count ranks, or be set by a script.
+inline constexpr const char *default_team_size_variable = "WEFT_DEFAULT_TEAM_SIZE";
 
 constexpr int lending_team_size(int own_cores, int job_cores_on_node) {
   constexpr int usual = 4; // each member costs a stack, and a little time in every region

@@ -50,8 +50,6 @@ inline bool __kmp_hooks_needs_new_serial_team(const kmp_info_t *thread) {
 // Threads whose kernel threads sleep, and so need no processor.
 extern std::atomic<int> __kmp_guest_count;
 
-// KMP_DEFAULT_NUM_THREADS, or 0.
-int __kmp_lending_default_team_size();
 int __kmp_lending_size_team(const kmp_info_t *thread, int size);
 // Before a team gives up its workers.
 void __kmp_hooks_free_team(kmp_team_t *team);

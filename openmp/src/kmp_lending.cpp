@@ -143,11 +143,6 @@ kmp_lending_register(int version, const kmp_lending_hooks_t *hooks, int lends) {
   return &services;
 }
 
-int __kmp_lending_default_team_size() {
-  const char *size = getenv("KMP_DEFAULT_NUM_THREADS");
-  return size ? std::clamp(atoi(size), 0, __kmp_max_nth) : 0;
-}
-
 // A claimed team has the size that it would have without lending.
 int __kmp_lending_size_team(const kmp_info_t *thread, int size) {
   const kmp_seat *seat = thread->th.th_hooks.task_seat;

@@ -1,5 +1,6 @@
 #include "stubs/openmp_runtime.h"
 
+#include "base/team_size.h"
 #include "early_strings.h"
 #include "linkage.h"
 #include "stubs/inspection.h"
@@ -109,9 +110,9 @@ const char *describe_missing_entry() {
 } // namespace
 
 void check_openmp_runtime(char **arguments, char **environment) {
-  constexpr std::string_view own_entry = "/weft/preload/../../libomp.so";
+  constexpr const char *own_entry = "/weft/preload/../../libomp.so";
   char *const preloaded = value_in(environment, "LD_PRELOAD");
-  char *const end = preloaded ? std::strstr(preloaded, own_entry.data()) : nullptr;
+  char *const end = preloaded ? std::strstr(preloaded, own_entry) : nullptr;
   is_substituted = end != nullptr;
   const char *missing = is_substituted ? describe_missing_entry() : nullptr;
   if (!missing)
@@ -119,10 +120,10 @@ void check_openmp_runtime(char **arguments, char **environment) {
   if (const char *rank = value_in(environment, "PMI_RANK"); !rank || std::strcmp(rank, "0") == 0)
     dprintf(STDERR_FILENO, "weft: note: the job runs without WEFT_LEND, because %s\n", missing);
   const std::size_t others = std::string_view(preloaded, end).rfind(':');
-  execve(
-      program_path(), arguments,
-      changed(environment, {"WEFT_LEND=0", formatted("LD_PRELOAD=%.*s%s", static_cast<int>(others),
-                                                     preloaded, end + own_entry.size())}));
+  execve(program_path(), arguments,
+         changed(environment, {"WEFT_LEND=0", default_team_size_variable,
+                               formatted("LD_PRELOAD=%.*s%s", static_cast<int>(others), preloaded,
+                                         end + std::strlen(own_entry))}));
   refuse("cannot run %s: %s", program_path(), std::strerror(errno));
 }
 

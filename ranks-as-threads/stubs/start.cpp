@@ -1,5 +1,6 @@
 #include "stubs/start.h"
 
+#include "base/team_size.h"
 #include "early_strings.h"
 #include "linkage.h"
 #include "origin.h"
@@ -76,7 +77,9 @@ void start_recompiled(char **arguments, char **environment) {
   // A spawned process has inherited the variable from a job of another shape.
   if (!threads || value_in(environment, "PMI_SPAWNED") || !starts_mpi())
     return;
-  if (!counts_ranks(threads) && !has_unlike_processes(environment)) {
+  const bool lends_under_weftrun =
+      value_in(environment, default_team_size_variable) && value_in(environment, "WEFT_THREADS");
+  if (!counts_ranks(threads) && !has_unlike_processes(environment) && !lends_under_weftrun) {
     if (value_in(environment, "WEFT_THREADS")) // then weftrun has set it, and meant the ranks
       remove_from(environment, "OMP_NUM_THREADS");
     else if (is_one_of_mpiexecs_processes(environment))
@@ -103,6 +106,16 @@ void start_recompiled(char **arguments, char **environment) {
   become_ranks(count, arguments, own);
 }
 
+// In place, because the C library has yet to start. Programs such as LAMMPS read the variable.
+void apply_default_team_size(char **environment) {
+  const char *size = value_in(environment, default_team_size_variable);
+  if (!size || value_in(environment, "OMP_NUM_THREADS"))
+    return;
+  while (*environment + std::strlen(default_team_size_variable) + 1 != size)
+    ++environment;
+  *environment = formatted("OMP_NUM_THREADS=%s", size);
+}
+
 // The library is linked with -z initfirst, so this comes before all other constructors.
 [[gnu::constructor]] void start(int /*count*/, char **arguments, char **environment) {
   start_sanitizer();
@@ -115,8 +128,10 @@ void start_recompiled(char **arguments, char **environment) {
   ordinary_because = value_in(environment, "WEFT_RANKS_NOTE");
   take_seat();
   // Any other program may be a script or a tool, which has yet to start the rank's program.
-  if (starts_mpi() || is_python())
+  if (starts_mpi() || is_python()) {
+    apply_default_team_size(environment);
     clean_environment(environment);
+  }
 }
 
 } // namespace

@@ -102,6 +102,7 @@ static void child_has_teams(int size) {
 int main(void) {
   const int size = omp_get_max_threads();
   EXPECT_EQUAL(team_size(), size);
+  EXPECT(getenv("OMP_NUM_THREADS") && atoi(getenv("OMP_NUM_THREADS")) == size);
   int provided;
   MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
   const int rank = world_rank(), threads_before = thread_count();
