@@ -4,6 +4,8 @@
 #include "host/mpich.h"
 
 #include <cstdlib>
+#include <cstring>
+#include <dlfcn.h>
 
 namespace weft {
 namespace {
@@ -39,6 +41,16 @@ TemporaryVariable::~TemporaryVariable() {
     setenv(name_, before_->c_str(), 1);
   else
     unsetenv(name_);
+}
+
+std::unique_ptr<TemporaryVariable> keep_memory_hooks_apart() {
+  constexpr const char *variable = "FI_MR_CACHE_MONITOR";
+  const char *const monitor = std::getenv(variable);
+  const bool is_safe = monitor != nullptr && (std::strcmp(monitor, "kdreg2") == 0 ||
+                                              std::strcmp(monitor, "disabled") == 0);
+  if (is_safe || dlopen("libucm.so.0", RTLD_LAZY | RTLD_NOLOAD) == nullptr)
+    return nullptr;
+  return std::make_unique<TemporaryVariable>(variable, "userfaultfd");
 }
 
 int mpich_setting(const char *name) {

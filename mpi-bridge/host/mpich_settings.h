@@ -1,6 +1,7 @@
 // MPICH's control variables: through the environment before MPI_Init, and through MPI_T after it.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -18,6 +19,11 @@ private:
   const char *name_;
   std::optional<std::string> before_;
 };
+
+// To span whatever may start libfabric. It and UCX both patch the C library to see memory freed,
+// and together each misses some, so that a cached registration goes stale and data is wrong. UCX
+// patches as soon as it is loaded, so libfabric is then told to ask the kernel instead.
+std::unique_ptr<TemporaryVariable> keep_memory_hooks_apart();
 
 // Both are for integers. 0 and false if MPICH has no such setting.
 int mpich_setting(const char *name);

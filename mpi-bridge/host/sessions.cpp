@@ -1,6 +1,7 @@
 #include "host/sessions.h"
 
 #include "forwarding.h"
+#include "host/mpich_settings.h"
 
 #include <array>
 #include <atomic>
@@ -50,6 +51,7 @@ int forward::Session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session 
   MPI_Info own = with_highest_thread_level(info);
   if (own == MPI_INFO_NULL)
     return MPI_ERR_INFO;
+  const auto monitor = keep_memory_hooks_apart();
   const int code = mpich.Session_init.bare(own, errhandler, session);
   if (code == MPI_SUCCESS && deferred_calls == nullptr) {
     processes_in_world = size_of_world(*session);

@@ -14,6 +14,7 @@ public:
   void open();
 
 private:
+  std::unique_ptr<TemporaryVariable> monitor_ = keep_memory_hooks_apart();
   NetworkKind kind_;
   net::StreamReservation streams_;
 };

@@ -73,7 +73,7 @@ OperationQueue::OperationQueue(const Comm &comm, const Target &contact, bool dyn
       service_(service_address_for(owner, contact.process)), dynamic_(dynamic),
       envelope_(comm.route(contact.rank, 0, Lane::OneSided).envelope) {
   if (!dynamic && !contact.is_on_node() && network_has_rdma())
-    reached_.emplace(*owner.channel.load(), contact.process);
+    reached_ = std::make_unique<ReachedTargets>(*owner.channel.load(), contact.process);
 }
 
 // The first access to a target asks for the key to its memory.

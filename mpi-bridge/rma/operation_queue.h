@@ -100,7 +100,7 @@ private:
 
   void send(const MessageHeader &header, Block block, std::span<const std::byte> data);
   void send(std::span<const std::byte> head, std::span<const std::byte> data);
-  bool is_direct(const Target &target) { return reached_ && reach(target); }
+  bool is_direct(const Target &target) { return reached_ != nullptr && reach(target); }
   bool reach(const Target &target);
   void start_direct(Pending &pending, net::Direction direction, const Target &target, Block block,
                     std::byte *local);
@@ -119,8 +119,8 @@ private:
   const Target contact_;
   const Address service_;
   const bool dynamic_;
-  Envelope envelope_; // of the next message
-  std::optional<ReachedTargets> reached_;
+  Envelope envelope_;                       // of the next message
+  std::unique_ptr<ReachedTargets> reached_; // null without RDMA
 
   std::list<Pending> pending_;
   std::list<Pending> spare_;

@@ -4,14 +4,12 @@
 
 #include "base/error.h"
 #include "base/process.h"
-#include "host/mpich_settings.h"
 #include "net/backends/choice.h"
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <dlfcn.h>
-#include <optional>
 #include <vector>
 
 namespace weft::net {
@@ -100,13 +98,6 @@ fi_info *choose_device(fi_info *providers) {
   return devices[process.rank % devices.size()];
 }
 
-// To see memory freed, libfabric may patch the C library over UCX's own patches. The registrations
-// that UCX has cached for MPICH would then go stale.
-bool must_avoid_memory_hooks() {
-  const char *monitor = std::getenv("FI_MR_CACHE_MONITOR");
-  return mpich_runs_on_ucx() && (monitor == nullptr || std::strcmp(monitor, "memhooks") == 0);
-}
-
 } // namespace
 
 const char *ofi_error_text(int error) { return libfabric.strerror(error); }
@@ -123,9 +114,6 @@ std::unique_ptr<OfiFabric> OfiFabric::open(std::string &why_not) {
     why_not = format("libfabric cannot be loaded: %s", dlerror());
     return nullptr;
   }
-  std::optional<TemporaryVariable> monitor;
-  if (must_avoid_memory_hooks())
-    monitor.emplace("FI_MR_CACHE_MONITOR", "userfaultfd");
   fi_info *const providers = find_providers();
   const fi_info *const device = choose_device(providers);
   fi_info *const chosen = device != nullptr ? libfabric.dupinfo(device) : nullptr;

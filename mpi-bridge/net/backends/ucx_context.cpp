@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "net/backends/backends.h"
-#include "net/backends/choice.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -111,9 +110,6 @@ ucp_context_h open_context(const TransportList &transports, bool has_events,
   for (const auto &[applies, names, value] : defaults_for(transports))
     if (applies && std::ranges::none_of(names, is_configured))
       ucp_config_modify(config, names.front(), value);
-  // libfabric may have put its own hooks in the place of those by which UCX sees memory freed.
-  if (!mpich_runs_on_ucx())
-    ucp_config_modify(config, "RCACHE_ENABLE", "no");
 
   ucp_params_t params{};
   params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |

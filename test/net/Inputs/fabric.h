@@ -185,7 +185,8 @@ public:
     if (fabric.seed != 0)
       backend_ = simulate_bad_network(std::move(backend_), number, fabric.seed,
                                       fabric.failure_period);
-    budget_.emplace(backend_->limits.direct_connections);
+    budget_ =
+        std::make_unique<ConnectionBudget>(backend_->limits.direct_connections);
     for (int index = 0; index < threads; ++index)
       channels.emplace_back(static_cast<ChannelOwner &>(*this), number, index);
     fabric.processes[number] = this;
@@ -251,7 +252,7 @@ private:
   Fabric &fabric_;
   std::unique_ptr<Backend> backend_;
   std::vector<std::pair<int, Contact>> contacts_;
-  std::optional<ConnectionBudget> budget_;
+  std::unique_ptr<ConnectionBudget> budget_;
 };
 
 inline bool Fabric::poll() {

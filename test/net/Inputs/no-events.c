@@ -8,7 +8,7 @@ void ucp_context_print_info(ucp_context_h context, FILE *stream) {
   fputs("#      resource 0  :  md 0  dev 0  flags -- srd/rdmap0s6:1\n", stream);
 }
 
-ucs_status_t ucp_worker_get_efd(ucp_worker_h worker, int *descriptor) {
-  (void)worker, (void)descriptor;
+ucs_status_t ucp_worker_get_efd(ucp_worker_h worker, int *fd) {
+  (void)worker, (void)fd;
   abort();
 }

@@ -1,6 +1,7 @@
 // What only a network with RDMA can show, as two processes. See ./dev rdma.
 #include "scenarios.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -54,6 +55,19 @@ static void registrations_do_not_go_stale(Place me) {
     EXPECT(bytes[0] == round && memcmp(bytes, bytes + 1, size - 1) == 0);
   }
   munmap(bytes, size);
+}
+
+// The same for a heap that shrinks and grows again, as the first thread's does.
+static void heap_is_given_back(Place me) {
+  enum { count = 300000 };
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  for (int round = 0; round < 4; ++round) {
+    int *out = make_ints(count, round), *in = make_ints(count, -1);
+    MPI_Sendrecv(out, count, MPI_INT, partner_of(me), 0, in, count, MPI_INT,
+                 partner_of(me), 0, WORLD, NO_STATUS);
+    EXPECT(are_ints(in, count, round));
+    free(out), free(in);
+  }
 }
 
 static void target_may_be_stopped(Place me) {
@@ -115,4 +129,4 @@ static void sleeping_target_answers(Place me) {
 }
 
 SCENARIOS(further_channels_pin_little, registrations_do_not_go_stale,
-          target_may_be_stopped, sleeping_target_answers)
+          heap_is_given_back, target_may_be_stopped, sleeping_target_answers)
