@@ -28,7 +28,7 @@ public:
       return;
     Pragmas = handleOpenMPPragmas(PP, Marked);
     // This takes the one watcher of tokens, which clangd needs.
-    if (!runsInTool())
+    if (!runsInClangd())
       handleOpenMPAttributes(PP, Marked);
   }
 

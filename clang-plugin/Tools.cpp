@@ -12,9 +12,13 @@ extern "C" const char clang_analyzerAPIVersionString[] = CLANG_VERSION_STRING;
 
 namespace weft {
 
+bool runsInClangd() {
+  return StringRef(program_invocation_short_name).starts_with("clangd");
+}
+
 bool runsInTool() {
-  StringRef Name = program_invocation_short_name;
-  return Name.starts_with("clangd") || Name.starts_with("clang-tidy");
+  return runsInClangd() ||
+         StringRef(program_invocation_short_name).starts_with("clang-tidy");
 }
 
 /// A program that the tool starts could not load the plugin.

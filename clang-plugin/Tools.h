@@ -9,6 +9,7 @@
 namespace weft {
 
 bool runsInTool();
+bool runsInClangd();
 
 /// weftcc turns OpenMP on by itself, so the tool's command may not show it.
 void turnOnOpenMP(clang::Preprocessor &PP, clang::LangOptions &Language);

@@ -14,9 +14,10 @@ struct FunctionTable {
   // Takes handles for dlsym.
   void fill(void *engine, void *mpi_library) {
     const char *name = function_names;
-    for (int number = 0; number < all_functions; ++number, name += std::strlen(name) + 1)
-      if (!(entries[number] = dlsym(number < engine_functions ? engine : mpi_library, name)))
-        entries[number] = reinterpret_cast<void *>(refuse_missing_function);
+    for (int number = 0; number < all_functions; ++number, name += std::strlen(name) + 1) {
+      void *const found = dlsym(number < engine_functions ? engine : mpi_library, name);
+      entries[number] = found ? found : reinterpret_cast<void *>(refuse_missing_function);
+    }
   }
 
   void *entries[all_functions];

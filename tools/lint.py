@@ -50,7 +50,8 @@ def tidy_commands(files: list[Path], build: Path) -> Iterator[Command]:
     }
     show = subprocess.check_output([build / "bin/weftcc", "-compile-info"], text=True)
     flags = [flag for flag in shlex.split(show)[1:] if not flag.startswith("-fplugin")]
-    flags += ["-Itest/support", "-Impi-bridge", f"-I{build}/mpi-bridge/generated"]
+    flags += ["-Itest/support", "-Impi-bridge", "-Iranks-as-threads"]
+    flags += [f"-I{build}/mpi-bridge/generated"]
     tidy: Command = ["clang-tidy", "--quiet"]
     with_plugin: Command = [*tidy, f"--load={build}/lib/WeftPlugin.so"]
 

@@ -87,6 +87,7 @@ std::vector<WaitRow> rows_of(const std::vector<WaitNote> &waits) {
     backtraces.insert(backtraces.end(), {wait.backtrace, {{wait.made_at}}});
   const std::vector<std::string> places = source_places_of(backtraces);
   std::vector<WaitRow> rows;
+  rows.reserve(waits.size());
   for (std::size_t index = 0; index < waits.size(); ++index)
     rows.push_back(row_of(waits[index], places[2 * index], places[2 * index + 1]));
   add_ranks_that_do_not_wait(rows, waits);

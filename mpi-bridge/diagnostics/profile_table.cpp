@@ -67,6 +67,7 @@ private:
 // Of many ranks, those that compute most and least stand for the others.
 std::string JobProfile::rank_table() const {
   std::vector<RankTime> rows;
+  rows.reserve(ranks_.size());
   for (const auto &[rank, time] : ranks_)
     rows.push_back(time);
   const bool lends = std::ranges::any_of(rows, &RankTime::lending);
@@ -101,6 +102,7 @@ std::string JobProfile::call_table() const {
   for (const auto &[rank, time] : ranks_)
     total += time.computing + time.waiting + time.lending;
   std::vector<CallCost> rows;
+  rows.reserve(calls_.size());
   for (const auto &[key, cost] : calls_)
     rows.push_back(cost);
   std::ranges::stable_sort(rows, std::greater(), &CallCost::time);

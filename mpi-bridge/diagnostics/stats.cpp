@@ -136,6 +136,7 @@ void summarize_stats(ProcessSummary &summary) {
 
 void report_stats(std::span<const ProcessSummary> processes) {
   std::vector<RankTime> times;
+  times.reserve(collected.size());
   for (const RankStats &stats : collected)
     times.push_back({stats.rank, stats.time_of(Counter::computing_nanoseconds),
                      stats.time_of(Counter::waiting_nanoseconds),

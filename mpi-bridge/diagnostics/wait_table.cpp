@@ -110,6 +110,7 @@ std::string tabulate_waits(std::vector<WaitRow> rows) {
   for (const WaitRow &row : rows)
     by_place[{row.rank == WaitRow::no_rank, row.place.data()}].push_back(&row);
   std::vector<Rows> lines;
+  lines.reserve(by_place.size());
   for (auto &[place, alike] : by_place)
     lines.push_back(std::move(alike));
   std::ranges::sort(lines, {},

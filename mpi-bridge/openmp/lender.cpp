@@ -36,8 +36,8 @@ Lender::Lender(Member &member) : member(member) {
   if (!settings.lend || lending == nullptr)
     return;
   desk_ = &Desk::make();
-  core_.emplace(member, *desk_, account);
-  borrower_.emplace(member, *desk_);
+  core_ = std::make_unique<Core>(member, *desk_, account);
+  borrower_ = std::make_unique<Borrower>(member, *desk_);
 }
 
 Lender *Lender::own() {

@@ -52,8 +52,8 @@ private:
   int active_teams_ = 0;
   // All three only under WEFT_LEND.
   Desk *desk_ = nullptr;
-  std::optional<Core> core_;
-  std::optional<Borrower> borrower_;
+  std::unique_ptr<Core> core_;
+  std::unique_ptr<Borrower> borrower_;
   // While it runs borrowed tasks, the progress thread moves the rank's messages.
   std::optional<BlockedOutside> away_;
   History<4> waits_;

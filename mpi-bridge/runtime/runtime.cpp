@@ -131,6 +131,7 @@ void Runtime::shut_down() {
     subsystem->begin_shutdown();
   // Until all have come, a subsystem may start to send. Draining could miss such a message.
   if (process.size > 1) {
+    start_progress_thread(); // on one node, only it hears the others' questions
     std::vector<char> all(process.size);
     for (host::Allgather meeting(MPI_COMM_WORLD, "", 1, all.data()); !meeting.has_finished();) {
       for (Subsystem *subsystem : subsystems_)

@@ -411,11 +411,10 @@ kmp_lending_turn_t __kmp_crew_give_way(kmp_info_t *thread,
     leave_crew(thread);
     return kmp_lending_worked;
   }
-  member *next = nullptr;
-  if (is_home(self) &&
-      !(next = is_running(self->crew)
-                   ? take_ready_member(self->crew, &self->own, self)
-                   : nullptr))
+  member *next = is_home(self) && is_running(self->crew)
+                     ? take_ready_member(self->crew, &self->own, self)
+                     : nullptr;
+  if (is_home(self) && next == nullptr)
     return kmp_lending_none_ready;
 
   // Neither a parked task nor a cancellation changes the word.

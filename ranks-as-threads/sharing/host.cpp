@@ -79,7 +79,7 @@ private:
   static int run_rank(void *given) {
     const Start &start = *static_cast<Start *>(given);
     start.supervisor.enter(start.seat.index);
-    start.loader->enter();
+    start.loader->enter(); // NOLINT(bugprone-unchecked-optional-access): start() has made it
   }
 
   pid_t start(int index, char **environment) override {
@@ -127,7 +127,8 @@ using namespace weft::ranks;
 WEFT_EXPORT int weft_run_host() {
   static FunctionTable functions;
   static Host host{};
-  if (!(host.bootstrap = reinterpret_cast<const Bootstrap *>(getauxval(at_bootstrap))))
+  host.bootstrap = reinterpret_cast<const Bootstrap *>(getauxval(at_bootstrap));
+  if (!host.bootstrap)
     refuse("weft-host is a part of weftrun; see weftrun --help");
   const Origin &origin = host.bootstrap->origin;
   if (const char *obstacle = obstacle_to_sharing(host))

@@ -62,7 +62,7 @@ void prepare_first_call() {
   seat->create_thread = create_host_thread;
   seat->join_thread = pthread_join;
   seat->detach_thread = pthread_detach;
-  std::setbuf(stdout, nullptr); // as MPICH does
+  std::setvbuf(stdout, nullptr, _IONBF, 0); // as MPICH does
 }
 
 // A forked child has only a copy of the host. If it is the one to start MPI, it does so as an
@@ -88,7 +88,8 @@ void show_program_to_debuggers(const Bootstrap &bootstrap) {
 } // namespace
 
 void take_seat() {
-  if (!(seat = reinterpret_cast<Seat *>(getauxval(at_seat))))
+  seat = reinterpret_cast<Seat *>(getauxval(at_seat));
+  if (!seat)
     return;
   const Host &host = *seat->host;
   seat->find_frame = _Unwind_Find_FDE;

@@ -15,8 +15,8 @@ namespace {
 
 class Processes final : public Supervisor {
 public:
-  Processes(PmiRelay &relay, int first_rank, std::vector<RankStart> starts, char **command)
-      : Supervisor(relay, first_rank, std::move(starts)), command_(command) {}
+  Processes(PmiRelay &relay, int first_rank, const std::vector<RankStart> &starts, char **command)
+      : Supervisor(relay, first_rank, starts), command_(command) {}
 
 private:
   pid_t start(int index, char **environment) override {

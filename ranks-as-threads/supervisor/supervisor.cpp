@@ -42,9 +42,9 @@ void write_all(int descriptor, std::string_view bytes) {
 
 } // namespace
 
-Supervisor::Supervisor(PmiRelay &relay, int first_rank, std::vector<RankStart> starts)
+Supervisor::Supervisor(PmiRelay &relay, int first_rank, const std::vector<RankStart> &starts)
     : relay_(relay), first_rank_(first_rank) {
-  for (RankStart &each : starts)
+  for (const RankStart &each : starts)
     children_.push_back({each});
 }
 

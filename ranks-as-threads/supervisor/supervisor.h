@@ -14,7 +14,7 @@ namespace weft::ranks {
 
 class Supervisor {
 public:
-  Supervisor(PmiRelay &relay, int first_rank, std::vector<RankStart> starts);
+  Supervisor(PmiRelay &relay, int first_rank, const std::vector<RankStart> &starts);
   Supervisor(const Supervisor &) = delete;
   Supervisor &operator=(const Supervisor &) = delete;
 

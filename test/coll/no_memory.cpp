@@ -3,8 +3,11 @@
 // The sanitizers have their own operator new.
 // UNSUPPORTED: sanitize-thread, sanitize-address
 // RUN: %weftxx -O1 %s -o %t
-// Only the network needs a packed copy of what it sends.
-// RUN: env MPIR_CVAR_NOLOCAL=1 %in_layouts 2x1 %t
+// Only the network needs a packed copy of what it sends. Over UCX and
+// libfabric, even dropping a long message takes room, so the job ends.
+// RUN: not env MPIR_CVAR_NOLOCAL=1 %in_layouts 2x1 %t 2>&1 | FileCheck %s
+// CHECK: cannot take in a message: out of memory
+// RUN: env WEFT_NETWORK=streams MPIR_CVAR_NOLOCAL=1 %in_layouts 2x1 %t
 
 #include "scenarios.h"
 

@@ -24,6 +24,7 @@ void end_for_missing_function(const char *name) { EXPECT(!name), abort(); }
 std::string host::error_text(int code) { return std::to_string(code); }
 MPI_Datatype host::materialize(MPI_Datatype lazy) noexcept { return lazy; }
 host::TypeDefinition::Ref host::committed_lazy_type(MPI_Datatype) { return {}; }
+void host::require_host_memory(const void *) {}
 int host::free_lazy_type(MPI_Datatype *) { abort(); }
 const Operators &operators_for(MPI_Datatype) {
   static const Operators none;

@@ -10,7 +10,7 @@
 // RUN: %if hosts %{ not %on_hosts -n 2 weftrun -hosts h1,h2 -n 2 -t 2 %t barrier 2>&1 | FileCheck %s --check-prefix=BARRIER %}
 // RUN: not %weftrun -n 1 -t 1 %t tasks 2>&1 | FileCheck %s --check-prefix=TASKS
 // RUN: { for plot in late late-task chain polling-task; do %weftrun -n 1 -t 3 %t $plot & done; \
-// RUN:   %weftrun -n 2 -t 1 %t late-finalize & wait; } | grep -c survived | grep -x 6
+// RUN:   %weftrun -n 2 -t 1 %t late-finalize & wait; } | grep -o survived | count 6
 
 // CROSSED:      weft: deadlock: no rank can go on
 // CROSSED-NEXT: rank 0: MPI_Barrier at deadlocks.c:[[#]] on MPI_COMM_WORLD

@@ -30,8 +30,8 @@
 // RUN:   | grep "(0, 'wait in MPI_Barrier').*(2, 'wait in MPI_Finalize')"
 
 // RUN: slow() { for plot in sleeps reads thread signal usr1 child tests stopped; do "$@" ./stuck $plot & done; wait; }
-// RUN: { slow %weftexec -n 2 & slow %weftexec -processes -n 2 & wait; } | grep -c survived | grep -x 32
-// RUN: %if hosts %{ %on_hosts -n 2 weftexec -hosts h1,h2 -n 2 ./stuck thread | grep -c survived | grep -x 2 %}
+// RUN: { slow %weftexec -n 2 & slow %weftexec -processes -n 2 & wait; } | grep -o survived | count 32
+// RUN: %if hosts %{ %on_hosts -n 2 weftexec -hosts h1,h2 -n 2 ./stuck thread | grep -o survived | count 2 %}
 
 #include <mpi.h>
 #include <pthread.h>

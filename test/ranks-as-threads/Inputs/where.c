@@ -33,9 +33,9 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
-  if (rank == 0)
-    (void)mmap(NULL, 1, PROT_READ, MAP_PRIVATE, memfd_create("of-rank-0", 0),
-               0);
+  if (rank == 0 && mmap(NULL, 1, PROT_READ, MAP_PRIVATE,
+                        memfd_create("of-rank-0", 0), 0) == MAP_FAILED)
+    return 1;
   MPI_Barrier(MPI_COMM_WORLD);
   int counts[] = {has_mapped("of-rank-0"), has_mapped("libweft-engine")};
   MPI_Allreduce(MPI_IN_PLACE, counts, 2, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
