@@ -42,4 +42,9 @@ RankPhase weft_rank_phase(int index) {
                                     : RankPhase::Finalized;
 }
 
-bool weft_join_rank(int index) { return join_program_rank(index); }
+bool weft_join_rank(int index, char ***environment) {
+  if (!join_program_rank(index))
+    return false;
+  program_rank(index)->program->environment = environment;
+  return true;
+}

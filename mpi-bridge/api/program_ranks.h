@@ -28,7 +28,7 @@ weft::RankNumbers weft_start_ranks(int count, char **arguments);
 weft::RankPhase weft_rank_phase(int index);
 
 // Makes the calling thread one of the rank's. False while there are no ranks.
-bool weft_join_rank(int index);
+bool weft_join_rank(int index, char ***environment);
 
 #pragma GCC visibility pop
 }

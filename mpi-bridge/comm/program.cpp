@@ -12,6 +12,15 @@ Program *own_program() {
   return nullptr;
 }
 
+const char *getenv_for_caller(std::string_view name) {
+  const Program *program = own_program();
+  for (char **entry = program ? *program->environment : environ; entry && *entry; ++entry)
+    if (const std::string_view text = *entry;
+        text.starts_with(name) && text.substr(name.size()).starts_with('='))
+      return *entry + name.size() + 1;
+  return nullptr;
+}
+
 std::string error_text_for_caller(int code) {
   if (Program *program = own_program()) {
     const ObjectSection section(program->lock);

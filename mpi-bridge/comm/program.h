@@ -22,7 +22,8 @@ struct Program {
   pthread_t main_thread = 0;
   // For the barriers of MPI_Init and MPI_Finalize, which no call of the program's may meet.
   std::shared_ptr<Comm> final_comm;
-  std::atomic<pid_t> process_id = 0; // from its first MPI call on
+  std::atomic<pid_t> process_id = 0;            // from its first MPI call on
+  std::atomic<char ***> environment = &environ; // a rank that shares has its own C library
 
   ObjectLock lock;
   host::ErrorTable errors;
@@ -33,6 +34,9 @@ struct Program {
 
 // Null unless the calling thread acts for a rank that stands for a process.
 Program *own_program();
+
+// What getenv gives the calling thread's own code.
+const char *getenv_for_caller(std::string_view name);
 
 // What MPI_Error_string gives the calling thread.
 std::string error_text_for_caller(int code);

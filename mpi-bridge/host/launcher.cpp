@@ -16,15 +16,20 @@ std::string ask_launcher(int launcher, const std::string &request) {
   if (send(launcher, line.data(), line.size(), MSG_NOSIGNAL) != std::ssize(line))
     fatal("the connection to the launcher is lost");
   std::string answer;
-  for (char letter = ' ';;) {
-    const ssize_t received = recv(launcher, &letter, 1, 0);
-    if (received == 1 && letter == '\n')
-      return answer;
-    if (received == 1)
-      answer += letter;
-    else if (received == 0 || errno != EINTR)
+  // What follows the line is not ours to take.
+  for (std::array<char, 4096> part; !answer.ends_with('\n');) {
+    ssize_t size = recv(launcher, part.data(), part.size(), MSG_PEEK);
+    if (size > 0) {
+      const char *last = std::find(part.data(), part.data() + size - 1, '\n');
+      size = recv(launcher, part.data(), last + 1 - part.data(), 0);
+    }
+    if (size > 0)
+      answer.append(part.data(), size);
+    else if (size == 0 || errno != EINTR)
       fatal("the connection to the launcher is lost");
   }
+  answer.pop_back();
+  return answer;
 }
 
 std::string pmi_field(const std::string &message, const std::string &key) {

@@ -1,6 +1,7 @@
 #include "io/hints_file.h"
 
 #include "base/error.h"
+#include "comm/program.h"
 
 #include <algorithm>
 #include <fstream>
@@ -52,7 +53,7 @@ bool add_hint(std::string line, const std::string &place, std::map<std::string, 
 } // namespace
 
 std::map<std::string, HintLine> read_hints_file() {
-  const char *name = std::getenv("ROMIO_HINTS");
+  const char *name = getenv_for_caller("ROMIO_HINTS");
   std::ifstream file;
   if (name != nullptr && *name != '\0') {
     file.open(name);

@@ -30,6 +30,13 @@ bool ranks_outnumber_cores() {
          (quota && ranks_on_node() > *quota);
 }
 
+// A launcher puts each process into a session of its own, and Linux may then schedule each as a
+// group. A yield reaches no other group, so one that returns at once does not show a free core.
+bool yields_may_stay_in_process() {
+  static const int cpus = usable_cpu_count();
+  return shm::processes_on_own_cpus() > cpus;
+}
+
 } // namespace
 
 void expect_ranks(int count) {
@@ -72,7 +79,10 @@ bool WaitLoop::try_to_yield(Nanoseconds time) {
   const Nanoseconds away = yield_core();
   if (away > time_slice)
     suspend_yields(time, away);
-  if (away != 0)
+  if (away == 0 && yields_may_stay_in_process()) {
+    spin_limit = shortest_spin;
+    yields_ = yields_before_sleep;
+  } else if (away != 0)
     ++yields_;
   else if (time - idle_since_ > wake_time)
     yields_ = yields_before_sleep;

@@ -55,7 +55,7 @@ struct Host {
   // thread may call the host's other functions.
   void (*attach)(Seat &);
   void (*detach)();
-  bool (*join_rank)(int index);
+  bool (*join_rank)(int index, char ***environment);
   bool (*has_started_mpi)(int index);
   FindFrame *find_frame;
 };

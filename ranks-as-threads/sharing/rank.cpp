@@ -109,7 +109,7 @@ void *const *join_shared_rank() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, prepare_first_call);
   attach_thread();
-  seat->host->join_rank(seat->index);
+  seat->host->join_rank(seat->index, &environ);
   return seat->host->functions;
 }
 

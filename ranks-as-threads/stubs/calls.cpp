@@ -75,7 +75,7 @@ void *find_function(int number) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_engine);
     functions = own_functions.entries;
-    if (join_own_rank(0))
+    if (join_own_rank(0, &environ))
       thread_functions = functions;
   }
   errno = error;

@@ -2,12 +2,15 @@
 // itself sets cb_nodes to 1.
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 int main(int argc, char **argv) {
   int rank, found;
   MPI_Info info;
   MPI_File file;
   MPI_Init(&argc, &argv);
+  if (getenv("OWN_HINTS"))
+    setenv("ROMIO_HINTS", getenv("OWN_HINTS"), 1);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Info_create(&info);
   MPI_Info_set(info, "cb_nodes", "1");
