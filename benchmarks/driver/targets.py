@@ -45,9 +45,9 @@ AHEAD = Goal("processes", speed=1)
 AHEAD_OF_MULTIPLE = Goal("multiple", speed=1)
 BESIDE = [Goal("processes"), Goal("Open MPI")]
 ALSO_AHEAD = [AHEAD, Goal("Open MPI")]
-THROUGH_VCI = [Goal("processes", time=1.2), AHEAD_OF_MULTIPLE]
+BETWEEN_PROCESSES = [Goal("processes", time=1.2), AHEAD_OF_MULTIPLE]
 ON_UCX = [Goal("processes on UCX", time=1.2), Goal("multiple on UCX", speed=1)]
-VCI_FIELD = [PROCESSES, CLAUSE, THREADCOMM, MULTIPLE]
+PAIR_FIELD = [PROCESSES, CLAUSE, THREADCOMM, MULTIPLE]
 LIKE_A_REGION = [Goal("OpenMP", time=1.15)]
 LIKE_STOCK = [Goal("OpenMP", time=1.02), Goal("unpatched", time=1.02)]
 LIKE_MPICH = [Goal("processes", time=1.02)]
@@ -148,14 +148,18 @@ GROUPS = [
         rounds=11,
     ),
     Group(
-        "vci-latency", "latency", [Line("Latency through a VCI", 8, THROUGH_VCI)], PAIR, VCI_FIELD
+        "node-latency",
+        "latency",
+        [Line("Latency between processes of a node", 8, BETWEEN_PROCESSES)],
+        PAIR,
+        PAIR_FIELD,
     ),
     Group(
-        "vci-rate",
+        "node-rate",
         "rate",
-        [Line("Rate through a VCI", 8, [*THROUGH_VCI, *ON_UCX])],
+        [Line("Rate between processes of a node", 8, [*BETWEEN_PROCESSES, *ON_UCX])],
         PAIR,
-        [PROCESSES_UCX, *VCI_FIELD, MULTIPLE_UCX],
+        [PROCESSES_UCX, *PAIR_FIELD, MULTIPLE_UCX],
     ),
     outside("latency", "latency", 8),
     outside("rate", "rate", 8),
