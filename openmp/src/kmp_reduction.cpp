@@ -10,8 +10,11 @@
 // other tasks of that reduction wait.
 
 #include "kmp_hooks_internal.h"
+#include "kmp_io.h"
 #include "kmp_task_fiber.h"
 
+#include <cstring>
+#include <pthread.h>
 #include <search.h>
 #include <utility>
 
@@ -26,6 +29,8 @@ struct description {
   void (*destroy)(void *copy);
   void (*combine)(void *shared, void *copy);
   unsigned flags;
+
+  bool has_variable_length() const { return (flags & 1) != 0; }
 };
 
 struct copy;
@@ -70,6 +75,67 @@ copy *add_copy(item &to, const void *stack) {
   tsearch(&made->by_stack, &to.keys, compare_keys);
   tsearch(&made->by_value, &to.keys, compare_keys);
   return made;
+}
+
+// Clang passes the length of an array section to `combine` in a thread-local
+// variable, which each task sets as it starts. So it holds the length of the
+// task that the thread started last, which may be of another taskgroup.
+struct assumed_size {
+  const kmp_info_t *thread;
+  void (*combine)(void *shared, void *copy);
+  size_t size;
+};
+
+size_t &size_assumed_by(const description &described,
+                        const kmp_info_t *thread) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static void *tree;
+  const auto compare = [](const void *left, const void *right) {
+    return memcmp(left, right, offsetof(assumed_size, size));
+  };
+  const assumed_size wanted = {thread, described.combine, 0};
+  pthread_mutex_lock(&lock);
+  void *node = tfind(&wanted, &tree, compare);
+  if (!node)
+    node =
+        tsearch(memcpy(__kmp_allocate(sizeof wanted), &wanted, sizeof wanted),
+                &tree, compare);
+  assumed_size *found = *static_cast<assumed_size **>(node);
+  pthread_mutex_unlock(&lock);
+  return found->size;
+}
+
+// A short last piece is filled up with repeats, whose results are dropped.
+void combine_in_pieces(const description &described, const char *value,
+                       size_t piece) {
+  auto *shared = static_cast<char *>(described.shared);
+  auto *left = static_cast<char *>(__kmp_allocate(piece));
+  auto *right = static_cast<char *>(__kmp_allocate(piece));
+  for (size_t done = 0; done < described.size; done += piece) {
+    const size_t size = KMP_MIN(piece, described.size - done);
+    for (size_t at = 0; at < piece; at += size) {
+      memcpy(left + at, shared + done, KMP_MIN(size, piece - at));
+      memcpy(right + at, value + done, KMP_MIN(size, piece - at));
+    }
+    described.combine(left, right);
+    memcpy(shared + done, left, size);
+  }
+  __kmp_free(left);
+  __kmp_free(right);
+}
+
+void combine(const description &described, void *value) {
+  const size_t assumed = described.has_variable_length()
+                             ? size_assumed_by(described, __kmp_get_thread())
+                             : described.size;
+  if (assumed == described.size)
+    return described.combine(described.shared, value);
+  if (assumed == 0 || described.destroy) {
+    __kmp_printf("weft: Clang's code has lost the length of an array section "
+                 "in a task reduction; give the section a constant length\n");
+    __kmp_abort_process();
+  }
+  combine_in_pieces(described, static_cast<const char *>(value), assumed);
 }
 
 // Calls `visit` with the word that names the holder of the thread's copies, for
@@ -125,6 +191,8 @@ void *__kmp_reduction_copy(kmp_info_t *thread, void *innermost, void *address) {
       copy *known = is_meant ? find(each, stack) : nullptr;
       copy *made = is_meant && !known ? add_copy(each, stack) : nullptr;
       __kmp_release_bootstrap_lock(&reduction->lock);
+      if (is_meant && described.has_variable_length())
+        size_assumed_by(described, thread) = described.size;
       if (made && described.initialize)
         described.initialize(made->value(), described.original
                                                 ? described.original
@@ -153,7 +221,7 @@ void __kmp_reduction_end(kmp_taskdata_t *task) {
     tdestroy(each.keys, [](void *) {});
     while (copy *next = each.copies) {
       each.copies = next->next;
-      each.described.combine(each.described.shared, next->value());
+      combine(each.described, next->value());
       if (each.described.destroy)
         each.described.destroy(next->value());
       __kmp_free(next);
