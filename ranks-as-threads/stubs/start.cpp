@@ -75,8 +75,13 @@ bool is_one_of_mpiexecs_processes(char **environment) {
 void start_recompiled(char **arguments, char **environment) {
   const char *threads = value_in(environment, "OMP_NUM_THREADS");
   // A spawned process has inherited the variable from a job of another shape.
-  if (!threads || value_in(environment, "PMI_SPAWNED") || !starts_mpi())
+  if (value_in(environment, "PMI_SPAWNED") || !starts_mpi())
     return;
+  if (!threads) {
+    if (is_one_of_mpiexecs_processes(environment))
+      become_ranks(1, arguments, environment);
+    return;
+  }
   const bool lends_under_weftrun =
       value_in(environment, default_team_size_variable) && value_in(environment, "WEFT_THREADS");
   if (!counts_ranks(threads) && !has_unlike_processes(environment) && !lends_under_weftrun) {
