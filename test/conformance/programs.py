@@ -1,5 +1,6 @@
 """Builds the suite's programs on demand: one set of objects, linked plainly and with Weft."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -52,7 +53,10 @@ def make(target: Path, command: list[str | Path]) -> Path:
         )
         if done.returncode != 0:
             raise BuildError(done.stderr)
-        partial.rename(target)
+        # Another runner may have been quicker, and be running its copy now.
+        with contextlib.suppress(FileExistsError):
+            os.link(partial, target)
+        partial.unlink()
     return target
 
 
