@@ -13,6 +13,13 @@ constexpr Nanoseconds short_sleep = 250 * microsecond;
 constexpr Nanoseconds long_sleep = 50 * millisecond;
 
 WEFT_THREAD_LOCAL bool has_slept = false;
+WEFT_THREAD_LOCAL Nanoseconds first_look = 0; // of the present wait
+
+bool has_waited_long() {
+  if (first_look == 0)
+    first_look = now();
+  return now() - first_look >= report_interval;
+}
 
 bool is_idle_after_leaving(const Member &member) {
   return lingering.member == &member && !lingering.has_work &&
@@ -47,10 +54,12 @@ int poll_in_openmp(kmp_hooks_wait_t construct, uint64_t turn) {
     return 0;
   const bool looks_around = turn % 512 == 511 || std::exchange(has_slept, false);
   // A worker between regions waits for nothing.
-  if (turn == 0)
+  if (turn == 0) {
     has_moved_on = true;
-  else if (looks_around && member->home.is_claimed()) [[unlikely]]
+    first_look = 0;
+  } else if (looks_around && member->home.is_claimed() && has_waited_long()) [[unlikely]] {
     openmp_wait_observer->still_waiting(*member, construct);
+  }
   if (is_idle_after_leaving(*member) || !settings.openmp_integration ||
       process.stage != Stage::Running)
     return 0;

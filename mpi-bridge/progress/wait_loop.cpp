@@ -22,10 +22,15 @@ void suspend_yields(Nanoseconds start, Nanoseconds away) {
   no_yields_until = start + away + std::min(away / 16 << 2 * long_yields, report_interval);
 }
 
+std::optional<double> known_quota() {
+  static const std::optional<double> quota = cpu_quota();
+  return quota;
+}
+
 // A quota applies to a container or a job's share of the node, and so to all of the node's ranks.
 bool ranks_outnumber_cores() {
   static const int cpus = usable_cpu_count();
-  static const std::optional<double> quota = cpu_quota();
+  const std::optional<double> quota = known_quota();
   return expected_ranks.load(std::memory_order_relaxed) * shm::processes_on_own_cpus() > cpus ||
          (quota && ranks_on_node() > *quota);
 }
@@ -41,8 +46,10 @@ bool yields_may_stay_in_process() {
 
 void expect_ranks(int count) {
   // A store would take the line from every waiter.
-  if (expected_ranks.load(std::memory_order_relaxed) != count)
-    expected_ranks.store(count, std::memory_order_relaxed);
+  if (expected_ranks.load(std::memory_order_relaxed) == count)
+    return;
+  expected_ranks.store(count, std::memory_order_relaxed);
+  known_quota(); // so that no wait has to read files
 }
 
 int ranks_on_node() { return std::max(expected_ranks.load(), 1) * shm::processes_on_node(); }

@@ -11,10 +11,14 @@ static long long ordinary_messages(void) {
 }
 
 static void no_ordinary_messages(Place me) {
-  for (int round = 0; round < 8; round++)
-    MPI_Barrier(WORLD);
   int sum = 0;
   MPI_Request persistent = MPI_REQUEST_NULL, request = MPI_REQUEST_NULL;
+  // Blocking barriers would set up only the board.
+  for (int round = 0; round < 8; round++) {
+    MPI_Barrier(WORLD);
+    MPI_Ibarrier(WORLD, &request);
+    MPI_Wait(&request, NO_STATUS);
+  }
   MPI_Allreduce_init(&me.rank, &sum, 1, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL,
                      &persistent);
   const long long before = ordinary_messages();
