@@ -22,6 +22,11 @@ void suspend_yields(Nanoseconds start, Nanoseconds away) {
   no_yields_until = start + away + std::min(away / 16 << 2 * long_yields, report_interval);
 }
 
+int known_cpu_count() {
+  static const int cpus = usable_cpu_count();
+  return cpus;
+}
+
 std::optional<double> known_quota() {
   static const std::optional<double> quota = cpu_quota();
   return quota;
@@ -29,18 +34,15 @@ std::optional<double> known_quota() {
 
 // A quota applies to a container or a job's share of the node, and so to all of the node's ranks.
 bool ranks_outnumber_cores() {
-  static const int cpus = usable_cpu_count();
   const std::optional<double> quota = known_quota();
-  return expected_ranks.load(std::memory_order_relaxed) * shm::processes_on_own_cpus() > cpus ||
+  return expected_ranks.load(std::memory_order_relaxed) * shm::processes_on_own_cpus() >
+             known_cpu_count() ||
          (quota && ranks_on_node() > *quota);
 }
 
 // A launcher puts each process into a session of its own, and Linux may then schedule each as a
 // group. A yield reaches no other group, so one that returns at once does not show a free core.
-bool yields_may_stay_in_process() {
-  static const int cpus = usable_cpu_count();
-  return shm::processes_on_own_cpus() > cpus;
-}
+bool yields_may_stay_in_process() { return shm::processes_on_own_cpus() > known_cpu_count(); }
 
 } // namespace
 
@@ -86,13 +88,14 @@ bool WaitLoop::try_to_yield(Nanoseconds time) {
   const Nanoseconds away = yield_core();
   if (away > time_slice)
     suspend_yields(time, away);
-  if (away == 0 && yields_may_stay_in_process()) {
+  if (away != 0) {
+    ++yields_;
+  } else if (yields_may_stay_in_process()) {
     spin_limit = shortest_spin;
     yields_ = yields_before_sleep;
-  } else if (away != 0)
-    ++yields_;
-  else if (time - idle_since_ > wake_time)
+  } else if (time - idle_since_ > wake_time) {
     yields_ = yields_before_sleep;
+  }
   return true;
 }
 
