@@ -36,7 +36,6 @@ enum class Kind : std::uint8_t {
 
 inline constexpr std::size_t kind_count = static_cast<std::size_t>(Kind::Exscan) + 1;
 
-constexpr bool is_reduction(Kind kind) { return kind >= Kind::Reduce; }
 constexpr bool is_neighbourhood(Kind kind) {
   return kind >= Kind::NeighborAllgather && kind <= Kind::NeighborAlltoallw;
 }

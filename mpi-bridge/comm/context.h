@@ -48,7 +48,6 @@ inline Context fresh_context_of_thread() {
   return nth_context(first, used++);
 }
 
-constexpr Lane lane_of(Context context) { return static_cast<Lane>(context % 16); }
 static_assert(is_user_context(static_cast<Context>(Lane::PointToPoint)) &&
               !is_user_context(static_cast<Context>(Lane::Collective)));
 
