@@ -6,7 +6,7 @@
 
 #include "../harness/harness.h"
 
-enum { K = 1 << 10, M = 1 << 20, MostSizes = 12, Window = 64 };
+enum { K = 1 << 10, M = 1 << 20, MostSizes = 16, Window = 64 };
 
 /* One rank's state in one case at one size. */
 typedef struct {

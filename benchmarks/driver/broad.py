@@ -64,8 +64,8 @@ def over_tcp(name: str, library: str, **settings: str) -> Setting:
 
 
 SETTINGS = [
-    Setting("threads", "Threads", Layout.even(1, 2), ON_A_NODE, Goal(1.4, 0.05)),
-    Setting("processes", "Processes of a node", Layout.even(2, 1), ON_A_NODE, Goal(1, 0.05)),
+    Setting("threads", "Threads", Layout.even(1, 2), ON_A_NODE, Goal(1.7, 0.05)),
+    Setting("processes", "Processes of a node", Layout.even(2, 1), ON_A_NODE, Goal(1.6, 0.05)),
     Setting(
         "no-cma",
         "Processes without CMA",
