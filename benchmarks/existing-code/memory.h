@@ -45,7 +45,7 @@ static inline double job_memory(const char *name, const char *field) {
   double kibibytes = 0;
   MPI_Barrier(MPI_COMM_WORLD);
   if (syscall(SYS_gettid) == getpid() &&
-      field_of(getpid(), "maps", "libweft-host") < 0)
+      field_of(getpid(), "maps", "libweft-hub") < 0)
     kibibytes = field_of(getpid(), name, field);
   const double parent =
       field_of(getppid(), "maps", "libweft-ranks") >= 0 ||

@@ -133,7 +133,7 @@ void Intercomm_create(Comm &local_comm, int local_leader, MPI_Comm peer_comm, in
     check_tag(tag);
     if (local_comm.group->rank_of(peer->peers[remote_leader]) != MPI_UNDEFINED)
       fail(MPI_ERR_RANK, "remote leader %d is a member of the local group", remote_leader);
-    return partners_in(*peer, remote_leader, remote_leader, tag, Lane::Creation);
+    return partners_in(*peer, remote_leader, remote_leader, tag, Subcontext::Creation);
   }));
 }
 

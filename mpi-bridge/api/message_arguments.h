@@ -10,9 +10,9 @@ namespace weft::api {
 // Members are initialized in order, so the errors come in the order of the arguments.
 struct Outgoing {
   WEFT_INLINE Outgoing(const void *address, MPI_Count count, MPI_Datatype type, int destination,
-                       int tag, const Comm &comm, Lane lane = Lane::PointToPoint)
+                       int tag, const Comm &comm, Subcontext subcontext = Subcontext::PointToPoint)
       : buffer(Buffer::checked(address, count, type)),
-        route(route_to(destination, tag, comm, lane)) {}
+        route(route_to(destination, tag, comm, subcontext)) {}
 
   bool is_null() const { return route.rank == MPI_PROC_NULL; }
 
@@ -20,12 +20,13 @@ struct Outgoing {
   Route route;
 
 private:
-  WEFT_INLINE static Route route_to(int destination, int tag, const Comm &comm, Lane lane) {
+  WEFT_INLINE static Route route_to(int destination, int tag, const Comm &comm,
+                                    Subcontext subcontext) {
     check_tag(tag);
     if (destination == MPI_PROC_NULL) [[unlikely]]
       return {{}, {}, false, MPI_PROC_NULL};
     comm.check_peer(destination, "destination");
-    return comm.route(destination, tag, lane);
+    return comm.route(destination, tag, subcontext);
   }
 };
 

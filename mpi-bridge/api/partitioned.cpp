@@ -35,7 +35,7 @@ void Psend_init(const void *buf, int partitions, MPI_Count count, MPI_Datatype d
                 int tag, Comm &comm, MPI_Info /*info*/, MPI_Request *request) {
   check_partitions(partitions);
   const Outgoing first(buf, partitions != 0 ? count : 0, datatype, dest, tag, comm,
-                       Lane::Partitioned);
+                       Subcontext::Partitioned);
   MPI_Request &result = required(request, "request");
   result = submit_persistent(
       comm.owner,
@@ -51,7 +51,7 @@ void Precv_init(void *buf, int partitions, MPI_Count count, MPI_Datatype datatyp
   if (dest != MPI_PROC_NULL)
     comm.check_peer(dest, "source");
   check_tag(tag);
-  const Envelope pattern = comm.pattern(dest, tag, Lane::Partitioned);
+  const Envelope pattern = comm.pattern(dest, tag, Subcontext::Partitioned);
   MPI_Request &result = required(request, "request");
   result = submit_persistent(
       comm.owner,

@@ -113,8 +113,8 @@ void alltoall_aggregated(const Plan &plan) {
       share_in_process(plan, Rows{sent.data(), output[hierarchy.whole()].data()});
   const Bundler &bundler = *schedule.make(Bundler{plan, rows, largest, room});
 
-  schedule.repeat(0, (turns + at_once - 1) / at_once, [=, &bundler](std::size_t window) {
-    bundler.trade(std::max(window * at_once, first_turn), std::min((window + 1) * at_once, turns));
+  schedule.repeat(0, (turns + at_once - 1) / at_once, [=, &bundler](std::size_t batch) {
+    bundler.trade(std::max(batch * at_once, first_turn), std::min((batch + 1) * at_once, turns));
   });
   schedule.act([&bundler] { bundler.fetch_own(); });
   meet_in_process(plan);

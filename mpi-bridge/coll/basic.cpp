@@ -31,7 +31,7 @@ void gather_bytes(Comm &comm, Kind kind, const void *mine, std::size_t size, voi
 }
 
 // What a leader hands to the ranks of its process. The last one to look deletes it.
-struct Parcel {
+struct Handout {
   std::shared_ptr<const void> content;
   std::optional<Error> error;
   std::atomic<std::size_t> readers;
@@ -55,22 +55,22 @@ void allgather_bytes_to_leaders(Comm &comm, const void *mine, std::size_t size, 
 
 std::shared_ptr<const void>
 share_from_leader(Comm &comm, const std::function<std::shared_ptr<const void>()> &make) {
-  Parcel *parcel = nullptr;
+  Handout *handout = nullptr;
   if (leads_process(comm)) {
-    parcel = new Parcel{nullptr, std::nullopt, comm.group->local_ranks().size()};
+    handout = new Handout{nullptr, std::nullopt, comm.group->local_ranks().size()};
     try {
-      parcel->content = make();
+      handout->content = make();
     } catch (const std::exception &) {
-      parcel->error = current_error();
+      handout->error = current_error();
     }
   }
-  Call call = broadcast_call(static_cast<void *>(&parcel), sizeof(Parcel *), 0);
+  Call call = broadcast_call(static_cast<void *>(&handout), sizeof(Handout *), 0);
   call.kind = Kind::BcastFromLeaders;
   perform(comm, call);
-  std::shared_ptr<const void> content = parcel->content;
-  const std::optional<Error> error = parcel->error;
-  if (parcel->readers.fetch_sub(1) == 1)
-    delete parcel;
+  std::shared_ptr<const void> content = handout->content;
+  const std::optional<Error> error = handout->error;
+  if (handout->readers.fetch_sub(1) == 1)
+    delete handout;
   if (error)
     throw Error(*error);
   return content;

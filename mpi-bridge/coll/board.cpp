@@ -42,10 +42,11 @@ bool Board::set_up() {
   const Tree tree = at_.tree(hierarchy.whole());
   if (tree.has_parent())
     receive(comm_.owner,
-            comm_.pattern(hierarchy.rank_at(tree.parent), tag::board_key, Lane::Collective), key);
+            comm_.pattern(hierarchy.rank_at(tree.parent), tag::board_key, Subcontext::Collective),
+            key);
   for (const Range &child : tree.children())
-    send(comm_.owner, comm_.route(hierarchy.rank_at(child.first), tag::board_key, Lane::Collective),
-         key);
+    send(comm_.owner,
+         comm_.route(hierarchy.rank_at(child.first), tag::board_key, Subcontext::Collective), key);
   is_refused_ = block == 0;
   if (!is_refused_)
     use_memory(shm::resolve(comm_.peers[maker].process, block));

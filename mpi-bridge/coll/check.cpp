@@ -1,7 +1,7 @@
 #include "coll/check.h"
 
 #include "coll/algorithms.h"
-#include "coll/traffic.h"
+#include "coll/rounds.h"
 #include "datatype/signature.h"
 
 #include <cstdio>
@@ -150,25 +150,25 @@ void judge_findings(const std::vector<Witness<Finding>> &all) {
 
 // Sends each block's signature where the block will go, and notes the first that does not fit.
 void plan_comparison(Schedule &schedule, const Call &call, Finding *verdict) {
-  const Traffic traffic(schedule.comm, call);
+  const Rounds rounds(schedule.comm, call);
   const auto compare = [&](const Finding *block) {
     schedule.act([verdict, block] {
       if (!verdict->found && !block->sent.matches(block->expected))
         *verdict = *block;
     });
   };
-  traffic.for_each_block(Direction::Out, 0, traffic.rounds(), [&](Peer peer, int index) {
+  rounds.for_each_block(Direction::Out, 0, rounds.count(), [&](Peer peer, int index) {
     schedule.send(
         peer, Buffer::of_bytes(schedule.make(Signature::of(call.send[index])), sizeof(Signature)));
   });
   std::vector<const Finding *> blocks;
-  traffic.for_each_block(Direction::In, 0, traffic.rounds(), [&](Peer peer, int index) {
+  rounds.for_each_block(Direction::In, 0, rounds.count(), [&](Peer peer, int index) {
     blocks.push_back(
         schedule.make(Finding{true, peer.rank, {}, Signature::of(call.receive[index])}));
     schedule.receive(peer, Buffer::of_bytes(&blocks.back()->sent, sizeof(Signature)));
   });
   schedule.wait();
-  if (const int rank = schedule.comm.rank; traffic.has_own_block())
+  if (const int rank = schedule.comm.rank; rounds.has_own_block())
     compare(schedule.make(
         Finding{true, rank, Signature::of(call.send[rank]), Signature::of(call.receive[rank])}));
   std::ranges::for_each(blocks, compare);

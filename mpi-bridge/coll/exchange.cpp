@@ -3,8 +3,8 @@
 #include "coll/algorithms.h"
 #include "coll/digest.h"
 #include "coll/patterns.h"
+#include "coll/rounds.h"
 #include "coll/selection.h"
-#include "coll/traffic.h"
 
 namespace weft::coll {
 namespace {
@@ -51,50 +51,50 @@ WEFT_INLINE const Blocks &input_of(const Plan &plan) {
 }
 
 // Sends come first, since a receive may begin to copy at once.
-WEFT_INLINE void start_rounds(const Plan &plan, const Traffic &traffic, const Blocks &input,
+WEFT_INLINE void start_rounds(const Plan &plan, const Rounds &rounds, const Blocks &input,
                               int first, int end, bool skips_empty) {
-  traffic.for_each_block(Direction::Out, first, end, [&](Peer peer, int index) {
+  rounds.for_each_block(Direction::Out, first, end, [&](Peer peer, int index) {
     if (const Buffer block = input[index]; !skips_empty || block.bytes() != 0)
       plan.schedule.send(peer, block);
   });
-  traffic.for_each_block(Direction::In, first, end, [&](Peer peer, int index) {
+  rounds.for_each_block(Direction::In, first, end, [&](Peer peer, int index) {
     if (const Buffer block = plan.call.receive[index]; !skips_empty || block.bytes() != 0)
       plan.schedule.receive(peer, block, length_for(plan.call));
   });
 }
 
-WEFT_INLINE void copy_own_block(const Plan &plan, const Traffic &traffic) {
+WEFT_INLINE void copy_own_block(const Plan &plan, const Rounds &rounds) {
   const int rank = plan.comm().rank;
-  if (traffic.has_own_block() && plan.call.kind != Kind::Bcast)
+  if (rounds.has_own_block() && plan.call.kind != Kind::Bcast)
     plan.schedule.copy(plan.call.receive[rank], plan.call.send[rank], length_for(plan.call));
 }
 
 // The end of the rounds from `first` on that have `rounds_at_once` blocks to move.
-int end_of_window(const Plan &plan, const Traffic &traffic, int first, bool skips_empty) {
+int end_of_batch(const Plan &plan, const Rounds &rounds, int first, bool skips_empty) {
   if (!skips_empty)
-    return std::min(first + rounds_at_once, traffic.rounds());
+    return std::min(first + rounds_at_once, rounds.count());
   int end = first;
-  for (int blocks = 0; end < traffic.rounds() && blocks < rounds_at_once; ++end)
+  for (int blocks = 0; end < rounds.count() && blocks < rounds_at_once; ++end)
     for (const Direction direction : {Direction::Out, Direction::In})
-      traffic.for_each_block(direction, end, end + 1, [&](Peer /*peer*/, int index) {
+      rounds.for_each_block(direction, end, end + 1, [&](Peer /*peer*/, int index) {
         const Blocks &side = direction == Direction::Out ? plan.call.send : plan.call.receive;
         blocks += side[index].bytes() != 0 ? 1 : 0;
       });
   return end;
 }
 
-[[gnu::noinline]] void exchange_in_windows(const Plan &plan, const Blocks &input,
+[[gnu::noinline]] void exchange_in_batches(const Plan &plan, const Blocks &input,
                                            bool skips_empty) {
-  const Traffic traffic(plan.comm(), plan.call);
+  const Rounds rounds(plan.comm(), plan.call);
   int &next = *plan.schedule.make(0);
-  plan.schedule.repeat(0, traffic.rounds(), [=, &input, &next](std::size_t round) {
+  plan.schedule.repeat(0, rounds.count(), [=, &input, &next](std::size_t round) {
     const int first = next;
     if (static_cast<int>(round) != first)
       return;
-    next = end_of_window(plan, traffic, first, skips_empty);
-    start_rounds(plan, traffic, input, first, next, skips_empty);
+    next = end_of_batch(plan, rounds, first, skips_empty);
+    start_rounds(plan, rounds, input, first, next, skips_empty);
     if (first == 0)
-      copy_own_block(plan, traffic);
+      copy_own_block(plan, rounds);
     plan.wait();
   });
 }
@@ -119,12 +119,12 @@ void exchange_pairwise(const Plan &plan) {
 }
 
 void exchange_linear(const Plan &plan) {
-  const Traffic traffic(plan.comm(), plan.call);
+  const Rounds rounds(plan.comm(), plan.call);
   const Blocks &input = input_of(plan);
-  if (traffic.rounds() > rounds_at_once)
-    return exchange_in_windows(plan, input, false);
-  start_rounds(plan, traffic, input, 0, traffic.rounds(), false);
-  copy_own_block(plan, traffic);
+  if (rounds.count() > rounds_at_once)
+    return exchange_in_batches(plan, input, false);
+  start_rounds(plan, rounds, input, 0, rounds.count(), false);
+  copy_own_block(plan, rounds);
 }
 
 // A block that only one side takes for empty would leave the other waiting. Each side counts the
@@ -141,7 +141,7 @@ void exchange_sparse(const Plan &plan) {
   bool &is_balanced = *plan.schedule.make(true);
   plan.schedule.act([&balance, &is_balanced] { is_balanced = balance == 0; });
   plan.schedule.then_unless_failed(
-      [plan, &input, &is_balanced] { exchange_in_windows(plan, input, is_balanced); });
+      [plan, &input, &is_balanced] { exchange_in_batches(plan, input, is_balanced); });
 }
 
 void exchange_on_board(const Plan &plan) {

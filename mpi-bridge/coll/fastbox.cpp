@@ -106,9 +106,9 @@ std::size_t FastboxEnd::take_from_slot(std::uint32_t turn, const Buffer &buffer)
 class Fastboxes::KeyTransfer final : public Operation {
 public:
   KeyTransfer(std::shared_ptr<FastboxEnd> end, const Comm &comm, int tag)
-      : end_(std::move(end)),
-        route_{comm.group->members()[end_->rank], comm.pattern(comm.rank, tag, Lane::Collective)},
-        pattern_(comm.pattern(end_->rank, tag, Lane::Collective)), request_(comm.owner) {}
+      : end_(std::move(end)), route_{comm.group->members()[end_->rank],
+                                     comm.pattern(comm.rank, tag, Subcontext::Collective)},
+        pattern_(comm.pattern(end_->rank, tag, Subcontext::Collective)), request_(comm.owner) {}
 
   void start() override {
     const Buffer buffer = Buffer::of_bytes(&key_, sizeof key_);

@@ -39,7 +39,7 @@ public:
         partial(Partial::of_input(plan, output)), plan_(plan) {}
 
   // The rank holds a part of the result in the end.
-  bool is_corner() const { return !lane.has_parent() && !cube.is_guest; }
+  bool is_corner() const { return !lane.has_parent() && !cube.is_extra; }
 
   // What a corner has left after halving in the first `dimensions`.
   Part part_after(int dimensions) const {
@@ -65,7 +65,7 @@ public:
     for (int dimension = 0; dimension < cube.lane_bits; ++dimension)
       halve(dimension);
     const Part share = part_after(cube.lane_bits);
-    if (cube.is_guest) {
+    if (cube.is_extra) {
       plan_.send(cube.mate, in(partial.value, share));
       return plan_.wait();
     }
@@ -83,7 +83,7 @@ public:
       for (int dimension = cube.dimensions - 1; is_corner() && dimension >= cube.lane_bits;)
         redouble(dimension--);
       const Buffer share = in(partial.value, part_after(cube.lane_bits));
-      if (cube.is_guest) {
+      if (cube.is_extra) {
         plan_.receive(cube.mate, share);
         plan_.wait();
       } else if (cube.mate != Tree::none) {
@@ -113,7 +113,7 @@ private:
     plan_.wait();
   }
 
-  // A guest halves within its own node.
+  // An extra node halves on its own.
   int partner_in(int dimension) const {
     if (dimension >= cube.lane_bits)
       return cube.partner(dimension);

@@ -10,19 +10,19 @@ Hypercube::Hypercube(const Hierarchy &hierarchy, int me, int lane_bits)
   const int node_bits = std::bit_width(static_cast<unsigned>(nodes.count())) - 1;
   const int node = nodes.index_at(me);
   dimensions = lane_bits + node_bits;
-  guests = nodes.count() - (1 << node_bits);
+  extra_nodes = nodes.count() - (1 << node_bits);
   lane = hierarchy.subtree_of(nodes[node]);
   for (int bit = 0; bit < lane_bits; ++bit) {
     const bool right = me >= lane.middle;
     corner = 2 * corner + (right ? 1 : 0);
     lane = hierarchy.half(lane, right);
   }
-  const bool is_paired = node < 2 * guests;
+  const bool is_paired = node < 2 * extra_nodes;
   if (is_paired) {
     mate = position_in(node ^ 1, corner);
-    is_guest = node % 2 == 1;
+    is_extra = node % 2 == 1;
   }
-  corner |= (is_paired ? node / 2 : node - guests) << lane_bits;
+  corner |= (is_paired ? node / 2 : node - extra_nodes) << lane_bits;
 }
 
 int Hypercube::position_in(int node, int lane_index) const {
@@ -33,8 +33,9 @@ int Hypercube::position_in(int node, int lane_index) const {
 }
 
 int Hypercube::position_of(int any_corner) const {
-  const int host = any_corner >> lane_bits;
-  return position_in(host < guests ? 2 * host : host + guests, any_corner & ((1 << lane_bits) - 1));
+  const int node = any_corner >> lane_bits;
+  return position_in(node < extra_nodes ? 2 * node : node + extra_nodes,
+                     any_corner & ((1 << lane_bits) - 1));
 }
 
 } // namespace weft::coll

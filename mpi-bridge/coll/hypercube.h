@@ -2,7 +2,7 @@
 //
 // Each node is cut into 2^lane_bits subtrees, its lanes, whose first ranks are corners. The low
 // dimensions pair the lanes of a node as its tree does, the nearest first. The high ones pair the
-// same lane of different nodes. Where the nodes are no power of two, some are guests: they leave
+// same lane of different nodes. Where the nodes are no power of two, some are extra: they leave
 // their part to the node on their left. Combining in this order gives the same bits for any number
 // of lanes.
 #pragma once
@@ -26,11 +26,11 @@ public:
   const Hierarchy *hierarchy;
   int lane_bits;
   int dimensions;
-  int guests;
+  int extra_nodes;
   Subtree lane;          // that holds the rank
   int corner = 0;        // of that lane, or of the one that acts for it
-  int mate = Tree::none; // the same lane's first position on the node's guest or host
-  bool is_guest = false;
+  int mate = Tree::none; // the same lane's first position on the node that it is paired with
+  bool is_extra = false;
 };
 
 } // namespace weft::coll

@@ -76,7 +76,7 @@ void allreduce_by_doubling(const Plan &plan, Partial &partial) {
     return;
   const Position &at = plan.at;
   reduce_up(plan, at.lane, partial);
-  if (at.lane.has_parent() || at.cube.is_guest) {
+  if (at.lane.has_parent() || at.cube.is_extra) {
     if (!at.lane.has_parent()) {
       plan.send(at.cube.mate, partial.buffer());
       plan.wait();

@@ -106,7 +106,7 @@ void Schedule::start_sending(Peer to, void *address, MPI_Count items, const Data
   if (options_.observer != nullptr) [[unlikely]]
     return (*options_.observer)(to, buffer.bytes());
   const Route route{(to.remote ? comm.peers : comm.group->members())[to.rank],
-                    comm.pattern(comm.rank, tag, Lane::Collective)};
+                    comm.pattern(comm.rank, tag, Subcontext::Collective)};
   if (route.to.process != process.rank)
     count(Counter::process_collectives);
   Message &message = next_message(to, tag);
@@ -174,7 +174,8 @@ void Schedule::start_receiving(Peer from, void *address, MPI_Count items, const 
 // A rank that has failed may lack the memory for the message.
 void Schedule::post(Message &message) {
   message.has_request = true;
-  start_receive(message.request, comm.pattern(message.peer.rank, message.tag, Lane::Collective),
+  start_receive(message.request,
+                comm.pattern(message.peer.rank, message.tag, Subcontext::Collective),
                 has_failed() ? nothing() : message.buffer);
 }
 
@@ -234,7 +235,8 @@ WEFT_INLINE bool Schedule::is_complete(Message &message) {
   for (std::size_t index = collected_; index < started_; ++index) {
     Message &message = *messages_[index];
     if (message.has_request ||
-        !probe(comm.owner, comm.pattern(message.peer.rank, message.tag, Lane::Collective), false))
+        !probe(comm.owner, comm.pattern(message.peer.rank, message.tag, Subcontext::Collective),
+               false))
       continue;
     message.fastbox->was_bypassed = true;
     post(message);

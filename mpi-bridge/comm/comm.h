@@ -36,14 +36,16 @@ public:
   bool is_inter() const { return remote_group != nullptr; }
 
   // `peer` is a valid rank of the remote group, if there is one.
-  WEFT_INLINE Route route(int peer, int tag, Lane lane = Lane::PointToPoint) const {
+  WEFT_INLINE Route route(int peer, int tag,
+                          Subcontext subcontext = Subcontext::PointToPoint) const {
     return {peers[peer],
-            {context + static_cast<Context>(lane), rank, tag},
-            lane == Lane::PointToPoint && hints.allow_overtaking,
+            {context + static_cast<Context>(subcontext), rank, tag},
+            subcontext == Subcontext::PointToPoint && hints.allow_overtaking,
             peer};
   }
-  WEFT_INLINE Envelope pattern(int peer, int tag, Lane lane = Lane::PointToPoint) const {
-    return {context + static_cast<Context>(lane), peer, tag};
+  WEFT_INLINE Envelope pattern(int peer, int tag,
+                               Subcontext subcontext = Subcontext::PointToPoint) const {
+    return {context + static_cast<Context>(subcontext), peer, tag};
   }
 
   // Throws MPI_ERR_RANK, or `error_class`, naming the value as `role`, such as "destination".
@@ -55,7 +57,7 @@ public:
   // Runs the delete callbacks of all attributes, the newest first.
   void delete_attributes();
 
-  // For Lane::Derivation. All ranks of both groups ask in the same collective calls.
+  // For Subcontext::Derivation. All ranks of both groups ask in the same collective calls.
   int next_derivation_tag() { return static_cast<int>(derivations_++ % (1U << 31)); }
 
   Rank &owner;

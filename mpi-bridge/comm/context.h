@@ -8,8 +8,8 @@
 
 namespace weft {
 
-// A communicator's context plus a lane is the context of its messages of that kind.
-enum class Lane : std::uint8_t {
+// A communicator's context plus a subcontext is the context of its messages of that kind.
+enum class Subcontext : std::uint8_t {
   PointToPoint,
   Collective,
   Creation,    // making communicators where not all members take part
@@ -25,8 +25,8 @@ constexpr Context process_context(int process_rank) {
   return static_cast<Context>(process_rank) << 42;
 }
 
-// Unique in the job: 22 bits of process, 38 of count, and 4 left for the lane. The first of `count`
-// contexts, all greater than those that the process has made so far. Any thread.
+// Unique in the job: 22 bits of process, 38 of count, and 4 left for the subcontext. The first of
+// `count` contexts, all greater than those that the process has made so far. Any thread.
 inline Context fresh_context(std::uint64_t count = 1) {
   static constinit std::atomic<std::uint64_t> made = 0;
   return process_context(process.rank) | (made.fetch_add(count, std::memory_order_relaxed) + 1)
@@ -48,7 +48,7 @@ inline Context fresh_context_of_thread() {
   return nth_context(first, used++);
 }
 
-static_assert(is_user_context(static_cast<Context>(Lane::PointToPoint)) &&
-              !is_user_context(static_cast<Context>(Lane::Collective)));
+static_assert(is_user_context(static_cast<Context>(Subcontext::PointToPoint)) &&
+              !is_user_context(static_cast<Context>(Subcontext::Collective)));
 
 } // namespace weft

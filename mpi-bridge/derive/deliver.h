@@ -17,7 +17,7 @@ template <class Item> std::vector<Item> deliver_to_recipients(Comm &comm, std::v
     });
     const Partners partners =
         partners_in(comm, (comm.rank + step) % comm.size,
-                    (comm.rank - step + comm.size) % comm.size, tag, Lane::Derivation);
+                    (comm.rank - step + comm.size) % comm.size, tag, Subcontext::Derivation);
     const std::vector<Item> arrived =
         swap_lists(partners, std::vector(leaving.begin(), leaving.end()));
     items.erase(leaving.begin(), leaving.end());

@@ -27,7 +27,7 @@ std::unique_ptr<Operation> make_context_agreement(Comm &comm, Context &context) 
   const int tag = comm.next_derivation_tag();
   return std::make_unique<ContextBroadcast>(
       comm.owner, both_groups(comm, comes_first(comm)),
-      [&](int sender) { return comm.pattern(sender, tag, Lane::Derivation); }, context);
+      [&](int sender) { return comm.pattern(sender, tag, Subcontext::Derivation); }, context);
 }
 
 Context agree_on_context(Comm &comm, const Streams *streams = nullptr) {

@@ -19,7 +19,7 @@ int tag_for(const char *string_tag) {
 }
 
 Envelope envelope_from(const Address &sender, int tag) {
-  return {process_context(sender.process) + static_cast<Context>(Lane::Creation),
+  return {process_context(sender.process) + static_cast<Context>(Subcontext::Creation),
           static_cast<int>(sender.mailbox), tag};
 }
 
@@ -43,7 +43,7 @@ CommRef create_within(Comm &comm, const Group &group, int tag) {
     builder.add(comm.peers[rank_in_comm(rank)]);
   const GroupRef members = builder.finish();
   const auto envelopes = [&](int sender) {
-    return comm.pattern(rank_in_comm(sender), tag, Lane::Creation);
+    return comm.pattern(rank_in_comm(sender), tag, Subcontext::Creation);
   };
   return child_of(comm, spread_context(comm.owner, members, envelopes), members);
 }

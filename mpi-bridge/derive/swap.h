@@ -18,8 +18,8 @@ struct Partners {
   Envelope in;
 };
 
-inline Partners partners_in(const Comm &comm, int to, int from, int tag, Lane lane) {
-  return {comm.owner, comm.route(to, tag, lane), comm.pattern(from, tag, lane)};
+inline Partners partners_in(const Comm &comm, int to, int from, int tag, Subcontext subcontext) {
+  return {comm.owner, comm.route(to, tag, subcontext), comm.pattern(from, tag, subcontext)};
 }
 
 inline void swap_bytes(const Partners &partners, const Buffer &mine, const Buffer &theirs) {

@@ -50,7 +50,9 @@ private:
     const std::optional<Stillness> earlier = std::exchange(last_, Stillness::now());
     if (!last_ || (question.wave > 1 && !(earlier && last_->continues(*earlier))))
       return {false, 0};
-    return {true, question.wave != 0 ? last_->traffic().sent - last_->traffic().received : 0};
+    return {true, question.wave != 0
+                      ? last_->message_counts().sent - last_->message_counts().received
+                      : 0};
   }
 
   void count(int sender, StillnessAnswer given) {

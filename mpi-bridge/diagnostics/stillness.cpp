@@ -123,12 +123,12 @@ std::optional<Stillness> Stillness::now() {
       return std::nullopt;
     still.events_.push_back(each->inbox.packets_read());
   }
-  still.traffic_ = channel_traffic();
-  return still.traffic_.unfinished == 0 ? std::optional(still) : std::nullopt;
+  still.message_counts_ = channel_message_counts();
+  return still.message_counts_.unfinished == 0 ? std::optional(still) : std::nullopt;
 }
 
 bool Stillness::continues(const Stillness &earlier) const {
-  return traffic_ == earlier.traffic_ && events_ == earlier.events_ &&
+  return message_counts_ == earlier.message_counts_ && events_ == earlier.events_ &&
          std::ranges::equal(ticks_, earlier.ticks_, [](const auto &later, const auto &before) {
            return later.first == before.first &&
                   later.second >= before.second + ticks_between_looks;

@@ -1,7 +1,7 @@
 // Whether any thread of this process, or of the ranks that share its memory, could go on by itself.
 #pragma once
 
-#include "net/traffic.h"
+#include "net/message_counts.h"
 
 #include <map>
 #include <optional>
@@ -19,10 +19,10 @@ public:
   // Whether nothing has happened since, although each waiting thread has looked again.
   bool continues(const Stillness &earlier) const;
 
-  const net::Traffic &traffic() const { return traffic_; }
+  const net::MessageCounts &message_counts() const { return message_counts_; }
 
 private:
-  net::Traffic traffic_;
+  net::MessageCounts message_counts_;
   std::vector<std::uint64_t> events_; // counts and times that anything would change
   std::map<pid_t, std::uint64_t> ticks_;
 };

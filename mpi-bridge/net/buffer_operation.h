@@ -8,12 +8,12 @@ namespace weft::net {
 
 class Channel::BufferOperation final : public Completion {
 public:
-  BufferOperation(Channel &channel, int peer, Transfer &transfer)
-      : BufferOperation(channel, peer, &transfer, false) {}
+  BufferOperation(Channel &channel, int remote, Transfer &transfer)
+      : BufferOperation(channel, remote, &transfer, false) {}
   // Without a transfer, the bytes are dropped.
-  BufferOperation(Channel &channel, int peer, Transfer *transfer, bool is_fetch)
+  BufferOperation(Channel &channel, int remote, Transfer *transfer, bool is_fetch)
       : channel_(channel), transfer_(transfer), is_fetch_(is_fetch) {
-    process = peer;
+    process = remote;
     channel.note_pending();
   }
 

@@ -68,11 +68,11 @@ void Channel::gather(Connection &connection) {
 void Channel::flush(Connection &connection, ByteSpan attachment) {
   told_other_process.has_happened();
   SendFrame *sending = connection.open_frame.release();
-  sending->process = connection.peer.process;
+  sending->process = connection.remote.process;
   connection.may_receive.announced = connection.may_receive.limit;
   const ByteSpan bytes = sending->frame.seal(
       {process_, index_, connection.frames_sent++, 0, connection.may_receive.limit});
-  ++traffic_.sent;
+  ++message_counts_.sent;
   if (transport_->send_frame(connection.handle, bytes, attachment, *sending))
     recycle(sending);
   else
@@ -186,7 +186,7 @@ void Channel::take_frame(ByteSpan frame, ByteSpan attachment) {
     attachment = frame.subspan(header.size);
   frame = frame.first(header.size);
   Connection &connection = *find({header.process, header.channel});
-  // The peer's first frames may also overtake its answer to our first contact.
+  // The remote channel's first frames may also overtake its answer to our first contact.
   if (header.sequence != connection.frames_taken ||
       connection.state == Connection::State::Contacting) [[unlikely]] {
     if (connection.early_frames == nullptr)
@@ -211,7 +211,7 @@ void Channel::take_early_frames(Connection &connection) {
 void Channel::read_frame(Connection &connection, ByteSpan frame, ByteSpan attachment) {
   target_served.takes_effect();
   ++connection.frames_taken;
-  ++traffic_.received;
+  ++message_counts_.received;
   connection.may_send.limit = load_as<FrameHeader>(frame.data()).credit_limit;
   Frame::for_each_packet(frame, [&](const Header &header, const std::byte *payload) {
     take_packet(connection, header, payload, attachment);
@@ -267,14 +267,14 @@ void Channel::take_note(Connection &connection, const Note &note) {
   case Note::Kind::Fence:
     return send_note(connection, {Note::Kind::FencePassed, note.subject, 0});
   case Note::Kind::FencePassed:
-    return pass_fence({connection.peer.process, static_cast<int>(note.subject)});
+    return pass_fence({connection.remote.process, static_cast<int>(note.subject)});
   }
 }
 
-void Channel::add_traffic(Traffic &traffic) const {
-  traffic.sent += traffic_.sent;
-  traffic.received += traffic_.received;
-  traffic.unfinished += pending_ + backlogs_ + std::ssize(open_connections_);
+void Channel::add_message_counts(MessageCounts &counts) const {
+  counts.sent += message_counts_.sent;
+  counts.received += message_counts_.received;
+  counts.unfinished += pending_ + backlogs_ + std::ssize(open_connections_);
 }
 
 void Channel::close() {

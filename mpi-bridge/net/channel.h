@@ -8,7 +8,7 @@
 #include "base/locking.h"
 #include "net/connection.h"
 #include "net/connection_budget.h"
-#include "net/traffic.h"
+#include "net/message_counts.h"
 
 #include <optional>
 #include <unordered_map>
@@ -55,12 +55,12 @@ public:
   // Sends a message or a Cancel to a rank that polls `to`. A message's rts.sender is done when its
   // buffer is free. With `may_gather`, the later packets of a burst share frames, which leave when
   // they are full or the channel is polled.
-  void send(Peer to, const Outgoing &outgoing, bool may_gather);
+  void send(ChannelId to, const Outgoing &outgoing, bool may_gather);
   // The same, but only if the message can leave at once and eagerly.
-  bool try_send_eager(Peer to, const Outgoing &outgoing);
+  bool try_send_eager(ChannelId to, const Outgoing &outgoing);
   // Copies `head` and `body` as one payload. With `may_gather` it waits even outside a burst, since
   // the end of its epoch is likely to follow.
-  void send_service(Peer to, Header header, ByteSpan head, ByteSpan body, bool may_gather);
+  void send_service(ChannelId to, Header header, ByteSpan head, ByteSpan body, bool may_gather);
 
   // The channel that an RTS came through, which must answer it in one of three ways.
   static int arrival_channel(const Rts &rts) { return static_cast<int>(rts.reply_to >> 16); }
@@ -69,7 +69,7 @@ public:
   void confirm_cancel(const Rts &rts);
   void discard(const Rts &rts);
 
-  // RDMA over the rail to `process`, which must have carried a message. The channel keeps each
+  // RDMA over the trunk to `process`, which must have carried a message. The channel keeps each
   // memory until release(). expose() returns null if the network refuses.
   NetworkMemory *expose(std::span<std::byte> bytes, MemoryKey &key);
   NetworkMemory &reach(int process, const MemoryKey &key);
@@ -98,7 +98,7 @@ public:
   // It stands still while the channel is neglected.
   std::uint32_t polls_by_ranks() const { return polls_.load(std::memory_order_relaxed); }
 
-  void add_traffic(Traffic &traffic) const;
+  void add_message_counts(MessageCounts &counts) const;
   std::size_t connection_count() const { return connections_.size(); }
   std::uint64_t outstanding_credit() const { return credit_.outstanding(); }
   // Once the job has fallen silent.
@@ -109,7 +109,7 @@ public:
 private:
   friend SendFrame;
   class BufferOperation;
-  struct Parcel;
+  struct RtsPayload;
   enum class Watch : std::uint8_t { Closed, ByClock, ByEvent };
 
   struct Cts {
@@ -182,19 +182,19 @@ private:
   void take_note(Connection &connection, const Note &note);
 
   // contact.cpp: connections.
-  WEFT_INLINE Connection &route_to(Peer peer) {
-    if (recent_ == nullptr || recent_peer_.process != peer.process ||
-        recent_peer_.channel != peer.channel) [[unlikely]]
-      return find_route(peer);
+  WEFT_INLINE Connection &route_to(ChannelId remote) {
+    if (recent_ == nullptr || recent_remote_.process != remote.process ||
+        recent_remote_.channel != remote.channel) [[unlikely]]
+      return find_route(remote);
     return *recent_;
   }
-  Connection &find_route(Peer peer);
-  Connection *direct_route_to(Peer peer);
-  std::uint32_t count_detour(Peer peer);
-  void pass_fence(Peer peer);
-  Connection &rail_to(int process);
-  Connection *find(Peer peer);
-  Connection &add_connection(Peer peer);
+  Connection &find_route(ChannelId remote);
+  Connection *direct_route_to(ChannelId remote);
+  std::uint32_t count_detour(ChannelId remote);
+  void pass_fence(ChannelId remote);
+  Connection &trunk_to(int process);
+  Connection *find(ChannelId remote);
+  Connection &add_connection(ChannelId remote);
   void greet(const Connection &connection, Contact::Kind kind, std::uint32_t packets = 0);
   void reroute(Connection &refused);
 
@@ -213,7 +213,7 @@ private:
 
   // rendezvous.cpp: messages that wait for their receive.
   void send_rts(Connection &connection, const Outgoing &outgoing, bool may_gather);
-  bool try_send_parcel(Connection &connection, const Outgoing &outgoing, bool may_gather);
+  bool try_send_eager_rts(Connection &connection, const Outgoing &outgoing, bool may_gather);
   void take_rts(Connection &connection, Header header, const std::byte *payload,
                 ByteSpan attachment);
   Connection &origin_of(const Rts &rts);
@@ -240,15 +240,15 @@ private:
   std::unordered_map<std::uint64_t, Connection> connections_;
   std::uint32_t connections_made_ = 0;
   Connection *recent_ = nullptr;
-  Peer recent_peer_{};
-  std::unordered_map<std::uint64_t, std::uint32_t> detours_; // recent packets, by peer
+  ChannelId recent_remote_{};
+  std::unordered_map<std::uint64_t, std::uint32_t> detours_; // recent packets, by remote channel
 
   unsigned sends_since_poll_ = 0;
   std::vector<Connection *> open_connections_;
   std::vector<std::unique_ptr<SendFrame>> spare_frames_;
   std::int64_t pending_ = 0; // operations in the transport
   std::int64_t backlogs_ = 0;
-  Traffic traffic_;
+  MessageCounts message_counts_;
 
   CreditPool credit_;
   std::deque<CreditRequest> credit_requests_;
@@ -260,8 +260,8 @@ private:
   unsigned running_fetches_ = 0;
   std::uint64_t next_tag_ = 0;
   std::vector<std::unique_ptr<EarlySend>> early_sends_;
-  Parcel *arriving_parcel_ = nullptr;
-  std::size_t parcel_bytes_ = 0;
+  RtsPayload *arriving_rts_payload_ = nullptr;
+  std::size_t rts_payload_bytes_ = 0;
   std::unordered_map<const NetworkMemory *, std::unique_ptr<NetworkMemory>> memories_;
 
   unsigned polls_since_arming_ = 0;

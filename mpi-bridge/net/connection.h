@@ -50,20 +50,20 @@ struct Connection {
   enum class State : std::uint8_t {
     Contacting,
     Open,
-    Fencing, // open, but this side's messages wait for those that took the rail
+    Fencing, // open, but this side's messages wait for those that took the trunk
   };
 
-  Peer peer{};
+  ChannelId remote{};
   State state = State::Contacting;
-  // Whether this side's messages for the peer's ranks take it, and not the rail.
+  // Whether this side's messages for the remote channel's ranks take it, and not the trunk.
   bool is_route = false;
-  bool has_detours = false; // of a rail: it has carried packets for other channels
+  bool has_detours = false; // of a trunk: it has carried packets for other channels
   bool is_listed_as_open = false;
   std::uint32_t frames_sent = 0;
   std::uint32_t frames_taken = 0;
-  std::uint32_t number = 0;         // among the connections of this channel
-  std::uint32_t number_at_peer = 0; // among those of the peer
-  PeerHandle handle = nullptr;
+  std::uint32_t number = 0;        // among the connections of this channel
+  std::uint32_t remote_number = 0; // among those of the remote channel
+  ConnectionHandle handle = nullptr;
   SendCredit may_send;
   ReceiveCredit may_receive;
   // Each is null while it would be empty, which keeps an idle connection small.

@@ -1,9 +1,9 @@
 // Which pairs of channels get a direct connection. Any thread may call anything.
 //
 // A connection lasts, so it must be earned. The first half of the budget goes to whoever asks,
-// which is all that a small job needs. After that a peer must have been sent some packets lately,
-// and twice as many with each further sixteenth of the rest. So an exchange among all ranks cannot
-// use up what the busiest peers will need later.
+// which is all that a small job needs. After that a remote channel must have been sent some packets
+// lately, and twice as many with each further sixteenth of the rest. So an exchange among all ranks
+// cannot use up what the busiest remote channels will need later.
 #pragma once
 
 #include <atomic>
@@ -15,7 +15,7 @@ class ConnectionBudget {
 public:
   explicit ConnectionBudget(int size) : size_(size) {}
 
-  // `packets` have lately taken the rail to that peer.
+  // `packets` have lately taken the trunk to that remote channel.
   bool admit(std::uint32_t packets) {
     for (int used = used_.load(std::memory_order_relaxed); is_earned(used, packets);)
       if (used_.compare_exchange_weak(used, used + 1, std::memory_order_relaxed))

@@ -24,17 +24,19 @@ namespace net {
 
 class ControlPlane::Sending final : public Completion {
 public:
-  explicit Sending(Traffic &traffic) : traffic_(traffic) { ++traffic_.unfinished; }
+  explicit Sending(MessageCounts &counts) : message_counts_(counts) {
+    ++message_counts_.unfinished;
+  }
 
   void complete() override {
-    --traffic_.unfinished;
+    --message_counts_.unfinished;
     delete this;
   }
 
   std::vector<std::byte> bytes;
 
 private:
-  Traffic &traffic_;
+  MessageCounts &message_counts_;
 };
 
 ControlPlane::ControlPlane(MPI_Comm world, Backend *backend) {
@@ -68,11 +70,11 @@ void ControlPlane::send(int to, ControlKind kind, ByteSpan head, ByteSpan body) 
   if (is_new)
     known->second = transport_->connect(
         {to, 0}, ByteSpan(addresses_).subspan(address_size_ * to, address_size_));
-  auto *sending = new Sending(traffic_);
+  auto *sending = new Sending(message_counts_);
   sending->process = to;
   for (const ByteSpan part : {ByteSpan(std::as_bytes(std::span(&envelope, 1))), head, body})
     sending->bytes.insert(sending->bytes.end(), part.begin(), part.end());
-  ++traffic_.sent;
+  ++message_counts_.sent;
   if (transport_->send_frame(known->second, sending->bytes, {}, *sending))
     sending->complete();
   needs_poll_.store(true);
@@ -93,7 +95,7 @@ bool ControlPlane::poll() {
     while (transport_->poll())
       worked = true;
     const bool is_armed = transport_->arm() && !transport_->poll();
-    needs_poll_.store(descriptor_ >= 0 ? !is_armed : traffic_.unfinished != 0);
+    needs_poll_.store(descriptor_ >= 0 ? !is_armed : message_counts_.unfinished != 0);
     messages.swap(arrived_);
   }
   for (const ByteSpan message : messages) {
@@ -102,16 +104,16 @@ bool ControlPlane::poll() {
         ->receive(envelope.sender, envelope.kind, message.subspan(sizeof envelope));
     // Only now, lest the job seem silent before the answer has been sent.
     const std::lock_guard guard(mutex_);
-    ++traffic_.received;
+    ++message_counts_.received;
   }
   return worked;
 }
 
-void ControlPlane::add_traffic(Traffic &traffic) {
+void ControlPlane::add_message_counts(MessageCounts &counts) {
   const std::lock_guard guard(mutex_);
-  traffic.sent += traffic_.sent;
-  traffic.received += traffic_.received;
-  traffic.unfinished += traffic_.unfinished;
+  counts.sent += message_counts_.sent;
+  counts.received += message_counts_.received;
+  counts.unfinished += message_counts_.unfinished;
 }
 
 void ControlPlane::close() {

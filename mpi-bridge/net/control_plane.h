@@ -3,7 +3,7 @@
 #pragma once
 
 #include "net/control.h"
-#include "net/traffic.h"
+#include "net/message_counts.h"
 #include "net/transport.h"
 
 #include <atomic>
@@ -32,7 +32,7 @@ public:
   // Whether something is unfinished that descriptor() will not announce.
   bool needs_poll() const { return needs_poll_.load(); }
 
-  void add_traffic(Traffic &traffic);
+  void add_message_counts(MessageCounts &counts);
   void close();
 
 private:
@@ -52,9 +52,9 @@ private:
   int descriptor_ = -1;
   std::size_t address_size_ = 0;
   std::vector<std::byte> addresses_; // of all processes
-  std::unordered_map<int, PeerHandle> connected_;
+  std::unordered_map<int, ConnectionHandle> connected_;
   std::vector<std::vector<std::byte>> arrived_;
-  Traffic traffic_;
+  MessageCounts message_counts_;
   std::atomic<bool> needs_poll_ = true;
 };
 

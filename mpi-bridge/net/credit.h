@@ -1,11 +1,11 @@
 // Flow control for eager messages, bounded for each receiving channel however many send to it.
 //
 // Both sides of a connection count the cost of all its eager messages. The sender may go on up to a
-// limit that the receiver raises, in the header of any frame. The receiver keeps a window of credit
-// standing with each sender. That is a small share at first, and doubles while it holds the sender
-// up. When the pool runs short, senders that have fallen idle are asked to return all but their
-// share. The last quarter of the pool is for senders that have run out and ask. They spend it at
-// once, so nobody can tie it up.
+// limit that the receiver raises, in the header of any frame. The receiver keeps an allowance of
+// credit standing with each sender. That is a small share at first, and doubles while it holds the
+// sender up. When the pool runs short, senders that have fallen idle are asked to return all but
+// their share. The last quarter of the pool is for senders that have run out and ask. They spend it
+// at once, so nobody can tie it up.
 #pragma once
 
 #include <algorithm>
@@ -37,7 +37,7 @@ struct ReceiveCredit {
   std::uint64_t arrived = 0;
   std::uint64_t limit = 0;
   std::uint64_t announced = 0; // the limit that the sender has been told
-  std::uint32_t window = 0;    // 0 for the share that every sender has
+  std::uint32_t allowance = 0; // 0 for the share that every sender has
   bool has_sent = false;       // since the last search for idle senders
   bool is_recalled = false;
 
@@ -72,12 +72,12 @@ public:
 
   // For a sender that lacked credit, or was about to.
   void widen(ReceiveCredit &credit, std::uint64_t at_least = 0) const {
-    credit.window = static_cast<std::uint32_t>(
-        std::min(2 * std::max<std::uint64_t>({credit.window, share(), at_least}), largest_window));
+    credit.allowance = static_cast<std::uint32_t>(std::min(
+        2 * std::max<std::uint64_t>({credit.allowance, share(), at_least}), largest_allowance));
     credit.has_sent = true;
   }
 
-  // Refills the window. True if the sender needs to hear of it before long.
+  // Refills the allowance. True if the sender needs to hear of it before long.
   bool top_up(ReceiveCredit &credit) {
     refill(credit);
     if (credit.limit - credit.announced <= credit.announced - credit.arrived)
@@ -98,14 +98,14 @@ public:
     return true;
   }
 
-  // Whether a window could not be filled since the last call.
+  // Whether an allowance could not be filled since the last call.
   bool has_run_short() { return std::exchange(has_run_short_, false); }
 
   // One step of a search for idle senders. True if this one is to return all but share().
   bool recalls(ReceiveCredit &credit) const {
     if (std::exchange(credit.has_sent, false) || credit.is_recalled || credit.held() <= 2 * share())
       return false;
-    credit.window = 0;
+    credit.allowance = 0;
     return credit.is_recalled = true;
   }
   void take_back(ReceiveCredit &credit, std::uint64_t returned) {
@@ -116,22 +116,23 @@ public:
 
 private:
   static constexpr std::uint64_t largest_share = 32 << 10;
-  static constexpr std::uint64_t largest_window = std::uint64_t{4} << 20;
+  static constexpr std::uint64_t largest_allowance = std::uint64_t{4} << 20;
 
-  // Wide windows stop at half of the pool, which leaves a quarter for the shares of late senders.
+  // Wide allowances stop at half of the pool, which leaves a quarter for the shares of late
+  // senders.
   void refill(ReceiveCredit &credit) {
     fill_up_to(credit, share(), size / 4 * 3);
-    fill_up_to(credit, credit.window, size / 2);
+    fill_up_to(credit, credit.allowance, size / 2);
   }
 
-  void fill_up_to(ReceiveCredit &credit, std::uint64_t window, std::uint64_t most_outstanding) {
-    if (credit.held() >= window)
+  void fill_up_to(ReceiveCredit &credit, std::uint64_t allowance, std::uint64_t most_outstanding) {
+    if (credit.held() >= allowance)
       return;
     const std::uint64_t room = std::max(most_outstanding, outstanding_) - outstanding_;
-    const std::uint64_t extra = std::min(window - credit.held(), room);
+    const std::uint64_t extra = std::min(allowance - credit.held(), room);
     credit.limit += extra;
     outstanding_ += extra;
-    has_run_short_ |= credit.held() < window;
+    has_run_short_ |= credit.held() < allowance;
   }
 
   std::uint64_t outstanding_ = 0;

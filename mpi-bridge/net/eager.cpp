@@ -6,8 +6,8 @@
 namespace weft::net {
 namespace {
 
-// While unmatched parcels hold more, the channel gives credit only for eager messages.
-constexpr std::size_t parcel_storage_limit = std::size_t{8} << 20;
+// While the payloads of unmatched RTSs hold more, the channel gives credit only for eager messages.
+constexpr std::size_t rts_payload_limit = std::size_t{8} << 20;
 
 bool is_eager(const Outgoing &outgoing) {
   return outgoing.header.kind == PacketKind::Eager && outgoing.rts.size <= eager_limit;
@@ -19,7 +19,7 @@ bool is_clear(const Connection &connection) {
 
 } // namespace
 
-void Channel::send(Peer to, const Outgoing &outgoing, bool may_gather) {
+void Channel::send(ChannelId to, const Outgoing &outgoing, bool may_gather) {
   Connection &connection = route_to(to);
   if (is_clear(connection) && start(connection, outgoing, may_gather)) [[likely]]
     return;
@@ -28,12 +28,13 @@ void Channel::send(Peer to, const Outgoing &outgoing, bool may_gather) {
     request_credit(connection);
 }
 
-bool Channel::try_send_eager(Peer to, const Outgoing &outgoing) {
+bool Channel::try_send_eager(ChannelId to, const Outgoing &outgoing) {
   Connection &connection = route_to(to);
   return is_eager(outgoing) && is_clear(connection) && start(connection, outgoing, false);
 }
 
-void Channel::send_service(Peer to, Header header, ByteSpan head, ByteSpan body, bool may_gather) {
+void Channel::send_service(ChannelId to, Header header, ByteSpan head, ByteSpan body,
+                           bool may_gather) {
   Connection &connection = route_to(to);
   header.size = static_cast<std::uint16_t>(head.size() + body.size());
   const bool leaves = is_clear(connection);
@@ -64,7 +65,7 @@ bool Channel::start(Connection &connection, const Outgoing &outgoing, bool may_g
     std::memcpy(append_outgoing(connection, outgoing, PacketKind::Cancel, sizeof(Rts)),
                 &outgoing.rts, sizeof(Rts));
     submit(connection, may_gather);
-  } else if (!try_send_parcel(connection, outgoing, may_gather)) {
+  } else if (!try_send_eager_rts(connection, outgoing, may_gather)) {
     send_rts(connection, outgoing, may_gather);
   }
   return true;
@@ -172,7 +173,7 @@ void Channel::answer_credit_requests() {
 }
 
 void Channel::top_up(Connection &connection, std::uint32_t mailbox) {
-  if (parcel_bytes_ > parcel_storage_limit || recipient_->is_congested(mailbox))
+  if (rts_payload_bytes_ > rts_payload_limit || recipient_->is_congested(mailbox))
     return;
   if (credit_.top_up(connection.may_receive))
     send_note(connection, {Note::Kind::Update, 0, 0});

@@ -26,7 +26,7 @@ struct Network {
 
 // Each field is the largest in the job.
 struct Wishes {
-  int has_remote_peers;
+  int has_other_nodes;
   int kind;
   int negated_kind;
   int channels; // 0 if no process has WEFT_VCIS
@@ -39,7 +39,7 @@ Wishes agree_on_wishes(NetworkKind kind) {
                 net::expected_team_size()};
   check_transport(mpich.Allreduce(MPI_IN_PLACE, &wishes, sizeof wishes / sizeof(int), MPI_INT,
                                   MPI_MAX, network.world));
-  if (wishes.has_remote_peers == 0)
+  if (wishes.has_other_nodes == 0)
     return wishes;
   if (wishes.kind != -wishes.negated_kind)
     fatal("the processes differ in WEFT_NETWORK or MPIR_CVAR_CH4_NETMOD; give all the same");
@@ -71,10 +71,10 @@ net::ChannelMap map_channels(NetworkKind kind, const Wishes &wishes) {
   return net::ChannelMap::of(std::min(wanted, limits.channels), wishes.team_size, is_asked_for);
 }
 
-net::Traffic local_traffic() {
-  net::Traffic traffic = channel_traffic();
-  network.control->add_traffic(traffic);
-  return traffic;
+net::MessageCounts local_message_counts() {
+  net::MessageCounts counts = channel_message_counts();
+  network.control->add_message_counts(counts);
+  return counts;
 }
 
 } // namespace
@@ -90,7 +90,7 @@ void NetworkStart::open() {
   check_transport(mpich.Comm_dup(network.world, &network.entries));
   net::StreamReservation::settle_connections(network.world);
   const Wishes wishes = agree_on_wishes(kind_);
-  if (wishes.has_remote_peers != 0) {
+  if (wishes.has_other_nodes != 0) {
     auto backend = make_backend(kind_, wishes.team_size, streams_.count());
     if (settings.network == NetworkKind::Simulated)
       backend = net::simulate_bad_network(std::move(backend), process.rank, settings.network_seed,
@@ -112,22 +112,22 @@ void send_control_payload(int to, ControlKind kind, ControlPayload head, Control
     shm::wake_progress_thread(to);
 }
 
-net::Traffic channel_traffic() {
-  net::Traffic traffic;
+net::MessageCounts channel_message_counts() {
+  net::MessageCounts counts;
   if (has_network())
     channel_table->for_each([&](Channel &channel) {
       const ObjectSection section(channel.lock);
-      channel.add_traffic(traffic);
+      channel.add_message_counts(counts);
     });
-  return traffic;
+  return counts;
 }
 
 void drain_network(void (*turn)()) {
   if (!network.is_open)
     return;
   // One balanced count could miss a frame that was sent during it; two equal ones cannot.
-  for (net::Traffic previous{-1};;) {
-    net::Traffic total = local_traffic();
+  for (net::MessageCounts previous{-1};;) {
+    net::MessageCounts total = local_message_counts();
     MPI_Request request = MPI_REQUEST_NULL;
     check_transport(mpich.Iallreduce(MPI_IN_PLACE, &total, sizeof total / sizeof(std::int64_t),
                                      MPI_INT64_T, MPI_SUM, network.world, &request));

@@ -20,7 +20,7 @@ private:
 };
 
 // Of this process's channels. Any thread.
-net::Traffic channel_traffic();
+net::MessageCounts channel_message_counts();
 
 // Collective. Calls `turn` until no process has anything left to say.
 void drain_network(void (*turn)());

@@ -1,4 +1,4 @@
-// A channel's RDMA: memory that it shows to peers, and its puts and gets on theirs.
+// A channel's RDMA: memory that it shows to remote channels, and its puts and gets on theirs.
 #include "net/buffer_operation.h"
 
 namespace weft::net {
@@ -15,7 +15,7 @@ NetworkMemory *Channel::expose(std::span<std::byte> bytes, MemoryKey &key) {
 }
 
 NetworkMemory &Channel::reach(int process, const MemoryKey &key) {
-  return *keep(transport_->reach(rail_to(process).handle, key));
+  return *keep(transport_->reach(trunk_to(process).handle, key));
 }
 
 void Channel::release(NetworkMemory &memory) { memories_.erase(&memory); }

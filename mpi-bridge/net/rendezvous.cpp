@@ -1,14 +1,14 @@
 // A channel's messages that are announced by an RTS.
 //
 // The receiver answers a plain RTS with a CTS, and the bytes then go straight between the two
-// buffers. A parcel is an RTS that brings its bytes along, on credit, which saves that round trip.
+// buffers. An eager RTS brings its bytes along, on credit, which saves that round trip.
 // It carries a standard message that is too long for an inbox, or a short synchronous one, whose
 // sender still waits for an empty CTS.
 //
 // Where the transport has a handshake of its own, the bytes are handed to it early, with the RTS.
 // The two handshakes then overlap, and the CTS only tells the sender that there was a receive.
 //
-// In an RTS that has arrived, `data` is the Parcel or null, and `reply_to` holds both channels.
+// In an RTS that has arrived, `data` is the RtsPayload or null, and `reply_to` holds both channels.
 #include "net/buffer_operation.h"
 
 namespace weft::net {
@@ -33,12 +33,12 @@ std::size_t slot_of(std::uint32_t early_tag) { return early_tag / 2 % early_send
 
 } // namespace
 
-struct Channel::Parcel {
+struct Channel::RtsPayload {
   ByteSpan bytes; // in the frame at first, and in `copy` if no receive has taken it from there
   std::unique_ptr<std::byte[]> copy;
 
-  static Parcel *of(const Rts &rts) {
-    return reinterpret_cast<Parcel *>(const_cast<std::byte *>(rts.data));
+  static RtsPayload *of(const Rts &rts) {
+    return reinterpret_cast<RtsPayload *>(const_cast<std::byte *>(rts.data));
   }
 };
 
@@ -59,7 +59,7 @@ void Channel::send_rts(Connection &connection, const Outgoing &outgoing, bool ma
 // Null if the bytes are to wait for the CTS.
 Channel::EarlySend *Channel::prepare_early_send(const Connection &connection, Rts &rts) {
   if (rts.size <= longest_attachment || rts.size > longest_early_send ||
-      connection.number_at_peer >= early_connection_limit)
+      connection.remote_number >= early_connection_limit)
     return nullptr;
   const std::size_t slot =
       std::ranges::find(early_sends_, nullptr, [](const auto &each) { return each->sender; }) -
@@ -69,10 +69,10 @@ Channel::EarlySend *Channel::prepare_early_send(const Connection &connection, Rt
   if (slot == early_sends_.size())
     early_sends_.emplace_back(std::make_unique<EarlySend>())->channel = this;
   EarlySend &send = *early_sends_[slot];
-  send.process = connection.peer.process;
+  send.process = connection.remote.process;
   send.sender = rts.sender;
   send.has_left = send.is_answered = false;
-  rts.early_tag = early_tag_for(connection.number_at_peer, ++send.uses, slot);
+  rts.early_tag = early_tag_for(connection.remote_number, ++send.uses, slot);
   // The transport may have work that no event announces.
   stop_watching_events();
   return &send;
@@ -100,7 +100,8 @@ void Channel::end_early_send(EarlySend &send) {
   sender.on_done(sender, send.is_cancelled);
 }
 
-bool Channel::try_send_parcel(Connection &connection, const Outgoing &outgoing, bool may_gather) {
+bool Channel::try_send_eager_rts(Connection &connection, const Outgoing &outgoing,
+                                 bool may_gather) {
   Rts rts = outgoing.rts;
   const bool is_synchronous = outgoing.header.kind == PacketKind::Rts;
   if (rts.size > (is_synchronous ? eager_limit : attachment_limit_) || rts.data == nullptr ||
@@ -132,14 +133,14 @@ void Channel::take_rts(Connection &connection, Header header, const std::byte *p
                        ByteSpan attachment) {
   const std::size_t prefix = header.sequenced != 0 ? sizeof(SequencePrefix) : 0;
   auto rts = load_as<Rts>(payload + prefix);
-  rts.reply_to = static_cast<std::uint32_t>(index_ << 16 | connection.peer.channel);
+  rts.reply_to = static_cast<std::uint32_t>(index_ << 16 | connection.remote.channel);
   if (rts.data != nullptr) {
     credit_.note_arrival(connection.may_receive, rts.size);
     spent_on_ = header.carrier;
-    arriving_parcel_ = new Parcel{
+    arriving_rts_payload_ = new RtsPayload{
         rts.sender == nullptr ? attachment : ByteSpan(payload + prefix + sizeof rts, rts.size), {}};
-    parcel_bytes_ += credit_cost(rts.size);
-    rts.data = reinterpret_cast<const std::byte *>(arriving_parcel_);
+    rts_payload_bytes_ += credit_cost(rts.size);
+    rts.data = reinterpret_cast<const std::byte *>(arriving_rts_payload_);
   } else if (rts.is_held_back) {
     credit_.widen(connection.may_receive, credit_cost(rts.size));
     spent_on_ = header.carrier;
@@ -149,10 +150,10 @@ void Channel::take_rts(Connection &connection, Header header, const std::byte *p
   std::memcpy(&rewritten[prefix], &rts, sizeof rts);
   header.size = static_cast<std::uint16_t>(prefix + sizeof rts);
   recipient_->deliver(header.carrier, header, rewritten.data());
-  if (Parcel *parcel = std::exchange(arriving_parcel_, nullptr)) {
-    parcel->copy = std::make_unique_for_overwrite<std::byte[]>(rts.size);
-    copy_bytes(parcel->copy.get(), parcel->bytes.data(), rts.size);
-    parcel->bytes = {parcel->copy.get(), rts.size};
+  if (RtsPayload *rts_payload = std::exchange(arriving_rts_payload_, nullptr)) {
+    rts_payload->copy = std::make_unique_for_overwrite<std::byte[]>(rts.size);
+    copy_bytes(rts_payload->copy.get(), rts_payload->bytes.data(), rts.size);
+    rts_payload->bytes = {rts_payload->copy.get(), rts.size};
   }
 }
 
@@ -161,8 +162,8 @@ Connection &Channel::origin_of(const Rts &rts) {
 }
 
 void Channel::fetch(const Rts &rts, Transfer &into) {
-  const Parcel *parcel = Parcel::of(rts);
-  if (parcel == nullptr && (into.size != 0 || rts.early_tag != 0)) {
+  const RtsPayload *rts_payload = RtsPayload::of(rts);
+  if (rts_payload == nullptr && (into.size != 0 || rts.early_tag != 0)) {
     waiting_fetches_.push_back({&origin_of(rts), rts.sender, &into,
                                 rts.early_tag != 0 ? rts.size : into.size, rts.early_tag});
     start_fetches();
@@ -170,8 +171,8 @@ void Channel::fetch(const Rts &rts, Transfer &into) {
   }
   if (rts.sender != nullptr)
     send_own(origin_of(rts), PacketKind::Cts, Cts{rts.sender, 0, 0});
-  if (parcel != nullptr)
-    copy_bytes(into.data, parcel->bytes.data(), into.size);
+  if (rts_payload != nullptr)
+    copy_bytes(into.data, rts_payload->bytes.data(), into.size);
   discard(rts);
   into.on_done(into, false);
 }
@@ -188,7 +189,7 @@ void Channel::receive_buffer(const Fetch &fetch) {
   Connection &connection = *fetch.connection;
   const Cts cts{fetch.sender, fetch.size, fetch.early_tag != 0 ? fetch.early_tag : next_tag_ += 2};
   ++running_fetches_;
-  auto *operation = new BufferOperation(*this, connection.peer.process, fetch.into, true);
+  auto *operation = new BufferOperation(*this, connection.remote.process, fetch.into, true);
   if (transport_->receive_buffer(connection.handle, cts.tag, operation->room_for(cts.size),
                                  *operation))
     operation->complete();
@@ -201,7 +202,7 @@ void Channel::send_buffer(Connection &connection, const Cts &cts) {
     return answer_early_send(static_cast<std::uint32_t>(cts.tag), false);
   if (cts.size == 0)
     return cts.sender->on_done(*cts.sender, false);
-  auto *operation = new BufferOperation(*this, connection.peer.process, *cts.sender);
+  auto *operation = new BufferOperation(*this, connection.remote.process, *cts.sender);
   if (transport_->send_buffer(connection.handle, cts.tag, {cts.sender->data, cts.size}, *operation))
     operation->complete();
 }
@@ -221,13 +222,13 @@ void Channel::confirm_cancel(const Rts &rts) {
 void Channel::discard(const Rts &rts) {
   if (rts.early_tag != 0)
     return receive_buffer({&origin_of(rts), nullptr, nullptr, rts.size, rts.early_tag});
-  Parcel *parcel = Parcel::of(rts);
-  if (parcel == nullptr)
+  RtsPayload *rts_payload = RtsPayload::of(rts);
+  if (rts_payload == nullptr)
     return;
-  if (parcel == arriving_parcel_)
-    arriving_parcel_ = nullptr;
-  parcel_bytes_ -= credit_cost(rts.size);
-  delete parcel;
+  if (rts_payload == arriving_rts_payload_)
+    arriving_rts_payload_ = nullptr;
+  rts_payload_bytes_ -= credit_cost(rts.size);
+  delete rts_payload;
 }
 
 } // namespace weft::net

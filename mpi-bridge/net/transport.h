@@ -20,13 +20,13 @@ using ByteSpan = std::span<const std::byte>;
 inline constexpr std::size_t longest_attachment = 64 << 10;
 
 // A channel of some process.
-struct Peer {
+struct ChannelId {
   std::int32_t process;
   std::int32_t channel;
 };
 
-// A back end's own name for a peer that it has connected to.
-using PeerHandle = void *;
+// A back end's own name for a remote channel that it has connected to.
+using ConnectionHandle = void *;
 
 // Stays in place until the operation that it was passed to has finished.
 class Completion {
@@ -34,7 +34,7 @@ public:
   // Called from inside Transport::poll. It may start further operations.
   virtual void complete() = 0;
 
-  int process = 0; // the peer, for the text of a failure
+  int process = 0; // the remote channel, for the text of a failure
 
 protected:
   ~Completion() = default;
@@ -51,13 +51,14 @@ protected:
   ~FrameSink() = default;
 };
 
-// What a peer needs in order to reach registered memory.
+// What a remote channel needs in order to reach registered memory.
 struct MemoryKey {
   std::uint64_t address = 0;
   std::array<std::byte, 248> opaque{};
 };
 
-// Registered memory of this process, or a peer's that has been reached. Destroying it ends that.
+// Registered memory of this process, or a remote channel's that has been reached. Destroying it
+// ends that.
 class NetworkMemory {
 public:
   virtual ~NetworkMemory() = default;
@@ -69,16 +70,18 @@ class Transport {
 public:
   virtual ~Transport() = default;
 
-  // What a peer needs in order to connect.
+  // What a remote channel needs in order to connect.
   virtual ByteSpan address() = 0;
   // Both sides call it, once for each pair.
-  virtual PeerHandle connect(Peer peer, ByteSpan address) = 0;
+  virtual ConnectionHandle connect(ChannelId remote, ByteSpan address) = 0;
 
   // These, and move_bytes(), return true if they have finished at once. `done` is then not called.
-  virtual bool send_frame(PeerHandle to, ByteSpan frame, ByteSpan attachment, Completion &done) = 0;
+  virtual bool send_frame(ConnectionHandle to, ByteSpan frame, ByteSpan attachment,
+                          Completion &done) = 0;
   // The receive starts first, unless Limits::has_rendezvous. Both sides name the same size.
-  virtual bool send_buffer(PeerHandle to, std::uint64_t tag, ByteSpan bytes, Completion &done) = 0;
-  virtual bool receive_buffer(PeerHandle from, std::uint64_t tag, std::span<std::byte> bytes,
+  virtual bool send_buffer(ConnectionHandle to, std::uint64_t tag, ByteSpan bytes,
+                           Completion &done) = 0;
+  virtual bool receive_buffer(ConnectionHandle from, std::uint64_t tag, std::span<std::byte> bytes,
                               Completion &done) = 0;
 
   // These three are used only if Limits::has_rdma. The first returns null if the network refuses.
@@ -86,10 +89,11 @@ public:
                                                 MemoryKey & /*key*/) {
     return nullptr;
   }
-  virtual std::unique_ptr<NetworkMemory> reach(PeerHandle /*owner*/, const MemoryKey & /*key*/) {
+  virtual std::unique_ptr<NetworkMemory> reach(ConnectionHandle /*owner*/,
+                                               const MemoryKey & /*key*/) {
     return nullptr;
   }
-  // A put finishes when its bytes are in the peer's memory.
+  // A put finishes when its bytes are in the remote channel's memory.
   virtual bool move_bytes(Direction /*direction*/, NetworkMemory & /*remote*/,
                           std::size_t /*offset*/, std::span<std::byte> /*local*/,
                           Completion & /*done*/) {

@@ -64,15 +64,15 @@ private:
   Endpoint &endpoint_;
 };
 
-// A rank and a service use the rail of that rank's channel.
+// A rank and a service use the trunk of that rank's channel.
 void send_outgoing(Endpoint &from, const Route &route, net::Outgoing &outgoing, bool may_gather) {
   outgoing.header.carrier = route.to.mailbox;
   const bool is_to_service = is_service(route.to.mailbox);
   const bool is_from_service = is_service(from.address.mailbox);
   Channel &channel = is_from_service ? *channel_for(route.to.mailbox)
                                      : *from.channel.load(std::memory_order_relaxed);
-  const net::Peer to{route.to.process,
-                     is_to_service ? channel.index() : channel_index_for(route.to.mailbox)};
+  const net::ChannelId to{route.to.process,
+                          is_to_service ? channel.index() : channel_index_for(route.to.mailbox)};
   if (settings.vci_policy == VciPolicy::RoundRobin && !is_to_service && !is_from_service)
       [[unlikely]]
     return send_round_robin(from, route, to, outgoing);

@@ -5,7 +5,8 @@
 
 namespace weft {
 
-void send_round_robin(Endpoint &from, const Route &route, net::Peer to, net::Outgoing outgoing) {
+void send_round_robin(Endpoint &from, const Route &route, net::ChannelId to,
+                      net::Outgoing outgoing) {
   // Per thread: on a common count, threads in lockstep would each keep to one channel.
   static WEFT_THREAD_LOCAL unsigned turn = 0;
   const unsigned first = channel_index_for(from.address.mailbox);

@@ -1,6 +1,6 @@
 // Puts and gets that the network card does on its own, so that they need nothing from the target's
-// processor. Each origin's channel has a rail to the target's process, and the window's memory is
-// registered at that rail's far end when the origin first asks.
+// processor. Each origin's channel has a trunk to the target's process, and the window's memory is
+// registered at that trunk's far end when the origin first asks.
 #pragma once
 
 #include "net/channel.h"

@@ -71,7 +71,7 @@ OperationQueue::OperationQueue(const Comm &comm, const Target &contact, bool dyn
                                OperationQueue *older_queue)
     : owner(comm.owner), older(older_queue), contact_(contact),
       service_(service_address_for(owner, contact.process)), dynamic_(dynamic),
-      envelope_(comm.route(contact.rank, 0, Lane::OneSided).envelope) {
+      envelope_(comm.route(contact.rank, 0, Subcontext::OneSided).envelope) {
   if (!dynamic && !contact.is_on_node() && network_has_rdma())
     reached_ = std::make_unique<ReachedTargets>(*owner.channel.load(), contact.process);
 }

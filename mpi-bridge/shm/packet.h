@@ -5,7 +5,7 @@
 
 namespace weft {
 
-// Separates the traffic of communicators, and of the lanes of one. Unique in the job.
+// Separates the messages of communicators, and of the subcontexts of one. Unique in the job.
 using Context = std::uint64_t;
 
 // What a receive is matched on.

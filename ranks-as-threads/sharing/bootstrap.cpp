@@ -1,4 +1,4 @@
-// The first loader's only work: it starts the host.
+// The first loader's only work: it starts the hub.
 
 #include "early_strings.h"
 #include "linkage.h"
@@ -32,8 +32,8 @@ bool are_one_file(const char *left, const char *right) {
          a.st_ino == b.st_ino;
 }
 
-// The window's library is the first with thread-local variables after the program.
-std::size_t find_window_offset() {
+// libweft-tls-room is the first with thread-local variables after the program.
+std::size_t find_tls_room_offset() {
   std::size_t offset = 0;
   const auto measure = [](dl_phdr_info *program, std::size_t, void *result) {
     if (const auto *variables = static_cast<std::byte *>(program->dlpi_tls_data))
@@ -41,7 +41,7 @@ std::size_t find_window_offset() {
     return 1;
   };
   dl_iterate_phdr(measure, &offset);
-  return (offset + window_size + window_alignment - 1) & ~(window_alignment - 1);
+  return (offset + tls_room_size + tls_room_alignment - 1) & ~(tls_room_alignment - 1);
 }
 
 // It follows the environment on the first stack. The loader may have removed variables.
@@ -55,7 +55,7 @@ const Elf64_auxv_t *find_auxiliary_vector(char **arguments) {
 }
 
 // The program break belongs to the address space, and each C library would take it for its own.
-// With a mapping in its way it cannot move, and the host's malloc maps memory instead.
+// With a mapping in its way it cannot move, and the hub's malloc maps memory instead.
 void block_program_break() {
   const auto end = (reinterpret_cast<std::uintptr_t>(sbrk(0)) + page_size - 1) & ~(page_size - 1);
   if (brk(reinterpret_cast<void *>(end)) != 0 ||
@@ -64,9 +64,9 @@ void block_program_break() {
     refuse("cannot fix the program break: %s", std::strerror(errno));
 }
 
-char **host_environment(const Origin &origin) {
+char **hub_environment(const Origin &origin) {
   const char *users = value_in(origin.environment, "LD_LIBRARY_PATH");
-  // The host's $ORIGIN would be the directory of the user's program.
+  // The hub's $ORIGIN would be the directory of the user's program.
   const char *path = users && *users ? formatted("LD_LIBRARY_PATH=%s:%s", origin.libraries, users)
                                      : formatted("LD_LIBRARY_PATH=%s", origin.libraries);
   // No message goes through UCX, and signals are the supervisor's.
@@ -76,16 +76,16 @@ char **host_environment(const Origin &origin) {
 
 } // namespace
 
-void start_host(const Origin &origin) {
+void start_hub(const Origin &origin) {
   const Segments own(reinterpret_cast<const Elf64_Phdr *>(getauxval(AT_PHDR)), getauxval(AT_PHNUM));
-  const Mapping host(formatted("%s/../libexec/weft-host", origin.libraries));
+  const Mapping hub(formatted("%s/../libexec/weft-hub", origin.libraries));
   const Bootstrap bootstrap{origin,
                             find_auxiliary_vector(origin.arguments),
-                            host.base + segment_of(host.segments, PT_INTERP).p_vaddr,
+                            hub.base + segment_of(hub.segments, PT_INTERP).p_vaddr,
                             (segment_of(own, PT_GNU_STACK).p_flags & PF_X) != 0,
                             opens_libraries(),
                             count_mappings(),
-                            find_window_offset(),
+                            find_tls_room_offset(),
                             &_r_debug};
   const auto *interpreter =
       reinterpret_cast<char *>(_r_debug.r_map->l_addr + segment_of(own, PT_INTERP).p_vaddr);
@@ -93,21 +93,21 @@ void start_host(const Origin &origin) {
     start_ordinary_processes(origin, "the C library is older than glibc 2.34");
   if (!are_one_file(interpreter, bootstrap.interpreter))
     start_ordinary_processes(origin, "the program has another C library than Weft");
-  // The loader would put the window into the gap that aligns them.
-  if (segment_of(own, PT_TLS).p_align > window_size)
+  // The loader would put the TLS room into the gap that aligns them.
+  if (segment_of(own, PT_TLS).p_align > tls_room_size)
     start_ordinary_processes(origin, "the program aligns thread-local variables to over 8 KiB");
 
-  // The host's program has no thread-local variables but padding, which now gets its size.
-  mprotect(host.base, page_size, PROT_READ | PROT_WRITE);
-  for (Elf64_Phdr &segment : host.segments)
+  // The hub's program has no thread-local variables but padding, which now gets its size.
+  mprotect(hub.base, page_size, PROT_READ | PROT_WRITE);
+  for (Elf64_Phdr &segment : hub.segments)
     if (segment.p_type == PT_TLS)
-      segment.p_memsz = bootstrap.window_offset - window_size;
+      segment.p_memsz = bootstrap.tls_room_offset - tls_room_size;
   block_program_break();
   Loader({bootstrap,
           0,
-          &host,
+          &hub,
           origin.arguments,
-          host_environment(origin),
+          hub_environment(origin),
           {at_bootstrap, {reinterpret_cast<std::uintptr_t>(&bootstrap)}}})
       .enter();
 }

@@ -21,7 +21,7 @@ struct Mapping {
 
 struct LoaderPlan {
   const Bootstrap &bootstrap;
-  // 0 for the host, and from 1 for the ranks. It chooses the place of the stack.
+  // 0 for the hub, and from 1 for the ranks. It chooses the place of the stack.
   int number;
   // Null makes the loader the program, which then loads what its arguments name.
   const Mapping *program;

@@ -17,20 +17,20 @@ extern "C" [[gnu::visibility("hidden")]] weft::ranks::FindFrame _Unwind_Find_FDE
 namespace weft::ranks {
 namespace {
 
-Seat *seat;
+RankLink *rank_link;
 pthread_key_t attachment;
 
 void detach_thread(void * /*unused*/) {
   thread_functions = nullptr;
-  if (seat)
-    seat->host->detach();
+  if (rank_link)
+    rank_link->hub->detach();
 }
 
 void attach_thread() {
   if (pthread_getspecific(attachment))
     return;
-  seat->host->attach(*seat);
-  pthread_setspecific(attachment, seat);
+  rank_link->hub->attach(*rank_link);
+  pthread_setspecific(attachment, rank_link);
 }
 
 struct ThreadStart {
@@ -38,20 +38,20 @@ struct ThreadStart {
   void *argument;
 };
 
-void *run_host_thread(void *given) {
+void *run_hub_thread(void *given) {
   const ThreadStart start = *static_cast<ThreadStart *>(given);
   std::free(given);
   attach_thread();
   return start.routine(start.argument);
 }
 
-int create_host_thread(pthread_t *thread, const pthread_attr_t *attributes,
-                       void *(*routine)(void *), void *argument) noexcept {
+int create_hub_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *),
+                      void *argument) noexcept {
   auto *start = static_cast<ThreadStart *>(std::malloc(sizeof(ThreadStart)));
   if (!start)
     return EAGAIN;
   *start = {routine, argument};
-  const int error = pthread_create(thread, attributes, run_host_thread, start);
+  const int error = pthread_create(thread, attributes, run_hub_thread, start);
   if (error != 0)
     std::free(start);
   return error;
@@ -59,18 +59,18 @@ int create_host_thread(pthread_t *thread, const pthread_attr_t *attributes,
 
 void prepare_first_call() {
   pthread_key_create(&attachment, detach_thread);
-  seat->create_thread = create_host_thread;
-  seat->join_thread = pthread_join;
-  seat->detach_thread = pthread_detach;
+  rank_link->create_thread = create_hub_thread;
+  rank_link->join_thread = pthread_join;
+  rank_link->detach_thread = pthread_detach;
   std::setvbuf(stdout, nullptr, _IONBF, 0); // as MPICH does
 }
 
-// A forked child has only a copy of the host. If it is the one to start MPI, it does so as an
+// A forked child has only a copy of the hub. If it is the one to start MPI, it does so as an
 // ordinary process.
-void leave_seat_in_child() {
-  if (!seat || seat->host->has_started_mpi(seat->index))
+void unlink_in_child() {
+  if (!rank_link || rank_link->hub->has_started_mpi(rank_link->index))
     return;
-  seat = nullptr;
+  rank_link = nullptr;
   thread_functions = nullptr;
 }
 
@@ -87,30 +87,30 @@ void show_program_to_debuggers(const Bootstrap &bootstrap) {
 
 } // namespace
 
-void take_seat() {
-  seat = reinterpret_cast<Seat *>(getauxval(at_seat));
-  if (!seat)
+void link_to_hub() {
+  rank_link = reinterpret_cast<RankLink *>(getauxval(at_rank_link));
+  if (!rank_link)
     return;
-  const Host &host = *seat->host;
-  seat->find_frame = _Unwind_Find_FDE;
-  seat->process_id = getpid();
-  MPI_UNWEIGHTED = host.constants[0];
-  MPI_WEIGHTS_EMPTY = host.constants[1];
-  MPI_T_PVAR_ALL_HANDLES = host.constants[2];
-  pthread_atfork(nullptr, nullptr, leave_seat_in_child);
-  show_to_debuggers(*host.bootstrap, _r_debug);
-  show_program_to_debuggers(*host.bootstrap);
-  reinterpret_cast<void (*)(Seat &)>(dlsym(RTLD_DEFAULT, "weft_open_window"))(*seat);
+  const Hub &hub = *rank_link->hub;
+  rank_link->find_frame = _Unwind_Find_FDE;
+  rank_link->process_id = getpid();
+  MPI_UNWEIGHTED = hub.constants[0];
+  MPI_WEIGHTS_EMPTY = hub.constants[1];
+  MPI_T_PVAR_ALL_HANDLES = hub.constants[2];
+  pthread_atfork(nullptr, nullptr, unlink_in_child);
+  show_to_debuggers(*hub.bootstrap, _r_debug);
+  show_program_to_debuggers(*hub.bootstrap);
+  reinterpret_cast<void (*)(RankLink &)>(dlsym(RTLD_DEFAULT, "weft_open_tls_room"))(*rank_link);
 }
 
 void *const *join_shared_rank() {
-  if (!seat)
+  if (!rank_link)
     return nullptr;
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, prepare_first_call);
   attach_thread();
-  seat->host->join_rank(seat->index, &environ);
-  return seat->host->functions;
+  rank_link->hub->join_rank(rank_link->index, &environ);
+  return rank_link->hub->functions;
 }
 
 } // namespace weft::ranks

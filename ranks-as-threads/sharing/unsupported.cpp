@@ -4,11 +4,11 @@
 
 namespace weft::ranks {
 
-void start_host(const Origin &origin) {
+void start_hub(const Origin &origin) {
   start_ordinary_processes(origin, "sharing an address space needs x86-64 and glibc 2.34");
 }
 
-void take_seat() {}
+void link_to_hub() {}
 
 void *const *join_shared_rank() { return nullptr; }
 

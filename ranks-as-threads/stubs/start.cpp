@@ -69,7 +69,7 @@ bool is_one_of_mpiexecs_processes(char **environment) {
     start_ordinary_processes(origin, "the job has several programs");
   if (const char *obstacle = obstacle_to_sharing(origin.path))
     start_ordinary_processes(origin, obstacle);
-  start_host(origin);
+  start_hub(origin);
 }
 
 void start_recompiled(char **arguments, char **environment) {
@@ -131,7 +131,7 @@ void apply_default_team_size(char **environment) {
   if (first_number_of(ranks) > 1 || has_unlike_processes(environment))
     become_ranks(first_number_of(ranks), arguments, environment);
   ordinary_because = value_in(environment, "WEFT_RANKS_NOTE");
-  take_seat();
+  link_to_hub();
   // Any other program may be a script or a tool, which has yet to start the rank's program.
   if (starts_mpi() || is_python()) {
     apply_default_team_size(environment);

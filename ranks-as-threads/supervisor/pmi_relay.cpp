@@ -70,7 +70,7 @@ void PmiRelay::abort(int status) const {
 }
 
 // The launcher's has blocks of (first node, nodes, processes on each), bare nodes, and repeats such
-// as "[…]x2". Without one, MPICH compares the names of the hosts.
+// as "[…]x2". Without one, MPICH compares the names of the nodes.
 std::string PmiRelay::process_mapping(const std::string &request) const {
   std::string rest = ask(request), scaled;
   if (!has_equal_processes_)

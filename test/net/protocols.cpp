@@ -21,11 +21,11 @@ std::byte byte_of(int source, int tag, std::size_t index) {
 }
 
 void expect_silence(Fabric &fabric) {
-  Traffic traffic;
+  MessageCounts counts;
   for (const auto &[number, process] : fabric.processes)
     for (const Channel &channel : process->channels)
-      channel.add_traffic(traffic);
-  EXPECT(traffic.sent == traffic.received && traffic.unfinished == 0);
+      channel.add_message_counts(counts);
+  EXPECT(counts.sent == counts.received && counts.unfinished == 0);
 }
 
 struct Message {
@@ -80,8 +80,8 @@ private:
   void send(SimulatedProcess &process, int thread) {
     constexpr std::array<std::size_t, 12> sizes{
         0, 1, 8, 8, 8, 100, 100, 3000, 8192, 8193, 65536, 65537};
-    const Peer to{(process.number + 1 + draw(processes - 1)) % processes,
-                  draw(threads)};
+    const ChannelId to{(process.number + 1 + draw(processes - 1)) % processes,
+                       draw(threads)};
     const int source = process.number * threads + thread;
     auto &sent = sent_[{source, to.process * threads + to.channel}];
     const int tag = static_cast<int>(sent.size());
@@ -194,9 +194,9 @@ void credit_is_bounded_for_the_receiver() {
 }
 
 std::int64_t frames_of(const Channel &channel) {
-  Traffic traffic;
-  channel.add_traffic(traffic);
-  return traffic.sent + traffic.received;
+  MessageCounts counts;
+  channel.add_message_counts(counts);
+  return counts.sent + counts.received;
 }
 
 // The frames that it takes to send `count` messages, each of which is answered.
@@ -220,43 +220,45 @@ std::int64_t bounce(Fabric &fabric, SimulatedProcess &from,
   return frames_of(from.channels[0]) - before;
 }
 
-// The first peers stream, which widens their windows, and then fall silent.
+// The first senders stream, which raises their allowances, and then fall
+// silent.
 void credit_follows_the_senders() {
   Fabric fabric;
   SimulatedProcess receiver(fabric, 0, 1);
-  std::deque<SimulatedProcess> peers;
+  std::deque<SimulatedProcess> senders;
   std::array<std::byte, eager_limit> bytes{};
   receiver.ranks[0].drops_packets = true;
   for (int number = 1; number <= 8; ++number) {
-    SimulatedProcess &peer = peers.emplace_back(fabric, number, 1);
+    SimulatedProcess &sender = senders.emplace_back(fabric, number, 1);
     for (int tag = 0; tag < 1000; ++tag) {
       Done message(bytes);
-      peer.send(0, {0, 0}, tag, message);
+      sender.send(0, {0, 0}, tag, message);
       fabric.settle();
     }
   }
   receiver.ranks[0].drops_packets = false;
   for (int number = 9; number <= 300; ++number)
-    EXPECT(bounce(fabric, peers.emplace_back(fabric, number, 1), receiver, 1000,
+    EXPECT(bounce(fabric, senders.emplace_back(fabric, number, 1), receiver,
+                  1000,
                   10) <= 20 + 2); // it may be asked to return some
   for (int search = 0; search < 3; ++search) {
     usleep(6000);
-    bounce(fabric, peers.back(), receiver, 60000, 4);
+    bounce(fabric, senders.back(), receiver, 60000, 4);
   }
-  EXPECT(bounce(fabric, peers.back(), receiver, 60000, 100) == 200);
+  EXPECT(bounce(fabric, senders.back(), receiver, 60000, 100) == 200);
   expect_silence(fabric);
 }
 
 // An exchange among all ranks comes first. Frames then show the route: those of
 // a detour arrive on the channel with the sender's number.
-void busy_peers_get_direct_connections() {
+void busy_channels_get_direct_connections() {
   constexpr int threads = 128;
   Fabric fabric;
   SimulatedProcess first(fabric, 0, threads), second(fabric, 1, threads);
   std::deque<Done> sends;
   for (int thread = 0; thread < threads; ++thread)
-    for (int peer = 0; peer < threads; ++peer)
-      first.send(thread, {1, peer}, 0, sends.emplace_back());
+    for (int sender = 0; sender < threads; ++sender)
+      first.send(thread, {1, sender}, 0, sends.emplace_back());
   fabric.settle();
   const auto send_to_neighbour = [&](int tag) {
     first.send(threads - 1, {1, 5}, tag, sends.emplace_back(),
@@ -322,9 +324,9 @@ void pending_sends_take_turns() {
   EXPECT(std::ranges::all_of(sends, &Done::is_done));
   EXPECT(std::ranges::all_of(receives, &Done::is_done));
   EXPECT(MemoryTransport::most_posted <= 64);
-  Traffic traffic;
-  sender.channels[0].add_traffic(traffic);
-  EXPECT(traffic.sent + traffic.received < std::ssize(sends) / 10);
+  MessageCounts counts;
+  sender.channels[0].add_message_counts(counts);
+  EXPECT(counts.sent + counts.received < std::ssize(sends) / 10);
 }
 
 void a_failed_send_is_reported() {
@@ -358,9 +360,9 @@ void count_large_job(int processes, int stride) {
     std::deque<Done> sends;
     for (int thread = 0; thread < threads; ++thread) {
       other.ranks[thread].drops_packets = true;
-      for (int peer = number % stride; peer < threads; peer += stride) {
-        first.send(thread, {number, peer}, 0, sends.emplace_back(bytes));
-        other.send(thread, {0, peer}, 0, sends.emplace_back(bytes));
+      for (int sender = number % stride; sender < threads; sender += stride) {
+        first.send(thread, {number, sender}, 0, sends.emplace_back(bytes));
+        other.send(thread, {0, sender}, 0, sends.emplace_back(bytes));
         ++messages;
       }
     }
@@ -399,7 +401,7 @@ int main(int argc, char **argv) {
   burst_stays_eager();
   credit_is_bounded_for_the_receiver();
   credit_follows_the_senders();
-  busy_peers_get_direct_connections();
+  busy_channels_get_direct_connections();
   long_message_takes_one_handshake();
   arming_misses_no_frame();
   pending_sends_take_turns();

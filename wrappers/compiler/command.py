@@ -106,7 +106,7 @@ class Command:
         """Before the user's arguments, so that no other directory supplies libomp."""
         flags = [f"-L{self.site.lib}", *to_linker("-rpath", self.site.lib)]
         if self.makes_ranks:
-            # A rank reaches the host's libraries through libweft-ranks, and loads empty stand-ins.
+            # A rank reaches the hub's libraries through libweft-ranks, and loads empty stand-ins.
             flags = [*to_linker("-rpath", f"{self.site.lib}/weft/preload"), *flags]
         # The GNU linker reads clang's bitcode only with a plugin that most toolchains lack.
         wants_lld = self.given.lto and self.site.is_clang and not self.given.names_linker

@@ -23,7 +23,7 @@ std::unique_ptr<Backend> make_mpi_backend(MPI_Comm world, std::string reason);
 // takes less shared memory.
 std::unique_ptr<TemporaryVariable> shrink_idle_library();
 
-// Ends the job if a call that carries Weft's own traffic has failed.
+// Ends the job if a call that carries Weft's own messages has failed.
 void check_transport(int code);
 
 } // namespace weft::net

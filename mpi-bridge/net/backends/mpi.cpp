@@ -1,5 +1,5 @@
-// MPICH's ordinary channel. It probes for frames, so one buffer serves all peers, and no standing
-// wildcard receive slows the program's own messages.
+// MPICH's ordinary channel. It probes for frames, so one buffer serves all remote channels, and no
+// standing wildcard receive slows the program's own messages.
 #include "base/counters.h"
 #include "base/error.h"
 #include "net/backends/mpi_requests.h"
@@ -19,17 +19,17 @@ public:
   MpiTransport(MPI_Comm comm, FrameSink &sink) : comm_(comm), sink_(sink) {}
 
   ByteSpan address() override { return {}; }
-  PeerHandle connect(Peer /*peer*/, ByteSpan /*address*/) override { return nullptr; }
+  ConnectionHandle connect(ChannelId /*remote*/, ByteSpan /*address*/) override { return nullptr; }
 
-  bool send_frame(PeerHandle /*to*/, ByteSpan frame, ByteSpan /*attachment*/,
+  bool send_frame(ConnectionHandle /*to*/, ByteSpan frame, ByteSpan /*attachment*/,
                   Completion &done) override {
     return send(frame_tag, frame, done);
   }
-  bool send_buffer(PeerHandle /*to*/, std::uint64_t tag, ByteSpan bytes,
+  bool send_buffer(ConnectionHandle /*to*/, std::uint64_t tag, ByteSpan bytes,
                    Completion &done) override {
     return send(buffer_tag(tag, frame_tag + 1), bytes, done);
   }
-  bool receive_buffer(PeerHandle /*from*/, std::uint64_t tag, std::span<std::byte> bytes,
+  bool receive_buffer(ConnectionHandle /*from*/, std::uint64_t tag, std::span<std::byte> bytes,
                       Completion &done) override {
     MPI_Request request = MPI_REQUEST_NULL;
     check_transport(mpich.Irecv_c(bytes.data(), std::ssize(bytes), MPI_BYTE, done.process,

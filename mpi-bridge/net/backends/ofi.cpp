@@ -58,18 +58,19 @@ public:
 
   ByteSpan address() override { return std::span(name_).first(name_size_); }
 
-  PeerHandle connect(Peer peer, ByteSpan address) override {
+  ConnectionHandle connect(ChannelId remote, ByteSpan address) override {
     if (fabric_.runs_on_sockets())
       make_room_for_descriptors();
     Name aligned{};
     std::ranges::copy(address, aligned.begin());
     Destination &destination = destinations_.emplace_back();
     if (fi_av_insert(addresses_.get(), aligned.data(), 1, &destination.address, 0, nullptr) != 1)
-      fail_connection(peer.process, "libfabric does not accept its address");
+      fail_connection(remote.process, "libfabric does not accept its address");
     return &destination;
   }
 
-  bool send_frame(PeerHandle to, ByteSpan frame, ByteSpan attachment, Completion &done) override {
+  bool send_frame(ConnectionHandle to, ByteSpan frame, ByteSpan attachment,
+                  Completion &done) override {
     auto &destination = *static_cast<Destination *>(to);
     if (frame.size() <= inject_size_ && attachment.empty() && destination.waiting.empty() &&
         is_accepted(fi_inject(endpoint_.get(), frame.data(), frame.size(), destination.address),
@@ -80,13 +81,14 @@ public:
     return false;
   }
 
-  bool send_buffer(PeerHandle to, std::uint64_t tag, ByteSpan bytes, Completion &done) override {
+  bool send_buffer(ConnectionHandle to, std::uint64_t tag, ByteSpan bytes,
+                   Completion &done) override {
     start(*static_cast<Destination *>(to),
           {.kind = Kind::SendBuffer, .parts = {part(bytes)}, .tag = tag, .done = &done});
     return false;
   }
 
-  bool receive_buffer(PeerHandle /*from*/, std::uint64_t tag, std::span<std::byte> bytes,
+  bool receive_buffer(ConnectionHandle /*from*/, std::uint64_t tag, std::span<std::byte> bytes,
                       Completion &done) override {
     start(anyone_,
           {.kind = Kind::ReceiveBuffer, .parts = {part(bytes)}, .tag = tag, .done = &done});
@@ -111,7 +113,7 @@ public:
     return registration;
   }
 
-  std::unique_ptr<NetworkMemory> reach(PeerHandle owner, const MemoryKey &key) override {
+  std::unique_ptr<NetworkMemory> reach(ConnectionHandle owner, const MemoryKey &key) override {
     auto remote = std::make_unique<RemoteMemory>();
     remote->owner = static_cast<Destination *>(owner);
     remote->address = key.address;
@@ -232,7 +234,7 @@ private:
 
   bool post(Operation &operation) {
     fid_ep *const endpoint = endpoint_.get();
-    const fi_addr_t peer = operation.destination->address;
+    const fi_addr_t remote = operation.destination->address;
     void *const data = operation.parts[0].iov_base;
     const std::size_t size = std::min(operation.parts[0].iov_len, longest_piece_);
     // Some providers have no more bits for a tag.
@@ -241,20 +243,20 @@ private:
       switch (operation.kind) {
       case Kind::SendFrame:
         return fi_sendv(endpoint, operation.parts.data(), nullptr,
-                        operation.parts[1].iov_len != 0 ? 2 : 1, peer, &operation);
+                        operation.parts[1].iov_len != 0 ? 2 : 1, remote, &operation);
       case Kind::ReceiveFrame:
-        return fi_recv(endpoint, data, size, nullptr, peer, &operation);
+        return fi_recv(endpoint, data, size, nullptr, remote, &operation);
       case Kind::SendBuffer:
-        return fi_tsend(endpoint, data, size, nullptr, peer, tag, &operation);
+        return fi_tsend(endpoint, data, size, nullptr, remote, tag, &operation);
       case Kind::ReceiveBuffer:
-        return fi_trecv(endpoint, data, size, nullptr, peer, tag, 0, &operation);
+        return fi_trecv(endpoint, data, size, nullptr, remote, tag, 0, &operation);
       case Kind::Get:
-        return fi_read(endpoint, data, size, nullptr, peer, operation.address, operation.key,
+        return fi_read(endpoint, data, size, nullptr, remote, operation.address, operation.key,
                        &operation);
       case Kind::Put: {
         const iovec local{data, size};
-        const fi_rma_iov remote{operation.address, size, operation.key};
-        const fi_msg_rma message{&local, nullptr, 1, peer, &remote, 1, &operation, 0};
+        const fi_rma_iov target{operation.address, size, operation.key};
+        const fi_msg_rma message{&local, nullptr, 1, remote, &target, 1, &operation, 0};
         return fi_writemsg(endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
       }
       }

@@ -14,15 +14,19 @@ public:
       : real_(std::move(real)), random_(seeds), failure_period_(failure_period) {}
 
   ByteSpan address() override { return real_->address(); }
-  PeerHandle connect(Peer peer, ByteSpan address) override { return real_->connect(peer, address); }
+  ConnectionHandle connect(ChannelId remote, ByteSpan address) override {
+    return real_->connect(remote, address);
+  }
 
-  bool send_frame(PeerHandle to, ByteSpan frame, ByteSpan attachment, Completion &done) override {
+  bool send_frame(ConnectionHandle to, ByteSpan frame, ByteSpan attachment,
+                  Completion &done) override {
     return delay(done, [=, this, &done] { return real_->send_frame(to, frame, attachment, done); });
   }
-  bool send_buffer(PeerHandle to, std::uint64_t tag, ByteSpan bytes, Completion &done) override {
+  bool send_buffer(ConnectionHandle to, std::uint64_t tag, ByteSpan bytes,
+                   Completion &done) override {
     return delay(done, [=, this, &done] { return real_->send_buffer(to, tag, bytes, done); });
   }
-  bool receive_buffer(PeerHandle from, std::uint64_t tag, std::span<std::byte> bytes,
+  bool receive_buffer(ConnectionHandle from, std::uint64_t tag, std::span<std::byte> bytes,
                       Completion &done) override {
     return real_->receive_buffer(from, tag, bytes, done);
   }
@@ -30,7 +34,7 @@ public:
   std::unique_ptr<NetworkMemory> expose(std::span<std::byte> bytes, MemoryKey &key) override {
     return random_() % 4 != 0 ? real_->expose(bytes, key) : nullptr;
   }
-  std::unique_ptr<NetworkMemory> reach(PeerHandle owner, const MemoryKey &key) override {
+  std::unique_ptr<NetworkMemory> reach(ConnectionHandle owner, const MemoryKey &key) override {
     return real_->reach(owner, key);
   }
   bool move_bytes(Direction direction, NetworkMemory &remote, std::size_t offset,
@@ -83,7 +87,7 @@ public:
                    std::uint32_t failure_period)
       : real_(std::move(real)), process_(process), seed_(seed), failure_period_(failure_period) {
     limits = real_->limits;
-    // So that small jobs, too, send over rails and have contacts refused.
+    // So that small jobs, too, send over trunks and have contacts refused.
     limits.direct_connections = static_cast<int>((seed + process) % 4 * 2);
     // UCX and libfabric emulate both over TCP. The other back ends refuse each registration.
     limits.has_rdma = seed % 2 != 0;

@@ -32,29 +32,30 @@ public:
 
   ByteSpan address() override { return {}; }
 
-  PeerHandle connect(Peer peer, ByteSpan /*address*/) override {
+  ConnectionHandle connect(ChannelId remote, ByteSpan /*address*/) override {
     Source &source = *sources_.emplace_back(std::make_unique_for_overwrite<Source>());
-    source.peer = peer;
+    source.remote = remote;
     for (unsigned slot = 0; slot < depth; ++slot)
       post_receive(source, slot);
     return &source;
   }
 
   // MPICH does not match on the sending VCI, so that is a frame's tag.
-  bool send_frame(PeerHandle to, ByteSpan frame, ByteSpan /*attachment*/,
+  bool send_frame(ConnectionHandle to, ByteSpan frame, ByteSpan /*attachment*/,
                   Completion &done) override {
     return send(to, index_, frame, done);
   }
-  bool send_buffer(PeerHandle to, std::uint64_t tag, ByteSpan bytes, Completion &done) override {
+  bool send_buffer(ConnectionHandle to, std::uint64_t tag, ByteSpan bytes,
+                   Completion &done) override {
     return send(to, buffer_tag(tag, stream_limit), bytes, done);
   }
-  bool receive_buffer(PeerHandle from, std::uint64_t tag, std::span<std::byte> bytes,
+  bool receive_buffer(ConnectionHandle from, std::uint64_t tag, std::span<std::byte> bytes,
                       Completion &done) override {
-    const Peer peer = static_cast<Source *>(from)->peer;
+    const ChannelId remote = static_cast<Source *>(from)->remote;
     MPI_Request request = MPI_REQUEST_NULL;
-    check_transport(mpich.X_Stream_irecv_c(bytes.data(), std::ssize(bytes), MPI_BYTE, peer.process,
-                                           buffer_tag(tag, stream_limit), comm_, peer.channel,
-                                           index_, &request));
+    check_transport(mpich.X_Stream_irecv_c(bytes.data(), std::ssize(bytes), MPI_BYTE,
+                                           remote.process, buffer_tag(tag, stream_limit), comm_,
+                                           remote.channel, index_, &request));
     return requests_.track(request, done);
   }
 
@@ -78,7 +79,7 @@ private:
   static constexpr unsigned depth = 4;
 
   struct Source {
-    Peer peer;
+    ChannelId remote;
     unsigned oldest = 0;
     std::array<MPI_Request, depth> receives;
     std::array<std::array<std::byte, Frame::capacity>, depth> frames;
@@ -86,8 +87,8 @@ private:
 
   void post_receive(Source &source, unsigned slot) {
     check_transport(mpich.X_Stream_irecv(source.frames[slot].data(), Frame::capacity, MPI_BYTE,
-                                         source.peer.process, source.peer.channel, comm_,
-                                         source.peer.channel, index_, &source.receives[slot]));
+                                         source.remote.process, source.remote.channel, comm_,
+                                         source.remote.channel, index_, &source.receives[slot]));
   }
 
   void take_frames(Source &source) {
@@ -99,11 +100,12 @@ private:
     }
   }
 
-  bool send(PeerHandle to, int tag, ByteSpan bytes, Completion &done) {
-    const Peer peer = static_cast<Source *>(to)->peer;
+  bool send(ConnectionHandle to, int tag, ByteSpan bytes, Completion &done) {
+    const ChannelId remote = static_cast<Source *>(to)->remote;
     MPI_Request request = MPI_REQUEST_NULL;
-    check_transport(mpich.X_Stream_isend_c(bytes.data(), std::ssize(bytes), MPI_BYTE, peer.process,
-                                           tag, comm_, index_, peer.channel, &request));
+    check_transport(mpich.X_Stream_isend_c(bytes.data(), std::ssize(bytes), MPI_BYTE,
+                                           remote.process, tag, comm_, index_, remote.channel,
+                                           &request));
     return requests_.track(request, done);
   }
 
@@ -119,7 +121,8 @@ private:
 class StreamsBackend final : public Backend {
 public:
   StreamsBackend(MPI_Comm world, int wanted) : streams_(create_streams(wanted)) {
-    // MPICH looks a peer's VCI up in the sender's own table, so all need the same streams.
+    // MPICH looks a remote channel's VCI up in the sender's own table, so all need the same
+    // streams.
     int count = static_cast<int>(streams_.size());
     check_transport(mpich.Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_MIN, world));
     keep_streams(count);

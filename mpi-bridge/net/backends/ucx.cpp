@@ -1,5 +1,6 @@
 // UCX directly: a worker for each channel, active messages for frames, and tags for long buffers.
-// A worker's receive buffers are one pool for all its peers, and its poll does not grow with them.
+// A worker's receive buffers are one pool for all its remote channels, and its poll does not grow
+// with them.
 #include "base/counters.h"
 #include "base/error.h"
 #include "net/backends/backends.h"
@@ -79,20 +80,21 @@ public:
     return {reinterpret_cast<const std::byte *>(address_.address), address_.address_length};
   }
 
-  PeerHandle connect(Peer peer, ByteSpan address) override {
+  ConnectionHandle connect(ChannelId remote, ByteSpan address) override {
     make_room_for_descriptors();
     ucp_ep_params_t params{};
     params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLER;
     params.address = reinterpret_cast<const ucp_address_t *>(address.data());
     // NOLINTNEXTLINE(performance-no-int-to-ptr): UCX only hands it back
-    params.err_handler = {on_failure, reinterpret_cast<void *>(std::intptr_t{peer.process})};
+    params.err_handler = {on_failure, reinterpret_cast<void *>(std::intptr_t{remote.process})};
     ucp_ep_h endpoint = nullptr;
     if (const ucs_status_t status = ucp_ep_create(worker_, &params, &endpoint); status != UCS_OK)
-      fail_connection(peer.process, ucs_status_string(status));
+      fail_connection(remote.process, ucs_status_string(status));
     return endpoint;
   }
 
-  bool send_frame(PeerHandle to, ByteSpan frame, ByteSpan attachment, Completion &done) override {
+  bool send_frame(ConnectionHandle to, ByteSpan frame, ByteSpan attachment,
+                  Completion &done) override {
     ucp_request_param_t params = parameters_for(done);
     params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
     params.flags = UCP_AM_SEND_FLAG_EAGER;
@@ -103,14 +105,15 @@ public:
                        done);
   }
 
-  bool send_buffer(PeerHandle to, std::uint64_t tag, ByteSpan bytes, Completion &done) override {
+  bool send_buffer(ConnectionHandle to, std::uint64_t tag, ByteSpan bytes,
+                   Completion &done) override {
     const ucp_request_param_t params = parameters_for(done);
     return is_finished(
         ucp_tag_send_nbx(static_cast<ucp_ep_h>(to), bytes.data(), bytes.size(), tag, &params),
         done);
   }
 
-  bool receive_buffer(PeerHandle /*from*/, std::uint64_t tag, std::span<std::byte> bytes,
+  bool receive_buffer(ConnectionHandle /*from*/, std::uint64_t tag, std::span<std::byte> bytes,
                       Completion &done) override {
     ucp_request_param_t params = parameters_for(done);
     params.cb.recv = [](void *request, ucs_status_t status, const ucp_tag_recv_info_t *,
@@ -139,7 +142,7 @@ public:
     return size <= key.opaque.size() ? std::move(registration) : nullptr;
   }
 
-  std::unique_ptr<NetworkMemory> reach(PeerHandle owner, const MemoryKey &key) override {
+  std::unique_ptr<NetworkMemory> reach(ConnectionHandle owner, const MemoryKey &key) override {
     return std::make_unique<UcxRemoteMemory>(static_cast<ucp_ep_h>(owner), key);
   }
 
@@ -216,13 +219,13 @@ private:
     return UCS_OK;
   }
 
-  static void on_failure(void *peer, ucp_ep_h /*endpoint*/, ucs_status_t status) {
+  static void on_failure(void *remote, ucp_ep_h /*endpoint*/, ucs_status_t status) {
     if (!is_closing)
-      fail_connection(static_cast<int>(reinterpret_cast<std::intptr_t>(peer)),
+      fail_connection(static_cast<int>(reinterpret_cast<std::intptr_t>(remote)),
                       ucs_status_string(status));
   }
 
-  // Once one worker closes, the job has fallen silent, and peers are closing too.
+  // Once one worker closes, the job has fallen silent, and the others are closing too.
   static inline constinit std::atomic<bool> is_closing = false;
 
   ucp_context_h context_;

@@ -78,7 +78,7 @@ std::vector<UcxDefault> defaults_for(const TransportList &transports) {
   const bool tcp = transports.has("tcp");
   const bool verbs = transports.has("rc_") || transports.has("ud_") || transports.has("dc_");
   return {
-      // Peers are on other nodes, and each worker would take segments of shared memory.
+      // The other workers are on other nodes, and each worker would take segments of shared memory.
       {true, {"TLS"}, "^sm"},
       {true, {"RNDV_THRESH"}, "64K"},
       // With huge pages, each worker's pool would be resident as a whole.

@@ -32,17 +32,17 @@ using Directory = std::map<std::pair<int, int>, MemoryTransport *>;
 
 class MemoryTransport final : public Transport {
 public:
-  MemoryTransport(Directory &directory, Peer self, FrameSink &sink)
+  MemoryTransport(Directory &directory, ChannelId self, FrameSink &sink)
       : directory_(directory), self_(self.process, self.channel), sink_(sink) {
     directory_[self_] = this;
   }
   ~MemoryTransport() override { directory_.erase(self_); }
 
   ByteSpan address() override { return {}; }
-  PeerHandle connect(Peer peer, ByteSpan /*address*/) override {
-    return std::bit_cast<PeerHandle>(peer);
+  ConnectionHandle connect(ChannelId remote, ByteSpan /*address*/) override {
+    return std::bit_cast<ConnectionHandle>(remote);
   }
-  bool send_frame(PeerHandle to, ByteSpan frame, ByteSpan attachment,
+  bool send_frame(ConnectionHandle to, ByteSpan frame, ByteSpan attachment,
                   Completion & /*done*/) override {
     // A process that has left is still asked to return its credit.
     if (const auto found = directory_.find(key_of_handle(to));
@@ -52,7 +52,7 @@ public:
            {attachment.begin(), attachment.end()}});
     return true;
   }
-  bool send_buffer(PeerHandle to, std::uint64_t tag, ByteSpan bytes,
+  bool send_buffer(ConnectionHandle to, std::uint64_t tag, ByteSpan bytes,
                    Completion &done) override {
     auto &receiver = *directory_.at(key_of_handle(to));
     EXPECT(
@@ -60,7 +60,7 @@ public:
     receiver.match(tag);
     return false;
   }
-  bool receive_buffer(PeerHandle /*from*/, std::uint64_t tag,
+  bool receive_buffer(ConnectionHandle /*from*/, std::uint64_t tag,
                       std::span<std::byte> bytes, Completion &done) override {
     EXPECT(posted_.try_emplace(tag, bytes, &done).second);
     most_posted = std::max(most_posted, posted_.size());
@@ -89,9 +89,9 @@ private:
     Completion *done;
   };
 
-  static std::pair<int, int> key_of_handle(PeerHandle handle) {
-    const auto peer = std::bit_cast<Peer>(handle);
-    return {peer.process, peer.channel};
+  static std::pair<int, int> key_of_handle(ConnectionHandle handle) {
+    const auto remote = std::bit_cast<ChannelId>(handle);
+    return {remote.process, remote.channel};
   }
 
   void match(std::uint64_t tag) {
@@ -123,8 +123,8 @@ public:
     limits.has_rendezvous = true;
   }
   std::unique_ptr<Transport> open(int channel, FrameSink &sink) override {
-    return std::make_unique<MemoryTransport>(directory_,
-                                             Peer{process_, channel}, sink);
+    return std::make_unique<MemoryTransport>(
+        directory_, ChannelId{process_, channel}, sink);
   }
 
 private:
@@ -194,7 +194,7 @@ public:
   ~SimulatedProcess() { fabric_.processes.erase(number); }
 
   // The envelope's source is the sender's number among all ranks.
-  void send(int thread, Peer to, int tag, Done &message,
+  void send(int thread, ChannelId to, int tag, Done &message,
             PacketKind kind = PacketKind::Eager, bool may_gather = true) {
     const int source = number * static_cast<int>(ranks.size()) + thread;
     const auto mailbox = static_cast<std::uint32_t>(to.channel);

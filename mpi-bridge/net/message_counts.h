@@ -5,12 +5,12 @@
 
 namespace weft::net {
 
-struct Traffic {
+struct MessageCounts {
   std::int64_t sent = 0;
   std::int64_t received = 0;
   std::int64_t unfinished = 0;
 
-  bool operator==(const Traffic &) const = default;
+  bool operator==(const MessageCounts &) const = default;
 };
 
 } // namespace weft::net

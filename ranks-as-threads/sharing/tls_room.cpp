@@ -1,5 +1,5 @@
-// libweft-window, the first library of a rank that shares its address space. It has the room for
-// the host's thread-local variables, and replaces the few functions that such a rank needs
+// libweft-tls-room, the first library of a rank that shares its address space. It has the room for
+// the hub's thread-local variables, and replaces the few functions that such a rank needs
 // otherwise.
 
 #include "linkage.h"
@@ -16,9 +16,9 @@ namespace weft::ranks {
 namespace {
 
 [[gnu::tls_model("initial-exec")]] alignas(
-    window_alignment) thread_local std::byte window[window_size];
+    tls_room_alignment) thread_local std::byte tls_room[tls_room_size];
 
-const Host *host;
+const Hub *hub;
 
 const void *find_own_frame(void *address, void *bases) {
   static std::atomic<FindFrame *> find = nullptr;
@@ -70,12 +70,12 @@ void give_own_break(std::uintptr_t start) {
 
 using namespace weft::ranks;
 
-WEFT_EXPORT void weft_open_window(Seat &seat) {
-  host = seat.host;
-  if (window != thread_pointer() - host->bootstrap->window_offset)
+WEFT_EXPORT void weft_open_tls_room(RankLink &rank_link) {
+  hub = rank_link.hub;
+  if (tls_room != thread_pointer() - hub->bootstrap->tls_room_offset)
     refuse("the loader has put thread-local variables where Weft does not expect them; run the "
            "ranks as ordinary processes, with 'weftexec -processes' or 'weftrun -t 1'");
-  give_own_break(seat.first_break);
+  give_own_break(rank_link.first_break);
 }
 
 // libmpifort brings a UCX along, which would patch brk again, and has no messages to watch over.
@@ -84,16 +84,16 @@ WEFT_EXPORT int ucm_bistro_apply_patch_atomic(void * /*code*/, const void * /*pa
   return 0;
 }
 
-// glibc takes the window out of the stack that the program asks for.
+// glibc takes the TLS room out of the stack that the program asks for.
 WEFT_EXPORT int pthread_attr_setstacksize(pthread_attr_t *attributes, std::size_t size) noexcept {
   constexpr std::size_t small = 1 << 20;
   const auto set = WEFT_HIDDEN(pthread_attr_setstacksize);
   const int error = set(attributes, size);
-  return error == 0 && size < small ? set(attributes, size + window_size) : error;
+  return error == 0 && size < small ? set(attributes, size + tls_room_size) : error;
 }
 
-// An exception from an error handler passes through the host's frames.
+// An exception from an error handler passes through the hub's frames.
 WEFT_EXPORT const void *_Unwind_Find_FDE(void *address, void *bases) {
   const void *found = find_own_frame(address, bases);
-  return found || !host ? found : host->find_frame(address, bases);
+  return found || !hub ? found : hub->find_frame(address, bases);
 }

@@ -1,4 +1,4 @@
-#include "sharing/host_threads.h"
+#include "sharing/hub_threads.h"
 
 #include "linkage.h"
 
@@ -26,17 +26,17 @@ namespace {
 // glibc 2.41 puts a thread's rseq area after the last library's variables.
 constexpr std::size_t room_after_variables = 256;
 
-// Null on the host's own threads.
-[[gnu::tls_model("initial-exec")]] constinit thread_local Seat *own_seat = nullptr;
+// Null on the hub's own threads.
+[[gnu::tls_model("initial-exec")]] constinit thread_local RankLink *own_rank_link = nullptr;
 [[gnu::tls_model("initial-exec")]] constinit thread_local std::array<void *, 32> key_values{};
 
-std::atomic<Seat *> newest_seat;
-std::size_t window_offset;
+std::atomic<RankLink *> newest_rank_link;
+std::size_t tls_room_offset;
 bool variables_fit = true;
-// Below the thread pointer, for the libraries that the host started with. Zero for any other.
+// Below the thread pointer, for the libraries that the hub started with. Zero for any other.
 std::array<std::size_t, 128> module_offsets;
-// The window of a thread that has done nothing yet.
-std::array<std::byte, window_size> fresh_window;
+// The TLS room of a thread that has done nothing yet.
+std::array<std::byte, tls_room_size> fresh_tls_room;
 
 // malloc keeps a cache for each thread, and would never learn that a rank's thread has ended. So
 // the C library's variables go on to the next thread.
@@ -50,8 +50,8 @@ int note_variables(dl_phdr_info *library, std::size_t /*size*/, void * /*unused*
     if (segment.p_type != PT_TLS || segment.p_memsz == 0)
       continue;
     const std::size_t offset = thread_pointer() - static_cast<std::byte *>(library->dlpi_tls_data);
-    variables_fit &= offset + room_after_variables <= window_offset &&
-                     segment.p_align <= window_alignment &&
+    variables_fit &= offset + room_after_variables <= tls_room_offset &&
+                     segment.p_align <= tls_room_alignment &&
                      library->dlpi_tls_modid < module_offsets.size();
     if (variables_fit)
       module_offsets[library->dlpi_tls_modid] = offset;
@@ -61,9 +61,9 @@ int note_variables(dl_phdr_info *library, std::size_t /*size*/, void * /*unused*
   return 0;
 }
 
-// Not inlined, so that no thread-local variable is used before the window is filled.
-[[gnu::noinline]] void take_spare_variables(Seat &seat) {
-  own_seat = &seat;
+// Not inlined, so that no thread-local variable is used before the TLS room is filled.
+[[gnu::noinline]] void take_spare_variables(RankLink &rank_link) {
+  own_rank_link = &rank_link;
   const std::lock_guard guard(spare_lock);
   if (spare_variables.empty())
     return;
@@ -71,12 +71,12 @@ int note_variables(dl_phdr_info *library, std::size_t /*size*/, void * /*unused*
   spare_variables.pop_front();
 }
 
-void attach(Seat &seat) {
-  std::memcpy(thread_pointer() - window_offset, fresh_window.data(), window_size);
+void attach(RankLink &rank_link) {
+  std::memcpy(thread_pointer() - tls_room_offset, fresh_tls_room.data(), tls_room_size);
   // Up to glibc 2.40, atomic operations go without a lock prefix while this field of the control
   // block says that the process has one thread.
   asm volatile("movl $1, %%fs:0x18" ::: "memory");
-  take_spare_variables(seat);
+  take_spare_variables(rank_link);
 }
 
 void detach() {
@@ -87,29 +87,29 @@ void detach() {
 
 } // namespace
 
-void add_seat(Seat &seat) {
-  seat.next = newest_seat;
-  newest_seat = &seat;
+void add_rank_link(RankLink &rank_link) {
+  rank_link.next = newest_rank_link;
+  newest_rank_link = &rank_link;
 }
 
-bool prepare_threads(Host &host) {
-  window_offset = host.bootstrap->window_offset;
+bool prepare_threads(Hub &hub) {
+  tls_room_offset = hub.bootstrap->tls_room_offset;
   dl_iterate_phdr(note_variables, nullptr);
   if (!variables_fit)
     return false;
   // The padding comes out of each thread's stack.
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, (std::size_t{8} << 20) + window_offset);
+  pthread_attr_setstacksize(&attributes, (std::size_t{8} << 20) + tls_room_offset);
   pthread_setattr_default_np(&attributes);
   std::thread([] {
-    std::memcpy(fresh_window.data(), thread_pointer() - window_offset, window_size);
+    std::memcpy(fresh_tls_room.data(), thread_pointer() - tls_room_offset, tls_room_size);
   }).join();
   // The unwinder fills its tables on first use, and a rank's exception may only pass through it.
   _Unwind_Backtrace([](_Unwind_Context *, void *) { return _URC_END_OF_STACK; }, nullptr);
-  host.attach = attach;
-  host.detach = detach;
-  host.find_frame = WEFT_HIDDEN(_Unwind_Find_FDE);
+  hub.attach = attach;
+  hub.detach = detach;
+  hub.find_frame = WEFT_HIDDEN(_Unwind_Find_FDE);
   return true;
 }
 
@@ -121,20 +121,20 @@ using namespace weft::ranks;
 WEFT_EXPORT __attribute__((force_align_arg_pointer)) void *__tls_get_addr(const TlsIndex *index) {
   if (index->module < module_offsets.size() && module_offsets[index->module] != 0)
     return thread_pointer() - module_offsets[index->module] + index->offset;
-  if (own_seat)
+  if (own_rank_link)
     refuse("a plugin of the MPI library has thread-local variables; run the ranks as ordinary "
            "processes, with 'weftexec -processes' or 'weftrun -t 1'");
   return WEFT_HIDDEN(__tls_get_addr)(index);
 }
 
 WEFT_EXPORT void *pthread_getspecific(pthread_key_t key) noexcept {
-  if (!own_seat)
+  if (!own_rank_link)
     return WEFT_HIDDEN(pthread_getspecific)(key);
   return key < key_values.size() ? key_values[key] : nullptr;
 }
 
 WEFT_EXPORT int pthread_setspecific(pthread_key_t key, const void *value) noexcept {
-  if (!own_seat)
+  if (!own_rank_link)
     return WEFT_HIDDEN(pthread_setspecific)(key, value);
   if (key >= key_values.size())
     return ENOMEM;
@@ -144,8 +144,8 @@ WEFT_EXPORT int pthread_setspecific(pthread_key_t key, const void *value) noexce
 
 WEFT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                                void *(*routine)(void *), void *argument) noexcept {
-  if (own_seat)
-    return own_seat->create_thread(thread, attributes, routine, argument);
+  if (own_rank_link)
+    return own_rank_link->create_thread(thread, attributes, routine, argument);
   // Signals are for the supervisor to pass on.
   sigset_t all, before;
   sigfillset(&all);
@@ -156,16 +156,16 @@ WEFT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attribut
 }
 
 WEFT_EXPORT int pthread_join(pthread_t thread, void **result) {
-  return (own_seat ? own_seat->join_thread : WEFT_HIDDEN(pthread_join))(thread, result);
+  return (own_rank_link ? own_rank_link->join_thread : WEFT_HIDDEN(pthread_join))(thread, result);
 }
 
 WEFT_EXPORT int pthread_detach(pthread_t thread) noexcept {
-  return (own_seat ? own_seat->detach_thread : WEFT_HIDDEN(pthread_detach))(thread);
+  return (own_rank_link ? own_rank_link->detach_thread : WEFT_HIDDEN(pthread_detach))(thread);
 }
 
 // After a fatal error on a rank's thread, no destructor may run under the other ranks.
 WEFT_EXPORT void exit(int status) noexcept {
-  if (!own_seat)
+  if (!own_rank_link)
     WEFT_HIDDEN(exit)(status);
   _exit(status);
 }
@@ -175,8 +175,8 @@ WEFT_EXPORT void exit(int status) noexcept {
 WEFT_EXPORT const void *_Unwind_Find_FDE(void *address, void *bases) {
   if (const void *found = WEFT_HIDDEN(_Unwind_Find_FDE)(address, bases))
     return found;
-  const Seat *seat = own_seat;
-  for (const Seat *each = newest_seat; !seat && each; each = each->next)
-    seat = each->process_id == getpid() ? each : nullptr;
-  return seat ? seat->find_frame(address, bases) : nullptr;
+  const RankLink *rank_link = own_rank_link;
+  for (const RankLink *each = newest_rank_link; !rank_link && each; each = each->next)
+    rank_link = each->process_id == getpid() ? each : nullptr;
+  return rank_link ? rank_link->find_frame(address, bases) : nullptr;
 }

@@ -12,15 +12,15 @@ namespace weft::coll {
 
 enum class Direction : std::uint8_t { Out, In };
 
-class Traffic {
+class Rounds {
 public:
-  WEFT_INLINE Traffic(const Comm &comm, const Call &call)
+  WEFT_INLINE Rounds(const Comm &comm, const Call &call)
       : comm_(comm), call_(call), remote_(spans_two_groups(comm, call)),
         peers_(remote_ ? static_cast<int>(comm.peers.size()) : comm.size),
         ring_(std::max(peers_, comm.size)),
         is_root_(has_root(call.kind) && call.root == (remote_ ? MPI_ROOT : comm.rank)) {}
 
-  int rounds() const {
+  int count() const {
     return is_neighbourhood(call_.kind) || (has_root(call_.kind) && !is_root_) ? 1 : ring_;
   }
   // Whether the rank has a block for itself, which no round visits.

@@ -1,9 +1,9 @@
-// The host's main: starts MPI, and supervises ranks that share its address space.
+// The hub's main: starts MPI, and supervises ranks that share its address space.
 
 #include "base/error.h"
 #include "early_strings.h"
 #include "function_table.h"
-#include "sharing/host_threads.h"
+#include "sharing/hub_threads.h"
 #include "sharing/launch.h"
 #include "supervisor/supervisor.h"
 
@@ -37,8 +37,8 @@ bool is_limited(int resource) {
   return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }
 
-const char *obstacle_to_sharing(Host &host) {
-  const Bootstrap &bootstrap = *host.bootstrap;
+const char *obstacle_to_sharing(Hub &hub) {
+  const Bootstrap &bootstrap = *hub.bootstrap;
   const std::size_t for_rank =
       bootstrap.mappings + (bootstrap.opens_libraries ? mappings_of_plugins : later_mappings);
   if (const char *obstacle = weft_obstacle_to_sharing())
@@ -49,43 +49,44 @@ const char *obstacle_to_sharing(Host &host) {
     return "`ulimit -v` or `ulimit -d` would count all ranks together";
   if (count_mappings() + bootstrap.origin.ranks * for_rank > mapping_limit())
     return "one address space could run out of mappings (vm.max_map_count)";
-  if (!prepare_threads(host))
+  if (!prepare_threads(hub))
     return "the MPI library has many thread-local variables, as with a GPU's runtime";
   return nullptr;
 }
 
 class SharingRanks final : public Supervisor {
 public:
-  SharingRanks(const Host &host, PmiRelay &relay, RankNumbers numbers)
+  SharingRanks(const Hub &hub, PmiRelay &relay, RankNumbers numbers)
       : Supervisor(relay, numbers.first,
-                   plan_ranks(host.bootstrap->origin.ranks, numbers,
-                              with_window(host.bootstrap->origin), nullptr)),
-        host_(host) {}
+                   plan_ranks(hub.bootstrap->origin.ranks, numbers,
+                              with_tls_room(hub.bootstrap->origin), nullptr)),
+        hub_(hub) {}
 
 private:
   struct Start {
     const SharingRanks &supervisor;
-    Seat seat;
+    RankLink rank_link;
     std::optional<Loader> loader;
   };
 
-  static char **with_window(const Origin &origin) {
+  static char **with_tls_room(const Origin &origin) {
     const char *others = value_in(origin.environment, "LD_PRELOAD");
     return changed(origin.environment,
-                   {formatted("LD_PRELOAD=%s/weft/preload/libweft-window.so%s%s", origin.libraries,
-                              others ? ":" : "", others ? others : "")});
+                   {formatted("LD_PRELOAD=%s/weft/preload/libweft-tls-room.so%s%s",
+                              origin.libraries, others ? ":" : "", others ? others : "")});
   }
 
   static int run_rank(void *given) {
     const Start &start = *static_cast<Start *>(given);
-    start.supervisor.enter(start.seat.index);
+    start.supervisor.enter(start.rank_link.index);
     start.loader->enter(); // NOLINT(bugprone-unchecked-optional-access): start() has made it
   }
 
   pid_t start(int index, char **environment) override {
-    const Bootstrap &bootstrap = *host_.bootstrap;
+    const Bootstrap &bootstrap = *hub_.bootstrap;
     const Origin &origin = bootstrap.origin;
-    Start &start = starts_.emplace_back(*this, Seat{&host_, index, 0, {}, {}, {}, {}, 0, nullptr});
+    Start &start =
+        starts_.emplace_back(*this, RankLink{&hub_, index, 0, {}, {}, {}, {}, 0, nullptr});
     // With the loader as the program, each copy knows its own directory.
     start.loader.emplace(
         LoaderPlan{bootstrap,
@@ -94,9 +95,9 @@ private:
                    joined({bootstrap.interpreter, "--argv0", origin.arguments[0], origin.path},
                           origin.arguments + 1),
                    environment,
-                   {at_seat, {reinterpret_cast<std::uintptr_t>(&start.seat)}}});
-    start.seat.first_break = start.loader->lowest_free;
-    add_seat(start.seat);
+                   {at_rank_link, {reinterpret_cast<std::uintptr_t>(&start.rank_link)}}});
+    start.rank_link.first_break = start.loader->lowest_free;
+    add_rank_link(start.rank_link);
     return clone(run_rank, start.loader->stack, CLONE_VM | SIGCHLD, &start);
   }
 
@@ -115,7 +116,7 @@ private:
                     "processes, with 'weftexec -processes' or 'weftrun -t 1'");
   }
 
-  const Host &host_;
+  const Hub &hub_;
   std::deque<Start> starts_;
 };
 
@@ -124,29 +125,29 @@ private:
 
 using namespace weft::ranks;
 
-WEFT_EXPORT int weft_run_host() {
+WEFT_EXPORT int weft_run_hub() {
   static FunctionTable functions;
-  static Host host{};
-  host.bootstrap = reinterpret_cast<const Bootstrap *>(getauxval(at_bootstrap));
-  if (!host.bootstrap)
-    refuse("weft-host is a part of weftrun; see weftrun --help");
-  const Origin &origin = host.bootstrap->origin;
-  if (const char *obstacle = obstacle_to_sharing(host))
+  static Hub hub{};
+  hub.bootstrap = reinterpret_cast<const Bootstrap *>(getauxval(at_bootstrap));
+  if (!hub.bootstrap)
+    refuse("weft-hub is a part of weftrun; see weftrun --help");
+  const Origin &origin = hub.bootstrap->origin;
+  if (const char *obstacle = obstacle_to_sharing(hub))
     start_ordinary_processes(origin, obstacle);
-  show_to_debuggers(*host.bootstrap, _r_debug);
+  show_to_debuggers(*hub.bootstrap, _r_debug);
   functions.fill(RTLD_DEFAULT, RTLD_DEFAULT);
-  host.functions = functions.entries;
-  host.constants[0] = MPI_UNWEIGHTED;
-  host.constants[1] = MPI_WEIGHTS_EMPTY;
-  host.constants[2] = MPI_T_PVAR_ALL_HANDLES;
-  host.join_rank = weft_join_rank;
-  host.has_started_mpi = [](int index) {
+  hub.functions = functions.entries;
+  hub.constants[0] = MPI_UNWEIGHTED;
+  hub.constants[1] = MPI_WEIGHTS_EMPTY;
+  hub.constants[2] = MPI_T_PVAR_ALL_HANDLES;
+  hub.join_rank = weft_join_rank;
+  hub.has_started_mpi = [](int index) {
     return weft_rank_phase(index) != weft::RankPhase::BeforeInit;
   };
 
   PmiRelay relay(origin.ranks);
   const int status =
-      SharingRanks(host, relay, weft_start_ranks(origin.ranks, origin.arguments)).run();
+      SharingRanks(hub, relay, weft_start_ranks(origin.ranks, origin.arguments)).run();
   MPI_Finalize();
   return status;
 }
