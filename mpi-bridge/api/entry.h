@@ -48,7 +48,7 @@ WEFT_INLINE bool has_weft_request(int count, const MPI_Request *requests) {
 
 // A rank has its own handler for MPI_FILE_NULL.
 inline bool concerns_weft_file(MPI_File file) {
-  return file == MPI_FILE_NULL ? current_endpoint != nullptr : is_weft_file(file);
+  return file == MPI_FILE_NULL ? current_messenger != nullptr : is_weft_file(file);
 }
 
 // For a group that is used with a process-level communicator.

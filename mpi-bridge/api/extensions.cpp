@@ -68,7 +68,7 @@ void X_Stream_irecv(void *buf, MPI_Count count, MPI_Datatype datatype, int sourc
 
 // MPIX_Request_is_complete drives nothing, so a loop around it counts on this call.
 int X_Stream_progress(host::Stream /*stream*/) {
-  test_once(current_endpoint, [] { return false; });
+  test_once(current_endpoint(), [] { return false; });
   return pass_to_host;
 }
 

@@ -10,11 +10,12 @@ namespace weft {
 
 bool has_user_code_pending() {
   for (Rank *rank = current_rank(); rank != nullptr; rank = rank->outer_rank()) {
-    if (!rank->has_operations.load(std::memory_order_relaxed))
+    if (!rank->main.has_operations.load(std::memory_order_relaxed))
       continue;
     const ObjectSection section(rank->lock);
     // In the middle of its own progress, as in an operator, the rank could not make any.
-    if (!rank->progressing && std::ranges::any_of(rank->operations, [](const UserRequest *each) {
+    if (!rank->main.progressing &&
+        std::ranges::any_of(rank->main.operations, [](const UserRequest *each) {
           return each->operation->runs_user_code();
         }))
       return true;
@@ -23,7 +24,7 @@ bool has_user_code_pending() {
 }
 
 int call_on_another_thread(const std::function<int()> &call) {
-  Endpoint &endpoint = *current_endpoint;
+  Endpoint &endpoint = *current_messenger;
   int code = MPI_SUCCESS;
   host::DeferredCall *deferred = nullptr;
   std::atomic<bool> done = false;

@@ -8,7 +8,7 @@ namespace weft::api {
 namespace {
 
 bool is_served_by_weft() {
-  return current_endpoint != nullptr || joined_rank != nullptr || expects_one_rank;
+  return current_messenger != nullptr || joined_rank != nullptr || expects_one_rank;
 }
 
 int no_if_served_by_weft() { return is_served_by_weft() ? 0 : pass_to_host; }

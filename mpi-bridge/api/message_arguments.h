@@ -85,7 +85,7 @@ WEFT_INLINE void start_receiving(Request &request, const Envelope &pattern, cons
 }
 
 WEFT_INLINE bool is_from_this_node(const Comm &comm, int source) {
-  if (comm.owner.channel.load(std::memory_order_relaxed) == nullptr)
+  if (comm.owner.main.channel.load(std::memory_order_relaxed) == nullptr)
     return true;
   if (source == MPI_ANY_SOURCE)
     return false;

@@ -70,7 +70,7 @@ void detach(int count, MPI_Request *requests, std::uintptr_t event) {
   for (MPI_Request &handle : handles)
     if (const UserRequest *own = api::own_request(handle); own == nullptr || !own->persistent)
       handle = MPI_REQUEST_NULL;
-  Endpoint &endpoint = current_rank() != nullptr ? *current_endpoint : start_service();
+  Endpoint &endpoint = current_rank() != nullptr ? current_messenger->main : start_service();
   submit_detached(endpoint, std::move(operation));
   // All of the rank's threads may go on to compute.
   endpoint.entrust_to_progress_thread();

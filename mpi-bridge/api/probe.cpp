@@ -40,7 +40,9 @@ void probe_once(Comm &comm, int source, int tag, int *flag, MPI_Message *message
   const Envelope pattern = checked_pattern(source, tag, comm);
   check_status(status);
   int &found = required(flag, "flag");
-  found = test_once(&comm.owner, [&] { return try_probe(comm, pattern, message, status); }) ? 1 : 0;
+  found = test_once(&comm.owner.main, [&] { return try_probe(comm, pattern, message, status); })
+              ? 1
+              : 0;
 }
 
 } // namespace

@@ -194,7 +194,7 @@ private:
 
   std::span<MPI_Request> handles_;
   bool keeps_;
-  Endpoint *endpoint_ = current_endpoint;
+  Endpoint *endpoint_ = current_endpoint();
   std::size_t known_complete_ = 0;
   host::RequestSet foreign_;
   int ignored_flag_ = 0;

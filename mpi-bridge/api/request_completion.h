@@ -65,6 +65,11 @@ WEFT_INLINE void finish(UserRequest &request, MPI_Request &handle, MPI_Status *s
   retire(request, handle);
 }
 
+// For a wait that no request of Weft's leads to an endpoint. Null if the thread is no rank.
+inline Endpoint *current_endpoint() {
+  return current_messenger != nullptr ? &current_messenger->main : nullptr;
+}
+
 // The frame of a call like MPI_Test: whether the condition holds, now or after some progress.
 template <class Condition> WEFT_INLINE bool test_once(Endpoint *endpoint, Condition holds) {
   if (holds())

@@ -48,7 +48,7 @@ void Wait(MPI_Request *request, MPI_Status *status) {
   check_status(status);
   UserRequest *own = own_request(handle);
   if (own == nullptr) [[unlikely]] {
-    wait_until(*current_endpoint, [&] { return host::test(handle, status); },
+    wait_until(*current_messenger, [&] { return host::test(handle, status); },
                {.rings_no_bell = true, .depends_on_library = true});
   } else if (!own->active) {
     set_empty_status(status);
@@ -64,7 +64,7 @@ void Test(MPI_Request *request, int *flag, MPI_Status *status) {
   check_status(status);
   UserRequest *own = own_request(handle);
   if (own == nullptr) [[unlikely]]
-    *flag = test_once(current_endpoint, [&] { return host::test(handle, status); });
+    *flag = test_once(current_endpoint(), [&] { return host::test(handle, status); });
   else if (!own->active)
     set_empty_status(status);
   else if (test_once(own->owner, [&] { return own->is_complete(); }))
@@ -78,7 +78,7 @@ void Request_get_status(MPI_Request request, int *flag, MPI_Status *status) {
   check_status(status);
   const UserRequest *own = own_request(request);
   if (own == nullptr) {
-    *flag = test_once(current_endpoint, [&] { return host::peek(request, status); });
+    *flag = test_once(current_endpoint(), [&] { return host::peek(request, status); });
   } else if (!own->active) {
     set_empty_status(status);
   } else if (test_once(own->owner, [&] { return own->is_complete(); })) {

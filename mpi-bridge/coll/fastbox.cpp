@@ -153,7 +153,7 @@ Fastboxes::Fastboxes(const Comm &comm, const Position &position) {
     // The child makes the box, so that no rank has to make many.
     ends_[index].point_at(rank, comm.group->members()[rank], others[index] < position.me ? 0 : 1);
     if (!ends_[index].is_woken)
-      comm.owner.has_unfenced_peers.store(true, std::memory_order_relaxed);
+      comm.owner.main.has_unfenced_peers.store(true, std::memory_order_relaxed);
   }
 }
 

@@ -250,7 +250,7 @@ bool Schedule::collect_messages() {
   for (; collected_ < started_; ++collected_) {
     if (is_complete(*messages_[collected_]))
       continue;
-    if (comm.owner.matcher.oldest_message() == nullptr)
+    if (comm.owner.main.matcher.oldest_message() == nullptr)
       return false;
     if (!post_bypassing_receives() || !is_complete(*messages_[collected_]))
       return false;

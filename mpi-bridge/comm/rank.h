@@ -3,7 +3,7 @@
 #pragma once
 
 #include "p2p/buffered.h"
-#include "p2p/endpoint.h"
+#include "p2p/messenger.h"
 
 #include <deque>
 #include <map>
@@ -15,9 +15,9 @@ class Comm;
 class Session;
 struct Program;
 
-class Rank : public Endpoint {
+class Rank : public Messenger {
 public:
-  using Endpoint::Endpoint;
+  using Messenger::Messenger;
 
   Rank *outer_rank() const { return static_cast<Rank *>(outer.load(std::memory_order_relaxed)); }
 
@@ -46,7 +46,7 @@ public:
 // thread acts as that rank wherever OpenMP gives it no other.
 inline WEFT_THREAD_LOCAL Rank *joined_rank = nullptr;
 
-// The service endpoint is no Rank, but never runs the user's code.
-WEFT_INLINE Rank *current_rank() { return static_cast<Rank *>(current_endpoint); }
+// A service is no Rank, but never runs the user's code.
+WEFT_INLINE Rank *current_rank() { return static_cast<Rank *>(current_messenger); }
 
 } // namespace weft

@@ -62,7 +62,7 @@ class Diagnostics final : public Subsystem, WaitObserver, OpenmpWaitObserver {
   void on_dissolve(const Parent &parent) override { set_aside_stats(parent); }
   void still_waiting(Endpoint &endpoint, const char *call, const Awaited &awaited,
                      Nanoseconds waited) const override {
-    auto &member = static_cast<Member &>(endpoint);
+    auto &member = static_cast<Member &>(endpoint.messenger);
     if (waited > second / 2)
       for (const Member *role = &member; role != nullptr; role = role->outer_member())
         question_entry(role->home);

@@ -79,7 +79,7 @@ bool is_tick_due() {
 std::string oldest_unmatched_message(Member &member) {
   constexpr int most_searched = 64;
   const ObjectSection section(member.lock, std::try_to_lock);
-  MatchEntry *entry = section ? member.matcher.oldest_message() : nullptr;
+  MatchEntry *entry = section ? member.main.matcher.oldest_message() : nullptr;
   for (int searched = 0; entry != nullptr && searched < most_searched; ++searched) {
     if (const Envelope &envelope = entry->envelope; is_user_context(envelope.context))
       return format("%zu bytes from rank %d with tag %d",
@@ -137,7 +137,7 @@ void describe_request(WaitNote &note, const Request &request, const Comm *comm) 
 
 int scope_of_request(Member &member, const Request *request) {
   const ObjectSection section(member.lock, std::try_to_lock);
-  const UserRequest *users = section ? member.requests.find_own(request) : nullptr;
+  const UserRequest *users = section ? member.main.requests.find_own(request) : nullptr;
   return users != nullptr ? users->scope : 0;
 }
 
@@ -184,7 +184,7 @@ Nanoseconds note_openmp_wait(Member &member, const char *construct) {
         note.unmatched = oldest_unmatched_message(member);
         // Such as a receive that a detached task has left.
         const ObjectSection section(member.lock, std::try_to_lock);
-        if (const UserRequest *pending = section ? member.requests.find_incomplete() : nullptr)
+        if (const UserRequest *pending = section ? member.main.requests.find_incomplete() : nullptr)
           describe_request(note, *pending, nullptr);
       });
 }

@@ -87,8 +87,8 @@ def concerns_weft(function: Function, treatment: Treatment) -> str:
         handles = function.handles[:1]
     tests = [handle_test(function, each) for each in handles]
     if treatment in IN_REGION or communicator(function):
-        tests.insert(0, "current_endpoint != nullptr")
-    return " || ".join(tests) or "current_endpoint != nullptr"
+        tests.insert(0, "current_messenger != nullptr")
+    return " || ".join(tests) or "current_messenger != nullptr"
 
 
 def error_scope(function: Function) -> str:
@@ -115,7 +115,7 @@ def forwarded(function: Function, traits: set[Trait]) -> str:
     if Trait.REENTERS in traits:
         may_move = "false"
     passed = ", ".join([may_move, callee, *(each.name for each in function.parameters)])
-    return f"current_endpoint != nullptr ? forward_for_rank<{scope}>({passed}) : {plain}"
+    return f"current_messenger != nullptr ? forward_for_rank<{scope}>({passed}) : {plain}"
 
 
 def routed_body(
@@ -162,7 +162,7 @@ def entry_point(
 def shortcut(function: Function, forward: str) -> str:
     body = f"  return {forward};\n"
     if function.name == function.family:
-        done = f"current_endpoint != nullptr && api::{function.member}({function.arguments})"
+        done = f"current_messenger != nullptr && api::{function.member}({function.arguments})"
         body = f"  if ({done})\n    return MPI_SUCCESS;\n{body}"
     return exported(function, body)
 

@@ -36,8 +36,8 @@ Member &join(Parent &parent, const kmp_hooks_position_t &position) {
   std::uint64_t entry = 0;
   for (Backoff backoff; (entry = parent.open_entry.load()) == 0; backoff.pause()) {
     const CallPause pause;
-    if (current_endpoint != nullptr)
-      progress(*current_endpoint);
+    if (current_messenger != nullptr)
+      progress(*current_messenger);
   }
   const CallPause pause;
   const std::lock_guard guard(joining);

@@ -40,8 +40,8 @@ constexpr struct : TaskRunner, ForeignSleeper {
 // A channel without events matters only to a rank that expects something.
 bool expects_messages(Member &member) {
   const ObjectSection section(member.lock, std::try_to_lock);
-  return !section || member.requests.taken() != 0 || member.outer_member() != nullptr ||
-         !member.inbox.is_drained() || member.needs_polling;
+  return !section || member.main.requests.taken() != 0 || member.outer_member() != nullptr ||
+         !member.main.inbox.is_drained() || member.main.needs_polling;
 }
 
 } // namespace
@@ -78,7 +78,7 @@ int64_t begin_omp_sleep(void *sleeper) {
   if (is_idle_after_leaving(*member) || !settings.openmp_integration)
     return settings.lend ? 8 * short_sleep : long_sleep;
   // The doorbell may stay armed after the sleep; that costs one needless wake at most.
-  member->inbox.doorbell().arm_for(libomp, sleeper);
+  member->main.inbox.doorbell().arm_for(libomp, sleeper);
   if (prepare_sleep(*member) != Sleep::UntilRung && expects_messages(*member))
     return short_sleep;
   // The doorbell remembers one sleeper, and a shared rank may have several. A lender has to

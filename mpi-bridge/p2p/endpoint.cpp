@@ -17,20 +17,12 @@ std::mutex creating;
 // If ranks serve so many between two rounds of the progress thread, they attend to the service.
 constexpr std::uint32_t packets_of_a_flow = 8;
 
-bool is_kept_and_idle(Endpoint &endpoint) {
-  const ObjectSection section(endpoint.lock, only_if_kept);
-  return section && !endpoint.has_unfinished_work();
-}
-
 } // namespace
 
-Endpoint::Endpoint(std::uint32_t mailbox)
-    : inbox(mailbox), address{process.rank, mailbox, 0},
-      matcher(settings.list_matcher ? INT_MAX : 0) {
-  channel = channel_for(mailbox);
-  if (settings.counts())
-    counters = new Counters;
-}
+Endpoint::Endpoint(Messenger &messenger, std::uint32_t mailbox, Counters *counters)
+    : inbox(mailbox), messenger(messenger), address{process.rank, mailbox, 0},
+      channel(channel_for(mailbox)), counters(counters),
+      matcher(settings.list_matcher ? INT_MAX : 0) {}
 
 void Endpoint::announce() {
   const std::lock_guard guard(creating);
@@ -47,10 +39,17 @@ void Endpoint::entrust_to_progress_thread() {
   shm::wake_progress_thread();
 }
 
+bool Endpoint::is_left_for_host() const {
+  return this == &messenger.main && messenger.is_blocked_outside();
+}
+
+bool Endpoint::depends_on_progress_thread() const { return entrusted_ || is_left_for_host(); }
+
 bool Endpoint::poll_unattended() {
   inbox.doorbell().pass_on_ring();
   // Standing in for a rank whose threads are busy with OpenMP is part of the integration.
-  const bool may_stand_in = settings.openmp_integration || !shared || blocked_threads_ != 0;
+  const bool may_stand_in =
+      settings.openmp_integration || !messenger.is_shared() || is_left_for_host();
   if (!may_stand_in || lock.is_kept())
     return false;
   // It then finds work only because it has taken their core, and should not come back sooner.
@@ -71,7 +70,7 @@ void Endpoint::ask_for_watch() {
 void Endpoint::watch() {
   is_awaited_ = inbox.take_watch_request() || (is_awaited_ && !inbox.is_drained());
   stands_in_ =
-      is_watched() && !is_attended_.exchange(false) && settings.openmp_integration &&
+      is_watched() && is_neglected(StandIn::ProgressThread) && settings.openmp_integration &&
       !inbox.doorbell().has_sleeper() &&
       (!lock.is_kept() || ((has_operations || inbox.has_packet()) && lock.try_take_away_for_now()));
 }
@@ -84,37 +83,13 @@ shm::Pace Endpoint::needs_timer() {
   if (entrusted_)
     if (const ObjectSection section{lock, std::try_to_lock}; section && !has_unfinished_work())
       entrusted_ = false;
-  if (!entrusted_ && !stands_in_ && blocked_threads_ == 0 && !is_service(address.mailbox))
+  if (!entrusted_ && !stands_in_ && !is_left_for_host() && !is_service(address.mailbox))
     return otherwise;
   // While packets flow, an armed doorbell would cost their senders a system call each time.
   if (std::exchange(packets_seen_, inbox.packets_read()) != inbox.packets_read())
     return Quick;
   inbox.doorbell().arm_for_progress_thread();
   return needs_polling || !inbox.is_drained() ? Quick : otherwise;
-}
-
-BlockedOutside::BlockedOutside() {
-  for (Endpoint *role = current_endpoint; role != nullptr; role = role->outer) {
-    const bool is_idle = is_kept_and_idle(*role);
-    if (is_idle && process.size == 1)
-      continue;
-    start_progress_thread();
-    left_.emplace_back(role, false).second = role->lock.stop_keeping();
-    ++role->blocked_threads_;
-    role->inbox.doorbell().arm_for_progress_thread();
-    if (!is_idle || !role->inbox.is_drained())
-      shm::wake_progress_thread();
-  }
-}
-
-BlockedOutside::~BlockedOutside() {
-  for (const auto &[role, kept_lock] : left_) {
-    --role->blocked_threads_;
-    if (kept_lock && !role->shared) {
-      role->lock.keep_again();
-      role->inbox.doorbell().disarm_for_progress_thread();
-    }
-  }
 }
 
 } // namespace weft

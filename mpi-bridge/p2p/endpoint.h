@@ -1,8 +1,9 @@
-// The messaging state of one rank. Endpoints are reused but never destroyed, so a pointer to one
-// stays safe to poll.
+// What one thread needs to send and receive without meeting another: an inbox, a matcher, a pool of
+// requests and a channel. Endpoints are reused but never destroyed, so a pointer to one stays safe
+// to poll.
 //
-// `lock` guards everything but the inbox's writing side and the atomics. The thread of a rank keeps
-// it for the whole region, until a task or an inner team comes to share the rank.
+// `lock` guards everything but the inbox's writing side and the atomics. The thread that the
+// endpoint is for keeps it, and so takes it without an atomic instruction.
 #pragma once
 
 #include "net/channel.h"
@@ -16,27 +17,25 @@
 
 namespace weft {
 
-class Endpoint : public ProgressSource {
+class Messenger;
+
+class Endpoint final : public ProgressSource {
 public:
+  // Who looks, from time to time, whether the endpoint has been left alone.
+  enum class StandIn : std::uint8_t { ProgressThread = 1, Sibling = 2 };
+
   // Enters the endpoint under this mailbox number, for good.
-  explicit Endpoint(std::uint32_t mailbox);
+  Endpoint(Messenger &messenger, std::uint32_t mailbox, Counters *counters);
   Endpoint(const Endpoint &) = delete;
   Endpoint &operator=(const Endpoint &) = delete;
 
-  // Lets tasks, inner teams and other threads in, for the rest of the region. Any thread, whatever
-  // the rank's own is doing.
-  void share() {
-    // The acquire pairs with the release below: the lock is no longer kept.
-    if (shared.load(std::memory_order_acquire))
-      return;
-    if (!lock.stop_keeping())
-      lock.take_away_for_good();
-    shared.store(true, std::memory_order_release);
-  }
-
-  // Any thread, after it has made true what a thread of the rank may be waiting for.
+  // Any thread, after it has made true what a thread may be waiting for here.
   WEFT_INLINE void wake() { inbox.doorbell().ring(); }
 
+  // A hint, for any thread: whether a turn of progress would find something besides the channel.
+  WEFT_INLINE bool has_work() {
+    return inbox.has_packet() || has_operations.load(std::memory_order_relaxed);
+  }
   // Whether another rank could come to wait for this endpoint's progress. Under the lock.
   bool has_unfinished_work() {
     return matcher.posted_count() != 0 || has_long_work() || rendezvous.has_unanswered_rts() ||
@@ -59,8 +58,13 @@ public:
   void ask_for_watch();
   // Each turn of progress by a thread of the rank says so.
   WEFT_INLINE void note_attendance() {
-    if (!is_attended_.load(std::memory_order_relaxed)) [[unlikely]]
-      is_attended_.store(true, std::memory_order_relaxed);
+    if (absences_.load(std::memory_order_relaxed) != 0) [[unlikely]]
+      absences_.store(0, std::memory_order_relaxed);
+  }
+  // Whether there has been no such turn since this stand-in last asked.
+  bool is_neglected(StandIn asker) {
+    const auto bit = static_cast<std::uint8_t>(asker);
+    return (absences_.fetch_or(bit, std::memory_order_relaxed) & bit) != 0;
   }
   // In unexpected messages. Under the lock.
   std::size_t stored_bytes() const { return unexpected.bytes() + flow_control.bytes_taken_in(); }
@@ -71,19 +75,15 @@ public:
   bool poll_unattended() override;
   void watch() override;
   shm::Pace needs_timer() override;
-  bool depends_on_progress_thread() const override { return entrusted_ || is_blocked_outside(); }
-  bool is_blocked_outside() const { return blocked_threads_ != 0; }
-  // For the progress thread: whether the rank can be expected to come back to its messages.
-  bool computes() const { return is_in_region && !is_blocked_outside(); }
+  bool depends_on_progress_thread() const override;
 
   // Adds the finished object to the list of all endpoints, which runs through `next_created`.
   void announce();
   static Endpoint *newest();
 
   Inbox inbox;
+  Messenger &messenger;
   ObjectLock lock;
-  std::atomic<bool> shared = false;
-  std::atomic<bool> is_in_region = false;
   // Hints, for threads without the lock: it has long work; and some of them may move
   // although the doorbell does not ring.
   std::atomic<bool> has_operations = false;
@@ -91,72 +91,33 @@ public:
   // Some ranks ring for its operations without a fence, so a sleep may miss that; see FastboxEnd.
   std::atomic<bool> has_unfenced_peers = false;
   bool progressing = false;
-  Address address;
-  std::atomic<Channel *> channel = nullptr; // null in a job of one process
-  // The endpoint that the same thread acted as before, and still drives.
-  std::atomic<Endpoint *> outer = nullptr;
-  Counters *counters = nullptr; // null unless WEFT_STATS is set
+  const Address address;
+  std::atomic<Channel *> channel = nullptr; // null in a job on one node
+  Counters *const counters;                 // its messenger's
   Matcher matcher;
   UnexpectedPool unexpected;
   RtsIndex unexpected_rts;
   RequestPool requests;
   std::size_t abandoned_limit = 16384;   // see hold_back_sender()
-  std::vector<UserRequest *> operations; // running
+  std::vector<UserRequest *> operations; // running; only a main endpoint has any
   Sequencer sequencer;
   Rendezvous rendezvous;
   FlowControl flow_control;
   Endpoint *next_created = nullptr;
 
 private:
-  friend class BlockedOutside;
-
   bool is_watched() const {
     return is_awaited_ || has_operations || rendezvous.has_unanswered_rts();
   }
+  bool is_left_for_host() const;
 
-  std::atomic<bool> is_attended_ = false; // since the progress thread last looked
-  std::atomic<int> blocked_threads_ = 0;
+  std::atomic<std::uint8_t> absences_ = 0; // a bit for each StandIn
   std::atomic<bool> entrusted_ = false;
   // The progress thread's own.
   bool is_awaited_ = false; // the sender of a packet in the inbox may be waiting
   bool stands_in_ = false;
   std::uint32_t packets_seen_ = 0;
   std::uint32_t packets_after_poll_ = 0;
-};
-
-// The rank that the thread acts as, or null.
-inline WEFT_THREAD_LOCAL Endpoint *current_endpoint = nullptr;
-
-WEFT_INLINE void act_as(Endpoint *endpoint) {
-  current_endpoint = endpoint;
-  current_counters = endpoint != nullptr ? endpoint->counters : nullptr;
-}
-
-// Spans a call in which the thread may block outside Weft. The progress thread drives the ranks
-// that it acts as meanwhile.
-class BlockedOutside {
-public:
-  BlockedOutside();
-  ~BlockedOutside();
-  BlockedOutside(const BlockedOutside &) = delete;
-  BlockedOutside &operator=(const BlockedOutside &) = delete;
-
-private:
-  // The endpoints, each with whether the thread kept its lock.
-  std::vector<std::pair<Endpoint *, bool>> left_;
-  [[no_unique_address]] CallPause pause_;
-};
-
-// Acts as another rank, or as none, for a scope.
-class ActingAs {
-public:
-  explicit ActingAs(Endpoint *endpoint) { act_as(endpoint); }
-  ~ActingAs() { act_as(previous_); }
-  ActingAs(const ActingAs &) = delete;
-  ActingAs &operator=(const ActingAs &) = delete;
-
-private:
-  Endpoint *previous_ = current_endpoint;
 };
 
 } // namespace weft

@@ -86,7 +86,7 @@ bool FlowControl::try_finish(const EarlyReceive &early) {
 }
 
 bool FlowControl::is_blocked(const Endpoint &endpoint) {
-  if (is_progress_thread && endpoint.computes())
+  if (is_progress_thread && endpoint.messenger.computes())
     return false;
   const Nanoseconds time = now();
   const Nanoseconds pause = std::min(time - std::exchange(last_turn_, time), longest_counted_pause);

@@ -67,7 +67,7 @@ void start_operation(UserRequest &request) {
   endpoint.operations.push_back(&request);
   endpoint.note_long_work(request.operation->needs_polling());
   // The rank's own thread may sleep while a task of it runs elsewhere.
-  if (endpoint.shared.load(std::memory_order_relaxed))
+  if (endpoint.messenger.is_shared())
     endpoint.wake();
 }
 
@@ -105,12 +105,12 @@ void run(Endpoint &endpoint, Operation &operation) {
 }
 
 bool may_run_user_code(const Endpoint &endpoint) {
-  return !is_progress_thread || endpoint.is_blocked_outside() || !settings.openmp_integration ||
-         is_service(endpoint.address.mailbox);
+  return !is_progress_thread || endpoint.messenger.is_blocked_outside() ||
+         !settings.openmp_integration || is_service(endpoint.address.mailbox);
 }
 
 bool advance_operations(Endpoint &endpoint) {
-  const ActingAs rank(is_service(endpoint.address.mailbox) ? nullptr : &endpoint);
+  const ActingAs rank(is_service(endpoint.address.mailbox) ? nullptr : &endpoint.messenger);
   // By index, since an operation may submit others.
   std::vector<UserRequest *> &running = endpoint.operations;
   std::size_t kept = 0;

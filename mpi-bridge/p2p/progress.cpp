@@ -50,12 +50,8 @@ WEFT_INLINE bool drain_inbox(Endpoint &endpoint, const Request *until) {
   return worked;
 }
 
-WEFT_INLINE bool has_work(Endpoint &endpoint) {
-  return endpoint.inbox.has_packet() || endpoint.has_operations.load(std::memory_order_relaxed);
-}
-
 WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until) {
-  if (channel == nullptr && !has_work(endpoint))
+  if (channel == nullptr && !endpoint.has_work())
     return false;
   const ObjectSection section(endpoint.lock, std::try_to_lock);
   // A user's operator, which runs in here, may call MPI.
@@ -74,24 +70,24 @@ WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until
   }
   endpoint.progressing = false;
   // Another thread of the rank may sleep on what has just completed.
-  if (worked && endpoint.shared.load(std::memory_order_relaxed))
+  if (worked && endpoint.messenger.is_shared())
     endpoint.wake();
   return worked;
 }
 
-[[gnu::noinline]] bool progress_other_roles(const Endpoint &done) {
+[[gnu::noinline]] bool progress_other_roles(const Messenger &done) {
   bool worked = false;
-  for (Endpoint *role = current_endpoint; role != nullptr;
+  for (Messenger *role = current_messenger; role != nullptr;
        role = role->outer.load(std::memory_order_relaxed))
     if (role != &done) {
-      role->note_attendance();
-      worked |= turn(*role, role->channel.load(std::memory_order_relaxed), nullptr);
+      role->main.note_attendance();
+      worked |= turn(role->main, role->main.channel.load(std::memory_order_relaxed), nullptr);
     }
   return worked;
 }
 
 WEFT_INLINE bool progress_service(Endpoint *service) {
-  return service != nullptr && has_work(*service) && progress_alone(*service);
+  return service != nullptr && service->has_work() && progress_alone(*service);
 }
 
 // The first service, and that of the rank's channel.
@@ -116,9 +112,10 @@ bool progress(Endpoint &endpoint, const Request *until) {
     if (Mailbox::has_own_backlogs()) [[unlikely]]
       worked |= Mailbox::flush_backlogs();
   }
-  if (current_endpoint != &endpoint || endpoint.outer.load(std::memory_order_relaxed) != nullptr)
+  if (const Messenger &rank = endpoint.messenger;
+      current_messenger != &rank || rank.outer.load(std::memory_order_relaxed) != nullptr)
       [[unlikely]]
-    worked |= progress_other_roles(endpoint);
+    worked |= progress_other_roles(rank);
   return worked;
 }
 

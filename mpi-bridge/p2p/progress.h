@@ -1,7 +1,7 @@
 // Moves a rank's messages and operations forward without waiting.
 #pragma once
 
-#include "p2p/endpoint.h"
+#include "p2p/messenger.h"
 
 namespace weft {
 

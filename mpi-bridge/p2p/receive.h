@@ -1,7 +1,7 @@
 // The receiving side of the protocols. Each function takes the rank's lock itself.
 #pragma once
 
-#include "p2p/endpoint.h"
+#include "p2p/messenger.h"
 
 #include <optional>
 

@@ -11,7 +11,7 @@ namespace {
 constinit std::atomic<const ServiceHandler *> service_handler = nullptr;
 
 Endpoint *make_service(std::uint32_t mailbox) {
-  auto *endpoint = new Endpoint(mailbox);
+  Endpoint *const endpoint = &(new Messenger(mailbox))->main;
   endpoint->announce();
   return endpoint;
 }

@@ -4,7 +4,7 @@
 // origins on different channels do not meet under one lock.
 #pragma once
 
-#include "p2p/endpoint.h"
+#include "p2p/messenger.h"
 
 #include <span>
 

@@ -8,7 +8,7 @@ constinit std::atomic<const WaitObserver *> wait_observer = nullptr;
 
 bool run_tasks_of(const Endpoint &endpoint, const std::atomic<bool> *done) {
   const TaskRunner *const runner = task_runner.load(std::memory_order_relaxed);
-  if (!endpoint.shared.load(std::memory_order_relaxed) || runner == nullptr)
+  if (!endpoint.messenger.is_shared() || runner == nullptr)
     return false;
   const char *const call = current_call;
   const bool ran = runner->run_tasks(done);
@@ -36,13 +36,14 @@ Sleep prepare_sleep(Endpoint &endpoint) {
   const bool may_miss_ring = endpoint.has_operations && endpoint.has_unfenced_peers;
   // The thread's other ranks have doorbells of their own.
   const bool is_polled = may_miss_ring || endpoint.needs_polling.load(std::memory_order_relaxed) ||
-                         endpoint.outer.load(std::memory_order_relaxed) != nullptr ||
+                         endpoint.messenger.outer.load(std::memory_order_relaxed) != nullptr ||
                          Mailbox::has_own_backlogs();
   return is_polled ? std::min(sleep, Sleep::Briefly) : sleep;
 }
 
 bool Waiter::run_tasks() {
-  return run_tasks_of(endpoint_, current_endpoint == &endpoint_ ? awaited_.done : nullptr);
+  return run_tasks_of(endpoint_,
+                      current_messenger == &endpoint_.messenger ? awaited_.done : nullptr);
 }
 
 std::uint32_t Waiter::arm_doorbell() {
@@ -57,8 +58,8 @@ std::uint32_t Waiter::arm_doorbell() {
 Sleep Waiter::prepare_sleep() {
   const Sleep sleep = weft::prepare_sleep(endpoint_);
   // A task that becomes ready rings no doorbell.
-  const bool is_polled = awaited_.rings_no_bell || current_endpoint != &endpoint_ ||
-                         endpoint_.shared.load(std::memory_order_relaxed);
+  const bool is_polled = awaited_.rings_no_bell || current_messenger != &endpoint_.messenger ||
+                         endpoint_.messenger.is_shared();
   return is_polled ? std::min(sleep, Sleep::Briefly) : sleep;
 }
 

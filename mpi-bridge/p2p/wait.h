@@ -73,7 +73,7 @@ public:
   WEFT_INLINE void turn() {
     const CallPause pause;
     if (!progress(endpoint_, awaited_.request))
-      return idle(endpoint_.shared.load(std::memory_order_relaxed));
+      return idle(endpoint_.messenger.is_shared());
     has_moved_on = true;
     note_work();
   }

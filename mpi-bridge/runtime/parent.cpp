@@ -191,7 +191,7 @@ void Parent::provide_members(int count) {
   if (count > static_cast<int>(max_team_size))
     fail(MPI_ERR_OTHER, "a team of %d threads is too large; the limit is %u", count, max_team_size);
   while (std::ssize(members) < count)
-    members.emplace_back(new Member(*this, static_cast<int>(members.size())))->announce();
+    members.emplace_back(new Member(*this, static_cast<int>(members.size())))->main.announce();
 }
 
 void Parent::delete_attributes() {

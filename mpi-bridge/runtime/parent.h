@@ -39,7 +39,7 @@ public:
   Lender *lender = nullptr; // only with WEFT_LEND, WEFT_STATS or WEFT_TRACE
 };
 
-WEFT_INLINE Member *current_member() { return static_cast<Member *>(current_endpoint); }
+WEFT_INLINE Member *current_member() { return static_cast<Member *>(current_messenger); }
 
 // The communicator that one combination of team sizes makes.
 struct Layout {

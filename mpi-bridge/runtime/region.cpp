@@ -22,11 +22,11 @@ template <class Field, class Value> void store_if_changed(Field &field, Value va
 // Empty if there is none.
 std::string find_incomplete_request(Member &member) {
   const ObjectSection section(member.lock);
-  member.requests.collect_abandoned();
+  member.main.requests.collect_abandoned();
   const UserRequest *request =
-      member.requests.taken() != 0 ? member.requests.find_incomplete() : nullptr;
-  if (request == nullptr && member.has_unfinished_work())
-    member.entrust_to_progress_thread();
+      member.main.requests.taken() != 0 ? member.main.requests.find_incomplete() : nullptr;
+  if (request == nullptr && member.main.has_unfinished_work())
+    member.main.entrust_to_progress_thread();
   return request != nullptr ? describe(*request) : "";
 }
 
@@ -78,7 +78,7 @@ Member &enter_region(Parent &parent, int thread_num, Member *outer, bool shared)
   store_if_changed(team.handle, parent.alias != MPI_COMM_NULL ? parent.alias : parent.team_handle);
   store_if_changed(member.address.place, team.peers[team.rank].place);
   if (!std::exchange(member.has_moved_memory, true)) {
-    member.inbox.move_here();
+    member.main.inbox.move_here();
     move_memory_here(&member, sizeof member);
     provide_signal_stack();
   }
@@ -94,7 +94,7 @@ void leave_region(Member &member) {
   {
     const ObjectSection section(member.lock);
     // Its tasks may yet start requests.
-    if (member.requests.taken() != 0 || member.has_unfinished_work() ||
+    if (member.main.requests.taken() != 0 || member.main.has_unfinished_work() ||
         member.shared.load(std::memory_order_relaxed)) {
       store_if_changed(member.home.may_have_requests, true);
       lingering.has_work = true;

@@ -78,12 +78,14 @@ static void make_ranks() {
   hierarchy.members_.table_ = addresses.data();
   hierarchy.members_.size_ = ranks;
   for (unsigned rank = 0; rank < ranks; ++rank) {
-    Endpoint &endpoint = *(endpoints[rank] = &blank<Endpoint>());
+    auto &messenger = blank<Messenger>();
+    Endpoint &endpoint = *(endpoints[rank] = &messenger.main);
+    bind_reference(&endpoint, offsetof(Endpoint, messenger), &messenger);
     addresses[rank] = {0, rank, 0};
     shm::own_mailboxes.set(rank, new (&endpoint.inbox)
                                      Mailbox(shared.rings[rank], 0));
     auto &comm = blank<Comm>();
-    bind_reference(&comm, offsetof(Comm, owner), &endpoint);
+    bind_reference(&comm, offsetof(Comm, owner), &messenger);
     const_cast<Members &>(comm.peers) = hierarchy.members_;
     auto &at = blank<coll::Position>();
     bind_reference(&at, offsetof(coll::Position, hierarchy), &hierarchy);
