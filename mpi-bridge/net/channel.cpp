@@ -1,191 +1,72 @@
-// A channel's frames: gathering, sending, polling, and putting what arrives in order.
 #include "net/channel.h"
 
 #include "base/causality.h"
 
 namespace weft::net {
-namespace {
-
-// So many sends go out one by one before the rest of a burst is gathered.
-constexpr unsigned burst_length = 8;
-constexpr std::size_t open_frame_limit = 16;
-constexpr std::size_t spare_frame_limit = 4;
-// A rank that has polled this often since the channel was armed is not about to sleep.
-constexpr unsigned polls_while_armed = 64;
-// A rank that spins on for milliseconds lets the progress thread stop looking by the clock.
-constexpr unsigned idle_polls_before_arming = 1U << 14;
-
-} // namespace
-
-void SendFrame::complete() {
-  channel->note_finished();
-  channel->recycle(this);
-}
-
-void Channel::open_transport() {
-  transport_ = owner_.backend().open(index_, *this);
-  attachment_limit_ = owner_.backend().limits.attachment;
-  sends_early_ = owner_.backend().limits.has_rendezvous;
-  watch_.store(Watch::ByClock);
-  owner_.watch_by_clock(*this, -1);
-}
-
-std::byte *Channel::append(Connection &connection, const Header &header) {
-  std::unique_ptr<SendFrame> &open = connection.open_frame;
-  if (open != nullptr && !open->frame.has_room_for(header.size))
-    flush(connection);
-  if (open == nullptr) {
-    if (spare_frames_.empty()) {
-      open = std::make_unique_for_overwrite<SendFrame>();
-      open->channel = this;
-    } else {
-      open = std::move(spare_frames_.back());
-      spare_frames_.pop_back();
-    }
-  }
-  return open->frame.append(header);
-}
-
-// What a poll brings about leaves at the end of that poll.
-void Channel::submit(Connection &connection, bool may_gather) {
-  if (is_polling_ || (may_gather && ++sends_since_poll_ > burst_length))
-    gather(connection);
-  else
-    flush(connection);
-}
-
-void Channel::gather(Connection &connection) {
-  if (connection.is_listed_as_open)
-    return;
-  if (open_connections_.size() == open_frame_limit)
-    flush_open_frames();
-  open_connections_.push_back(&connection);
-  connection.is_listed_as_open = true;
-  if (!is_polling_)
-    ask_for_attention();
-}
-
-void Channel::flush(Connection &connection, ByteSpan attachment) {
-  told_other_process.has_happened();
-  SendFrame *sending = connection.open_frame.release();
-  sending->process = connection.remote.process;
-  connection.may_receive.announced = connection.may_receive.limit;
-  const ByteSpan bytes = sending->frame.seal(
-      {process_, index_, connection.frames_sent++, 0, connection.may_receive.limit});
-  ++message_counts_.sent;
-  if (transport_->send_frame(connection.handle, bytes, attachment, *sending))
-    recycle(sending);
-  else
-    note_pending();
-}
-
-bool Channel::flush_open_frames() {
-  if (open_connections_.empty())
-    return false;
-  for (Connection *connection : open_connections_) {
-    connection->is_listed_as_open = false;
-    if (connection->open_frame != nullptr)
-      flush(*connection);
-  }
-  open_connections_.clear();
-  return true;
-}
-
-void Channel::recycle(SendFrame *sent) {
-  std::unique_ptr<SendFrame> frame(sent);
-  while (Transfer *transfer = frame->senders) {
-    frame->senders = transfer->next_in_frame;
-    transfer->on_done(*transfer, false);
-  }
-  frame->frame.clear();
-  if (spare_frames_.size() < spare_frame_limit)
-    spare_frames_.push_back(std::move(frame));
-}
-
-void Channel::note_pending() {
-  ++pending_;
-  if (!is_polling_)
-    ask_for_attention();
-}
-
-void Channel::note_finished() { --pending_; }
-
-void Channel::ask_for_attention() {
-  is_transferring_.store(true, std::memory_order_relaxed);
-  stop_watching_events();
-}
-
-void Channel::stop_watching_events() {
-  if (watch_.load(std::memory_order_relaxed) != Watch::ByEvent)
-    return;
-  watch_.store(Watch::ByClock);
-  owner_.watch_by_clock(*this, transport_->descriptor());
-}
 
 bool Channel::arm() {
   const ObjectSection section(lock, std::try_to_lock);
   if (!section)
     return false;
-  polls_since_arming_ = 0;
+  watch.note_sleep();
   return arm_for_others();
 }
 
 bool Channel::arm_for_others() {
   // The first contact comes through the control plane, and has the channel watched.
-  if (transport_ == nullptr)
+  if (!framer_.is_open())
     return true;
-  flush_open_frames();
-  if (!transport_->arm() || poll_transport()) {
-    stop_watching_events();
-    return false;
-  }
-  // First, since the event may be noted at once.
-  if (watch_.exchange(Watch::ByEvent) != Watch::ByEvent)
-    owner_.watch_descriptor(*this, transport_->descriptor());
-  return true;
+  framer_.flush_open_frames();
+  const bool is_armed = framer_.transport().arm() && !poll_transport();
+  if (is_armed)
+    watch.use_events();
+  else
+    watch.use_clock();
+  return is_armed;
 }
 
 bool Channel::poll(Recipient *recipient) {
-  if (transport_ == nullptr)
+  if (!framer_.is_open())
     return false;
-  polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   if (recipient != nullptr)
     recipient_ = recipient;
   const bool worked = poll_transport();
   recipient_ = &owner_;
-  polls_since_arming_ = std::min(polls_since_arming_ + 1, polls_while_armed);
-  idle_polls_ = worked ? 0 : idle_polls_ + 1;
-  // Else each frame would wake the progress thread.
-  if (worked && polls_since_arming_ == polls_while_armed)
-    stop_watching_events();
-  if (idle_polls_ == idle_polls_before_arming) [[unlikely]]
+  if (watch.note_poll(worked)) [[unlikely]]
     arm_for_others();
   return worked;
 }
 
-bool Channel::poll_for_others() { return transport_ != nullptr && poll_transport(); }
-
 bool Channel::poll_transport() {
-  sends_since_poll_ = 0;
-  bool worked = flush_open_frames();
-  is_polling_ = true;
-  worked |= transport_->poll();
-  if (!credit_requests_.empty()) [[unlikely]]
-    answer_credit_requests();
-  if (!waiting_fetches_.empty()) [[unlikely]]
-    start_fetches();
-  worked |= flush_open_frames();
-  is_polling_ = false;
-  is_transferring_.store(pending_ != 0, std::memory_order_relaxed);
-  return worked;
+  framer_.end_burst();
+  bool worked = framer_.flush_open_frames();
+  const bool has_answered = framer_.batch([&] {
+    worked |= framer_.transport().poll();
+    if (creditor_.has_requests()) [[unlikely]]
+      creditor_.answer_requests(*recipient_);
+    if (rendezvous_.has_waiting_fetches()) [[unlikely]]
+      rendezvous_.start_fetches();
+  });
+  if (router_.is_asked_to_close()) [[unlikely]]
+    router_.answer_close_requests();
+  return worked || has_answered;
+}
+
+void Channel::take_contact(int process, const Contact &contact, ByteSpan address) {
+  Connection *const connection = router_.take_contact(process, contact, address);
+  if (connection == nullptr)
+    return;
+  if (connection->early_frames != nullptr && connection->state != Connection::State::Contacting)
+    take_early_frames(*connection);
+  outbox_.resume(*connection);
 }
 
 void Channel::take_frame(ByteSpan frame, ByteSpan attachment) {
   const auto header = load_as<FrameHeader>(frame.data());
-  if (attachment.empty() && attachment_limit_ != 0)
+  if (attachment.empty() && framer_.limits().attachment != 0)
     attachment = frame.subspan(header.size);
   frame = frame.first(header.size);
-  Connection &connection = *find({header.process, header.channel});
+  Connection &connection = *router_.find({header.process, header.channel});
   // The remote channel's first frames may also overtake its answer to our first contact.
   if (header.sequence != connection.frames_taken ||
       connection.state == Connection::State::Contacting) [[unlikely]] {
@@ -211,41 +92,44 @@ void Channel::take_early_frames(Connection &connection) {
 void Channel::read_frame(Connection &connection, ByteSpan frame, ByteSpan attachment) {
   target_served.takes_effect();
   ++connection.frames_taken;
-  ++message_counts_.received;
+  ++frames_read_;
   connection.may_send.limit = load_as<FrameHeader>(frame.data()).credit_limit;
+  std::optional<std::uint32_t> spent_on;
   Frame::for_each_packet(frame, [&](const Header &header, const std::byte *payload) {
-    take_packet(connection, header, payload, attachment);
+    if (take_packet(connection, header, payload, attachment))
+      spent_on = header.carrier;
   });
-  if (const std::optional<std::uint32_t> mailbox = std::exchange(spent_on_, std::nullopt))
-    top_up(connection, *mailbox);
-  if (connection.backlog != nullptr && connection.state == Connection::State::Open) [[unlikely]]
-    resume(connection);
+  if (spent_on && !rendezvous_.stores_too_much())
+    creditor_.top_up(connection, *spent_on, *recipient_);
+  if (connection.backlog != nullptr) [[unlikely]]
+    outbox_.resume(connection);
 }
 
-void Channel::take_packet(Connection &connection, const Header &header, const std::byte *payload,
+// True for a message that has spent credit, or has lacked it.
+bool Channel::take_packet(Connection &connection, const Header &header, const std::byte *payload,
                           ByteSpan attachment) {
   switch (header.kind) {
-  case PacketKind::Eager:
-    credit_.note_arrival(connection.may_receive,
-                         header.size - (header.sequenced != 0 ? sizeof(SequencePrefix) : 0));
-    spent_on_ = header.carrier;
-    break;
-  case PacketKind::Rts:
-    return take_rts(connection, header, payload, attachment);
-  case PacketKind::Cts:
-    return send_buffer(connection, load_as<Cts>(payload));
-  case PacketKind::Cancelled:
-    return take_cancellation(load_as<Rts>(payload));
-  case PacketKind::Credit:
-    return take_note(connection, load_as<Note>(payload));
-  default:
-    break;
+  case PacketKind::Rts: {
+    const auto rts = load_as<Rts>(payload + prefix_size(header));
+    if (rts.data != nullptr)
+      credit_.note_arrival(connection.may_receive, rts.size);
+    else if (rts.is_held_back)
+      credit_.widen(connection.may_receive, credit_cost(rts.size));
+    rendezvous_.take_rts(connection, header, payload, attachment, *recipient_);
+    return rts.data != nullptr || rts.is_held_back;
   }
-  recipient_->deliver(header.carrier, header, payload);
-}
-
-void Channel::send_note(Connection &connection, Note note) {
-  send_own(connection, PacketKind::Credit, note);
+  case PacketKind::Cts:
+    rendezvous_.take_cts(connection, payload);
+    return false;
+  case PacketKind::Credit:
+    take_note(connection, load_as<Note>(payload));
+    return false;
+  default:
+    if (header.kind == PacketKind::Eager)
+      credit_.note_arrival(connection.may_receive, header.size - prefix_size(header));
+    recipient_->deliver(header.carrier, header, payload);
+    return header.kind == PacketKind::Eager;
+  }
 }
 
 void Channel::take_note(Connection &connection, const Note &note) {
@@ -253,36 +137,33 @@ void Channel::take_note(Connection &connection, const Note &note) {
   case Note::Kind::Update:
     return;
   case Note::Kind::Request:
-    credit_requests_.push_back({&connection, note});
-    return answer_credit_requests();
-  case Note::Kind::Congested:
-    return take_congestion(connection, note);
-  case Note::Kind::Recall:
-    // A backlog is about to spend it.
-    return send_note(
-        connection, {Note::Kind::Return, 0,
-                     connection.backlog == nullptr ? connection.may_send.give_up(note.amount) : 0});
+    creditor_.take_request(connection, note);
+    return creditor_.answer_requests(*recipient_);
   case Note::Kind::Return:
     return credit_.take_back(connection.may_receive, note.amount);
+  case Note::Kind::Congested:
+  case Note::Kind::Recall:
+    return outbox_.take_note(connection, note);
   case Note::Kind::Fence:
-    return send_note(connection, {Note::Kind::FencePassed, note.subject, 0});
   case Note::Kind::FencePassed:
-    return pass_fence({connection.remote.process, static_cast<int>(note.subject)});
+  case Note::Kind::Close:
+    if (Connection *const freed = router_.take_note(connection, note))
+      outbox_.resume(*freed);
   }
 }
 
 void Channel::add_message_counts(MessageCounts &counts) const {
-  counts.sent += message_counts_.sent;
-  counts.received += message_counts_.received;
-  counts.unfinished += pending_ + backlogs_ + std::ssize(open_connections_);
+  framer_.add_message_counts(counts);
+  counts.received += frames_read_;
+  for (const auto &[key, connection] : router_.connections())
+    counts.unfinished += connection.is_clear() ? 0 : 1;
 }
 
 void Channel::close() {
-  watch_.store(Watch::Closed);
-  memories_.clear();
-  transport_.reset();
-  recent_ = nullptr;
-  connections_.clear();
+  watch.stop();
+  memory_.clear();
+  framer_.close();
+  router_.clear();
 }
 
 } // namespace weft::net

@@ -12,7 +12,7 @@ namespace weft::net {
 
 ChannelTable::ChannelTable(Backend &backend, ControlPlane &control, ChannelMap map)
     : backend_(backend), control_(control), map_(map), entries_(map.count),
-      budget_(backend.limits.direct_connections) {
+      budget_(backend.limits) {
   listen_for({ControlKind::Contact});
   if (control.descriptor() < 0)
     return;
@@ -61,15 +61,15 @@ void ChannelTable::change_events(int operation, int descriptor, std::uint32_t ev
     fatal("cannot watch the network for events: %s; check `ulimit -n`", strerror(errno));
 }
 
-void ChannelTable::watch_descriptor(Channel &channel, int descriptor) {
-  const bool is_registered = std::exchange(entries_[channel.index()].load()->is_registered, true);
+void ChannelTable::watch_descriptor(int channel, int descriptor) {
+  const bool is_registered = std::exchange(entries_[channel].load()->is_registered, true);
   change_events(is_registered ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, descriptor, EPOLLIN | EPOLLONESHOT,
-                &channel);
+                &at(channel));
 }
 
-void ChannelTable::watch_by_clock(Channel &channel, int descriptor) {
+void ChannelTable::watch_by_clock(int channel, int descriptor) {
   // Removed altogether, since the kernel would visit it for each frame.
-  if (descriptor >= 0 && std::exchange(entries_[channel.index()].load()->is_registered, false))
+  if (descriptor >= 0 && std::exchange(entries_[channel].load()->is_registered, false))
     change_events(EPOLL_CTL_DEL, descriptor, 0, nullptr);
   shm::wake_progress_thread();
 }
@@ -91,12 +91,12 @@ bool ChannelTable::serve_events() {
       worked |= serve_control();
       continue;
     }
-    channel->note_event();
+    channel->watch.note_event();
     if (const ObjectSection section{channel->lock, std::try_to_lock}) {
       worked |= channel->poll_for_others();
       channel->arm_for_others();
     }
-    if (channel->needs_clock())
+    if (channel->watch.needs_clock())
       shm::wake_progress_thread();
   }
   return worked;
@@ -105,7 +105,7 @@ bool ChannelTable::serve_events() {
 // It takes time, not just two looks: the stand-in may be keeping the rank from its core.
 bool ChannelTable::Entry::is_neglected() {
   constexpr Nanoseconds grace = 300 * microsecond;
-  const std::uint32_t polls = channel.polls_by_ranks();
+  const std::uint32_t polls = channel.watch.polls_by_ranks();
   if (polls_at_last_look.load(std::memory_order_relaxed) == polls)
     return now() - unpolled_since.load(std::memory_order_relaxed) > grace;
   unpolled_since.store(now(), std::memory_order_relaxed);
@@ -124,10 +124,15 @@ bool ChannelTable::poll_neglected() {
   worked |= events_ >= 0 && serve_events();
   for_each_entry([&](Entry &entry) {
     Channel &channel = entry.channel;
-    if (channel.needs_clock() && entry.is_neglected())
+    if (channel.watch.needs_clock() && entry.is_neglected())
       if (const ObjectSection section{channel.lock, std::try_to_lock})
         worked |= channel.poll_for_others();
   });
+  if (budget_.begin_search(time)) [[unlikely]]
+    for_each([](Channel &channel) {
+      if (const ObjectSection section{channel.lock, std::try_to_lock})
+        channel.close_idle_connections();
+    });
   if (worked)
     next_look_.store(time, std::memory_order_relaxed);
   return worked;
@@ -139,11 +144,11 @@ bool ChannelTable::arm_neglected() {
   bool needs_clock = control_.needs_poll();
   for_each_entry([&](Entry &entry) {
     Channel &channel = entry.channel;
-    const std::uint32_t polls = channel.polls_by_ranks();
-    if (std::exchange(entry.polls_at_last_arming, polls) == polls && channel.needs_clock())
+    const std::uint32_t polls = channel.watch.polls_by_ranks();
+    if (std::exchange(entry.polls_at_last_arming, polls) == polls && channel.watch.needs_clock())
       if (const ObjectSection section{channel.lock, std::try_to_lock})
         channel.arm_for_others();
-    needs_clock |= channel.needs_clock();
+    needs_clock |= channel.watch.needs_clock();
   });
   return needs_clock;
 }

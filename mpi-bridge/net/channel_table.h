@@ -71,8 +71,8 @@ private:
   Backend &backend() override { return backend_; }
   void send_contact(int process, const Contact &contact, ByteSpan address) override;
   ConnectionBudget &budget() override { return budget_; }
-  void watch_descriptor(Channel &channel, int descriptor) override;
-  void watch_by_clock(Channel &channel, int descriptor) override;
+  void watch_descriptor(int channel, int descriptor) override;
+  void watch_by_clock(int channel, int descriptor) override;
 
   Backend &backend_;
   ControlPlane &control_;

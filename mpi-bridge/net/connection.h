@@ -11,11 +11,14 @@
 
 namespace weft::net {
 
-class Channel;
-struct Connection;
+class Framer;
 
 // Opens the payload of a packet whose header says `sequenced`.
 using SequencePrefix = std::array<std::byte, 16>;
+
+inline std::size_t prefix_size(const Header &header) {
+  return header.sequenced != 0 ? sizeof(SequencePrefix) : 0;
+}
 
 // A message or another packet for a rank of another process.
 struct Outgoing {
@@ -29,14 +32,15 @@ struct Outgoing {
 // What could not leave yet, for want of a connection or of credit. A message stays in its buffer.
 struct Deferred : Outgoing {
   Counters *counters = nullptr;
-  std::vector<std::byte> own_payload; // of a packet that is no message
+  std::optional<std::vector<std::byte>> own_payload; // of a packet that is no message
 };
 
 // A frame from its first packet until the transport has sent it.
 struct SendFrame final : Completion {
   void complete() override;
+  void add_sender(Transfer &sender) { sender.next_in_frame = std::exchange(senders, &sender); }
 
-  Channel *channel = nullptr;
+  Framer *framer = nullptr;
   Transfer *senders = nullptr; // done when the frame is
   Frame frame;
 };
@@ -51,16 +55,29 @@ struct Connection {
     Contacting,
     Open,
     Fencing, // open, but this side's messages wait for those that took the trunk
+    Closing, // this side has asked, and its messages wait for the answer
   };
+
+  // Whether a packet can leave at once.
+  bool is_clear() const { return state == State::Open && backlog == nullptr; }
+  Deferred &defer(const Outgoing &outgoing) {
+    if (backlog == nullptr)
+      backlog = std::make_unique<std::deque<Deferred>>();
+    return backlog->emplace_back(Deferred{outgoing, current_counters, {}});
+  }
 
   ChannelId remote{};
   State state = State::Contacting;
   // Whether this side's messages for the remote channel's ranks take it, and not the trunk.
   bool is_route = false;
-  bool has_detours = false; // of a trunk: it has carried packets for other channels
-  bool is_listed_as_open = false;
+  bool has_detours = false;  // of a trunk: it has carried packets for other channels
+  bool is_gathering = false; // its open frame waits for more packets
   std::uint32_t frames_sent = 0;
   std::uint32_t frames_taken = 0;
+  std::uint32_t frames_at_last_search = UINT32_MAX; // of both, for idle connections
+  // It must stay open for these: RTSs and requests for credit that have arrived and are not yet
+  // dealt with, and this side's request to connect.
+  std::uint32_t open_answers = 0;
   std::uint32_t number = 0;        // among the connections of this channel
   std::uint32_t remote_number = 0; // among those of the remote channel
   ConnectionHandle handle = nullptr;
@@ -74,7 +91,7 @@ struct Connection {
 
 // Goes through the control plane, followed by the address of its sender's transport.
 struct Contact {
-  enum class Kind : std::uint8_t { Request, Accept, Refuse };
+  enum class Kind : std::uint8_t { Request, Accept, Refuse, Closed, KeptOpen };
 
   Kind kind;
   std::int32_t from_channel;

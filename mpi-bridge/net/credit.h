@@ -22,7 +22,11 @@ struct SendCredit {
   std::uint64_t limit = 0;
   std::uint64_t requested = 0;
 
-  bool covers(std::size_t size) const { return spent + credit_cost(size) <= limit; }
+  bool try_spend(std::size_t message_size) {
+    const bool is_covered = spent + credit_cost(message_size) <= limit;
+    spent += is_covered ? credit_cost(message_size) : 0;
+    return is_covered;
+  }
   bool is_awaited() const { return requested > limit; }
 
   // Spends all but `kept` on nothing, and returns how much that was.
@@ -58,7 +62,7 @@ public:
     ++senders_;
     refill(credit);
   }
-  // For a sender whose connection never came about.
+  // For a sender whose connection has ended, or never came about.
   void dismiss(const ReceiveCredit &credit) {
     --senders_;
     outstanding_ -= credit.held();

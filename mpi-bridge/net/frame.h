@@ -17,6 +17,23 @@ struct FrameHeader {
   std::uint64_t credit_limit; // see credit.h
 };
 
+// The payload of a packet of the kind Credit, which is for the channel itself.
+struct Note {
+  enum class Kind : std::uint8_t {
+    Update,      // its frame brings more credit
+    Request,     // for the credit limit `amount`, to send to the mailbox `subject`
+    Congested,   // refuses that request
+    Recall,      // of all credit but `amount`
+    Return,      // of `amount`
+    Fence,       // behind the last detour to the channel `subject`
+    FencePassed, // answers it
+    Close,       // asks to close the connection, of which `subject` frames have been read
+  };
+  Kind kind;
+  std::uint32_t subject;
+  std::uint64_t amount;
+};
+
 class Frame {
 public:
   static constexpr std::size_t capacity = sizeof(FrameHeader) + sizeof(Header) + payload_limit;
@@ -25,6 +42,7 @@ public:
     return sizeof(Header) + round_up(payload, alignof(Header));
   }
 
+  std::size_t size() const { return size_; }
   void clear() { size_ = sizeof(FrameHeader); }
   bool has_room_for(std::size_t payload) const { return size_ + space_for(payload) <= capacity; }
 

@@ -71,6 +71,21 @@ net::ChannelMap map_channels(NetworkKind kind, const Wishes &wishes) {
   return net::ChannelMap::of(std::min(wanted, limits.channels), wishes.team_size, is_asked_for);
 }
 
+// An endpoint of verbs;ofi_rxm pins two pools of 1,024 buffers, whose size libfabric reads once for
+// the process. The second setting would else follow the first, and messages of the MPI library that
+// now leave at once would wait for their receive.
+std::vector<std::unique_ptr<TemporaryVariable>> shrink_rxm_buffers() {
+  constexpr std::array<std::pair<const char *, const char *>, 2> defaults{
+      {{"FI_OFI_RXM_BUFFER_SIZE", "7168"}, {"FI_OFI_RXM_SAR_LIMIT", "131072"}}};
+  std::vector<std::unique_ptr<TemporaryVariable>> variables;
+  for (const auto &[name, value] : defaults) {
+    if (std::getenv(name) != nullptr)
+      break;
+    variables.push_back(std::make_unique<TemporaryVariable>(name, value));
+  }
+  return variables;
+}
+
 net::MessageCounts local_message_counts() {
   net::MessageCounts counts = channel_message_counts();
   network.control->add_message_counts(counts);
@@ -80,7 +95,10 @@ net::MessageCounts local_message_counts() {
 } // namespace
 
 NetworkStart::NetworkStart()
-    : kind_(net::choose_backend().kind), streams_(kind_ == NetworkKind::Streams) {}
+    : kind_(net::choose_backend().kind), streams_(kind_ == NetworkKind::Streams) {
+  if (kind_ == NetworkKind::Ofi)
+    rxm_settings_ = shrink_rxm_buffers();
+}
 
 void NetworkStart::open() {
   if (process.size == 1)

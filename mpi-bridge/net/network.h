@@ -16,6 +16,7 @@ public:
 private:
   std::unique_ptr<TemporaryVariable> monitor_ = keep_memory_hooks_apart();
   NetworkKind kind_;
+  std::vector<std::unique_ptr<TemporaryVariable>> rxm_settings_;
   net::StreamReservation streams_;
 };
 

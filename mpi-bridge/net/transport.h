@@ -5,10 +5,12 @@
 // network ends the job, through fail_connection().
 #pragma once
 
+#include "base/clock.h"
 #include "base/compiler.h"
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +25,11 @@ inline constexpr std::size_t longest_attachment = 64 << 10;
 struct ChannelId {
   std::int32_t process;
   std::int32_t channel;
+
+  std::uint64_t key() const {
+    return static_cast<std::uint64_t>(process) << 32 | static_cast<std::uint32_t>(channel);
+  }
+  bool operator==(const ChannelId &) const = default;
 };
 
 // A back end's own name for a remote channel that it has connected to.
@@ -72,13 +79,16 @@ public:
 
   // What a remote channel needs in order to connect.
   virtual ByteSpan address() = 0;
-  // Both sides call it, once for each pair.
+  // Both sides call it, once for each pair until they disconnect.
   virtual ConnectionHandle connect(ChannelId remote, ByteSpan address) = 0;
+  // Both sides call it, outside poll(), once all that they have sent has arrived.
+  virtual void disconnect(ConnectionHandle /*connection*/) {}
 
   // These, and move_bytes(), return true if they have finished at once. `done` is then not called.
   virtual bool send_frame(ConnectionHandle to, ByteSpan frame, ByteSpan attachment,
                           Completion &done) = 0;
-  // The receive starts first, unless Limits::has_rendezvous. Both sides name the same size.
+  // The receive starts first, unless Limits::has_rendezvous. Both sides name the same size,
+  // but for a receive of one byte, which drops a longer buffer.
   virtual bool send_buffer(ConnectionHandle to, std::uint64_t tag, ByteSpan bytes,
                            Completion &done) = 0;
   virtual bool receive_buffer(ConnectionHandle from, std::uint64_t tag, std::span<std::byte> bytes,
@@ -119,10 +129,14 @@ public:
     std::size_t attachment = 0; // 0 or longest_attachment
     // A long buffer waits at its sender until it is received, by a handshake of the transport's.
     bool has_rendezvous = false;
+    // The transport cuts a longer buffer into pieces, which it sends one after the other.
+    std::size_t longest_piece = std::size_t{1} << 30;
     // The network card puts and gets on its own.
     bool has_rdma = false;
     // Connections between channels of different numbers, in one process.
     int direct_connections = 4096;
+    // After which one may be closed to make room. None if that would free nothing.
+    std::optional<Nanoseconds> idle_time = second;
   };
 
   virtual ~Backend() = default;

@@ -17,7 +17,7 @@ bool run_tasks_of(const Endpoint &endpoint, const std::atomic<bool> *done) {
 }
 
 Sleep prepare_channel_for_sleep(Channel &channel) {
-  if (channel.is_transferring())
+  if (channel.watch.is_transferring())
     return Sleep::Reluctantly;
   return channel.arm() ? Sleep::UntilRung : Sleep::Briefly;
 }

@@ -6,7 +6,7 @@ ReachedTargets::~ReachedTargets() {
   const ObjectSection section(channel_.lock);
   for (const auto &[rank, memory] : memories_)
     if (memory != nullptr)
-      channel_.release(*memory);
+      channel_.memory().release(*memory);
 }
 
 void ReachedTargets::add(int rank, const net::MemoryKey *key) {
@@ -14,20 +14,20 @@ void ReachedTargets::add(int rank, const net::MemoryKey *key) {
   if (has_asked(rank))
     return;
   const ObjectSection section(channel_.lock);
-  memories_.emplace(rank, key != nullptr ? &channel_.reach(process_, *key) : nullptr);
+  memories_.emplace(rank, key != nullptr ? &channel_.memory().reach(process_, *key) : nullptr);
 }
 
 void ReachedTargets::start(net::Direction direction, int rank, std::size_t offset,
                            Transfer &local) {
   const ObjectSection section(channel_.lock);
-  channel_.move_bytes(direction, process_, *memories_.at(rank), offset, local);
+  channel_.memory().move_bytes(direction, process_, *memories_.at(rank), offset, local);
 }
 
 Registrations::~Registrations() {
   for (const auto &[channel, registration] : by_channel_)
     if (registration.memory != nullptr) {
       const ObjectSection section(channel->lock);
-      channel->release(*registration.memory);
+      channel->memory().release(*registration.memory);
     }
 }
 
@@ -38,7 +38,7 @@ const net::MemoryKey *Registrations::key_on(Channel &channel, std::span<std::byt
   const auto [found, is_new] = by_channel_.try_emplace(&channel);
   Registration &registration = found->second;
   if (is_new)
-    registration.memory = channel.expose(memory, registration.key);
+    registration.memory = channel.memory().expose(memory, registration.key);
   return registration.memory != nullptr ? &registration.key : nullptr;
 }
 

@@ -3,10 +3,13 @@
 // The sanitizers have their own operator new.
 // UNSUPPORTED: sanitize-thread, sanitize-address
 // RUN: %weftxx -O1 %s -o %t
-// Only the network needs a packed copy of what it sends. Over UCX and
-// libfabric, even dropping a long message takes room, so the job ends.
-// RUN: not env MPIR_CVAR_NOLOCAL=1 %in_layouts 2x1 %t 2>&1 | FileCheck %s
-// CHECK: cannot take in a message: out of memory
+// Only the network needs a packed copy of what it sends. With an odd seed, as
+// over RDMA, the library has a long message before its receive is known.
+// RUN: env MPIR_CVAR_NOLOCAL=1 %in_layouts 2x1 %t
+// RUN: env WEFT_NETWORK=simulated:1 UCX_RNDV_THRESH=64K MPIR_CVAR_NOLOCAL=1 \
+// RUN:   %in_layouts 2x1 %t
+// RUN: env WEFT_NETWORK=simulated:1 MPIR_CVAR_CH4_NETMOD=ofi \
+// RUN:   MPIR_CVAR_NOLOCAL=1 %in_layouts 2x1 %t
 // RUN: env WEFT_NETWORK=streams MPIR_CVAR_NOLOCAL=1 %in_layouts 2x1 %t
 
 #include "scenarios.h"
@@ -26,6 +29,7 @@ void operator delete(void *memory, std::size_t) noexcept { free(memory); }
 
 template <class Call> static void fails_everywhere(Place me, Call call) {
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  MPI_Barrier(WORLD); // which opens the channel
   refuses = me.rank == 0;
   const int code = call();
   refuses = false;

@@ -59,8 +59,9 @@ public:
         receive(process, thread);
       else if (action < 7)
         process.channels[thread].poll(nullptr);
-      else
-        process.take_contacts();
+      else if (!process.take_contacts())
+        for (int searches = draw(3); searches != 0; --searches)
+          process.channels[thread].close_idle_connections();
     }
     for (bool worked = true; worked;) {
       worked = fabric_.poll();
@@ -234,6 +235,8 @@ void credit_follows_the_senders() {
       Done message(bytes);
       sender.send(0, {0, 0}, tag, message);
       fabric.settle();
+      if (tag % 400 == 0)
+        usleep(6000); // so that a search for idle senders is due
     }
   }
   receiver.ranks[0].drops_packets = false;
@@ -278,6 +281,37 @@ void busy_channels_get_direct_connections() {
     if (packet.header.envelope.source == threads - 1)
       EXPECT(packet.header.envelope.tag == expected++);
   EXPECT(expected == 42);
+}
+
+// Each group of pairs is busy for a while, and is a third of the budget.
+void idle_connections_make_room() {
+  constexpr int threads = 128, group = 10;
+  Fabric fabric;
+  SimulatedProcess first(fabric, 0, threads), second(fabric, 1, threads);
+  for (SimulatedProcess::Rank &rank : second.ranks)
+    rank.drops_packets = true;
+  std::deque<Done> sends;
+  const auto send_to_group = [&](int start) {
+    for (int thread = 0; thread < threads; ++thread)
+      for (int offset = start; offset < start + group; ++offset)
+        first.send(thread, {1, (thread + offset) % threads}, 0,
+                   sends.emplace_back(), PacketKind::Eager, false);
+    fabric.settle();
+  };
+  Nanoseconds time = 0;
+  for (int start = 1; start < 6 * group; start += group) {
+    for (int round = 0; round < 80; ++round) {
+      send_to_group(start);
+      first.close_idle_connections(time += weft::second / 4);
+    }
+    fabric.settle();
+    const std::int64_t before = frames_of(second.channels[start + 5]);
+    first.send(5, {1, start + 5}, 0, sends.emplace_back());
+    fabric.settle();
+    EXPECT(frames_of(second.channels[start + 5]) > before);
+  }
+  EXPECT(std::ranges::all_of(sends, &Done::is_done));
+  expect_silence(fabric);
 }
 
 // The receiver has the bytes before the sender has heard from it.
@@ -398,10 +432,12 @@ int main(int argc, char **argv) {
   }
   for (std::uint32_t seed = 1; seed <= 40; ++seed)
     RandomJob(seed).run();
+  EXPECT(MemoryTransport::disconnects > 40);
   burst_stays_eager();
   credit_is_bounded_for_the_receiver();
   credit_follows_the_senders();
   busy_channels_get_direct_connections();
+  idle_connections_make_room();
   long_message_takes_one_handshake();
   arming_misses_no_frame();
   pending_sends_take_turns();

@@ -17,6 +17,7 @@
 #include <rdma/fi_cm.h>
 #include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
+#include <unordered_map>
 
 namespace weft::net {
 namespace {
@@ -30,9 +31,9 @@ template <class Object, class Open> OfiObject<Object> open_object(const char *ac
 
 class OfiTransport final : public Transport {
 public:
-  OfiTransport(const OfiFabric &fabric, std::size_t attachment_limit, FrameSink &sink)
+  OfiTransport(const OfiFabric &fabric, const Backend::Limits &limits, FrameSink &sink)
       : fabric_(fabric), sink_(sink), inject_size_(fabric.info().tx_attr->inject_size),
-        longest_piece_(fabric.info().ep_attr->max_msg_size) {
+        longest_piece_(limits.longest_piece) {
     make_room_for_descriptors();
     domain_ = open_object<fid_domain>("open a domain", [&](fid_domain **domain) {
       return fi_domain(fabric.handle(), &fabric.info(), domain, nullptr);
@@ -50,7 +51,7 @@ public:
     check_ofi(fi_enable(endpoint_.get()), "enable an endpoint");
     check_ofi(fi_getname(&endpoint_->fid, name_.data(), &name_size_), "name an endpoint");
 
-    const std::size_t room = Frame::capacity + attachment_limit;
+    const std::size_t room = Frame::capacity + limits.attachment;
     frames_ = std::make_unique_for_overwrite<std::byte[]>(posted_frames * room);
     for (std::size_t index = 0; index < posted_frames; ++index)
       start(anyone_, {.kind = Kind::ReceiveFrame, .parts = {{{&frames_[index * room], room}}}});
@@ -63,10 +64,17 @@ public:
       make_room_for_descriptors();
     Name aligned{};
     std::ranges::copy(address, aligned.begin());
-    Destination &destination = destinations_.emplace_back();
+    Destination &destination = destinations_[remote.key()];
     if (fi_av_insert(addresses_.get(), aligned.data(), 1, &destination.address, 0, nullptr) != 1)
       fail_connection(remote.process, "libfabric does not accept its address");
     return &destination;
+  }
+
+  void disconnect(ConnectionHandle connection) override {
+    const auto found = std::ranges::find(destinations_, connection,
+                                         [](auto &each) -> void * { return &each.second; });
+    check_ofi(fi_av_remove(addresses_.get(), &found->second.address, 1, 0), "forget an address");
+    destinations_.erase(found);
   }
 
   bool send_frame(ConnectionHandle to, ByteSpan frame, ByteSpan attachment,
@@ -137,12 +145,12 @@ public:
     std::array<fi_cq_msg_entry, 2 * posted_frames> entries;
     const ssize_t found = fi_cq_read(queue_.get(), entries.data(), entries.size());
     if (found < 0 && found != -FI_EAGAIN) [[unlikely]]
-      fail_operation(found);
+      take_error(found);
     for (ssize_t index = 0; index < found; ++index)
       finish(*static_cast<Operation *>(entries[index].op_context), entries[index].len);
     if (!stalled_.empty()) [[unlikely]]
       std::erase_if(stalled_, [&](Destination *destination) { return retry(*destination); });
-    return found > 0;
+    return found != -FI_EAGAIN;
   }
 
   int descriptor() override { return descriptor_; }
@@ -289,11 +297,13 @@ private:
     }
   }
 
-  [[noreturn]] WEFT_COLD void fail_operation(ssize_t result) {
+  WEFT_COLD void take_error(ssize_t result) {
     fi_cq_err_entry entry{};
     if (result != -FI_EAVAIL || fi_cq_readerr(queue_.get(), &entry, 0) != 1)
       fail(static_cast<int>(-result), nullptr);
-    const auto *operation = static_cast<const Operation *>(entry.op_context);
+    auto *const operation = static_cast<Operation *>(entry.op_context);
+    if (entry.err == FI_ETRUNC && operation != nullptr && operation->kind == Kind::ReceiveBuffer)
+      return finish(*operation, 0);
     fail(entry.err, operation != nullptr ? operation->done : nullptr);
   }
 
@@ -315,7 +325,7 @@ private:
   std::deque<Operation> operations_;
   std::vector<Operation *> spare_;
   Destination anyone_; // for receives
-  std::deque<Destination> destinations_;
+  std::unordered_map<std::uint64_t, Destination> destinations_;
   std::vector<Destination *> stalled_;
   // These close from the last to the first, and before the memory that they may still name.
   OfiObject<fid_domain> domain_;
@@ -331,13 +341,19 @@ public:
     if (fabric_->info().tx_attr->iov_limit >= 2)
       limits.attachment = longest_attachment;
     limits.has_rendezvous = limits.has_rdma = !fabric_->runs_on_sockets();
-    if (fabric_->runs_on_sockets())
+    limits.longest_piece = std::min(limits.longest_piece, fabric_->info().ep_attr->max_msg_size);
+    if (fabric_->runs_on_sockets()) {
+      // One write of a megabyte or more is a quarter slower.
+      limits.longest_piece = std::min<std::size_t>(limits.longest_piece, 512 << 10);
       limits.direct_connections = std::min(limits.direct_connections, descriptor_limit() / 8);
+      // libfabric keeps a socket open when its address is removed.
+      limits.idle_time.reset();
+    }
   }
 
   std::unique_ptr<Transport> open(int /*channel*/, FrameSink &sink) override {
     const std::lock_guard guard(opening_);
-    return std::make_unique<OfiTransport>(*fabric_, limits.attachment, sink);
+    return std::make_unique<OfiTransport>(*fabric_, limits, sink);
   }
   std::unique_ptr<Transport> open_for_control(FrameSink &sink) override { return open(0, sink); }
 

@@ -18,6 +18,8 @@ public:
     return real_->connect(remote, address);
   }
 
+  void disconnect(ConnectionHandle connection) override { real_->disconnect(connection); }
+
   bool send_frame(ConnectionHandle to, ByteSpan frame, ByteSpan attachment,
                   Completion &done) override {
     return delay(done, [=, this, &done] { return real_->send_frame(to, frame, attachment, done); });
@@ -87,8 +89,9 @@ public:
                    std::uint32_t failure_period)
       : real_(std::move(real)), process_(process), seed_(seed), failure_period_(failure_period) {
     limits = real_->limits;
-    // So that small jobs, too, send over trunks and have contacts refused.
+    // So that small jobs, too, send over trunks, have contacts refused and close connections.
     limits.direct_connections = static_cast<int>((seed + process) % 4 * 2);
+    limits.idle_time = 0;
     // UCX and libfabric emulate both over TCP. The other back ends refuse each registration.
     limits.has_rdma = seed % 2 != 0;
     limits.has_rendezvous = seed % 2 != 0 && limits.attachment != 0;

@@ -133,7 +133,8 @@ void StreamReservation::settle_connections(MPI_Comm world) {
   for (int round = 0; round < 4; ++round) {
     MPI_Request barrier = MPI_REQUEST_NULL;
     check_transport(mpich.Ibarrier(world, &barrier));
-    for (int done = 0; done == 0; yield_core()) {
+    Backoff backoff;
+    for (int done = 0; done == 0; backoff.pause()) {
       for (const MPIX_Stream stream : streams)
         check_transport(mpich.X_Stream_progress(stream));
       check_transport(mpich.Test(&barrier, &done, MPI_STATUS_IGNORE));

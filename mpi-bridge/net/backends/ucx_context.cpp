@@ -61,6 +61,7 @@ public:
     return std::ranges::any_of(names_, [&](const auto &name) { return name.starts_with(start); });
   }
   bool has_rdma() const { return has("rc_") || has("dc_") || has("srd") || has("ugni"); }
+  bool runs_on_sockets() const { return has("tcp") && !has_rdma() && !has("ud_"); }
 
 private:
   std::vector<std::string> names_;
@@ -80,15 +81,16 @@ std::vector<UcxDefault> defaults_for(const TransportList &transports) {
   return {
       // The other workers are on other nodes, and each worker would take segments of shared memory.
       {true, {"TLS"}, "^sm"},
-      {true, {"RNDV_THRESH"}, "64K"},
+      // Over TCP, UCX's handshake takes four messages, so Weft's stands alone. A buffer then goes
+      // in
+      // pieces, which UCX would copy before it sends them.
+      {true, {"RNDV_THRESH"}, transports.runs_on_sockets() ? "inf" : "64K"},
+      {transports.runs_on_sockets(), {"ZCOPY_THRESH"}, "8K"},
       // With huge pages, each worker's pool would be resident as a whole.
       {true, {"ALLOC_PRIO"}, "md:*,mmap,heap"},
-      // The sender writes straight into the receiver's buffer. Over TCP, UCX's own choice copies
-      // pieces at half that speed.
-      {!transports.has_rdma(), {"RNDV_SCHEME"}, "put_zcopy"},
-      // A frame, and a frame with its attachment, each go in one piece.
+      // A frame goes in one piece, and so do 256 KiB of a buffer.
       {tcp, {"TCP_TX_SEG_SIZE"}, "16K"},
-      {tcp, {"TCP_RX_SEG_SIZE"}, "80K"},
+      {tcp, {"TCP_RX_SEG_SIZE"}, "272K"},
       // Else a connect to a node that is down would hold its thread for minutes.
       {tcp, {"TCP_CONN_NB"}, "y"},
       // UCX's queues are sized for a whole process, and each worker would pin 90 MiB. The pools
@@ -140,7 +142,7 @@ UcxContext start_ucx(std::size_t expected_connections) {
   // EFA's and Aries's transports have no events. Asked for some, UCX would pass over them for TCP.
   const bool has_events = !transports.has("srd") && !transports.has("ugni");
   return {open_context(transports, has_events, expected_connections), has_events,
-          transports.has_rdma()};
+          transports.has_rdma(), transports.runs_on_sockets()};
 }
 
 std::unique_ptr<TemporaryVariable> shrink_idle_library() {

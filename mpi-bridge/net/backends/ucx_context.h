@@ -9,6 +9,7 @@ struct UcxContext {
   ucp_context_h handle;
   bool has_events;
   bool has_rdma;
+  bool runs_on_sockets;
 };
 
 // What the user or the site has set, in the environment or in a ucx.conf, stands.

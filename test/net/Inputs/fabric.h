@@ -7,9 +7,11 @@
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "net/backends/simulated.cpp"
 #include "net/channel.cpp"
-#include "net/contact.cpp"
-#include "net/eager.cpp"
+#include "net/creditor.cpp"
+#include "net/framer.cpp"
+#include "net/outbox.cpp"
 #include "net/rendezvous.cpp"
+#include "net/router.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 
 #include <stdexcept>
@@ -42,6 +44,7 @@ public:
   ConnectionHandle connect(ChannelId remote, ByteSpan /*address*/) override {
     return std::bit_cast<ConnectionHandle>(remote);
   }
+  void disconnect(ConnectionHandle /*connection*/) override { ++disconnects; }
   bool send_frame(ConnectionHandle to, ByteSpan frame, ByteSpan attachment,
                   Completion & /*done*/) override {
     // A process that has left is still asked to return its credit.
@@ -81,6 +84,7 @@ public:
   }
 
   static inline std::size_t most_posted = 0;
+  static inline std::size_t disconnects = 0;
 
 private:
   struct Offer {
@@ -99,8 +103,9 @@ private:
       return;
     const Offer offer = offered_.extract(tag).mapped();
     const auto [into, done] = posted_.extract(tag).mapped();
-    EXPECT(into.size() == offer.bytes.size());
-    std::ranges::copy(offer.bytes, into.begin());
+    EXPECT(into.size() == offer.bytes.size() || into.size() == 1);
+    if (into.size() == offer.bytes.size())
+      std::ranges::copy(offer.bytes, into.begin());
     filled_.push_back(done);
     offer.sender->filled_.push_back(offer.done);
   }
@@ -185,8 +190,7 @@ public:
     if (fabric.seed != 0)
       backend_ = simulate_bad_network(std::move(backend_), number, fabric.seed,
                                       fabric.failure_period);
-    budget_ =
-        std::make_unique<ConnectionBudget>(backend_->limits.direct_connections);
+    budget_ = std::make_unique<ConnectionBudget>(backend_->limits);
     for (int index = 0; index < threads; ++index)
       channels.emplace_back(static_cast<ChannelOwner &>(*this), number, index);
     fabric.processes[number] = this;
@@ -214,6 +218,13 @@ public:
 
   Channel &channel_of(const Rts &rts) {
     return channels[Channel::arrival_channel(rts)];
+  }
+
+  // As the channel table does, if the budget calls for it.
+  void close_idle_connections(Nanoseconds time) {
+    if (budget_->begin_search(time))
+      for (Channel &channel : channels)
+        channel.close_idle_connections();
   }
 
   bool take_contacts() {
@@ -246,8 +257,8 @@ private:
     fabric_.processes.at(process)->contacts_.emplace_back(number, contact);
   }
   ConnectionBudget &budget() override { return *budget_; }
-  void watch_descriptor(Channel & /*channel*/, int /*descriptor*/) override {}
-  void watch_by_clock(Channel & /*channel*/, int /*descriptor*/) override {}
+  void watch_descriptor(int /*channel*/, int /*descriptor*/) override {}
+  void watch_by_clock(int /*channel*/, int /*descriptor*/) override {}
 
   Fabric &fabric_;
   std::unique_ptr<Backend> backend_;

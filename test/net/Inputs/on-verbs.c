@@ -34,7 +34,7 @@ static void further_channels_pin_little(Place me) {
   if (me.rank == 0) {
     const double each = (pinned_mebibytes() - with_first) / (threads - 1);
     printf("a further channel pins %.1f MiB\n", each);
-    EXPECT(each > 0 && each <= strtod(getenv("MOST_PINNED"), NULL));
+    EXPECT(each > 0 && each <= 16);
   }
   free(values);
 }
@@ -68,6 +68,28 @@ static void heap_is_given_back(Place me) {
     EXPECT(are_ints(in, count, round));
     free(out), free(in);
   }
+}
+
+// The library has the message before its receive is known.
+static void long_message_is_cut_or_cancelled(Place me) {
+  enum { count = 100000 };
+  const int partner = partner_of(me);
+  int *out = make_ints(count, 7), *in = make_ints(count, 0), is_cancelled;
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  for (int room = 0; room < count; room += count / 2) {
+    EXPECT_ERROR(MPI_Sendrecv(out, count, MPI_INT, partner, 0, in, room,
+                              MPI_INT, partner, 0, WORLD, NO_STATUS),
+                 MPI_ERR_TRUNCATE);
+    EXPECT(are_ints(in, room, 7) && in[room] == room);
+  }
+  MPI_Request request;
+  MPI_Status status;
+  MPI_Isend(out, count, MPI_INT, partner, 1, WORLD, &request);
+  MPI_Cancel(&request);
+  MPI_Wait(&request, &status);
+  MPI_Test_cancelled(&status, &is_cancelled);
+  EXPECT(is_cancelled);
+  free(out), free(in);
 }
 
 static void target_may_be_stopped(Place me) {
@@ -129,4 +151,5 @@ static void sleeping_target_answers(Place me) {
 }
 
 SCENARIOS(further_channels_pin_little, registrations_do_not_go_stale,
-          heap_is_given_back, target_may_be_stopped, sleeping_target_answers)
+          heap_is_given_back, long_message_is_cut_or_cancelled,
+          target_may_be_stopped, sleeping_target_answers)
