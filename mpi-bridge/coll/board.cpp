@@ -14,8 +14,13 @@ Board::~Board() {
     shm::own_heap().release_when_unused(own_block_, block_size_, top_->users);
 }
 
+std::size_t Board::count_of_posts() const {
+  const int copies = (at_.hierarchy.size() + readers_of_copy - 1) / readers_of_copy;
+  return copies == 1 ? 1 : 2 * copies;
+}
+
 std::size_t Board::bytes_before_slots() const {
-  return sizeof(Top) + at_.hierarchy.size() * sizeof(Junction);
+  return sizeof(Top) + at_.hierarchy.size() * sizeof(Junction) + count_of_posts() * sizeof(Posts);
 }
 
 // In few sizes, since the heap reuses a block only for the same size.
@@ -61,10 +66,18 @@ void Board::use_memory(std::byte *memory) {
        tree = hierarchy.half(tree, at_.me >= tree.middle))
     path_.insert(path_.begin(), tree);
   junctions_ = reinterpret_cast<Junction *>(memory + sizeof(Top));
+  use_posts({reinterpret_cast<Posts *>(junctions_ + hierarchy.size()), count_of_posts()},
+            at_.me / readers_of_copy);
   slots_[0] = memory + bytes_before_slots();
   slots_[1] = slots_[0] + hierarchy.size() * slot_size();
   top_ = reinterpret_cast<Top *>(memory);
   wakes_surely_ = top_->wakes_surely;
+}
+
+void Board::use_posts(std::span<Posts> all, int copy) {
+  const int apart = all.size() > 1 ? 1 : 0;
+  watched_ = {&all[2 * copy], &all[2 * copy + apart]};
+  posted_ = all.subspan(half_ * apart);
 }
 
 // False if another rank climbs on in this one's place. A subtree's part ends up in `word`, or in

@@ -4,7 +4,8 @@
 // to wait, and the second combines both parts and climbs. So a rank waits once in a round, and
 // whoever runs does the work of those that do not. The top has no junction: each half posts its
 // part there, and every rank combines the two. For two ranks that is all, and one line changes
-// hands.
+// hands. Readers of one line are served in turn, so with more ranks each half posts several copies,
+// and few ranks watch each.
 //
 // No rank ends a round before all have begun it, so two sets of places, used in turn, are enough.
 // Each rank has its own Board, which one thread at a time may use.
@@ -89,11 +90,16 @@ private:
     std::size_t items = 0;
   };
 
-  // The shared memory starts as zeroes. It holds the top, the junctions, and two sets of slots.
+  // The shared memory starts as zeroes. It holds the top, the junctions, the posts, and two sets of
+  // slots.
   struct Post {
     std::uint64_t word;
     Stamp stamp;
   };
+  // By set and by half. Lines are two apart, since processors fetch them in pairs. Where there are
+  // several copies, each half has its own line in each, so that it disturbs the readers only once.
+  struct alignas(2 * cache_line) Posts : std::array<std::array<Post, 2>, 2> {};
+  static constexpr int readers_of_copy = 4;
   // A half's part ends up in the slot of its first rank. If it is short, that lies beside the
   // stamp.
   struct alignas(2 * cache_line) Head {
@@ -101,8 +107,6 @@ private:
     alignas(std::max_align_t) std::array<std::byte, cache_line - alignof(std::max_align_t)> data;
   };
   struct Top {
-    // By set and by half. Lines are two apart, since processors fetch them in pairs.
-    alignas(2 * cache_line) std::array<std::array<Post, 2>, 2> posts;
     alignas(2 * cache_line) std::atomic<std::uint64_t> sleepers; // a bit for each position, mod 64
     std::atomic<std::uint32_t> users;
     bool wakes_surely;
@@ -118,7 +122,7 @@ private:
     return reinterpret_cast<const std::byte *>(&word);
   }
   Head &head(std::uint64_t round, int half) { return top_->heads[round % 2][half]; }
-  Post &post(std::uint64_t round, int half) { return top_->posts[round % 2][half]; }
+  Post &post(std::uint64_t round, int half) { return (*watched_[half])[round % 2][half]; }
   Stamp &stamp(int half, bool is_in_words) {
     return is_in_words ? post(rounds_, half).stamp : head(rounds_, half).stamp;
   }
@@ -139,12 +143,19 @@ private:
     const bool is_last_of_half = path_.empty() || climb(round, word);
     const std::uint64_t expected = stamp_for(round.agenda);
     if (is_last_of_half) {
-      if (round.is_in_words)
-        post(rounds_, half_).word = word;
-      stamp(half_, round.is_in_words).store(expected, std::memory_order_release);
-      count(Counter::shared_lines_written, 1 + round.size / cache_line);
+      if (round.is_in_words) {
+        for (std::size_t at = 0; at < posted_.size(); at += 2) {
+          Post &copy = posted_[at][rounds_ % 2][half_];
+          copy.word = word;
+          copy.stamp.store(expected, std::memory_order_release);
+          count(Counter::shared_lines_written);
+        }
+      } else {
+        head(rounds_, half_).stamp.store(expected, std::memory_order_release);
+        count(Counter::shared_lines_written, 1 + round.size / cache_line);
+      }
     }
-    // The acquires pair with the release above.
+    // The acquires pair with the releases above.
     const auto is_posted = [&](int half) WEFT_INLINE_LAMBDA {
       return stamp(half, round.is_in_words).load(std::memory_order_acquire) == expected;
     };
@@ -156,7 +167,8 @@ private:
     Words words{};
     if (round.is_in_words)
       words = {post(rounds_, 0).word, post(rounds_, 1).word};
-    // At least one of the two that have posted sees both parts without being woken.
+    // At least one of the two that have posted sees both parts without being woken, and wakes the
+    // other. Each looks for sleepers after it has posted its last copy.
     if (is_last_of_half) {
       if (wakes_surely_)
         std::atomic_thread_fence(std::memory_order_seq_cst); // pairs with the one in a sleeper
@@ -171,10 +183,12 @@ private:
 
   bool set_up();
   void use_memory(std::byte *memory);
+  void use_posts(std::span<Posts> all, int copy);
   bool climb(Round &round, std::uint64_t &word);
   bool await_halves(std::uint64_t expected);
   void wake_sleepers();
   [[noreturn]] WEFT_COLD void throw_failure();
+  std::size_t count_of_posts() const;
   std::size_t bytes_before_slots() const;
   std::size_t bytes_in_all() const;
 
@@ -185,8 +199,10 @@ private:
   bool wakes_surely_ = false;
   int half_ = 0;
   int middle_ = 0;
-  std::vector<Subtree> path_;     // the junctions from the rank upward
-  Junction *junctions_ = nullptr; // by the middle of their subtrees
+  std::array<Posts *, 2> watched_{}; // by half
+  std::span<Posts> posted_;          // every second one is of the rank's half
+  std::vector<Subtree> path_;        // the junctions from the rank upward
+  Junction *junctions_ = nullptr;    // by the middle of their subtrees
   std::array<std::byte *, 2> slots_{};
   Comm &comm_;
   const Position &at_;

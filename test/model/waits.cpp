@@ -5,7 +5,7 @@
 // RUN: %{cxx} -std=c++20 -O1 -w -isystem "$relacy" -c %S/Inputs/checker.cpp -o %t.checker.o
 // RUN: %unitxx -O1 -fsanitize=thread -ffunction-sections -fno-access-control -Wno-invalid-offsetof -c %s -o %t.o
 // RUN: %unitxx %t.o %t.checker.o -Wl,--gc-sections,--wrap=syscall -o %t
-// RUN: for model in completion board; do %run %t $model || exit; done
+// RUN: for model in completion board copies; do %run %t $model || exit; done
 
 // Both fail without their fences.
 // RUN: for model in completion board; do not %run %t $model unfenced | grep 'breaks this: every thread ends' || exit; done
@@ -52,6 +52,7 @@ static struct {
   struct {
     Board::Top top;
     std::array<Board::Junction, ranks> junctions;
+    std::array<Board::Posts, 4> posts;
     std::array<std::byte, 2 * cache_line * ranks> slots;
   } board;
 } shared;
@@ -71,8 +72,9 @@ static void bind_reference(void *object, std::size_t offset, const void *to) {
 static std::array<Endpoint *, ranks> endpoints;
 static std::array<Board *, ranks> boards;
 
-// The tree is ((0, 1), 2).
-static void make_ranks() {
+// The tree is ((0, 1), 2). With two copies of the top, rank 1 watches the
+// second, which is posted last.
+static void make_ranks(bool has_copies) {
   static std::array<Address, ranks> addresses;
   auto &hierarchy = blank<coll::Hierarchy>();
   hierarchy.members_.table_ = addresses.data();
@@ -98,6 +100,8 @@ static void make_ranks() {
       board.path_ = {{{0, 2}, 1}};
     board.top_ = &shared.board.top;
     board.junctions_ = shared.board.junctions.data();
+    board.use_posts(std::span(shared.board.posts).first(has_copies ? 4 : 1),
+                    has_copies && rank == 1 ? 1 : 0);
     board.slots_ = {&shared.board.slots[0],
                     &shared.board.slots[cache_line * ranks]};
   }
@@ -142,9 +146,10 @@ int main(int argc, char **argv) {
   // So that every wait goes straight to sleep.
   spin_limit = 0;
   no_yields_until = INT64_MAX;
+  const std::string_view name = argv[1];
   const Model model{argv[1], &shared, sizeof shared,
-                    argv[1] == std::string_view("board") ? board : completion};
-  make_ranks();
+                    name == "completion" ? completion : board};
+  make_ranks(name == "copies");
   return check(model, argc > 2 ? Loads::WithoutFences : Loads::AsWritten) ? 0
                                                                           : 1;
 }
