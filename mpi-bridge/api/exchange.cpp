@@ -11,7 +11,8 @@ class Exchange final : public Operation {
 public:
   // With `replaces`, the two messages have the same buffer.
   Exchange(Comm &comm, const Outgoing &outgoing, const Incoming &incoming, bool replaces)
-      : outgoing_(outgoing), incoming_(incoming), sending_(comm.owner), receiving_(comm.owner) {
+      : senders_(senders_of(comm)), outgoing_(outgoing), incoming_(incoming), sending_(comm.owner),
+        receiving_(comm.owner) {
     if (replaces && !outgoing.is_null() && !incoming.is_null()) {
       copy_ = allocate_bytes(outgoing.buffer.bytes());
       outgoing.buffer.pack(copy_.get());
@@ -31,6 +32,8 @@ public:
   std::string describe() const override {
     return weft::describe(receiving_.is_complete() ? sending_ : receiving_);
   }
+  // Its messages ring for the endpoints that they are at.
+  bool needs_polling() const override { return sending_.owner->messenger.has_thread_endpoints(); }
   bool may_be_abandoned() const override { return true; }
 
   void run_blocking(MPI_Status *status) {
@@ -46,9 +49,11 @@ private:
   // The send first, since only it can fail to start.
   void start_both(bool is_awaited) {
     start_sending(sending_, outgoing_.route, outgoing_.buffer, SendMode::Standard, false);
-    start_receiving(receiving_, incoming_.pattern, incoming_.buffer, is_awaited);
+    start_receiving(
+        receiving_, incoming_.pattern, incoming_.buffer, [&] { return senders_; }, is_awaited);
   }
 
+  AddressBook senders_; // valid until it has started
   Outgoing outgoing_;
   Incoming incoming_;
   Bytes copy_;
@@ -71,8 +76,7 @@ void Sendrecv(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, i
   const Outgoing outgoing(sendbuf, sendcount, sendtype, dest, sendtag, comm);
   const Incoming incoming(recvbuf, recvcount, recvtype, source, recvtag, comm);
   check_status(status);
-  if (!outgoing.is_null() && !incoming.is_null() &&
-      try_send_in_slot(outgoing.route, outgoing.buffer))
+  if (!outgoing.is_null() && !incoming.is_null() && try_send_alone(comm, outgoing))
     receive_blocking(comm, incoming, status);
   else
     Exchange(comm, outgoing, incoming, false).run_blocking(status);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "comm/comm.h"
+#include "p2p/flow_sections.h"
 #include "p2p/receive.h"
-#include "p2p/send.h"
 
 namespace weft::api {
 
@@ -68,20 +68,35 @@ inline void complete_as_null(Request &request, Request::Kind kind) {
   request.cancelled = false;
 }
 
+WEFT_INLINE AddressBook senders_of(const Comm &comm) {
+  return [&comm](int source) { return comm.peers[source]; };
+}
+
+template <class Use> WEFT_INLINE auto at_matcher(Comm &comm, const Envelope &pattern, Use use) {
+  return at_matcher(comm.owner, pattern, [&] { return senders_of(comm); }, use);
+}
+
+// These two move the request to the endpoint that it belongs to.
 WEFT_INLINE void start_sending(Request &request, const Route &route, const Buffer &buffer,
                                SendMode mode, bool may_gather) {
   if (route.rank == MPI_PROC_NULL) [[unlikely]]
-    complete_as_null(request, Request::Kind::Send);
-  else
-    start_send(request, route, buffer, mode, may_gather);
+    return complete_as_null(request, Request::Kind::Send);
+  Endpoint &own = endpoint_for_send(request.owner->messenger, route);
+  const ObjectSection section(own.lock);
+  request.owner.set(own);
+  send_in_order(own, route,
+                [&](const Route &next) { start_send(request, next, buffer, mode, may_gather); });
 }
 
+template <class Senders>
 WEFT_INLINE void start_receiving(Request &request, const Envelope &pattern, const Buffer &buffer,
-                                 bool is_awaited = false) {
+                                 Senders senders, bool is_awaited = false) {
   if (pattern.source == MPI_PROC_NULL) [[unlikely]]
-    complete_as_null(request, Request::Kind::Receive);
-  else
+    return complete_as_null(request, Request::Kind::Receive);
+  at_matcher(request.owner->messenger, pattern, senders, [&](Endpoint &endpoint) {
+    request.owner.set(endpoint);
     start_receive(request, pattern, buffer, is_awaited);
+  });
 }
 
 WEFT_INLINE bool is_from_this_node(const Comm &comm, int source) {
@@ -93,18 +108,31 @@ WEFT_INLINE bool is_from_this_node(const Comm &comm, int source) {
   return sender == process.rank || shm::is_neighbour(sender);
 }
 
-// The message is not from MPI_PROC_NULL.
-WEFT_INLINE void receive_blocking(Comm &comm, const Incoming &message, MPI_Status *status) {
-  if (!is_from_this_node(comm, message.pattern.source) ||
-      !try_receive_from_ring(comm.owner, message.pattern, message.buffer, status))
-    receive(comm.owner, Envelope(message.pattern), Buffer(message.buffer), status);
+// The short way for a standard send of a rank without flows, whose thread is the only one.
+WEFT_INLINE bool try_send_alone(Comm &comm, const Outgoing &message) {
+  const ObjectSection section(comm.owner.main.lock, only_if_kept);
+  return section && !comm.owner.has_flows.load(std::memory_order_relaxed) &&
+         try_send_in_slot(message.route, message.buffer);
 }
 
-// Takes a request from the rank's pool, and returns its handle once `start(request)` has succeeded.
+void receive_at_matcher(Comm &comm, Incoming message, MPI_Status *status);
+
+// The message is not from MPI_PROC_NULL.
+WEFT_INLINE void receive_blocking(Comm &comm, const Incoming &message, MPI_Status *status) {
+  Endpoint &main = comm.owner.main;
+  if (const ObjectSection section{main.lock, only_if_kept};
+      section && !comm.owner.has_flows.load(std::memory_order_relaxed) &&
+      is_from_this_node(comm, message.pattern.source) &&
+      try_receive_from_ring(main, message.pattern, message.buffer, status, false))
+    return;
+  receive_at_matcher(comm, message, status);
+}
+
+// Takes a request from the endpoint's pool, and returns its handle once `start(request)` has
+// succeeded.
 template <class Start>
-WEFT_INLINE void make_request(Endpoint &owner, int scope, MPI_Request *result, Start start) {
+WEFT_INLINE void request_in_section(Endpoint &owner, int scope, MPI_Request *result, Start start) {
   MPI_Request &handle = required(result, "request");
-  const ObjectSection section(owner.lock);
   UserRequest &request = owner.requests.take(owner, scope);
   try {
     start(request);
@@ -113,6 +141,13 @@ WEFT_INLINE void make_request(Endpoint &owner, int scope, MPI_Request *result, S
     throw;
   }
   handle = request.handle;
+}
+
+// The same for a caller without the endpoint's lock.
+template <class Start>
+WEFT_INLINE void make_request(Endpoint &owner, int scope, MPI_Request *result, Start start) {
+  const ObjectSection section(owner.lock);
+  request_in_section(owner, scope, result, start);
 }
 
 } // namespace weft::api

@@ -91,7 +91,7 @@ void Parrived(MPI_Request request, int partition, int *flag) {
                                            return !own.active || receive.has_arrived(partition);
                                          });
   };
-  arrived = test_once(UserRequest::of(request).owner, has_arrived) ? 1 : 0;
+  arrived = test_once(&*UserRequest::of(request).owner, has_arrived) ? 1 : 0;
 }
 
 } // namespace weft::api

@@ -7,32 +7,43 @@
 namespace weft::api {
 namespace {
 
-// `message` is null unless the probe is a matching one.
-bool try_probe(Comm &comm, const Envelope &pattern, MPI_Message *message, MPI_Status *status) {
+// `message` is null unless the probe is a matching one. `matcher` is set to where it has looked.
+bool try_probe(Comm &comm, const Envelope &pattern, MPI_Message *message, MPI_Status *status,
+               Endpoint *&matcher) {
   if (pattern.source == MPI_PROC_NULL) {
     set_null_status(status);
     if (message != nullptr)
       *message = MPI_MESSAGE_NO_PROC;
     return true;
   }
-  const ObjectSection section(comm.owner.lock);
-  const std::optional<ProbedMessage> found = probe(comm.owner, pattern, false);
-  if (!found)
-    return false;
-  if (message != nullptr)
-    make_request(comm.owner, comm.handle, message, [&](UserRequest &request) {
-      request.kind = Request::Kind::Message;
-      request.message = probe(comm.owner, pattern, true).value_or(*found).claimed;
-    });
-  set_status(status, found->envelope.source, found->envelope.tag, found->size);
-  return true;
+  return at_matcher(comm, pattern, [&](Endpoint &endpoint) {
+    matcher = &endpoint;
+    const std::optional<ProbedMessage> found = probe(endpoint, pattern, false);
+    if (!found)
+      return false;
+    if (message != nullptr)
+      request_in_section(endpoint, comm.handle, message, [&](UserRequest &request) {
+        request.kind = Request::Kind::Message;
+        request.message = probe(endpoint, pattern, true).value_or(*found).claimed;
+      });
+    set_status(status, found->envelope.source, found->envelope.tag, found->size);
+    return true;
+  });
 }
 
 void probe_blocking(Comm &comm, int source, int tag, MPI_Message *message, MPI_Status *status) {
   const Envelope pattern = checked_pattern(source, tag, comm);
   check_status(status);
-  wait_until(comm.owner, [&] { return try_probe(comm, pattern, message, status); },
-             {.probe = &pattern});
+  Endpoint *matcher = nullptr;
+  bool is_found = try_probe(comm, pattern, message, status, matcher);
+  while (!is_found) {
+    Endpoint &awaited = *matcher;
+    const auto is_over = [&] {
+      is_found = try_probe(comm, pattern, message, status, matcher);
+      return is_found || matcher != &awaited;
+    };
+    wait_until(awaited, is_over, {.probe = &pattern});
+  }
 }
 
 void probe_once(Comm &comm, int source, int tag, int *flag, MPI_Message *message,
@@ -40,9 +51,9 @@ void probe_once(Comm &comm, int source, int tag, int *flag, MPI_Message *message
   const Envelope pattern = checked_pattern(source, tag, comm);
   check_status(status);
   int &found = required(flag, "flag");
-  found = test_once(&comm.owner.main, [&] { return try_probe(comm, pattern, message, status); })
-              ? 1
-              : 0;
+  Endpoint *matcher = nullptr;
+  const auto is_found = [&] { return try_probe(comm, pattern, message, status, matcher); };
+  found = is_found() || test_after_progress(*matcher, is_found) ? 1 : 0;
 }
 
 } // namespace

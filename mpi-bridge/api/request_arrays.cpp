@@ -21,7 +21,7 @@ public:
                   static_cast<std::size_t>(count)};
     for (std::size_t index = 0; index < handles_.size(); ++index)
       if (const UserRequest *own = own_request(handles_[index])) {
-        endpoint_ = own->owner;
+        endpoint_ = &*own->owner;
       } else if (handles_[index] != MPI_REQUEST_NULL) [[unlikely]] {
         foreign_.add(static_cast<int>(index));
       }
@@ -30,12 +30,14 @@ public:
   template <class Condition> void wait(Condition holds) {
     if (holds())
       return;
-    wait_until(*endpoint_, holds,
+    wait_until(*endpoint_, with_other_endpoints(holds),
                {.example = next_pending(),
                 .rings_no_bell = !foreign_.empty(),
                 .depends_on_library = !foreign_.empty()});
   }
-  template <class Condition> int test(Condition holds) { return test_once(endpoint_, holds); }
+  template <class Condition> int test(Condition holds) {
+    return test_once(endpoint_, with_other_endpoints(holds));
+  }
 
   void wait_for_all(MPI_Status *statuses) {
     if (!foreign_.empty()) [[unlikely]] {
@@ -111,6 +113,24 @@ public:
   }
 
 private:
+  // The requests of several threads need the progress of several endpoints.
+  template <class Condition> auto with_other_endpoints(Condition holds) {
+    return [this, holds] {
+      if (holds())
+        return true;
+      if (endpoint_ == nullptr || !endpoint_->messenger.has_thread_endpoints())
+        return false;
+      const Endpoint *last = endpoint_;
+      bool worked = false;
+      for (std::size_t index = known_complete_; index < handles_.size(); ++index)
+        if (const UserRequest *own = active_at(index); own != nullptr && !own->is_complete())
+          if (Endpoint &owner = *own->owner;
+              &owner != endpoint_ && std::exchange(last, &owner) != &owner)
+            worked |= progress(owner);
+      return worked && holds();
+    };
+  }
+
   // With many still to come, it pays to take in all that has arrived.
   [[gnu::noinline]] static void wait_among(const UserRequest &request, std::size_t awaited) {
     constexpr std::size_t many = 8;

@@ -46,9 +46,11 @@ WEFT_INLINE void retire(UserRequest &request, MPI_Request &handle) {
     request.active = false;
     return;
   }
-  const ObjectSection section(request.owner->lock);
-  request.owner->requests.give_back(request);
   handle = MPI_REQUEST_NULL;
+  if (request.is_every_finished_send)
+    return;
+  const ObjectSection section(request.home.lock);
+  request.home.requests.give_back(request);
 }
 
 [[noreturn]] WEFT_COLD inline void retire_and_throw(UserRequest &request, MPI_Request &handle) {
@@ -70,16 +72,17 @@ inline Endpoint *current_endpoint() {
   return current_messenger != nullptr ? &current_messenger->main : nullptr;
 }
 
+template <class Condition>
+WEFT_INLINE bool test_after_progress(Endpoint &endpoint, Condition holds) {
+  if (progress(endpoint))
+    return holds();
+  note_fruitless_test(endpoint);
+  return false;
+}
+
 // The frame of a call like MPI_Test: whether the condition holds, now or after some progress.
 template <class Condition> WEFT_INLINE bool test_once(Endpoint *endpoint, Condition holds) {
-  if (holds())
-    return true;
-  if (endpoint == nullptr)
-    return false;
-  if (progress(*endpoint))
-    return holds();
-  note_fruitless_test(*endpoint);
-  return false;
+  return holds() || (endpoint != nullptr && test_after_progress(*endpoint, holds));
 }
 
 } // namespace weft::api

@@ -25,6 +25,14 @@ bool stays_inactive(const UserRequest &request) {
   return is_null && own_program() != nullptr;
 }
 
+// A persistent request may outlast its communicator.
+AddressBook senders_of(const UserRequest &request) {
+  MPI_Comm handle = request.scope;
+  const Comm *const comm = peek_comm(handle);
+  return comm != nullptr && comm->context == request.route.envelope.context ? api::senders_of(*comm)
+                                                                            : nullptr;
+}
+
 void start(UserRequest &request) {
   if (!request.persistent)
     reject(request, "the request is not persistent");
@@ -35,9 +43,10 @@ void start(UserRequest &request) {
   if (request.kind == Request::Kind::Operation)
     start_operation(request);
   else if (request.kind == Request::Kind::Send)
-    start_sending(request, request.route, request.buffer, request.mode, true);
+    start_sending(request, request.route.unnumbered(), request.buffer, request.mode, true);
   else
-    start_receiving(request, request.route.envelope, request.buffer);
+    start_receiving(request, request.route.envelope, request.buffer,
+                    [&] { return senders_of(request); });
   request.active = true;
 }
 
@@ -67,7 +76,7 @@ void Test(MPI_Request *request, int *flag, MPI_Status *status) {
     *flag = test_once(current_endpoint(), [&] { return host::test(handle, status); });
   else if (!own->active)
     set_empty_status(status);
-  else if (test_once(own->owner, [&] { return own->is_complete(); }))
+  else if (test_once(&*own->owner, [&] { return own->is_complete(); }))
     finish(*own, handle, status);
   else
     *flag = 0;
@@ -81,7 +90,7 @@ void Request_get_status(MPI_Request request, int *flag, MPI_Status *status) {
     *flag = test_once(current_endpoint(), [&] { return host::peek(request, status); });
   } else if (!own->active) {
     set_empty_status(status);
-  } else if (test_once(own->owner, [&] { return own->is_complete(); })) {
+  } else if (test_once(&*own->owner, [&] { return own->is_complete(); })) {
     report(*own, status);
     if (own->error != MPI_SUCCESS)
       throw error_of(*own);
@@ -117,22 +126,26 @@ void Cancel(MPI_Request *request) {
   UserRequest &own = UserRequest::of(*request);
   if (!own.active)
     reject(own, "the request is not active");
-  const ObjectSection section(own.owner->lock);
+  if (own.kind == Request::Kind::Receive)
+    return cancel_receive(own);
+  Endpoint &owner = *own.owner;
+  const ObjectSection section(owner.lock);
   if (own.is_complete())
     return;
   if (own.kind == Request::Kind::Operation)
     own.operation->cancel();
-  else if (own.kind == Request::Kind::Send)
-    cancel_send(own);
   else
-    cancel_receive(own);
+    send_in_order(owner, own.route.unnumbered(),
+                  [&](const Route &route) { cancel_send(owner, route, &own); });
 }
 
 void Request_free(MPI_Request *request) {
   UserRequest &own = UserRequest::of(*request);
-  Endpoint &owner = *own.owner;
+  Endpoint &owner = own.home;
   bool is_far_ahead = own.kind == Request::Kind::Send;
-  {
+  if (own.is_every_finished_send) {
+    is_far_ahead = false;
+  } else {
     const ObjectSection section(owner.lock);
     if (own.operation != nullptr && !own.is_complete() && !own.operation->may_be_abandoned())
       reject(own, "an active request of this kind cannot be freed; wait for it");

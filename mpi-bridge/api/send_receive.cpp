@@ -6,31 +6,58 @@
 namespace weft::api {
 namespace {
 
+// These take copies, so that the short ways have their arguments in registers.
+[[gnu::noinline]] void send_and_wait(Comm &comm, const Outgoing message, SendMode mode) {
+  Endpoint &own = endpoint_for_send(comm.owner, message.route);
+  std::optional<Request> pending;
+  {
+    const ObjectSection section(own.lock);
+    send_in_order(own, message.route, [&](const Route &route) WEFT_INLINE_LAMBDA {
+      if (mode != SendMode::Standard ||
+          !((route.is_numbered() && try_send_in_slot(route, message.buffer)) ||
+            try_send_eagerly(route, message.buffer)))
+        start_send(pending.emplace(own), route, message.buffer, mode);
+    });
+  }
+  if (pending)
+    wait(*pending);
+}
+
+[[gnu::noinline]] MPI_Request send_with_request(Endpoint &own, int scope, const Route route,
+                                                const Buffer buffer, SendMode mode) {
+  MPI_Request handle = MPI_REQUEST_NULL;
+  request_in_section(own, scope, &handle,
+                     [&](UserRequest &request) { start_send(request, route, buffer, mode, true); });
+  UserRequest &request = *RequestPool::find(handle);
+  if (!request.is_complete())
+    return handle;
+  own.requests.give_back(request);
+  return own.requests.finished_send(own);
+}
+
 WEFT_INLINE void send_blocking(Comm &comm, const Outgoing &message, SendMode mode) {
-  if (message.is_null()) [[unlikely]]
-    return;
-  // Copies, so that the short way has its arguments in registers.
-  if (mode != SendMode::Standard || !try_send_in_slot(message.route, message.buffer))
-    send(comm.owner, Route(message.route), Buffer(message.buffer), mode);
+  if (!message.is_null() && (mode != SendMode::Standard || !try_send_alone(comm, message)))
+    send_and_wait(comm, message, mode);
 }
 
 WEFT_INLINE void send_nonblocking(Comm &comm, const Outgoing &message, SendMode mode,
                                   MPI_Request *result) {
-  Endpoint &owner = comm.owner;
   MPI_Request &handle = required(result, "request");
-  const ObjectSection section(owner.lock);
-  const MPI_Request finished = owner.requests.finished_send(owner);
-  if (mode != SendMode::Standard || message.is_null() ||
-      !try_send_in_slot(message.route, message.buffer)) {
-    make_request(owner, comm.handle, &handle, [&](UserRequest &request) WEFT_INLINE_LAMBDA {
-      start_sending(request, Route(message.route), Buffer(message.buffer), mode, true);
-    });
-    UserRequest &request = *RequestPool::find(handle);
-    if (!request.is_complete())
-      return;
-    owner.requests.give_back(request);
-  }
-  handle = finished;
+  Endpoint &own =
+      message.is_null() ? comm.owner.own_endpoint() : endpoint_for_send(comm.owner, message.route);
+  const ObjectSection section(own.lock);
+  const MPI_Request finished = own.requests.finished_send(own);
+  const auto send = [&](const Route &route) WEFT_INLINE_LAMBDA {
+    handle = mode == SendMode::Standard && try_send_in_slot(route, message.buffer)
+                 ? finished
+                 : send_with_request(own, comm.handle, route, message.buffer, mode);
+  };
+  if (message.is_null()) [[unlikely]]
+    handle = finished;
+  else if (!comm.owner.has_flows.load(std::memory_order_relaxed)) [[likely]]
+    send(message.route);
+  else
+    send_in_order(own, message.route, send);
 }
 
 // MPI_Start finds what to do in the request's `route`, `buffer` and `mode`.
@@ -52,6 +79,21 @@ void send_persistent(Comm &comm, const Outgoing &message, SendMode mode, MPI_Req
 }
 
 } // namespace
+
+void receive_at_matcher(Comm &comm, const Incoming message, MPI_Status *status) {
+  const auto &[buffer, pattern] = message;
+  std::optional<Request> pending;
+  at_matcher(comm, pattern, [&](Endpoint &endpoint) {
+    if (endpoint.thread == 0 || !is_from_this_node(comm, pattern.source) ||
+        !try_receive_from_ring(endpoint, pattern, buffer, status, true))
+      start_receive(pending.emplace(endpoint), pattern, buffer, true);
+  });
+  if (!pending)
+    return;
+  wait(*pending);
+  pending->fill_status(status);
+  pending->throw_if_failed();
+}
 
 void Send(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, Comm &comm) {
   send_blocking(comm, {buf, count, datatype, dest, tag, comm}, SendMode::Standard);
@@ -108,8 +150,14 @@ void Recv(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag
 void Irecv(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, Comm &comm,
            MPI_Request *request) {
   const Incoming message(buf, count, datatype, source, tag, comm);
-  make_request(comm.owner, comm.handle, request,
-               [&](UserRequest &made) { start_receiving(made, message.pattern, message.buffer); });
+  if (message.is_null()) [[unlikely]]
+    return make_request(comm.owner.own_endpoint(), comm.handle, request,
+                        [](UserRequest &made) { complete_as_null(made, Request::Kind::Receive); });
+  at_matcher(comm, message.pattern, [&](Endpoint &endpoint) WEFT_INLINE_LAMBDA {
+    request_in_section(endpoint, comm.handle, request, [&](UserRequest &made) {
+      start_receive(made, message.pattern, message.buffer);
+    });
+  });
 }
 
 void Recv_init(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, Comm &comm,

@@ -30,6 +30,7 @@ namespace weft {
   X(matched_messages)                                                                              \
   X(unexpected_messages)                                                                           \
   X(out_of_sequence_messages)                                                                      \
+  X(forwarded_messages)                                                                            \
   X(items_searched)                                                                                \
   X(match_nanoseconds)                                                                             \
   X(failed_try_locks)                                                                              \

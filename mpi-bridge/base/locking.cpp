@@ -7,9 +7,17 @@
 #include <mpi.h>
 
 namespace weft {
+namespace {
+
+// So many atomic instructions cost about as much as taking the lock away again.
+constexpr std::uint16_t sections_per_take_away = 1024;
+
+} // namespace
 
 // A failed attempt must not write, or it would keep the keeper out.
 bool ObjectLock::try_lock_kept() {
+  if (is_shared_ && keeper() != thread_identity() && (holder() & taken_away) == 0)
+    try_take_away(for_now);
   return (keeper() == thread_identity() || (holder() & taken_away) != 0) && try_hold() &&
          settle_with_keeper();
 }
@@ -19,10 +27,13 @@ bool ObjectLock::settle_with_keeper() {
   if (const std::uintptr_t keeps = keeper(); keeps == thread_identity()) {
     if ((holder() & for_good) != 0)
       keeper_.store(0, std::memory_order_relaxed);
-    holder_.store(holder() & ~for_now, std::memory_order_relaxed);
+    if (sections_until_kept_ == 0 || --sections_until_kept_ == 0)
+      holder_.store(holder() & ~for_now, std::memory_order_relaxed);
   } else if (keeps != 0 && (holder() & taken_away) == 0) {
     unlock();
     return false;
+  } else if (is_shared_) {
+    sections_until_kept_ = sections_per_take_away;
   }
   return true;
 }
@@ -59,7 +70,7 @@ void ObjectLock::start_keeping(std::uintptr_t unless) {
 
 void ObjectLock::wait_for_lock() {
   for (Backoff backoff; (holder() & ~taken_away) != 0 || !try_lock(); backoff.pause())
-    if (is_kept() && keeper() != thread_identity())
+    if (!is_shared_ && is_kept() && keeper() != thread_identity())
       fail(MPI_ERR_OTHER, "the handle belongs to another rank; only that rank, its tasks and its "
                           "inner teams may use it");
 }

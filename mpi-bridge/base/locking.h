@@ -30,7 +30,7 @@ public:
     count(taken ? Counter::locks_taken : Counter::failed_try_locks);
     return taken;
   }
-  // Throws if another thread keeps the lock.
+  // Throws if another thread keeps the lock, and does not share it.
   WEFT_INLINE void lock() {
     if (!try_lock()) [[unlikely]]
       wait_for_lock();
@@ -44,6 +44,11 @@ public:
   void keep() { start_keeping(0); }
   // The same after stop_keeping(), unless the lock has been taken away for good since keep().
   void keep_again() { start_keeping(for_good); }
+  // Keeps it for good, but any thread that wants it takes it away for a while. Before first use.
+  void keep_until_wanted() {
+    keep();
+    is_shared_ = true;
+  }
   // Inside a section, the lock stays held until that ends. False if the caller did not keep it.
   bool stop_keeping() {
     const std::uintptr_t before = keeper();
@@ -112,6 +117,8 @@ private:
 
   std::atomic<std::uintptr_t> holder_ = 0;
   std::atomic<std::uintptr_t> keeper_ = 0; // written by the keeper alone
+  bool is_shared_ = false;
+  std::uint16_t sections_until_kept_ = 0; // under the lock
 };
 
 // Asks for a section that costs no atomic instruction, or none at all.

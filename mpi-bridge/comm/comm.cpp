@@ -12,7 +12,12 @@ Comm::Comm(Rank &owner, Context context, GroupRef group, GroupRef remote_group)
   route_host_errors_to_ranks();
 }
 
-Comm::~Comm() = default;
+Comm::~Comm() {
+  if (!owner.has_flows.load(std::memory_order_relaxed))
+    return;
+  owner.outgoing.close_all(context);
+  owner.incoming.forget(context);
+}
 
 void Comm::delete_attributes() { attributes.remove_all(handle); }
 

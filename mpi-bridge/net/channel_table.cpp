@@ -30,10 +30,10 @@ Channel &ChannelTable::make(int index) {
 }
 
 void put_in_inbox(std::uint32_t mailbox, const Header &header, const std::byte *payload) {
-  if (header.kind == PacketKind::Cancel) [[unlikely]]
+  if (header.kind == PacketKind::Cancel || header.kind == PacketKind::Steering) [[unlikely]]
     shm::expect_urgent_packet(process.rank);
   inbox_of(mailbox).push(header, payload);
-  if (header.kind == PacketKind::Rts)
+  if (header.kind == PacketKind::Rts || header.kind == PacketKind::Steering)
     inbox_of(mailbox).ask_for_watch();
 }
 

@@ -177,6 +177,9 @@ void close_network() {
 }
 
 int channel_index_for(std::uint32_t mailbox) {
+  // The threads of a rank come after the usual team.
+  if (const net::ChannelMap &map = channel_table->map(); mailbox >= first_thread_mailbox)
+    return (map.usual + static_cast<int>(mailbox - first_thread_mailbox)) % map.count;
   const std::uint32_t block = mailbox / max_team_size;
   return block == 0 ? static_cast<int>(mailbox)
                     : channel_table->map().channel_of(static_cast<int>(mailbox % max_team_size),

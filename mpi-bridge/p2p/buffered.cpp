@@ -1,7 +1,7 @@
 #include "p2p/buffered.h"
 
+#include "p2p/flow_sections.h"
 #include "p2p/operation.h"
-#include "p2p/send.h"
 #include "p2p/wait.h"
 
 #include <set>
@@ -108,7 +108,8 @@ void AttachedBuffer::send(Endpoint &owner, const Route &route, const Buffer &buf
            needed, memory_.size - ledger_->used, memory_.size);
   auto send = std::make_unique<BufferedSend>(owner, ledger_, buffer);
   const Buffer copy = send->copy();
-  send_detached(std::move(send), route, copy);
+  send_in_order(owner, route,
+                [&](const Route &next) { send_detached(std::move(send), next, copy); });
 }
 
 std::unique_ptr<Operation> AttachedBuffer::make_flush(Endpoint &owner) {

@@ -9,7 +9,6 @@
 #include "net/channel.h"
 #include "p2p/flow_control.h"
 #include "p2p/rendezvous.h"
-#include "p2p/sequencer.h"
 #include "p2p/unexpected.h"
 #include "p2p/user_request.h"
 #include "progress/source.h"
@@ -100,10 +99,13 @@ public:
   RequestPool requests;
   std::size_t abandoned_limit = 16384;   // see hold_back_sender()
   std::vector<UserRequest *> operations; // running; only a main endpoint has any
-  Sequencer sequencer;
   Rendezvous rendezvous;
   FlowControl flow_control;
-  Endpoint *next_created = nullptr;
+  unsigned unclaimed_receives = 0; // by its thread; see IncomingFlows
+  // Set before other threads can find it.
+  alignas(cache_line) Endpoint *next_created = nullptr;
+  std::atomic<Endpoint *> next_sibling = nullptr; // of the same messenger
+  std::uintptr_t thread = 0;                      // that it is for; 0 for a main endpoint
 
 private:
   bool is_watched() const {
@@ -111,7 +113,7 @@ private:
   }
   bool is_left_for_host() const;
 
-  std::atomic<std::uint8_t> absences_ = 0; // a bit for each StandIn
+  alignas(cache_line) std::atomic<std::uint8_t> absences_ = 0; // a bit for each StandIn
   std::atomic<bool> entrusted_ = false;
   // The progress thread's own.
   bool is_awaited_ = false; // the sender of a packet in the inbox may be waiting

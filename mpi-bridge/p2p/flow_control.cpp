@@ -33,14 +33,32 @@ void raise_limit(Endpoint &endpoint) {
 
 } // namespace
 
+std::uint32_t FlowControl::fresh_number() {
+  do
+    ++last_number_;
+  while (last_number_ == 0 || held_back_.contains(last_number_) ||
+         taken_in_.contains(last_number_));
+  return last_number_;
+}
+
 void FlowControl::note_held_back(UnexpectedMessage &message) {
   if (held_back_.empty())
     idle_ = not_draining_ = 0;
-  do
-    message.held_number = ++last_number_;
-  while (last_number_ == 0 || held_back_.contains(last_number_) ||
-         taken_in_.contains(last_number_));
-  held_back_.emplace_hint(held_back_.end(), last_number_, &message);
+  message.held_number = fresh_number();
+  held_back_.emplace_hint(held_back_.end(), message.held_number, &message);
+}
+
+void FlowControl::adopt(UnexpectedMessage &message, FlowControl &from) {
+  if (!message.is_taken_in()) {
+    from.held_back_.erase(message.held_number);
+    return note_held_back(message);
+  }
+  auto entry = from.taken_in_.extract(message.held_number);
+  const std::size_t bytes = sizeof(EarlyReceive) + message.message_size();
+  from.bytes_taken_in_ -= bytes;
+  bytes_taken_in_ += bytes;
+  entry.key() = message.held_number = fresh_number();
+  taken_in_.insert(std::move(entry));
 }
 
 void FlowControl::note_release_closely(const UnexpectedMessage &message) {
@@ -63,13 +81,14 @@ void FlowControl::take_in_oldest(Endpoint &endpoint) {
   fetch_unmatched(early.request, rts, Buffer::of_bytes(early.bytes.get(), rts.size));
 }
 
-void FlowControl::hand_over(const UnexpectedMessage &message, Request *receive) {
+void FlowControl::hand_over(Endpoint &endpoint, const UnexpectedMessage &message,
+                            Request *receive) {
   auto entry = taken_in_.extract(message.held_number);
   EarlyReceive &early = entry.mapped();
   early.successor = receive;
   if (try_finish(early))
     return;
-  early.request.owner->note_long_work(true);
+  endpoint.note_long_work(true);
   matched_.insert(std::move(entry));
 }
 

@@ -24,7 +24,9 @@ public:
       note_release_closely(message);
   }
   // Completes `receive`, now or later, from a message that was taken in. Null drops the message.
-  void hand_over(const UnexpectedMessage &message, Request *receive);
+  void hand_over(Endpoint &endpoint, const UnexpectedMessage &message, Request *receive);
+  // The message, whose `held_number` is not 0, comes from another endpoint's queue.
+  void adopt(UnexpectedMessage &message, FlowControl &from);
 
   std::size_t bytes_taken_in() const { return bytes_taken_in_; }
 
@@ -44,6 +46,7 @@ private:
   };
   using EarlyReceives = std::map<std::uint32_t, EarlyReceive>;
 
+  std::uint32_t fresh_number();
   void note_release_closely(const UnexpectedMessage &message);
   void take_in_oldest(Endpoint &endpoint);
   bool try_finish(const EarlyReceive &early);

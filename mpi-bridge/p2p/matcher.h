@@ -19,7 +19,7 @@ namespace weft {
 
 struct MatchEntry {
   Envelope envelope{};
-  std::uint64_t order = 0;
+  std::uint64_t order = 0; // of posting; or, of a message, its Serial::time
   // In a table, the oldest entry of each envelope stands in its bucket's chain.
   MatchEntry *next_envelope = nullptr;
   MatchEntry *younger = nullptr;  // with the same envelope
@@ -66,6 +66,17 @@ public:
         break;
     }
     return link;
+  }
+
+  WEFT_INLINE MatchEntry *oldest(const Envelope &envelope) const {
+    unsigned searched = 0;
+    return *find(envelope, searched);
+  }
+  template <class Visit> void for_each(Visit visit) const {
+    for (std::size_t bucket = 0; bucket < bucket_count(); ++bucket)
+      for (MatchEntry *oldest = buckets_[bucket]; oldest != nullptr; oldest = oldest->next_envelope)
+        for (MatchEntry *entry = oldest; entry != nullptr; entry = entry->younger)
+          visit(*entry);
   }
 
   WEFT_INLINE void add(MatchEntry &entry) {
@@ -204,6 +215,15 @@ public:
   WEFT_INLINE void remove_message(MatchEntry &message) {
     hashed_messages_.remove(message);
     messages_.remove(message);
+  }
+
+  // In no particular order.
+  template <class Visit> void for_each_receive(Visit visit) const {
+    if (posted_count_ == 0)
+      return;
+    hashed_receives_.for_each(visit);
+    for (MatchEntry *listed = listed_receives_.first(); listed != nullptr; listed = listed->next)
+      visit(*listed);
   }
 
   // The others follow through MatchEntry::next.

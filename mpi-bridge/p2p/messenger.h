@@ -2,10 +2,14 @@
 //
 // Others know it by the address of its main endpoint, which also runs its operations. The thread of
 // a rank keeps that endpoint's lock for the whole region, until a task, an inner team or another
-// thread comes to share the rank.
+// thread comes to share the rank. Once two threads send or receive, each gets an endpoint for that.
+//
+// A thread that holds the lock of such an endpoint takes that of no other, except in an
+// ExclusiveSection.
 #pragma once
 
-#include "p2p/endpoint.h"
+#include "p2p/incoming_flows.h"
+#include "p2p/outgoing_flows.h"
 
 namespace weft {
 
@@ -23,6 +27,27 @@ public:
   void share();
   WEFT_INLINE bool is_shared() const { return shared.load(std::memory_order_relaxed); }
 
+  // For the calling thread's sends and receives. Not under the lock of a thread's endpoint.
+  WEFT_INLINE Endpoint &own_endpoint() {
+    if (!is_shared()) [[likely]]
+      return main;
+    Endpoint *const known = known_own_endpoint();
+    return known != nullptr ? *known : find_thread_endpoint();
+  }
+  // Null unless the thread has asked for one, and has not acted as another rank since.
+  WEFT_INLINE Endpoint *known_own_endpoint() const {
+    return caller_.rank == this ? caller_.endpoint : nullptr;
+  }
+  WEFT_INLINE bool has_thread_endpoints() const {
+    return has_thread_endpoints_.load(std::memory_order_relaxed);
+  }
+  // Any thread. The acquire pairs with the release in make_thread_endpoint().
+  template <class Visit> void for_each_endpoint(Visit visit) {
+    for (Endpoint *each = &main; each != nullptr;
+         each = each->next_sibling.load(std::memory_order_acquire))
+      visit(*each);
+  }
+
   // Any thread, after it has made true what a thread of the rank may be waiting for.
   WEFT_INLINE void wake() { main.wake(); }
 
@@ -37,12 +62,46 @@ public:
   std::atomic<bool> is_in_region = false;
   // The rank that the same thread acted as before, and still drives.
   std::atomic<Messenger *> outer = nullptr;
+  // Whether `incoming` or `outgoing` holds anything. Exact under the lock of any endpoint.
+  std::atomic<bool> has_flows = false;
   Endpoint main;
+  alignas(2 * cache_line) IncomingFlows incoming{*this};
+  OutgoingFlows outgoing{*this};
+  // When a waiting thread next looks for endpoints that are neglected.
+  alignas(2 * cache_line) std::atomic<Nanoseconds> next_look_at_siblings = 0;
 
 private:
   friend class BlockedOutside;
+  friend class ExclusiveSection;
+
+  struct CallerState {
+    const Messenger *rank;
+    Endpoint *endpoint;
+    unsigned calls_to_wait;
+  };
+  static inline WEFT_THREAD_LOCAL CallerState caller_{};
+
+  Endpoint &find_thread_endpoint();
+  WEFT_COLD Endpoint &make_thread_endpoint();
 
   std::atomic<int> blocked_threads_ = 0;
+  int exclusive_depth_ = 0; // under `lock`
+  // Seldom written.
+  alignas(2 * cache_line) std::atomic<bool> has_thread_endpoints_ = false;
+  std::atomic<std::uintptr_t> only_caller_ = 0;
+};
+
+// Holds the locks of all endpoints of a rank. The caller holds none but that of the main one.
+class ExclusiveSection {
+public:
+  explicit ExclusiveSection(Messenger &rank);
+  ~ExclusiveSection();
+  ExclusiveSection(const ExclusiveSection &) = delete;
+  ExclusiveSection &operator=(const ExclusiveSection &) = delete;
+
+private:
+  Messenger &rank_;
+  ObjectSection main_;
 };
 
 // The rank that the thread acts as, or null.

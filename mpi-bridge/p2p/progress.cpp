@@ -70,8 +70,41 @@ WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until
   }
   endpoint.progressing = false;
   // Another thread of the rank may sleep on what has just completed.
-  if (worked && endpoint.messenger.is_shared())
+  // For a thread's endpoint that is rare, and the sleeper's nap makes up for the fence.
+  if (worked && endpoint.thread != 0)
+    endpoint.inbox.doorbell().ring_after_fence();
+  else if (worked && endpoint.messenger.is_shared())
     endpoint.wake();
+  return worked;
+}
+
+WEFT_INLINE bool attend(Endpoint &endpoint, const Request *until = nullptr) {
+  endpoint.note_attendance();
+  return turn(endpoint, endpoint.channel.load(std::memory_order_relaxed), until);
+}
+
+// The caller's own endpoint, and the main one without its channel, whose lock all would fight for.
+WEFT_INLINE bool progress_siblings(Endpoint &done) {
+  Messenger &rank = done.messenger;
+  Endpoint *const own = rank.known_own_endpoint();
+  const bool worked = own != nullptr && own != &done && own != &rank.main && attend(*own);
+  return (&done != &rank.main && turn(rank.main, nullptr, nullptr)) || worked;
+}
+
+// One look at a time serves all waiters of the rank.
+bool progress_neglected_endpoints(Messenger &rank) {
+  constexpr Nanoseconds look_interval = 20 * microsecond;
+  const Nanoseconds time = now();
+  if (Nanoseconds due = rank.next_look_at_siblings.load(std::memory_order_relaxed);
+      time < due || !rank.next_look_at_siblings.compare_exchange_strong(due, time + look_interval))
+    return false;
+  bool worked = false;
+  rank.for_each_endpoint([&](Endpoint &each) {
+    if (each.has_work() && each.is_neglected(Endpoint::StandIn::Sibling))
+      worked |= progress_alone(each);
+  });
+  if (worked)
+    rank.next_look_at_siblings.store(time, std::memory_order_relaxed);
   return worked;
 }
 
@@ -79,10 +112,8 @@ WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until
   bool worked = false;
   for (Messenger *role = current_messenger; role != nullptr;
        role = role->outer.load(std::memory_order_relaxed))
-    if (role != &done) {
-      role->main.note_attendance();
-      worked |= turn(role->main, role->main.channel.load(std::memory_order_relaxed), nullptr);
-    }
+    if (role != &done)
+      worked |= attend(role->main);
   return worked;
 }
 
@@ -104,16 +135,16 @@ WEFT_INLINE bool progress_services(const Channel *channel) {
 bool progress(Endpoint &endpoint, const Request *until) {
   count(Counter::polls);
   count(Counter::lines_polled);
-  endpoint.note_attendance();
-  Channel *channel = endpoint.channel.load(std::memory_order_relaxed);
-  bool worked = turn(endpoint, channel, until);
+  const Messenger &rank = endpoint.messenger;
+  bool worked = attend(endpoint, until);
   if (until == nullptr || !worked) {
-    worked |= progress_services(channel);
+    if (rank.has_thread_endpoints()) [[unlikely]]
+      worked |= progress_siblings(endpoint);
+    worked |= progress_services(endpoint.channel.load(std::memory_order_relaxed));
     if (Mailbox::has_own_backlogs()) [[unlikely]]
       worked |= Mailbox::flush_backlogs();
   }
-  if (const Messenger &rank = endpoint.messenger;
-      current_messenger != &rank || rank.outer.load(std::memory_order_relaxed) != nullptr)
+  if (current_messenger != &rank || rank.outer.load(std::memory_order_relaxed) != nullptr)
       [[unlikely]]
     worked |= progress_other_roles(rank);
   return worked;
@@ -130,7 +161,10 @@ bool progress_alone(Endpoint &endpoint) {
 }
 
 bool progress_elsewhere() {
-  const bool worked = poll_transports();
+  bool worked = poll_transports();
+  for (Messenger *role = current_messenger; role != nullptr;
+       role = role->outer.load(std::memory_order_relaxed))
+    worked |= role->has_thread_endpoints() && progress_neglected_endpoints(*role);
   return progress_services(nullptr) || worked;
 }
 

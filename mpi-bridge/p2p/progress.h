@@ -12,7 +12,8 @@ bool progress(Endpoint &endpoint, const Request *until = nullptr);
 // One turn for the endpoint's inbox and operations alone, if its lock is free.
 bool progress_alone(Endpoint &endpoint);
 
-// One turn for what no thread may be attending to: other VCIs, first contacts, control messages.
+// One turn for what no thread may be attending to: other endpoints and VCIs, first contacts,
+// control messages.
 bool progress_elsewhere();
 
 } // namespace weft

@@ -96,11 +96,15 @@ WEFT_INLINE void deliver(Request &request, const Header &header, const std::byte
   end_delivery(request);
 }
 
-WEFT_INLINE void add_unexpected(Endpoint &endpoint, UnexpectedMessage &message) {
-  count(Counter::unexpected_messages);
+WEFT_INLINE void enqueue(Endpoint &endpoint, UnexpectedMessage &message) {
   endpoint.matcher.add_unexpected(message);
   endpoint.unexpected_rts.add(message);
   endpoint.inbox.report_stored(endpoint.stored_bytes());
+}
+
+WEFT_INLINE void add_unexpected(Endpoint &endpoint, UnexpectedMessage &message) {
+  count(Counter::unexpected_messages);
+  enqueue(endpoint, message);
 }
 
 WEFT_INLINE void remove_unexpected(Endpoint &endpoint, UnexpectedMessage &message) {
@@ -118,7 +122,7 @@ WEFT_INLINE void deliver_unexpected(Request &request, UnexpectedMessage &message
   Endpoint &endpoint = *request.owner;
   if (message.is_taken_in()) [[unlikely]] {
     bind(request, message.header, message.message_size());
-    endpoint.flow_control.hand_over(message, &request);
+    endpoint.flow_control.hand_over(endpoint, message, &request);
   } else {
     deliver(request, message.header, message.payload(), message.size);
   }
@@ -180,16 +184,35 @@ WEFT_COLD void cancel_unexpected(Endpoint &endpoint, const Rts &cancelled) {
     confirm_remote_cancel(endpoint, rts);
 }
 
+WEFT_INLINE void match_message(Endpoint &endpoint, const Header &header, const std::byte *payload,
+                               std::size_t size, std::uint64_t time) {
+  UnexpectedMessage *message = nullptr;
+  if (MatchEntry *receive = endpoint.matcher.take_receive(header.envelope)) {
+    deliver(static_cast<Request &>(*receive), header, payload, size);
+  } else {
+    message = &endpoint.unexpected.take(header, size);
+    message->order = time;
+    copy_bytes(message->payload(), payload, size);
+    add_unexpected(endpoint, *message);
+  }
+  if (header.kind == PacketKind::Rts && load_as<Rts>(payload).is_held_back) [[unlikely]]
+    accept_held_back(endpoint, load_as<Rts>(payload), message);
+}
+
+WEFT_COLD void accept_steering(Endpoint &endpoint, const Header &header, const std::byte *payload) {
+  shm::note_urgent_packet_taken();
+  if (const auto steering = load_as<Steering>(payload); steering.kind != Steering::Kind::Reshape)
+    endpoint.messenger.outgoing.accept(header.envelope, steering);
+  else
+    endpoint.messenger.incoming.route(endpoint, header, payload);
+}
+
 [[gnu::noinline]] void accept_other(Endpoint &endpoint, const Header &header,
                                     const std::byte *payload) {
-  if (header.sequenced != 0)
-    endpoint.sequencer.receive(header, payload, [&](const Header &next, const std::byte *bytes) {
-      accept_packet(endpoint, next, bytes);
-    });
-  else if (header.kind == PacketKind::Pipelined)
-    accept_pipelined(endpoint, header, *reinterpret_cast<const Pipeline *>(payload));
-  else if (header.kind == PacketKind::Cancel)
-    cancel_unexpected(endpoint, load_as<Rts>(payload));
+  if (header.kind <= PacketKind::Cancel)
+    match_packet(endpoint, header, payload, header.size, 0);
+  else if (header.kind == PacketKind::Steering)
+    accept_steering(endpoint, header, payload);
   else if (header.kind == PacketKind::Service)
     serve_packet(endpoint, header.envelope, {payload, header.size});
   else if (header.kind == PacketKind::CopyHelp)
@@ -200,20 +223,46 @@ WEFT_COLD void cancel_unexpected(Endpoint &endpoint, const Rts &cancelled) {
 
 } // namespace
 
+void match_packet(Endpoint &endpoint, const Header &header, const std::byte *payload,
+                  std::size_t size, std::uint64_t time) {
+  if (header.kind <= PacketKind::Rts) [[likely]]
+    match_message(endpoint, header, payload, size, time);
+  else if (header.kind == PacketKind::Pipelined)
+    accept_pipelined(endpoint, header, *reinterpret_cast<const Pipeline *>(payload));
+  else
+    cancel_unexpected(endpoint, load_as<Rts>(payload));
+}
+
 void accept_packet(Endpoint &endpoint, const Header &header, const std::byte *payload) {
   WEFT_ASSERT(endpoint.lock.is_mine());
-  if (header.kind > PacketKind::Rts || header.sequenced != 0) [[unlikely]]
-    return accept_other(endpoint, header, payload);
-  UnexpectedMessage *message = nullptr;
-  if (MatchEntry *receive = endpoint.matcher.take_receive(header.envelope)) {
-    deliver(static_cast<Request &>(*receive), header, payload, header.size);
-  } else {
-    message = &endpoint.unexpected.take(header, header.size);
-    copy_bytes(message->payload(), payload, header.size);
-    add_unexpected(endpoint, *message);
+  Messenger &rank = endpoint.messenger;
+  if (header.sequenced != 0 ||
+      (rank.has_flows.load(std::memory_order_relaxed) && header.kind <= PacketKind::Cancel &&
+       is_user_context(header.envelope.context))) [[unlikely]]
+    rank.incoming.route(endpoint, header, payload);
+  else if (header.kind > PacketKind::Rts) [[unlikely]]
+    accept_other(endpoint, header, payload);
+  else
+    match_message(endpoint, header, payload, header.size, 0);
+}
+
+void move_message(UnexpectedMessage &message, Endpoint &from, Endpoint &to) {
+  remove_unexpected(from, message);
+  to.unexpected.adopt(message, from.unexpected);
+  if (message.held_number != 0) {
+    to.flow_control.adopt(message, from.flow_control);
+    to.note_long_work(true);
   }
-  if (header.kind == PacketKind::Rts && load_as<Rts>(payload).is_held_back) [[unlikely]]
-    accept_held_back(endpoint, load_as<Rts>(payload), message);
+  from.inbox.report_stored(from.stored_bytes());
+  enqueue(to, message);
+}
+
+void move_receive(Request &request, Endpoint &to) {
+  Endpoint &from = *request.owner;
+  from.matcher.withdraw_receive(request);
+  request.owner.set(to);
+  to.matcher.post(request);
+  from.wake();
 }
 
 void start_receive(Request &request, const Envelope &pattern, const Buffer &buffer,
@@ -242,14 +291,19 @@ void receive(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
 }
 
 void cancel_receive(Request &request) {
-  const ObjectSection section(request.owner->lock);
-  if (!std::exchange(request.posted, false))
-    return;
-  request.owner->matcher.withdraw_receive(request);
-  request.cancelled = true;
-  request.size = 0;
-  request.hold = {};
-  request.complete();
+  for (;;) {
+    Endpoint &owner = *request.owner;
+    const ObjectSection section(owner.lock);
+    if (&*request.owner != &owner)
+      continue;
+    if (!std::exchange(request.posted, false))
+      return;
+    owner.matcher.withdraw_receive(request);
+    request.cancelled = true;
+    request.size = 0;
+    request.hold = {};
+    return request.complete();
+  }
 }
 
 std::optional<ProbedMessage> probe(Endpoint &endpoint, const Envelope &pattern, bool claim) {
@@ -281,7 +335,7 @@ void discard_messages(Endpoint &endpoint) {
   while (auto *message = static_cast<UnexpectedMessage *>(endpoint.matcher.oldest_message())) {
     remove_unexpected(endpoint, *message);
     if (message->is_taken_in())
-      endpoint.flow_control.hand_over(*message, nullptr);
+      endpoint.flow_control.hand_over(endpoint, *message, nullptr);
     else if (message->header.kind == PacketKind::Rts)
       if (const auto rts = load_as<Rts>(message->payload()); !is_within_node(rts.process))
         discard_remote(rts);

@@ -1,4 +1,5 @@
-// The receiving side of the protocols. Each function takes the rank's lock itself.
+// The receiving side of the protocols. Unless it says otherwise, each function takes the lock of
+// the endpoint itself.
 #pragma once
 
 #include "p2p/messenger.h"
@@ -16,28 +17,30 @@ void start_receive(Request &request, const Envelope &pattern, const Buffer &buff
 void receive(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
              MPI_Status *status = MPI_STATUS_IGNORE);
 
-// The short way for a blocking receive from a rank of this node: watches the ring for a
-// moment, without a request. False if the message has not come that way; call receive() then.
+// The short way for a blocking receive from a rank of this node: watches the ring for a moment,
+// without a request. False if the message has not come that way. Under the endpoint's lock. Without
+// `in_flow`, the rank has no flows; with it, the pattern is matched at this endpoint.
 WEFT_INLINE bool try_receive_from_ring(Endpoint &endpoint, const Envelope &pattern,
-                                       const Buffer &buffer, MPI_Status *status) {
-  const ObjectSection section(endpoint.lock, only_if_kept);
+                                       const Buffer &buffer, MPI_Status *status, bool in_flow) {
   // With anything in its queues, the matcher has to decide; with counters, it has to count.
-  if (!section || endpoint.matcher.posted_count() != 0 ||
-      endpoint.matcher.oldest_message() != nullptr || current_counters != nullptr ||
-      !buffer.is_contiguous())
+  if (endpoint.matcher.posted_count() != 0 || endpoint.matcher.oldest_message() != nullptr ||
+      current_counters != nullptr || !buffer.is_contiguous())
     return false;
-  const std::size_t capacity = buffer.bytes();
+  const std::size_t prefix = in_flow ? sizeof(Serial) : 0;
+  const std::size_t capacity = prefix + buffer.bytes();
   std::byte *const data = buffer.data();
   bool is_other = false;
-  const auto is_wanted = [&](const Header &header) WEFT_INLINE_LAMBDA {
-    is_other = header.kind != PacketKind::Eager || header.sequenced != 0 ||
+  const auto is_wanted = [&](const Header &header, const std::byte *payload) WEFT_INLINE_LAMBDA {
+    is_other = header.kind != PacketKind::Eager || (header.sequenced != 0) != in_flow ||
                !matches(pattern, header.envelope) || header.size > capacity ||
-               (header.element != buffer.type->element && settings.check);
+               (header.element != buffer.type->element && settings.check) ||
+               (in_flow && !endpoint.messenger.incoming.try_admit(endpoint, header.envelope,
+                                                                  load_as<Serial>(payload)));
     return !is_other;
   };
   const auto take = [&](const Header &header, const std::byte *payload) WEFT_INLINE_LAMBDA {
-    copy_bytes(data, payload, header.size);
-    set_status(status, header.envelope.source, header.envelope.tag, header.size);
+    copy_bytes(data, payload + prefix, header.size - prefix);
+    set_status(status, header.envelope.source, header.envelope.tag, header.size - prefix);
   };
   return spin_briefly([&]() WEFT_INLINE_LAMBDA {
            return endpoint.inbox.pop_if(is_wanted, take) || is_other;
@@ -68,5 +71,12 @@ void discard_messages(Endpoint &endpoint);
 
 // Handles one packet for the endpoint, under its lock.
 void accept_packet(Endpoint &endpoint, const Header &header, const std::byte *payload);
+// The same for a message or a Cancel that is known to belong there, with `size` bytes of payload.
+void match_packet(Endpoint &endpoint, const Header &header, const std::byte *payload,
+                  std::size_t size, std::uint64_t time);
+
+// To the end of the other endpoint's queue, under the locks of both.
+void move_message(UnexpectedMessage &message, Endpoint &from, Endpoint &to);
+void move_receive(Request &request, Endpoint &to);
 
 } // namespace weft

@@ -52,6 +52,7 @@ public:
   void deliver(std::uint32_t mailbox, const Header &header, const std::byte *payload) override {
     // Other packets may call back into another channel.
     if (mailbox == endpoint_.address.mailbox && header.sequenced == 0 &&
+        !endpoint_.messenger.has_flows.load(std::memory_order_relaxed) &&
         (header.kind == PacketKind::Eager || header.kind == PacketKind::Rts) &&
         endpoint_.inbox.is_drained())
       accept_packet(endpoint_, header, payload);
@@ -69,13 +70,16 @@ void send_outgoing(Endpoint &from, const Route &route, net::Outgoing &outgoing, 
   outgoing.header.carrier = route.to.mailbox;
   const bool is_to_service = is_service(route.to.mailbox);
   const bool is_from_service = is_service(from.address.mailbox);
+  outgoing.prefix = std::bit_cast<net::SequencePrefix>(route.serial);
+  // Without a number, only one channel keeps the order.
+  const Endpoint &sender = route.is_numbered() ? from : from.messenger.main;
   Channel &channel = is_from_service ? *channel_for(route.to.mailbox)
-                                     : *from.channel.load(std::memory_order_relaxed);
+                                     : *sender.channel.load(std::memory_order_relaxed);
   const net::ChannelId to{route.to.process,
                           is_to_service ? channel.index() : channel_index_for(route.to.mailbox)};
-  if (settings.vci_policy == VciPolicy::RoundRobin && !is_to_service && !is_from_service)
-      [[unlikely]]
-    return send_round_robin(from, route, to, outgoing);
+  if (settings.vci_policy == VciPolicy::RoundRobin && (route.is_numbered() || route.may_overtake) &&
+      try_send_round_robin(from, to, outgoing)) [[unlikely]]
+    return;
   count_packet_on_vci(channel.index());
   use_channel(channel, is_from_service, [&](Channel &own) { own.send(to, outgoing, may_gather); });
 }
@@ -93,11 +97,16 @@ void send_remote(Request &request, Rts rts, std::uint8_t element, SendMode mode,
   send_outgoing(*request.owner, route, outgoing, may_gather);
 }
 
-void cancel_remote_send(Request &request) {
-  const Route route = request.route;
-  net::Outgoing outgoing{header_for(route, PacketKind::Cancel, 0, 0),
-                         {&request, nullptr, 0, process.rank, 0}};
-  send_outgoing(*request.owner, route, outgoing, true);
+void cancel_remote_send(Endpoint &from, const Route &route, const Rts &rts) {
+  net::Outgoing outgoing{header_for(route, PacketKind::Cancel, 0, 0), rts};
+  send_outgoing(from, route, outgoing, true);
+}
+
+void send_remote_packet(Endpoint &from, const Address &to, const Header &header,
+                        std::span<const std::byte> payload) {
+  use_channel(*from.channel.load(std::memory_order_relaxed), false, [&](Channel &channel) {
+    channel.send_service({to.process, channel_index_for(to.mailbox)}, header, payload, {}, false);
+  });
 }
 
 void fetch_remote(Endpoint &receiver, const Rts &rts, Transfer &into) {

@@ -10,7 +10,10 @@ namespace weft {
 // receiver has room, and else as that RTS. The request's `on_done` is called when they may be
 // reused.
 void send_remote(Request &request, Rts rts, std::uint8_t element, SendMode mode, bool may_gather);
-void cancel_remote_send(Request &request);
+void cancel_remote_send(Endpoint &from, const Route &route, const Rts &rts);
+// Any other packet for a rank, in order with the endpoint's messages.
+void send_remote_packet(Endpoint &from, const Address &to, const Header &header,
+                        std::span<const std::byte> payload);
 
 // One of these answers each RTS, under the receiving rank's lock. A fetch may be done at once.
 void fetch_remote(Endpoint &receiver, const Rts &rts, Transfer &into);

@@ -1,8 +1,8 @@
 // One send, receive or longer operation of a rank.
 //
-// A Request lives on a stack, inside an Operation, or in its rank's pool if the user has a handle
-// for it. It must stay in place from its start until is_complete(). Any thread may complete it,
-// and must not touch it afterwards.
+// A Request lives on a stack, inside an Operation, or in an endpoint's pool if the user has a
+// handle for it. It must stay in place from its start until is_complete(). Any thread may complete
+// it, and must not touch it afterwards.
 #pragma once
 
 #include "datatype/buffer.h"
@@ -23,6 +23,33 @@ struct Route {
   Envelope envelope;
   bool may_overtake = false;
   int rank = MPI_UNDEFINED; // of the receiver, for reports
+  // Only for a message of a flow, whose `to` may be another endpoint than the receiver's main one.
+  std::uint32_t main_mailbox = 0;
+  Serial serial{};
+
+  WEFT_INLINE bool is_numbered() const { return serial.generation != 0; }
+  Route unnumbered() const {
+    return {{to.process, is_numbered() ? main_mailbox : to.mailbox, to.place},
+            envelope,
+            may_overtake,
+            rank};
+  }
+};
+
+// The endpoint whose progress completes a request. That of a posted receive may change, in an
+// ExclusiveSection, while threads wait for it.
+class RequestOwner {
+public:
+  explicit RequestOwner(Endpoint &endpoint) : endpoint_(&endpoint) {}
+
+  WEFT_INLINE void set(Endpoint &endpoint) {
+    endpoint_.store(&endpoint, std::memory_order_release);
+  }
+  WEFT_INLINE Endpoint *operator->() const { return endpoint_.load(std::memory_order_acquire); }
+  WEFT_INLINE Endpoint &operator*() const { return *operator->(); }
+
+private:
+  std::atomic<Endpoint *> endpoint_;
 };
 
 enum class SendMode : std::uint8_t { Standard, Synchronous };
@@ -30,7 +57,7 @@ enum class SendMode : std::uint8_t { Standard, Synchronous };
 struct Request : MatchEntry, Transfer {
   enum class Kind : std::uint8_t { Unused, Send, Receive, Operation, Message };
 
-  explicit Request(Endpoint &endpoint) : owner(&endpoint) {}
+  explicit Request(Endpoint &endpoint) : owner(endpoint) {}
   Request(const Request &) = delete;
   Request &operator=(const Request &) = delete;
 
@@ -56,7 +83,7 @@ struct Request : MatchEntry, Transfer {
   void fill_status(MPI_Status *status) const;
 
   // After a receive, `envelope` is the message's and `size` the bytes received.
-  Endpoint *owner;
+  RequestOwner owner;
   std::atomic<bool> done = true;
   Kind kind = Kind::Unused;
   bool posted = false;     // a receive that stands in the matcher

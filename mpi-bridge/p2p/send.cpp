@@ -41,6 +41,7 @@ void finish_detached_send(Transfer &transfer, bool /*cancelled*/) {
   const std::size_t size = buffer.bytes();
   mailbox.push_with(header_for(route, kind, prefix.size() + size, buffer.type->element),
                     [&](std::byte *to) {
+                      to = write_serial(to, route);
                       copy_bytes(to, prefix.data(), prefix.size());
                       buffer.pack_for_peer(to + prefix.size(), 0, size);
                     });
@@ -62,9 +63,10 @@ WEFT_INLINE bool try_send_at_once(Mailbox *mailbox, const Route &route, const Bu
   if (mailbox == nullptr || mode != SendMode::Standard || size > longest_pipelined ||
       mailbox->is_congested())
     return false;
-  if (size <= shortest_long_copy && buffer.is_contiguous()) [[likely]] {
+  if (size <= shortest_long_copy && buffer.is_contiguous() && !route.is_numbered()) [[likely]] {
     mailbox->push(header_for(route, PacketKind::Eager, size, buffer.type->element), buffer.data());
-  } else if (size <= shortest_pipeline_piece(buffer) || !try_pipeline(*mailbox, route, buffer)) {
+  } else if (route.is_numbered() || size <= shortest_pipeline_piece(buffer) ||
+             !try_pipeline(*mailbox, route, buffer)) {
     if (size > eager_limit)
       return false;
     push_packed(*mailbox, route, PacketKind::Eager, {}, buffer);
@@ -77,6 +79,13 @@ WEFT_INLINE bool try_send_at_once(Mailbox *mailbox, const Route &route, const Bu
 void announce_urgent_packet(const Address &to) {
   start_progress_thread();
   shm::expect_urgent_packet(to.process);
+}
+
+void push_rts(Mailbox &mailbox, const Route &route, PacketKind kind, const Rts &rts,
+              std::uint8_t element) {
+  mailbox.push_with(header_for(route, kind, node_rts_size, element), [&](std::byte *to) {
+    std::memcpy(write_serial(to, route), &rts, node_rts_size);
+  });
 }
 
 void send_rts(Mailbox &mailbox, Request &request, const Buffer &buffer, SendMode mode) {
@@ -98,7 +107,7 @@ void send_rts(Mailbox &mailbox, Request &request, const Buffer &buffer, SendMode
     push_packed(mailbox, route, PacketKind::Rts,
                 std::as_bytes(std::span(&rts, 1)).first(node_rts_size), buffer);
   else
-    mailbox.push(header_for(route, PacketKind::Rts, node_rts_size, buffer.type->element), &rts);
+    push_rts(mailbox, route, PacketKind::Rts, rts, buffer.type->element);
   owner.rendezvous.note_rts_sent();
   // Either rank may compute while the other waits, and some messages need both.
   owner.ask_for_watch();
@@ -146,6 +155,10 @@ void start_pending_send(Mailbox *mailbox, Request &request, const Route &route,
 
 } // namespace
 
+bool try_send_eagerly(const Route &route, const Buffer &buffer) {
+  return try_send_at_once(shm::mailbox_at(route.to), route, buffer, SendMode::Standard);
+}
+
 void start_send(Request &request, const Route &route, const Buffer &buffer, SendMode mode,
                 bool may_gather) {
   request.reset_as_send();
@@ -191,16 +204,13 @@ void hold_back_sender(Endpoint &endpoint) {
   wait_until(endpoint, may_go_on, {.rings_no_bell = true});
 }
 
-void cancel_send(Request &request) {
-  if (request.is_complete())
-    return;
-  const Route route = request.route;
+void cancel_send(Endpoint &from, const Route &route, Request *request) {
+  const Rts rts{request, nullptr, 0, process.rank, 0};
   Mailbox *const mailbox = shm::mailbox_at(route.to);
   if (mailbox == nullptr)
-    return cancel_remote_send(request);
-  const Rts rts{&request, nullptr, 0, process.rank, 0};
+    return cancel_remote_send(from, route, rts);
   announce_urgent_packet(route.to);
-  mailbox->push(header_for(route, PacketKind::Cancel, sizeof rts, 0), &rts);
+  push_rts(*mailbox, route, PacketKind::Cancel, rts, 0);
 }
 
 } // namespace weft

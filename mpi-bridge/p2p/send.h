@@ -12,9 +12,26 @@
 
 namespace weft {
 
+WEFT_INLINE std::size_t serial_size(const Route &route) {
+  return route.is_numbered() ? sizeof(Serial) : 0;
+}
+
+// For `size` bytes behind the route's Serial, if it has one.
 WEFT_INLINE Header header_for(const Route &route, PacketKind kind, std::size_t size,
                               std::uint8_t element) {
-  return {route.envelope, static_cast<std::uint16_t>(size), kind, element, 0, 0};
+  return {route.envelope,
+          static_cast<std::uint16_t>(serial_size(route) + size),
+          kind,
+          element,
+          route.is_numbered(),
+          0};
+}
+
+// Returns where those bytes go.
+WEFT_INLINE std::byte *write_serial(std::byte *payload, const Route &route) {
+  if (route.is_numbered())
+    std::memcpy(payload, &route.serial, sizeof(Serial));
+  return payload + serial_size(route);
 }
 
 WEFT_INLINE void count_eager_message(const Route &route, std::size_t size) {
@@ -27,16 +44,21 @@ WEFT_INLINE void count_eager_message(const Route &route, std::size_t size) {
 // The short way for a standard send that fits into a slot of a ring. If false, nothing was sent.
 WEFT_INLINE bool try_send_in_slot(const Route &route, const Buffer &buffer) {
   const std::size_t size = buffer.bytes();
-  if (size > inline_limit || !buffer.type->dense)
+  if (size > inline_limit - serial_size(route) || !buffer.type->dense)
     return false;
   Mailbox *const mailbox = shm::mailbox_at(route.to);
   if (mailbox == nullptr || mailbox->is_congested() ||
-      !mailbox->try_push(header_for(route, PacketKind::Eager, size, buffer.type->element),
-                         buffer.data()))
+      !mailbox->try_push_with(header_for(route, PacketKind::Eager, size, buffer.type->element),
+                              [&](std::byte *to) WEFT_INLINE_LAMBDA {
+                                copy_bytes(write_serial(to, route), buffer.data(), size);
+                              }))
     return false;
   count_eager_message(route, size);
   return true;
 }
+
+// For any standard send that can be done with at once. If false, nothing was sent.
+bool try_send_eagerly(const Route &route, const Buffer &buffer);
 
 // `may_gather` lets a burst of small messages for another node share a frame until the next
 // progress; pass false if the caller will wait at once.
@@ -60,7 +82,7 @@ void send_detached(std::unique_ptr<DetachedSend> send, const Route &route, const
 // this rank, so the limit doubles instead. Not under a lock.
 void hold_back_sender(Endpoint &endpoint);
 
-// The request completes either way; `cancelled` tells which.
-void cancel_send(Request &request);
+// The request, unless it is null, completes either way; `cancelled` tells which.
+void cancel_send(Endpoint &from, const Route &route, Request *request);
 
 } // namespace weft

@@ -58,6 +58,12 @@ public:
     }
   }
 
+  // It will be released here.
+  void adopt(const UnexpectedMessage &message, UnexpectedPool &from) {
+    from.bytes_ -= room_for(message.size);
+    bytes_ += room_for(message.size);
+  }
+
   std::size_t bytes() const { return bytes_; }
 
 private:

@@ -18,7 +18,7 @@ std::string wildcard_or(int value, int wildcard, const char *noun) {
 } // namespace
 
 UserRequest::UserRequest(Endpoint &endpoint, MPI_Request own_handle)
-    : Request(endpoint), handle(own_handle) {}
+    : Request(endpoint), home(endpoint), handle(own_handle) {}
 
 UserRequest::~UserRequest() = default;
 
@@ -43,6 +43,7 @@ void RequestPool::grow(Endpoint &owner) {
 void RequestPool::make_finished_send(Endpoint &owner) {
   UserRequest &request = take(owner, 0);
   request.reset_as_send();
+  request.is_every_finished_send = true;
   finished_send_ = request.handle;
   --taken_;
 }

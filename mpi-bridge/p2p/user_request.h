@@ -1,6 +1,7 @@
-// Requests that the user has a handle for, and the pool from which a rank takes them.
+// Requests that the user has a handle for, and the pool from which an endpoint takes them.
 #pragma once
 
+#include "base/assertion.h"
 #include "host/handles.h"
 #include "p2p/request.h"
 
@@ -18,12 +19,14 @@ struct UserRequest : Request {
   // Throws MPI_ERR_REQUEST unless the handle is one of Weft's that is in use.
   WEFT_INLINE static UserRequest &of(MPI_Request handle);
 
+  Endpoint &home; // whose pool it is from
   const MPI_Request handle;
   int scope = 0;       // the communicator or window whose error handler applies
   bool active = false; // started, and not yet seen complete by the user
   bool persistent = false;
-  bool abandoned = false;             // freed by the user before it completed
-  SendMode mode = SendMode::Standard; // of a persistent send
+  bool is_every_finished_send = false; // see RequestPool::finished_send()
+  bool abandoned = false;              // freed by the user before it completed
+  SendMode mode = SendMode::Standard;  // of a persistent send
   DatatypeHold persistent_hold;
   UserRequest *next_in_list = nullptr;
   std::unique_ptr<Operation> operation;
@@ -31,7 +34,7 @@ struct UserRequest : Request {
   UnexpectedMessage *message = nullptr; // from a matching probe
 };
 
-// Under the rank's lock. It grows by chunks, which a process-wide table finds from a handle.
+// Under the endpoint's lock. It grows by chunks, which a process-wide table finds from a handle.
 class RequestPool {
 public:
   static constexpr std::uint32_t chunk_size = 32;
@@ -42,6 +45,7 @@ public:
     if (free_ == nullptr) [[unlikely]]
       grow(owner);
     UserRequest &request = *std::exchange(free_, free_->next_in_list);
+    request.owner.set(owner);
     request.scope = scope;
     request.active = true;
     ++taken_;
@@ -58,8 +62,7 @@ public:
 
   // The request is complete or was never started.
   WEFT_INLINE void give_back(UserRequest &request) {
-    if (request.handle == finished_send_)
-      return;
+    WEFT_ASSERT(!request.is_every_finished_send);
     if (request.operation != nullptr || request.abandoned || request.persistent) [[unlikely]]
       clear_extras(request);
     request.kind = Request::Kind::Unused;

@@ -59,7 +59,8 @@ Sleep Waiter::prepare_sleep() {
   const Sleep sleep = weft::prepare_sleep(endpoint_);
   // A task that becomes ready rings no doorbell.
   const bool is_polled = awaited_.rings_no_bell || current_messenger != &endpoint_.messenger ||
-                         endpoint_.messenger.is_shared();
+                         endpoint_.messenger.is_shared() ||
+                         endpoint_.messenger.has_thread_endpoints();
   return is_polled ? std::min(sleep, Sleep::Briefly) : sleep;
 }
 

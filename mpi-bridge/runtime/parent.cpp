@@ -102,9 +102,9 @@ Parent &Parent::make(MPI_Comm comm, Comm *outer_comm) {
   }
   const std::lock_guard guard(parents.mutex);
   if (parents.spare.empty()) {
-    if (parents.all.size() + 1 == max_mailbox_blocks)
+    if (parents.all.size() + 2 == max_mailbox_blocks)
       fail(MPI_ERR_OTHER, "too many parent communicators; a process can have %u at once",
-           max_mailbox_blocks - 1);
+           max_mailbox_blocks - 2);
     parents.spare.push_back(parents.all.emplace_back(new Parent(parents.all.size() + 1)));
   }
   Parent &parent = *parents.spare.back();
@@ -220,7 +220,7 @@ void Parent::dissolve() {
   }
   runtime.announce_dissolution(*this);
   for (Member *member : members) {
-    discard_messages(*member);
+    member->for_each_endpoint(discard_messages);
     const ObjectSection section(member->lock);
     member->team = nullptr;
     member->self.reset();

@@ -25,11 +25,13 @@ void note_failing_rank() {
 
 // MPICH only warns of these, and programs rely on that.
 void warn_of_posted_receives(Rank &rank) {
-  const ObjectSection section(rank.lock);
-  if (const UserRequest *request = rank.main.requests.find_incomplete();
-      request != nullptr && request->posted)
-    warn("rank %d: MPI_Finalize: a request is still incomplete: %s", rank.team->rank,
-         describe(*request).c_str());
+  rank.for_each_endpoint([&](Endpoint &endpoint) {
+    const ObjectSection section(endpoint.lock);
+    if (const UserRequest *request = endpoint.requests.find_incomplete();
+        request != nullptr && request->posted)
+      warn("rank %d: MPI_Finalize: a request is still incomplete: %s", rank.team->rank,
+           describe(*request).c_str());
+  });
 }
 
 } // namespace

@@ -21,13 +21,17 @@ template <class Field, class Value> void store_if_changed(Field &field, Value va
 
 // Empty if there is none.
 std::string find_incomplete_request(Member &member) {
-  const ObjectSection section(member.lock);
-  member.main.requests.collect_abandoned();
-  const UserRequest *request =
-      member.main.requests.taken() != 0 ? member.main.requests.find_incomplete() : nullptr;
-  if (request == nullptr && member.main.has_unfinished_work())
-    member.main.entrust_to_progress_thread();
-  return request != nullptr ? describe(*request) : "";
+  std::string found;
+  member.for_each_endpoint([&](Endpoint &endpoint) {
+    const ObjectSection section(endpoint.lock);
+    RequestPool &requests = endpoint.requests;
+    requests.collect_abandoned();
+    if (const UserRequest *request = requests.taken() != 0 ? requests.find_incomplete() : nullptr)
+      found = describe(*request);
+    else if (endpoint.has_unfinished_work())
+      endpoint.entrust_to_progress_thread();
+  });
+  return found;
 }
 
 [[gnu::noinline]] void check_requests(const Parent &parent) {
@@ -42,7 +46,7 @@ std::string find_incomplete_request(Member &member) {
               "or cancel it inside the region",
               member->team->rank, parent.where, request.c_str());
       for (Member *other : team)
-        progress(*other);
+        other->for_each_endpoint([](Endpoint &endpoint) { progress(endpoint); });
     }
 }
 
@@ -95,7 +99,7 @@ void leave_region(Member &member) {
     const ObjectSection section(member.lock);
     // Its tasks may yet start requests.
     if (member.main.requests.taken() != 0 || member.main.has_unfinished_work() ||
-        member.shared.load(std::memory_order_relaxed)) {
+        member.is_shared() || member.has_thread_endpoints()) {
       store_if_changed(member.home.may_have_requests, true);
       lingering.has_work = true;
     }

@@ -139,6 +139,7 @@ void Runtime::shut_down() {
       wait_for_other_processes();
     }
   }
+  stop_steering();
   drain_network(wait_for_other_processes);
   stop_progress_thread();
   for (Subsystem *subsystem : subsystems_)

@@ -22,6 +22,8 @@ inline constexpr std::uint32_t max_team_size = 4096;
 inline constexpr std::uint32_t max_mailbox_blocks = 16384;
 // The first block holds the services; see p2p/service.h. This one is always there.
 inline constexpr std::uint32_t service_mailbox = 0;
+// The last block is for the endpoints of threads that share a rank.
+inline constexpr std::uint32_t first_thread_mailbox = (max_mailbox_blocks - 1) * max_team_size;
 constexpr bool is_service(std::uint32_t mailbox) { return mailbox < max_team_size; }
 
 // Where a rank is. `process` and `mailbox` identify it; the rest depends on the team's layout.
@@ -39,6 +41,7 @@ enum class PacketKind : std::uint8_t {
   Rts,       // request to send: the message waits in the sender's buffer
   Pipelined, // in a ring: the payload is a Pipeline with the message
   Cancel,    // the sender cancels the Rts in the payload
+  Steering,  // about the flows of a conversation; see p2p/flows.h
   Service,   // for the service of the receiving process; see p2p/service.h
   Cts,       // clear to send: the receiver asks for the bytes
   CopyHelp,  // in a ring: the receiver invites the sender to share the copy
@@ -53,17 +56,24 @@ struct Header {
   std::uint16_t size; // of the payload
   PacketKind kind;
   std::uint8_t element : 7;   // Datatype::element, for WEFT_CHECK
-  std::uint8_t sequenced : 1; // the payload starts with a sequence number
+  std::uint8_t sequenced : 1; // the payload starts with a Serial
   // The carrier's own: the ready stamp in a ring, the mailbox on a VCI.
   std::uint32_t carrier;
 };
 static_assert(sizeof(Header) == 24);
 
+// The place of a message in its flow; see p2p/flows.h.
+struct Serial {
+  std::uint64_t time; // of sending, if the conversation has several flows
+  std::uint32_t generation;
+  std::uint32_t number;
+};
+
 // The longest payload that shares a cache line with its header.
 inline constexpr std::size_t inline_limit = cache_line - sizeof(Header);
 // The longest message that is sent without waiting for its receive.
 inline constexpr std::size_t eager_limit = 8192;
-// With room for a sequence number or a service's own header.
+// With room for a Serial or a service's own header.
 inline constexpr std::size_t payload_limit = eager_limit + 128;
 
 // One side of a message that moves straight between two contiguous buffers.

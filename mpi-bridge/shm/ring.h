@@ -115,20 +115,24 @@ public:
   // Passes the oldest packet to `take(header, payload)`. If that throws, the packet stays. It must
   // read all of a Pipeline.
   template <class Take> WEFT_INLINE bool pop(Take take) {
-    return pop_if([](const Header &) { return true; }, take);
+    return pop_if([](const Header &, const std::byte *) { return true; }, take);
   }
 
-  // The same, unless `is_wanted(header)` is false.
+  // The same, unless `is_wanted(header, payload)` is false.
   template <class Wanted, class Take> WEFT_INLINE bool pop_if(Wanted is_wanted, Take take) {
     const Position head = head_.load(std::memory_order_relaxed);
     Slot &slot = slots_[head.slot % slot_count];
     // Pairs with the release in publish().
-    if (stamp_of(slot).load(std::memory_order_acquire) != head.slot + 1 || !is_wanted(slot.header))
+    if (stamp_of(slot).load(std::memory_order_acquire) != head.slot + 1)
       return false;
     const bool is_inline = slot.header.size <= inline_limit;
     const bool uses_arena = !is_inline || slot.header.kind == PacketKind::Pipelined;
     const Position next{head.slot + 1, uses_arena ? end_of(slot) : head.byte};
-    take(slot.header, is_inline ? slot.payload.data() : ending_at(next.byte, slot.header.size));
+    const std::byte *const payload =
+        is_inline ? slot.payload.data() : ending_at(next.byte, slot.header.size);
+    if (!is_wanted(slot.header, payload))
+      return false;
+    take(slot.header, payload);
     WEFT_ASSERT(packets_read() == head.slot);
     space_used_.has_happened();
     head_.store(next, std::memory_order_release);

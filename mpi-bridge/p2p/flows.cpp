@@ -1,0 +1,47 @@
+#include "p2p/flows.h"
+
+#include "p2p/flow_sections.h"
+#include "p2p/remote.h"
+#include "progress/progress_thread.h"
+#include "shm/alarm.h"
+
+namespace weft {
+namespace {
+
+constinit std::atomic<bool> is_stopped = false;
+
+} // namespace
+
+void send_steering(Messenger &from, const Address &to, const Envelope &envelope,
+                   Steering steering) {
+  if (is_stopped.load(std::memory_order_relaxed))
+    return;
+  steering.from = from.main.address;
+  const Header header{envelope, sizeof steering, PacketKind::Steering, 0, 0, to.mailbox};
+  Mailbox *const mailbox = shm::mailbox_at(to);
+  if (mailbox == nullptr)
+    return send_remote_packet(from.main, to, header, std::as_bytes(std::span(&steering, 1)));
+  start_progress_thread();
+  shm::expect_urgent_packet(to.process);
+  mailbox->push(header, &steering);
+  mailbox->ask_for_watch();
+}
+
+void open_if_remote(Endpoint &from, const Route &route) {
+  if (shm::mailbox_at(route.to) != nullptr ||
+      (route.may_overtake && settings.vci_policy == VciPolicy::RoundRobin))
+    return;
+  if (const ObjectSection section(from.lock); from.messenger.outgoing.is_open(route))
+    return;
+  from.messenger.outgoing.open(route);
+}
+
+void stop_steering() {
+  is_stopped = true;
+  // Whoever has missed that is done once its lock is free.
+  for (Endpoint *each = Endpoint::newest(); each != nullptr; each = each->next_created)
+    if (each->messenger.has_flows)
+      const ObjectSection section(each->lock);
+}
+
+} // namespace weft
