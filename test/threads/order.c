@@ -261,7 +261,7 @@ static void run_rank(int seed) {
 #endif
   for (int index = 0; index < threads; ++index)
     MPI_Comm_free(&rank.comms[index]);
-  puts("passed");
+  fputs("passed\n", stdout);
 }
 
 int main(int argc, char **argv) {
