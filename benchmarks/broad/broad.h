@@ -8,8 +8,12 @@
 
 enum { K = 1 << 10, M = 1 << 20, MostSizes = 16, Window = 64 };
 
+typedef struct Run Run;
+typedef void Action(Run *run);
+
 /* One rank's state in one case at one size. */
-typedef struct {
+struct Run {
+  Action *step;
   MPI_Comm comm;
   int rank, size;
   int peer; /* in the other half of the ranks */
@@ -28,9 +32,7 @@ typedef struct {
   int run_length; /* doubles between two gaps of `type` */
   int *counts, *offsets;
   MPI_Request requests[Window];
-} Run;
-
-typedef void Action(Run *run);
+};
 
 typedef struct {
   const char *name;

@@ -6,7 +6,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from . import broad, contenders, crowded, growth, lending, osu, single, targets
+from . import (
+    application_studies,
+    broad,
+    contenders,
+    crowded,
+    files,
+    growth,
+    lending,
+    osu,
+    single,
+    start_up,
+    targets,
+)
 from .launch import Launcher
 from .layout import Layout, cores
 from .papers import fair_chance, lock_granularity, matching_benchmarks, mpi_x_threads
@@ -20,6 +32,10 @@ PAGES = [SOURCE / "docs/performance.md", SOURCE / "README.md"]
 EXPERIMENTS: dict[str, Callable[[Session, Report], None]] = {
     "broad": broad.run,
     "targets": targets.run,
+    "ways-in": broad.run_ways_in,
+    "start-up": start_up.run,
+    "applications": application_studies.against_peers,
+    "files": files.run,
     "mpi-x-threads": mpi_x_threads.run,
     "fair-chance": fair_chance.run,
     "matching-benchmarks": matching_benchmarks.run,
@@ -27,6 +43,7 @@ EXPERIMENTS: dict[str, Callable[[Session, Report], None]] = {
     "growth": growth.run,
     "crowded": crowded.run,
     "lending": lending.run,
+    "lending-applications": application_studies.with_lending,
     "lock-granularity": lock_granularity.run,  # last, because its builds take minutes
 }
 

@@ -1,27 +1,33 @@
 """About a hundred plain MPI cases, each against the fastest of the other MPIs."""
 
 import re
-import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 from . import broad_samples, broad_tables
 from .broad_samples import FAR_FROM, Sample, Samples
 from .broad_tables import Goal
-from .contenders import CLAUSE, INTEL_MPI, MVAPICH, OLDER, OPEN_MPI, PROCESSES, Contender
+from .contenders import INTEL_MPI, MPICH, MVAPICH, OLDER, ON_PREBUILT, OPEN_MPI, WEFT, Contender
 from .launch import JobError
 from .layout import Layout
+from .programs import Library
 from .report import Report
 from .session import Depth, Session
 
-WEFT = replace(CLAUSE, label="Weft")
-MPICH = replace(PROCESSES, label="MPICH")
 # Weft stands in the middle, so that it runs close in time to every peer.
 ON_A_NODE = [MPICH, INTEL_MPI, WEFT, OLDER, OPEN_MPI, MVAPICH]
-SAMPLES_FILE = "broad-samples.csv"
 ENOUGH_SAMPLES = 4
 AWAIT = {"near": ["-b", str(FAR_FROM)], "far": ["-a", str(FAR_FROM)]}
+
+
+class Start(Enum):
+    """How Weft is started."""
+
+    BOUND = auto()  # with the clause, and each thread pinned
+    WEFTRUN = auto()  # with the clause, and nothing set
+    WEFTEXEC = auto()  # MPICH's build, and nothing set
 
 
 @dataclass(frozen=True)
@@ -30,13 +36,16 @@ class Setting:
     title: str
     layout: Layout
     contenders: Sequence[Contender]
-    goal: Goal
+    goal: Goal | None = None
     arguments: Sequence[str] = ()
+    headline: str = ""
+    program: str = "broad"
+    start: Start = Start.BOUND
 
     @property
     def peers_key(self) -> object:
         """Equal for settings in which the peers run the very same jobs."""
-        return self.layout.ranks, self.contenders, self.arguments
+        return self.layout.ranks, self.contenders, self.arguments, self.program
 
 
 def with_settings(contenders: Sequence[Contender], **settings: str) -> list[Contender]:
@@ -64,8 +73,16 @@ def over_tcp(name: str, library: str, **settings: str) -> Setting:
 
 
 SETTINGS = [
-    Setting("threads", "Threads", Layout.even(1, 2), ON_A_NODE, Goal(1.7, 0.05)),
-    Setting("processes", "Processes of a node", Layout.even(2, 1), ON_A_NODE, Goal(1.6, 0.05)),
+    Setting("threads", "Threads", Layout.even(1, 2), ON_A_NODE, Goal(1.7, 0.05), [], "threads"),
+    Setting(
+        "processes",
+        "Processes of a node",
+        Layout.even(2, 1),
+        ON_A_NODE,
+        Goal(1.6, 0.05),
+        [],
+        "processes",
+    ),
     Setting(
         "no-cma",
         "Processes without CMA",
@@ -79,6 +96,27 @@ SETTINGS = [
 ]
 
 
+def way_in(language: str, start: Start) -> Setting:
+    launcher, is_c = start.name.lower(), language == "C"
+    return Setting(
+        f"{language.lower()}-{launcher}",
+        f"{language} under `{launcher}`",
+        Layout.even(1, 2),
+        [each for each in ON_A_NODE if each is not OLDER] if is_c else ON_PREBUILT,
+        program="broad" if is_c else f"broad-{language.lower()}",
+        start=start,
+    )
+
+
+WAYS_IN = [
+    way_in("C", Start.WEFTEXEC),
+    way_in("C", Start.WEFTRUN),
+    way_in("Fortran", Start.WEFTEXEC),
+    way_in("Fortran", Start.WEFTRUN),
+    way_in("Python", Start.WEFTEXEC),
+]
+
+
 class Experiment:
     """One setting on one layout."""
 
@@ -87,11 +125,7 @@ class Experiment:
         self.setting = setting
         self.cases = cases
         self.samples = Samples()
-        self.field = [
-            each
-            for each in setting.contenders
-            if session.has(each.library) and (not session.only or each.label in session.only)
-        ]
+        self.field = session.among(setting.contenders)
         self.peers = [each.label for each in self.field if not each.library.is_weft]
         self.failed: set[tuple[str, str]] = set()
 
@@ -104,20 +138,35 @@ class Experiment:
         self.adopt_peers(each for each in earlier if each.setting == self.setting.name)
         self.field = [each for each in self.field if each.library.is_weft]
 
+    def _start(self, contender: Contender, layout: Layout, fits: bool, options: list[str]) -> str:
+        launcher, library = self.session.launcher, contender.library
+        programs, program, start = launcher.programs, self.setting.program, self.setting.start
+        if library.is_weft and start is Start.WEFTRUN:
+            weftrun = str(programs.prefixes[library] / "bin/weftrun")
+            counts = ["-n", str(layout.processes), "-t", str(layout.threads)]
+            command = [weftrun, *counts, *programs.command(library, program), "-e"]
+        elif start is Start.WEFTEXEC if library.is_weft else program != "broad":
+            command = launcher.for_prebuilt(library, layout.ranks, fits)
+            command += programs.command(Library.MPICH, program)
+            command += ["-e"] if library.is_weft else []
+        else:
+            settings = {**contender.environment, "OMP_NUM_THREADS": str(layout.threads)}
+            command = [*programs.command(library, program), *options]
+            return launcher.run(library, layout, fits, settings, command)
+        return launcher.run_command([*command, *options])
+
     def _launch(self, contender: Contender, cases: list[str], arguments: list[str]) -> str:
         session, layout = self.session, contender.layout_for(self.setting.layout)
         fits = layout.ranks <= session.cores
         timed = fits and session.depth is not Depth.SMOKE
         milliseconds = session.options.get("milliseconds", session.by_depth(1, 15, 30))
-        command = [
-            str(session.launcher.programs.program(contender.library, "broad")),
+        options = [
             *self.setting.arguments,
             *arguments,
             *(["-m", str(milliseconds)] if timed else ["-i", "3"]),
             f"^({'|'.join(cases)})$",
         ]
-        settings = {**contender.environment, "OMP_NUM_THREADS": str(layout.threads)}
-        output = session.launcher.run(contender.library, layout, fits, settings, command)
+        output = self._start(contender, layout, fits, options)
         if f"checked on {layout.ranks} ranks" not in output.splitlines():
             raise JobError("the program did not reach its end", output)
         return output
@@ -173,18 +222,19 @@ class Experiment:
         print(file=sys.stderr)
 
 
-def _chosen_cases(session: Session) -> list[str]:
-    program = session.launcher.programs.program(WEFT.library, "broad")
-    listed = subprocess.run(
-        [program, "-l", "--", session.cases], capture_output=True, text=True, check=False
-    )
-    if not listed.stdout:
-        sys.exit(listed.stderr.strip() or f"bench: no case matches '{session.cases}'")
-    return listed.stdout.split()
+def _chosen_cases(session: Session, program: str) -> list[str]:
+    command = session.launcher.programs.command(WEFT.library, program)
+    try:
+        listed = session.launcher.run_command([*command, "-l", "--", session.cases])
+    except JobError as error:
+        sys.exit(error.output.strip() or f"bench: {error}")
+    # In Fortran each thread lists them.
+    return list(dict.fromkeys(listed.split()))
 
 
-def _chosen_settings(session: Session) -> list[Setting]:
-    settings = [setting for setting in SETTINGS if session.wants(setting.name)]
+def _chosen_settings(session: Session, offered: Sequence[Setting]) -> list[Setting]:
+    can_make = session.launcher.programs.can_make
+    settings = [each for each in offered if session.wants(each.name) and can_make(each.program)]
     if not session.layouts:
         return settings
     for layout in session.layouts:
@@ -198,14 +248,17 @@ def _chosen_settings(session: Session) -> list[Setting]:
     ]
 
 
-def run(session: Session, report: Report) -> None:
-    if not (settings := _chosen_settings(session)):
-        return
-    cases = _chosen_cases(session)
-    earlier = broad_samples.read(session.reuse / SAMPLES_FILE) if session.reuse else None
+def _compare(session: Session, report: Report, section: str, offered: Sequence[Setting]) -> None:
+    settings = _chosen_settings(session, offered)
+    cases_of = {name: _chosen_cases(session, name) for name in {each.program for each in settings}}
+    if settings and not any(cases_of.values()):
+        sys.exit(f"bench: no case matches '{session.cases}'")
+    samples_file = f"{section}-samples.csv"
+    earlier = broad_samples.read(session.reuse / samples_file) if session.reuse else None
     done: list[Experiment] = []
     outcomes = []
     for setting in settings:
+        cases = cases_of[setting.program]
         experiment = Experiment(session, setting, cases)
         if earlier is not None:
             experiment.reuse(earlier)
@@ -214,15 +267,31 @@ def run(session: Session, report: Report) -> None:
         experiment.run()
         done.append(experiment)
         kept = (sample for each in done for sample in each.samples.all)
-        broad_samples.write(session.output / SAMPLES_FILE, kept)
+        broad_samples.write(session.output / samples_file, kept)
         title = f"{setting.title}, {setting.layout}"
         if setting.layout.ranks > session.cores:
             passed = {each.case for each in experiment.samples.all if each.contender == WEFT.label}
-            report.text("broad", f"{title}, more ranks than cores: {len(passed)} cases passed.")
+            report.text(section, f"{title}, more ranks than cores: {len(passed)} cases passed.")
             continue
         outcome = broad_tables.Outcome(
-            title, setting.goal, cases, experiment.peers, experiment.samples, experiment.failed
+            title,
+            setting.goal,
+            setting.headline,
+            cases,
+            experiment.peers,
+            experiment.samples,
+            experiment.failed,
         )
-        broad_tables.each_case(report, f"broad-{setting.name}", outcome)
+        broad_tables.each_case(report, f"{section}-{setting.name}", outcome)
         outcomes.append(outcome)
-    broad_tables.summary(report, outcomes)
+    broad_tables.summary(report, section, outcomes)
+
+
+def run(session: Session, report: Report) -> None:
+    _compare(session, report, "broad", SETTINGS)
+
+
+def run_ways_in(session: Session, report: Report) -> None:
+    """What it measures is Weft's own launchers, so a launcher of the user's has no place."""
+    if not session.launcher.template:
+        _compare(session, report, "ways-in", WAYS_IN)

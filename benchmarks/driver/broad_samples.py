@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .report import BEHIND
+
 # Nanoseconds for a cache line: below, two cores share a cache; above, they are on different dies.
 FAR_FROM = 110
 DISTANCES = ("near", "far", "unknown")
-BEHIND = 0.9
 
 
 def distance_of(before: float, after: float) -> str | None:

@@ -3,20 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from .broad_samples import BEHIND, Comparison, Samples, behind, mean_speed
-from .report import Report
+from .broad_samples import Comparison, Samples, behind, mean_speed
+from .report import BEHIND, Report
 from .results import duration
 
-HEADLINES = {
-    "pingpong/8": "Latency, 8 B",
-    "pingpong/32K": "Latency, 32 KiB",
-    "pingpong/1M": "Latency, 1 MiB",
-    "rate/8": "Message rate, 8 B",
-    "barrier": "Barrier",
-    "allreduce/8": "Allreduce, 8 B",
-    "allreduce/1M": "Allreduce, 1 MiB",
-}
-MOST_NAMED = 6
+MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -28,7 +19,8 @@ class Goal:
 @dataclass(frozen=True)
 class Outcome:
     title: str
-    goal: Goal
+    goal: Goal | None
+    headline: str  # what the summary calls it, if it stands there
     cases: Sequence[str]
     peers: Sequence[str]
     samples: Samples
@@ -79,7 +71,7 @@ def _by_distance(outcomes: Sequence[Outcome]) -> Iterator[tuple[Outcome, str, li
                 yield outcome, distance, found
 
 
-def _means(report: Report, outcomes: Sequence[Outcome]) -> None:
+def _means(report: Report, section: str, outcomes: Sequence[Outcome]) -> None:
     rows = [
         [
             outcome.title,
@@ -93,16 +85,18 @@ def _means(report: Report, outcomes: Sequence[Outcome]) -> None:
     peers = ", ".join(dict.fromkeys(peer for outcome in outcomes for peer in outcome.peers))
     caption = f"Weft's speed against the fastest peer of each case ({peers}):"
     header = ["Between", "Cores, line", "Geometric mean", f"Cases under {BEHIND}×", "Behind in"]
-    report.table("broad", caption, header, rows)
+    report.table(section, caption, header, rows)
 
 
-def _verdicts(report: Report, outcomes: Sequence[Outcome]) -> None:
+def _verdicts(report: Report, section: str, outcomes: Sequence[Outcome]) -> None:
     def verdict(met: bool) -> str:
         return "met" if met else "**missed**"
 
     rows = []
     for outcome, distance, found in _by_distance(outcomes):
-        goal, mean, share = outcome.goal, mean_speed(found), len(behind(found)) / len(found)
+        if not (goal := outcome.goal):
+            continue
+        mean, share = mean_speed(found), len(behind(found)) / len(found)
         row = [outcome.title, distance, f"≥ {goal.mean:g}×", f"{mean:.2f}× "]
         row[-1] += verdict(mean >= goal.mean)
         if goal.share_behind is None:
@@ -112,7 +106,7 @@ def _verdicts(report: Report, outcomes: Sequence[Outcome]) -> None:
             row[-1] += verdict(share <= goal.share_behind)
         rows.append(row)
     header = ["Between", "Cores", "Target", "Geometric mean", "Target", f"Cases under {BEHIND}×"]
-    report.table("broad-targets", "The broad experiment's targets:", header, rows)
+    report.table(f"{section}-targets", "The broad experiment's targets:", header, rows)
 
 
 def _older(report: Report, outcomes: Sequence[Outcome]) -> None:
@@ -127,29 +121,17 @@ def _older(report: Report, outcomes: Sequence[Outcome]) -> None:
     report.table("older", "Weft's speed against the older build:", header, rows)
 
 
-def _headlines(report: Report, outcome: Outcome) -> None:
-    distances = outcome.samples.distances()
-    rows = []
-    for case, title in HEADLINES.items():
-        cells = [
-            f"{found.speed:.2f}× {found.peer} ({duration(found.time)})" if found else ""
-            for found in (outcome.compare(case, distance) for distance in distances)
-        ]
-        if any(cells):
-            rows.append([title, *cells])
-    header = [outcome.title, *(f"{distance.capitalize()} cores" for distance in distances)]
-    report.table("headline", "Some of the cases, with Weft's time for each:", header, rows)
-
-
-def summary(report: Report, outcomes: Sequence[Outcome]) -> None:
-    if outcomes and HEADLINES.keys() <= set(outcomes[0].cases):
-        _headlines(report, outcomes[0])
-    _means(report, outcomes)
-    _verdicts(report, outcomes)
+def summary(report: Report, section: str, outcomes: Sequence[Outcome]) -> None:
+    _means(report, section, outcomes)
+    _verdicts(report, section, outcomes)
     _older(report, outcomes)
+    for outcome, distance, found in _by_distance(outcomes):
+        if outcome.headline:
+            work = f"MPI operations between {outcome.headline}, {distance} cores"
+            report.summarize(work, {each.case: each.speed for each in found})
     for outcome in outcomes:
         for contender in sorted({contender for contender, _ in outcome.failed}):
             lost = [f"`{case}`" for case in outcome.cases if (contender, case) in outcome.failed]
             what = "every case" if len(lost) == len(outcome.cases) else ", ".join(lost)
-            section = "older" if contender == "older" else "broad"
-            report.text(section, f"{outcome.title}: {contender} failed in {what}.")
+            where = "older" if contender == "older" else section
+            report.text(where, f"{outcome.title}: {contender} failed in {what}.")

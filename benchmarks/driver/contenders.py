@@ -77,6 +77,16 @@ OLDER = Contender("older", Library.OLDER, "clause")
 PROCESSES_UCX = PROCESSES.variant("processes on UCX", MPIR_CVAR_NOLOCAL="1")
 MULTIPLE_UCX = MULTIPLE.variant("multiple on UCX", MPIR_CVAR_NOLOCAL="1")
 
+WEFT = replace(CLAUSE, label="Weft")
+MPICH = replace(PROCESSES, label="MPICH")
+# The peers that can be told to give up a core while they wait.
+YIELDING = {
+    Library.OPEN_MPI: {"OMPI_MCA_mpi_yield_when_idle": "1"},
+    Library.INTEL_MPI: {"I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1"},
+}
+# Who can run a program that was built for MPICH. Open MPI has another ABI.
+ON_PREBUILT = [MPICH, INTEL_MPI, WEFT, MVAPICH]
+
 # Weft stands in the middle, so that it runs close in time to every baseline.
 RANKS = [PROCESSES, NATIVE, CLAUSE, THREADCOMM, OPEN_MPI]
 

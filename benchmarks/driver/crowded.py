@@ -1,15 +1,15 @@
 """Many more ranks than cores, beside the peers that can be told to yield."""
 
 import re
-import sys
 from dataclasses import dataclass, field
 
+from .contenders import YIELDING
 from .launch import JobError
 from .layout import Layout
 from .programs import Library
 from .report import Report
 from .results import Results, Spread, duration
-from .session import Session, Study
+from .session import Session
 
 SECTION = "crowded"
 RANKS_FOR_EACH_CORE = 16
@@ -31,8 +31,8 @@ CROWDS = [
     Way("older", Library.OLDER, False),
 ]
 PEERS = [
-    Way("Open MPI", Library.OPEN_MPI, True, {"OMPI_MCA_mpi_yield_when_idle": "1"}),
-    Way("Intel MPI", Library.INTEL_MPI, True, {"I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1"}),
+    Way("Open MPI", Library.OPEN_MPI, True, YIELDING[Library.OPEN_MPI]),
+    Way("Intel MPI", Library.INTEL_MPI, True, YIELDING[Library.INTEL_MPI]),
 ]
 ROOMY = Way("a rank for each core", Library.WEFT, False)
 
@@ -50,10 +50,10 @@ def _sample(session: Session, way: Way, results: Results) -> None:
         results.samples[way.label, 0, case].append(float(time))
 
 
-def _speedup(results: Results, way: Way, case: str) -> str:
+def _speedup(results: Results, way: Way, case: str) -> Spread | None:
     peers = [times for peer in PEERS if (times := results.values(peer.label, 0, case))]
     rounds = zip(results.values(way.label, 0, case), *peers, strict=False) if peers else []
-    return str(Spread.of([min(others) / own for own, *others in rounds]) or "")
+    return Spread.of([min(others) / own for own, *others in rounds])
 
 
 def _show(report: Report, results: Results, ways: list[Way]) -> None:
@@ -62,13 +62,23 @@ def _show(report: Report, results: Results, ways: list[Way]) -> None:
         [
             case,
             *(results.cell(way.label, 0, case, duration) for way in ways),
-            *(_speedup(results, way, case) for way in crowds),
+            *(str(_speedup(results, way, case) or "") for way in crowds),
         ]
         for case in CASES
     ]
     header = ["Case", *(way.label for way in ways), *(f"Speed-up, {way.label}" for way in crowds)]
     caption = f"One step on {results.layout.ranks} ranks, and the speed-up over the faster peer:"
     report.table(SECTION, caption, header, rows)
+    speeds = {case: each.median for case in CASES if (each := _speedup(results, CROWDS[0], case))}
+    report.summarize("MPI operations and solvers, more ranks than cores", speeds)
+
+
+def _measure(session: Session, layout: Layout, ways: list[Way]) -> Results:
+    by_label = {way.label: way for way in ways}
+    results = Results(layout, [0], layout.ranks <= session.cores, list(by_label))
+    rounds = session.by_depth(1, 3, 7)
+    session.take_turns(SECTION, results, rounds, lambda x: _sample(session, by_label[x], results))
+    return results
 
 
 def run(session: Session, report: Report) -> None:
@@ -80,16 +90,4 @@ def run(session: Session, report: Report) -> None:
     if not ways or not session.wants(SECTION):
         return
     for layout in session.layouts or [Layout.even(1, RANKS_FOR_EACH_CORE * session.cores)]:
-        results = Results(layout, [0], layout.ranks <= session.cores, [way.label for way in ways])
-        session.show(f"{SECTION} on {results.describe_layout()}\n")
-        for index in range(session.rounds or session.by_depth(1, 3, 7)):
-            # Back and forth, so that nobody always runs first.
-            for way in ways[:: -1 if index % 2 else 1]:
-                try:
-                    _sample(session, way, results)
-                except JobError as error:
-                    results.failed.add(way.label)
-                    session.failures.append(f"{SECTION} on {layout}, {way.label}")
-                    print(f"{way.label} failed: {error}", file=sys.stderr)
-        session.finished.append((Study(SECTION, SECTION, layout, [0], []), results))
-        _show(report, results, ways)
+        _show(report, _measure(session, layout, ways), ways)

@@ -24,6 +24,10 @@ BOUND_THREADS = {"OMP_PLACES": "cores", "OMP_PROC_BIND": "close"}
 SLEEPING_THREADS = {"OMP_WAIT_POLICY": "passive"}
 
 
+def with_environment(settings: dict[str, str]) -> list[str]:
+    return ["env", *(f"{name}={value}" for name, value in settings.items())]
+
+
 class JobError(Exception):
     def __init__(self, problem: str, output: str = "") -> None:
         super().__init__(f"{problem}\n{output[-1500:]}".rstrip())
@@ -78,9 +82,22 @@ class Launcher:
     ) -> str:
         """The job's output. The settings go through `env`, which suits every launcher."""
         settings = {**(BOUND_THREADS if fits else SLEEPING_THREADS), **settings}
-        assignments = [f"{name}={value}" for name, value in settings.items()]
         launcher = self._prefix(library, layout, fits)
-        return self.run_command([*launcher, "env", *assignments, *command])
+        return self.run_command([*launcher, *with_environment(settings), *command])
+
+    def for_prebuilt(self, library: Library, ranks: int, fits: bool) -> list[str]:
+        """Starts a program that was built for MPICH: Weft with its defaults, a peer bound."""
+        prefix = self.programs.prefixes[library]
+        if library.is_weft:
+            return [str(prefix / "bin/weftexec"), "-n", str(ranks)]
+        launcher = self._prefix(library, Layout.even(ranks, 1), fits)
+        if library is Library.MPICH:
+            return launcher
+        # The program's own run path leads to MPICH.
+        preload = [f"{prefix}/lib/libmpi{part}.so" for part in ("", "cxx", "fort")]
+        if library is Library.INTEL_MPI:
+            preload.append(str(self.programs.program(library, "conversions")))
+        return [*launcher, *with_environment({"LD_PRELOAD": ":".join(preload)})]
 
     def run_command(self, command: list[str]) -> str:
         if self.verbose:
@@ -104,7 +121,7 @@ class Launcher:
             raise JobError(problem, (late.output or b"").decode(errors="replace")) from None
         finally:
             _stop(job)
-        if job.returncode != 0:
+        if job.returncode != 0 or "cannot be preloaded" in output:
             raise JobError(f"status {job.returncode}: {shlex.join(command)}", output)
         return output
 

@@ -1,7 +1,6 @@
 """A load that moves between ranks, and an even one, with and without WEFT_LEND."""
 
 import re
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from .layout import Layout
 from .programs import BENCHMARKS, FLAGS, Library, Programs, run_tool
 from .report import Report
 from .results import Results, Spread, duration
-from .session import Session, Study
+from .session import Session
 
 SECTION = "lending"
 PROGRAM = BENCHMARKS / "lending/imbalance.c"
@@ -96,6 +95,20 @@ def _show(report: Report, results: Results, ways: list[Way]) -> None:
     report.table(SECTION, caption, header, rows)
 
 
+def _measure(
+    session: Session, layout: Layout, sizes: list[int], programs: dict[Way, Path]
+) -> Results:
+    by_label = {way.label: way for way in programs}
+    results = Results(layout, sizes, layout.ranks <= session.cores, list(by_label))
+
+    def sample(label: str) -> None:
+        for size in sizes:
+            _sample(session, by_label[label], programs[by_label[label]], results, size)
+
+    session.take_turns(SECTION, results, session.by_depth(1, 3, 7), sample)
+    return results
+
+
 def run(session: Session, report: Report) -> None:
     wanted = [way for way in WAYS if not session.only or way.label.split(",")[0] in session.only]
     if not wanted or not session.wants(SECTION):
@@ -107,17 +120,5 @@ def run(session: Session, report: Report) -> None:
         fits = layout.ranks <= session.cores
         # MPICH's processes spin, so they are no baseline where cores are short.
         ways = [way for way in wanted if fits or way is not PROCESSES]
-        results = Results(layout, sizes, fits, [way.label for way in ways])
-        session.show(f"{SECTION} on {results.describe_layout()}\n")
-        for index in range(session.rounds or session.by_depth(1, 3, 7)):
-            for size in sizes:
-                # Back and forth, so that nobody always runs first.
-                for way in ways[:: -1 if index % 2 else 1]:
-                    try:
-                        _sample(session, way, programs[way.flag], results, size)
-                    except JobError as error:
-                        results.failed.add(way.label)
-                        session.failures.append(f"{SECTION} on {layout}, {way.label}")
-                        print(f"{way.label} failed: {error}", file=sys.stderr)
-        session.finished.append((Study(SECTION, SECTION, layout, sizes, []), results))
+        results = _measure(session, layout, sizes, {way: programs[way.flag] for way in ways})
         _show(report, results, ways)

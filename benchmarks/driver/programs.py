@@ -11,6 +11,17 @@ SOURCE = Path(__file__).resolve().parents[2]
 BENCHMARKS = SOURCE / "benchmarks"
 # Aligned loops keep a kernel's speed from depending on where each link happens to put it.
 FLAGS = ["-O2", "-g", "-falign-loops=64", "-Wall", "-Wextra", "-Werror"]
+ONE_FILE = {
+    "conversions": "conversions.c",
+    "crowded": "crowded.c",
+    "files": "files.c",
+    "start": "start/start.c",
+    "start-c++": "start/start.cpp",
+    "start-fortran": "start/start.F90",
+    "broad-fortran": "broad/cases.F90",
+}
+LIBRARIES = ("conversions", "sampler")
+SCRIPTS = {"start-python": "start/start.py", "broad-python": "broad/cases.py"}
 
 
 class Library(Enum):
@@ -48,11 +59,13 @@ def _sources(case: str) -> tuple[str, list[Path]]:
     """The name of the program that holds a case, and its files."""
     if case == "solver":
         return case, [SOURCE / "examples/cg.c"]
-    if case in ("start", "crowded"):
-        return case, [BENCHMARKS / f"{case}.c"]
-    if case == "broad":
+    if case in ONE_FILE:
+        return case, [BENCHMARKS / ONE_FILE[case]]
+    if case in ("broad", "sampler"):
         shared = ("harness.h", "clock.c", "data.c", "libraries.c", "line.c")
         own = sorted(BENCHMARKS.glob("broad/*.[ch]"))
+        if case == "sampler":
+            own = [path for path in own if path.stem in ("broad", "data", "machine", "sampler")]
         return case, [*own, *(BENCHMARKS / "harness" / name for name in shared)]
     parts = [*BENCHMARKS.glob("harness/*.[ch]"), *BENCHMARKS.glob("cases/*.[ch]")]
     return "bench", [BENCHMARKS / "main.c", *sorted(parts)]
@@ -64,16 +77,21 @@ class Programs:
         self.directory = directory
         self.site: dict[str, str] = json.loads((build / "test/site.json").read_text())
         self.prefixes = {Library.WEFT: build, Library.MPICH: Path(self.site["mpiexec"]).parents[1]}
-        cache = os.environ.get("WEFT_CACHE")
         for library in (Library.OLDER, Library.OPEN_MPI, Library.INTEL_MPI, Library.MVAPICH):
             launcher = "bin/weftrun" if library.is_weft else "bin/mpiexec"
             if prefix := given.get(library):
                 if not (prefix / launcher).exists():
                     raise BuildError(f"{prefix} has no {launcher}")
                 self.prefixes[library] = prefix.resolve()
-            elif cache and Path(cache, library.value, launcher).exists():
-                self.prefixes[library] = Path(cache, library.value)
+            elif (prefix := self.package(library.value)) and (prefix / launcher).exists():
+                self.prefixes[library] = prefix
         self._substitutes: dict[str, Path] = {}
+
+    @staticmethod
+    def package(name: str) -> Path | None:
+        """An environment in Weft's cache, if it is installed."""
+        cache = os.environ.get("WEFT_CACHE")
+        return Path(cache, name) if cache and Path(cache, name, "bin").exists() else None
 
     def compiler(self, library: Library) -> list[str]:
         prefix = self.prefixes[library]
@@ -94,14 +112,44 @@ class Programs:
             "-Wl,--allow-shlib-undefined",
         ]
 
+    def _tools(self, library: Library, name: str, suffix: str) -> tuple[list[str], list[str]]:
+        """What stands before and after the sources. Only C is built for the other peers."""
+        if suffix not in (".cpp", ".F90"):
+            flags = ["-ldl", "-lm", "-lrt", *(["-shared", "-fPIC"] if name in LIBRARIES else [])]
+            if name != "bench" and not library.is_weft:
+                flags += ["-fno-openmp", "-Wno-unknown-pragmas", "-Wno-source-uses-openmp"]
+            return self.compiler(library), flags
+        tools = self.prefixes[library] / "bin"
+        if suffix == ".cpp":
+            run_path = f"-Wl,-rpath,{Path(self.site['mpich_library']).parent}"
+            return [str(tools / "mpicxx"), f"-cxx={self.site['cxx']}", "-Wl,--no-as-needed"], [
+                run_path
+            ]
+        flags = ["-J", str(self.directory)]
+        if name == "broad-fortran":
+            flags.append(str(self.program(Library.MPICH, "sampler")))
+        if library.is_weft:
+            return [str(tools / "weftfort"), "-DBENCH_WEFT"], flags
+        return [str(tools / self.site["mpich_fortran_name"]), f"-fc={self.site['fortran']}"], flags
+
+    def can_make(self, case: str) -> bool:
+        if case in SCRIPTS:
+            return self.package("packages") is not None
+        return not case.endswith("-fortran") or bool(self.site["fortran"])
+
+    def command(self, library: Library, case: str) -> list[str]:
+        if case not in SCRIPTS:
+            return [str(self.program(library, case))]
+        sampler = [self.program(Library.MPICH, "sampler")] if case == "broad-python" else []
+        words = [f"{self.package('packages')}/bin/python", BENCHMARKS / SCRIPTS[case], *sampler]
+        return list(map(str, words))
+
     def program(self, library: Library, case: str) -> Path:
         name, files = _sources(case)
-        flags = ["-ldl", "-lm", "-lrt"]
-        if name != "bench" and not library.is_weft:
-            flags += ["-fno-openmp", "-Wno-unknown-pragmas", "-Wno-source-uses-openmp"]
-        sources = [str(path) for path in files if path.suffix == ".c"]
+        sources = [path for path in files if path.suffix != ".h"]
+        compiler, flags = self._tools(library, name, sources[0].suffix)
         output = self.directory / f"{name}-{library.value}"
-        command = [*self.compiler(library), *FLAGS, *sources, *flags, "-o", str(output)]
+        command = [*compiler, *FLAGS, *map(str, sources), *flags, "-o", str(output)]
         if library.is_weft:
             prefix = self.prefixes[library]
             files += [prefix / "bin/weftcc", *prefix.glob("lib/WeftPlugin.*")]

@@ -4,6 +4,7 @@ import csv
 import platform
 import re
 import shutil
+import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +12,10 @@ from pathlib import Path
 from . import plots
 
 Row = Sequence[str]
+# Experiments share this section's table, and each rewrites only its own rows.
+SUMMARY = "summary"
+SUMMARY_HEADER = ["Work", "Against the fastest other MPI", "Cases under 0.9×", "Worst case"]
+BEHIND = 0.9
 
 
 def markdown_table(header: Row, rows: Sequence[Row], aligned: bool) -> str:
@@ -35,6 +40,7 @@ class Report:
         self.sections: dict[str, list[str]] = defaultdict(list)
         self._tables: dict[str, int] = defaultdict(int)
         self._plots: list[Path] = []
+        self._summary: dict[str, Row] = {}
 
     def text(self, section: str, text: str) -> None:
         print(f"\n{text}", flush=True)
@@ -52,6 +58,23 @@ class Report:
         with path.open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([header, *rows])
 
+    def summarize(self, work: str, speeds: dict[str, float]) -> None:
+        """Gives the summary a row, from Weft's speed in each case."""
+        if speeds:
+            worst = min(speeds, key=lambda case: speeds[case])
+            self._summary[work] = [
+                work,
+                f"**{statistics.geometric_mean(speeds.values()):.2f}×**",
+                f"{sum(speed < BEHIND for speed in speeds.values())} of {len(speeds)}",
+                f"`{worst}` {speeds[worst]:.2f}×",
+            ]
+            self.sections[SUMMARY] = [self._summary_after("")]
+
+    def _summary_after(self, earlier: str) -> str:
+        rows = [line.split(" | ") for line in re.findall(r"^\| (.*) \|$", earlier, re.MULTILINE)]
+        merged = {**{row[0]: row for row in rows[2:]}, **self._summary}
+        return markdown_table(SUMMARY_HEADER, list(merged.values()), aligned=False)
+
     def plot(self, section: str, description: str, panels: Sequence[plots.Panel]) -> None:
         path = self.output / "plots" / f"{section}.svg"
         if plots.draw(path, panels):
@@ -68,7 +91,9 @@ class Report:
         def fill(match: re.Match[str]) -> str:
             if match[2] not in self.sections:
                 return match[0]
-            return "\n\n".join([match[1], *self.sections[match[2]], match[3]])
+            is_summary = match[2] == SUMMARY
+            body = [self._summary_after(match[0])] if is_summary else self.sections[match[2]]
+            return "\n\n".join([match[1], *body, match[3]])
 
         marked = re.compile(r"(<!-- bench (\S+) -->).*?(<!-- end -->)", re.DOTALL)
         for page in pages:

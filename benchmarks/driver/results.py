@@ -110,9 +110,14 @@ class Results:
         spread = self.spread(label, size, metric)
         return spread.median if spread else None
 
-    def ratio(self, above: str, below: str, size: int) -> Spread | None:
+    def fastest_but(self, subject: str, size: int = 0, metric: str = "time") -> str | None:
+        others = [label for label in self.labels if label != subject]
+        times = {label: time for label in others if (time := self.median(label, size, metric))}
+        return min(times, key=lambda label: times[label], default=None)
+
+    def ratio(self, above: str, below: str, size: int, metric: str = "time") -> Spread | None:
         """Of times, in the order taken, so that a slow drift of the machine cancels."""
-        pairs = zip(self.values(above, size), self.values(below, size), strict=False)
+        pairs = zip(*(self.values(label, size, metric) for label in (above, below)), strict=False)
         return Spread.of([top / bottom for top, bottom in pairs])
 
     def cell(

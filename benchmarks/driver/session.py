@@ -4,7 +4,7 @@ import csv
 import re
 import sys
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -79,6 +79,14 @@ class Session:
             foreign and self.launcher.template
         )
 
+    def among(self, contenders: Collection[Contender]) -> list[Contender]:
+        """Those that are installed, and that --only leaves in."""
+        return [
+            each
+            for each in contenders
+            if self.has(each.library) and (not self.only or each.label in self.only)
+        ]
+
     def _takes_part(self, contender: Contender, study: Study, fits: bool) -> bool:
         if not self.wants(study.name) or (self.only and contender.label not in self.only):
             return False
@@ -114,6 +122,22 @@ class Session:
         print(file=sys.stderr)
         self.finished.append((study, results))
         return results
+
+    def take_turns(
+        self, name: str, results: Results, rounds: int, sample: Callable[[str], None]
+    ) -> None:
+        """Calls `sample` with each of the results' labels, round after round."""
+        self.show(f"{name} on {results.describe_layout()}\n")
+        for index in range(self.rounds or rounds):
+            # Back and forth, so that nobody always runs first.
+            for label in results.labels[:: -1 if index % 2 else 1]:
+                try:
+                    sample(label)
+                except JobError as error:
+                    results.failed.add(label)
+                    self.failures.append(f"{name} on {results.layout}, {label}")
+                    print(f"{label} failed: {error}", file=sys.stderr)
+        self.finished.append((Study(name, name, results.layout, results.sizes, []), results))
 
     def show(self, text: str) -> None:
         """Announces a study."""
