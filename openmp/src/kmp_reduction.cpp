@@ -10,28 +10,13 @@
 // other tasks of that reduction wait.
 
 #include "kmp_hooks_internal.h"
-#include "kmp_io.h"
+#include "kmp_reduction_item.h"
 #include "kmp_task_fiber.h"
 
-#include <cstring>
-#include <pthread.h>
 #include <search.h>
 #include <utility>
 
 namespace {
-
-// What Clang passes for each item.
-struct description {
-  void *shared;
-  void *original;
-  size_t size;
-  void (*initialize)(void *copy, void *original);
-  void (*destroy)(void *copy);
-  void (*combine)(void *shared, void *copy);
-  unsigned flags;
-
-  bool has_variable_length() const { return (flags & 1) != 0; }
-};
 
 struct copy;
 
@@ -49,7 +34,8 @@ struct alignas(CACHE_LINE) copy {
 };
 
 struct item {
-  description described;
+  kmp_reduction_item described;
+  kmp_section_length length;
   copy *copies;
   void *keys; // a tree, for tsearch
 };
@@ -77,67 +63,6 @@ copy *add_copy(item &to, const void *stack) {
   return made;
 }
 
-// Clang passes the length of an array section to `combine` in a thread-local
-// variable, which each task sets as it starts. So it holds the length of the
-// task that the thread started last, which may be of another taskgroup.
-struct assumed_size {
-  const kmp_info_t *thread;
-  void (*combine)(void *shared, void *copy);
-  size_t size;
-};
-
-size_t &size_assumed_by(const description &described,
-                        const kmp_info_t *thread) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  static void *tree;
-  const auto compare = [](const void *left, const void *right) {
-    return memcmp(left, right, offsetof(assumed_size, size));
-  };
-  const assumed_size wanted = {thread, described.combine, 0};
-  pthread_mutex_lock(&lock);
-  void *node = tfind(&wanted, &tree, compare);
-  if (!node)
-    node =
-        tsearch(memcpy(__kmp_allocate(sizeof wanted), &wanted, sizeof wanted),
-                &tree, compare);
-  assumed_size *found = *static_cast<assumed_size **>(node);
-  pthread_mutex_unlock(&lock);
-  return found->size;
-}
-
-// A short last piece is filled up with repeats, whose results are dropped.
-void combine_in_pieces(const description &described, const char *value,
-                       size_t piece) {
-  auto *shared = static_cast<char *>(described.shared);
-  auto *left = static_cast<char *>(__kmp_allocate(piece));
-  auto *right = static_cast<char *>(__kmp_allocate(piece));
-  for (size_t done = 0; done < described.size; done += piece) {
-    const size_t size = KMP_MIN(piece, described.size - done);
-    for (size_t at = 0; at < piece; at += size) {
-      memcpy(left + at, shared + done, KMP_MIN(size, piece - at));
-      memcpy(right + at, value + done, KMP_MIN(size, piece - at));
-    }
-    described.combine(left, right);
-    memcpy(shared + done, left, size);
-  }
-  __kmp_free(left);
-  __kmp_free(right);
-}
-
-void combine(const description &described, void *value) {
-  const size_t assumed = described.has_variable_length()
-                             ? size_assumed_by(described, __kmp_get_thread())
-                             : described.size;
-  if (assumed == described.size)
-    return described.combine(described.shared, value);
-  if (assumed == 0 || described.destroy) {
-    __kmp_printf("weft: Clang's code has lost the length of an array section "
-                 "in a task reduction; give the section a constant length\n");
-    __kmp_abort_process();
-  }
-  combine_in_pieces(described, static_cast<const char *>(value), assumed);
-}
-
 // Calls `visit` with the word that names the holder of the thread's copies, for
 // each of GCC's reductions that the task is in.
 template <class Visit>
@@ -156,6 +81,7 @@ void for_each_holder(const kmp_info_t *thread, const kmp_taskdata_t *task,
 
 struct kmp_reduction {
   kmp_bootstrap_lock_t lock;
+  const kmp_info_t *owner; // the thread that has begun it
   int count;
 
   item *items() { return reinterpret_cast<item *>(this + 1); }
@@ -165,10 +91,11 @@ void *__kmp_reduction_begin(kmp_info_t *thread, int count, void *items) {
   auto *reduction = static_cast<kmp_reduction *>(
       __kmp_allocate(sizeof(kmp_reduction) + count * sizeof(item)));
   __kmp_init_bootstrap_lock(&reduction->lock);
+  reduction->owner = thread;
   reduction->count = count;
   for (int index = 0; index < count; ++index)
     reduction->items()[index].described =
-        static_cast<description *>(items)[index];
+        static_cast<kmp_reduction_item *>(items)[index];
   kmp_taskgroup_t *group = thread->th.th_current_task->td_taskgroup;
   group->own_copies = reduction;
   return group;
@@ -184,19 +111,19 @@ void *__kmp_reduction_copy(kmp_info_t *thread, void *innermost, void *address) {
     kmp_reduction *reduction = group->own_copies;
     for (int index = 0; reduction && index < reduction->count; ++index) {
       item &each = reduction->items()[index];
-      const description &described = each.described;
+      const kmp_reduction_item &described = each.described;
       __kmp_acquire_bootstrap_lock(&reduction->lock);
       // A task may know the item only by the copy of the task that made it.
       bool is_meant = address == described.shared || find(each, address);
       copy *known = is_meant ? find(each, stack) : nullptr;
       copy *made = is_meant && !known ? add_copy(each, stack) : nullptr;
+      bool is_first = made && !made->next;
       __kmp_release_bootstrap_lock(&reduction->lock);
       if (is_meant && described.has_variable_length())
-        size_assumed_by(described, thread) = described.size;
+        each.length.note_task(described, reduction, is_first,
+                              thread == reduction->owner);
       if (made && described.initialize)
-        described.initialize(made->value(), described.original
-                                                ? described.original
-                                                : described.shared);
+        described.initialize(made->value(), described.source());
       if (is_meant)
         return (known ? known : made)->value();
     }
@@ -219,9 +146,13 @@ void __kmp_reduction_end(kmp_taskdata_t *task) {
   for (int index = 0; index < reduction->count; ++index) {
     item &each = reduction->items()[index];
     tdestroy(each.keys, [](void *) {});
+    const size_t assumed =
+        each.copies ? each.length.assumed(each.described, __kmp_get_thread() ==
+                                                              reduction->owner)
+                    : 0;
     while (copy *next = each.copies) {
       each.copies = next->next;
-      combine(each.described, next->value());
+      each.described.combine_with(next->value(), assumed);
       if (each.described.destroy)
         each.described.destroy(next->value());
       __kmp_free(next);
