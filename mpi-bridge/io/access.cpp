@@ -1,5 +1,7 @@
 #include "io/access.h"
 
+#include "io/holes.h"
+
 namespace weft::io {
 
 Access::Access(Setting its_setting, Direction its_direction, const Buffer &buffer)
@@ -103,13 +105,12 @@ std::size_t Access::move(const Storage::Lock *held) const {
   const bool may_sieve = writes ? may_fill_holes() : setting.hints.sieve_reads != Choice::Disable;
   if (may_sieve && pieces() > 2 && range_.size() / pieces() < sieving_distance && is_in_order())
     return move_through_sieve(held);
-  // Anybody who has opened the file may be about to write back a hole that this write lies in.
   const bool is_one_long_piece =
       is_in_order() && range_.size() == portion_.size && portion_.size >= sieving_distance;
-  const Storage::Lock lock(storage(),
-                           writes && held == nullptr && !is_one_long_piece ? range_ : Range{},
-                           Storage::Lock::Shared, Storage::Lock::GiveUp);
-  return move_piece_by_piece();
+  if (!writes || held != nullptr || is_one_long_piece)
+    return move_piece_by_piece();
+  write_into_holes(storage(), range_, [&] { move_piece_by_piece(); });
+  return portion_.size;
 }
 
 std::size_t Access::move_through_sieve(const Storage::Lock *held) const {

@@ -12,6 +12,8 @@ namespace {
 
 // Pieces that lie further apart than this, on average, gain nothing from a copy that merges them.
 constexpr std::size_t merging_distance = 64 << 10;
+// So many system calls on a local file take less time than the steps of merging.
+constexpr std::size_t few_pieces = 4;
 // Bounds an aggregator's memory, whatever the file system's stripes are.
 constexpr Offset largest_striping_unit = 64 << 20;
 
@@ -19,29 +21,37 @@ constexpr int runs_tag = 1;
 constexpr int data_tag = 2;
 
 enum class Merging : std::uint8_t { None, WithinProcesses, AcrossProcesses };
+// What one rank thinks of merging. The greatest counts.
+enum Wish : std::uint8_t { Indifferent, Gains, Refuses };
 
 // Collective.
 Merging choose_merging(Comm &comm, Agreement &agreement, const Access *access, ProcessSpan *span) {
   Range range;
-  bool may_merge = false;
+  std::size_t own_pieces = 0;
+  Wish wish = Refuses;
   agreement.attempt([&] {
     // An atomic access must stay in one piece, under one lock.
-    may_merge = span != nullptr && access->is_in_order() && !access->setting.atomic;
+    const bool may_merge = span != nullptr && access->is_in_order() && !access->setting.atomic;
     range = access->range();
-    if (may_merge)
-      span->add(range);
+    own_pieces = access->pieces();
+    if (!may_merge)
+      return;
+    span->add(range);
+    wish = own_pieces <= few_pieces && access->storage().is_local() ? Indifferent : Gains;
   });
-  const auto [not_begin, end, any_refuses] =
-      agreement.meet(range.empty() ? INT64_MIN : ~range.begin, range.end, !may_merge);
+  const auto [not_begin, end, most_pieces, strongest_wish] =
+      agreement.meet(range.empty() ? INT64_MIN : ~range.begin, range.end, own_pieces, wish);
   const Range of_process = span != nullptr && coll::leads_process(comm) ? span->take() : Range{};
   range = {~not_begin, end};
   const Choice choice = merging_in(access->setting.hints, access->direction);
-  if (any_refuses != 0 || range.empty() || choice == Choice::Disable)
+  if (strongest_wish == Refuses || range.empty() || choice == Choice::Disable)
     return Merging::None;
   if (choice == Choice::Enable)
     return Merging::AcrossProcesses;
+  if (strongest_wish == Indifferent ||
+      range.size() / comm.size / std::max<std::int64_t>(most_pieces, 1) >= merging_distance)
+    return Merging::None;
 
-  const std::size_t own_pieces = access->pieces();
   std::array<std::uint64_t, 3> sums{own_pieces, own_pieces != 0 ? 1U : 0U, of_process.size()};
   add_up(comm, sums);
   const auto [pieces, active_ranks, spans] = sums;

@@ -1,6 +1,7 @@
 #include "io/sieve.h"
 
 #include "datatype/block_copy.h"
+#include "io/holes.h"
 
 #include <bit>
 
@@ -87,6 +88,7 @@ std::vector<Sieve::Cluster> Sieve::clusters() const {
 }
 
 void Sieve::store_with_holes(const Storage &storage, Range range) const {
+  const HoleFilling filling;
   const Bytes merged = allocate_bytes(range.size());
   const std::span whole(merged.get(), range.size());
   std::ranges::fill(whole.subspan(storage.read(range.begin, whole)), std::byte{});
@@ -99,20 +101,25 @@ void Sieve::store_with_holes(const Storage &storage, Range range) const {
 void Sieve::store(const Storage &storage, bool may_fill_holes, const Storage::Lock *held) {
   using Lock = Storage::Lock;
   const std::vector<Cluster> all = clusters();
-  bool fills = may_fill_holes && std::ranges::any_of(all, &Cluster::is_dense);
+  const auto store_all = [&](bool fills) {
+    for (const Cluster &cluster : all)
+      if (fills && cluster.is_dense())
+        store_with_holes(storage, cluster.range);
+      else
+        for_each_piece(cluster.range, [&](Range piece) {
+          storage.write(piece.begin, {at(piece.begin), piece.size()});
+        });
+  };
+  const bool fills = may_fill_holes && std::ranges::any_of(all, &Cluster::is_dense);
   const bool may_lie_in_hole = std::ranges::any_of(all, [](const Cluster &each) {
     return each.pieces > 1 || each.range.size() < sieving_distance;
   });
-  const Lock own(storage, held == nullptr && may_lie_in_hole ? dirty_ : Range{},
-                 fills ? Lock::Exclusive : Lock::Shared, Lock::GiveUp);
-  fills &= (held != nullptr ? *held : own).is_held();
-  for (const Cluster &cluster : all)
-    if (fills && cluster.is_dense())
-      store_with_holes(storage, cluster.range);
-    else
-      for_each_piece(cluster.range, [&](Range piece) {
-        storage.write(piece.begin, {at(piece.begin), piece.size()});
-      });
+  if (held != nullptr || !may_lie_in_hole)
+    return store_all(fills && held != nullptr && held->is_held());
+  if (!fills)
+    return write_into_holes(storage, dirty_, [&] { store_all(false); });
+  const Lock own(storage, dirty_, Lock::Exclusive, Lock::GiveUp);
+  store_all(own.is_held());
 }
 
 } // namespace weft::io

@@ -65,6 +65,7 @@ public:
   bool is_readable() const { return readable_; }
   // Whether its locks exclude everybody who can reach the file. If not, a Lock does nothing.
   bool has_locks() const { return has_locks_; }
+  bool is_local() const { return system_ == FileSystem::Local; }
 
   // Keeps a range from the other threads of the rank, and from other descriptors.
   class Lock {

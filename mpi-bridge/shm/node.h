@@ -22,8 +22,9 @@ struct ProcessHeader {
   cpu_set_t cpus;
   alignas(2 * cache_line) FutexWord alarm;
   std::atomic<Pace> progress_pace;
-  std::atomic<int> urgent_packets;                         // see expect_urgent_packet()
-  alignas(2 * cache_line) std::atomic<Offset> newest_desk; // see openmp/desk.h
+  std::atomic<int> urgent_packets;                                  // see expect_urgent_packet()
+  alignas(2 * cache_line) std::atomic<Offset> newest_desk;          // see openmp/desk.h
+  alignas(2 * cache_line) std::atomic<std::uint64_t> hole_fillings; // see io/holes.h
   // For each block of mailboxes, a table of the offsets of its rings.
   alignas(2 * cache_line) std::array<std::atomic<Offset>, max_mailbox_blocks> directory;
 };

@@ -11,7 +11,7 @@
 
 enum { PIECES = 64, HOLE = 16 << 10 };
 
-static atomic_int has_read, has_written;
+static atomic_int has_read, has_written, is_writing, writes_first;
 
 // Holds the filler between its read and its write, unless the other rank waits.
 ssize_t pread(int descriptor, void *data, size_t size, off_t offset) {
@@ -22,12 +22,23 @@ ssize_t pread(int descriptor, void *data, size_t size, off_t offset) {
   return found;
 }
 
+// Holds the other rank at its write, past all its checks, until the filler has
+// read.
+ssize_t pwrite(int descriptor, const void *data, size_t size, off_t offset) {
+  const int is_held = writes_first && !atomic_exchange(&is_writing, 1);
+  for (int turn = 0; is_held && turn < 100 && !has_read; ++turn)
+    usleep(1000);
+  return syscall(SYS_pwrite64, descriptor, data, size, offset);
+}
+
 // Rank 0 writes every other int, with one long hole in the middle.
-static void write_into_hole(Place me, MPI_Offset offset, int size) {
+static void write_into_hole(Place me, MPI_Offset offset, int size,
+                            int is_first) {
   static char data[HOLE], back[HOLE];
   MPI_File file;
   if (me.rank == 0) {
-    has_read = has_written = 0;
+    has_read = has_written = is_writing = 0;
+    writes_first = is_first;
     memset(data, 'w', sizeof data);
   }
   MPI_Barrier(WORLD);
@@ -42,10 +53,12 @@ static void write_into_hole(Place me, MPI_Offset offset, int size) {
     MPI_Type_commit(&type);
     OK(MPI_File_set_view(file, 0, MPI_INT, type, "native", MPI_INFO_NULL));
     MPI_Type_free(&type);
+    while (is_first && !is_writing)
+      usleep(100);
     OK(MPI_File_write(file, values, PIECES, MPI_INT, NO_STATUS));
     EXPECT(has_read);
   } else {
-    while (!has_read)
+    while (!is_first && !has_read)
       usleep(100);
     OK(MPI_File_write_at(file, offset, data, size, MPI_CHAR, NO_STATUS));
     has_written = 1;
@@ -58,7 +71,8 @@ static void write_into_hole(Place me, MPI_Offset offset, int size) {
   OK(MPI_File_close(&file));
 }
 
-static void short_write(Place me) { write_into_hole(me, 4, 4); }
-static void long_write(Place me) { write_into_hole(me, 4L * PIECES, HOLE); }
+static void short_write(Place me) { write_into_hole(me, 4, 4, 0); }
+static void earlier_write(Place me) { write_into_hole(me, 12, 4, 1); }
+static void long_write(Place me) { write_into_hole(me, 4L * PIECES, HOLE, 0); }
 
-SCENARIOS(short_write, long_write)
+SCENARIOS(short_write, earlier_write, long_write)
