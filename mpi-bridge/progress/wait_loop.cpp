@@ -15,6 +15,9 @@ constinit std::atomic<int> expected_ranks = 0;
 // Beside a thread that computes, a sleeper is woken far sooner than a yield returns.
 WEFT_THREAD_LOCAL Nanoseconds no_yields_until = 0;
 WEFT_THREAD_LOCAL int long_yields = 0; // in a row
+// Those on a shared core, although there is one for each rank.
+WEFT_THREAD_LOCAL unsigned needless_yields = 0;
+constexpr unsigned needless_yields_before_sleep = 16;
 
 // That thread may be passing, and only further yields can show that the core is free again.
 void suspend_yields(Nanoseconds start, Nanoseconds away) {
@@ -85,6 +88,12 @@ void WaitLoop::give_way() {
 bool WaitLoop::try_to_yield(Nanoseconds time) {
   if (yields_ >= yields_before_sleep || time < no_yields_until)
     return false;
+  // Two ranks that yield to each other stay on one core until the kernel next balances its load,
+  // whereas a sleeper is woken on a free core.
+  if (!ranks_outnumber_cores() && ++needless_yields % needless_yields_before_sleep == 0) {
+    yields_ = yields_before_sleep;
+    return false;
+  }
   const Nanoseconds away = yield_core();
   if (away > time_slice)
     suspend_yields(time, away);
