@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <climits>
 #include <cstring>
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -21,6 +21,9 @@ using namespace std::chrono_literals;
 // MPICH makes stdout unbuffered, so one line may be many writes. Others' output waits this long for
 // the rest, which keeps both the line and the order.
 constexpr auto patience_with_line = 20ms;
+// Output gathers for longer the longer it has been coming, unless it would soon fill its pipe.
+constexpr int reads_per_gathering_ms = 4, longest_gathering_ms = 8;
+constexpr std::size_t long_read = 16 << 10;
 // While a rank has ended without MPI, the others' state is looked at this often.
 constexpr int start_check_ms = 50;
 
@@ -121,19 +124,44 @@ int Supervisor::run() {
   return status_;
 }
 
-// False if no link was ready.
-bool Supervisor::serve_links(int timeout) {
-  constexpr std::array kinds{Output, Errors, Pmi};
+// The links of each rank that come before its lifeline, and then the signals.
+std::vector<pollfd> Supervisor::awaited_events() const {
   std::vector<pollfd> events;
   for (const Child &child : children_)
-    for (const LinkKind kind : kinds)
+    for (const LinkKind kind : {Output, Errors, Pmi})
       events.push_back({child.links[kind][0], POLLIN, 0});
   events.push_back({signals_, POLLIN, 0});
-  const int ready = poll(events.data(), events.size(), timeout);
-  for (std::size_t at = 0; at + 1 < events.size(); ++at)
+  return events;
+}
+
+// Each piece of output wakes three processes on its way to the user, and they take the ranks'
+// cores. So what a rank prints without pause is left to gather in its pipe. Anything else ends that
+// at once, and is served after it, which keeps the order. False if nothing has gathered.
+bool Supervisor::let_output_gather() {
+  const int pause = std::min(talker_.streak / reads_per_gathering_ms, longest_gathering_ms);
+  if (pause == 0)
+    return false;
+  std::vector<pollfd> events = awaited_events();
+  pollfd &own = events[talker_.index * Lifeline + talker_.kind];
+  pollfd gathered = std::exchange(own, {-1, 0, 0});
+  poll(events.data(), events.size(), pause);
+  if (poll(&gathered, 1, 0) <= 0) {
+    talker_.streak = 0;
+    return false;
+  }
+  read_link(talker_.index, talker_.kind);
+  return true;
+}
+
+// False if no link was ready.
+bool Supervisor::serve_links(int timeout) {
+  const bool has_gathered = let_output_gather();
+  std::vector<pollfd> events = awaited_events();
+  const int ready = poll(events.data(), events.size(), has_gathered ? 0 : timeout);
+  for (int at = 0; at + 1 < std::ssize(events); ++at)
     if (events[at].revents != 0)
-      read_link(static_cast<int>(at / kinds.size()), kinds[at % kinds.size()]);
-  return ready > (events.back().revents != 0 ? 1 : 0);
+      read_link(at / Lifeline, static_cast<LinkKind>(at % Lifeline));
+  return has_gathered || ready > (events.back().revents != 0 ? 1 : 0);
 }
 
 void Supervisor::read_link(int index, LinkKind kind) {
@@ -148,8 +176,11 @@ void Supervisor::read_link(int index, LinkKind kind) {
   }
   if (more <= 0)
     close(std::exchange(link, -1));
-  if (kind != Pmi)
+  if (kind != Pmi) {
+    const bool goes_on = talker_.index == index && talker_.kind == kind && size < long_read;
+    talker_ = {index, kind, goes_on ? std::min(talker_.streak, INT_MAX - 1) + 1 : 0};
     return write_all(kind == Output ? STDOUT_FILENO : STDERR_FILENO, {bytes.data(), size});
+  }
   if (is_ending_)
     return;
   if (const std::optional<int> status = relay_.serve(index, {bytes.data(), size}))

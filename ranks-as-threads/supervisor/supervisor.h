@@ -8,6 +8,7 @@
 
 #include <array>
 #include <csignal>
+#include <poll.h>
 #include <sys/resource.h>
 
 namespace weft::ranks {
@@ -44,7 +45,16 @@ private:
     pid_t pid = 0; // 0 once it has ended
   };
 
+  // The link that has brought the last output, and how many short reads in a row it took.
+  struct Talker {
+    int index = 0;
+    LinkKind kind = Output;
+    int streak = 0;
+  };
+
   void open_links();
+  std::vector<pollfd> awaited_events() const;
+  bool let_output_gather();
   bool serve_links(int timeout);
   void read_link(int index, LinkKind kind);
   void take_signals();
@@ -55,6 +65,7 @@ private:
   PmiRelay &relay_;
   const int first_rank_;
   std::vector<Child> children_;
+  Talker talker_;
   int signals_ = -1;
   int status_ = 0;
   bool is_ending_ = false;

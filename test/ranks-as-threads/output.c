@@ -15,9 +15,16 @@
 // RUN: %weftexec -n 4 ./plain lines | sort | uniq -c > counts
 // RUN: grep -c '^ *5000 a line of rank [0-3]$' counts | grep -x 4 && count 4 < counts
 
+// Steady output gathers before it is passed on, and none is lost if the rank
+// then crashes.
+// RUN: not %weftexec -n 2 ./plain steady > printed 2>&1
+// RUN: grep '^step ' printed | diff - <(seq -f 'step %%g' 200)
+
 #include <mpi.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 int main(int argc, char **argv) {
   int rank, answer = 0;
@@ -26,6 +33,12 @@ int main(int argc, char **argv) {
   if (strcmp(argv[1], "lines") == 0) {
     for (int line = 0; line < 5000; ++line)
       printf("a line of rank %d\n", rank);
+  } else if (rank == 0 && strcmp(argv[1], "steady") == 0) {
+    for (int step = 1; step <= 200; ++step) {
+      usleep(200);
+      printf("step %d\n", step);
+    }
+    raise(SIGKILL);
   } else if (rank == 0 && strcmp(argv[1], "bytes") == 0) {
     static char image[200000];
     for (size_t at = 0; at < sizeof image; ++at)
