@@ -9,6 +9,7 @@
 #include "base/machine.h"
 #include "base/settings.h"
 #include "base/team_size.h"
+#include "claims.h"
 #include "placement.h"
 #include "program.h"
 
@@ -56,16 +57,12 @@ void exportTeamSize(const Team &team) {
     exportNumber("OMP_NUM_THREADS", team.threads);
 }
 
-void bind(hwloc_topology_t topology, hwloc_cpuset_t cpus, const weft::Units &share) {
-  hwloc_cpuset_t wanted = hwloc_bitmap_alloc();
-  for (hwloc_obj_t unit : share)
-    hwloc_bitmap_or(wanted, wanted, unit->cpuset);
-  hwloc_bitmap_and(wanted, wanted, cpus);
-  if (hwloc_set_cpubind(topology, wanted, HWLOC_CPUBIND_PROCESS) == 0)
-    hwloc_bitmap_copy(cpus, wanted);
+void bindTo(hwloc_topology_t topology, hwloc_cpuset_t cpus, const weft::Units &share) {
+  const weft::CpuSet wanted = weft::cpusOf(share, cpus);
+  if (hwloc_set_cpubind(topology, wanted.get(), HWLOC_CPUBIND_PROCESS) == 0)
+    hwloc_bitmap_copy(cpus, wanted.get());
   else
     std::fprintf(stderr, "weftrun: the process stays unbound: %s\n", std::strerror(errno));
-  hwloc_bitmap_free(wanted);
 }
 
 void report(hwloc_const_cpuset_t cpus, std::size_t threads) {
@@ -103,7 +100,12 @@ bool place(Team &team, const char *widthText, bool reports) {
                                  : team.inner();
     const std::size_t inner = std::max<std::size_t>(1, std::min(team.inner(), most));
     const std::size_t width = std::max(threads, numberIn(widthText, 0)) * inner;
-    bind(topology, cpus, weft::shareOf(topology, cpus, index, processes, threads * inner, width));
+    const auto claim = [&](const weft::Units &share) {
+      return !hwloc_topology_is_thissystem(topology) ||
+             weft::claimCpus(weft::cpusOf(share, cpus).get());
+    };
+    bindTo(topology, cpus,
+           weft::shareOf(topology, cpus, index, processes, threads * inner, width, claim));
   }
   exportTeamSize(team);
   if (reports)

@@ -4,8 +4,11 @@
 #ifndef WEFT_WRAPPERS_PLACEMENT_H
 #define WEFT_WRAPPERS_PLACEMENT_H
 
+#include "base/machine.h"
+
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <hwloc.h>
 #include <span>
 #include <vector>
@@ -22,6 +25,14 @@ inline Units unitsIn(hwloc_topology_t topology, hwloc_const_cpuset_t cpus, hwloc
   while ((unit = hwloc_get_next_obj_covering_cpuset_by_depth(topology, cpus, depth, unit)))
     units.push_back(unit);
   return units;
+}
+
+inline CpuSet cpusOf(const Units &units, hwloc_const_cpuset_t allowed) {
+  CpuSet cpus = empty_cpu_set();
+  for (hwloc_obj_t unit : units)
+    hwloc_bitmap_or(cpus.get(), cpus.get(), unit->cpuset);
+  hwloc_bitmap_and(cpus.get(), cpus.get(), allowed);
+  return cpus;
 }
 
 /// The first units of disjoint runs of `width`, none of which crosses an object of type `domain`.
@@ -42,9 +53,11 @@ inline std::vector<std::size_t> runsWithin(hwloc_topology_t topology, const Unit
 }
 
 /// The share of `cpus` for process `index` of `processes`, which runs `threads` threads; no
-/// process runs more than `width`.
+/// process runs more than `width`. Where the job leaves room, a share that `isFree` refuses gives
+/// way to the next one that it accepts.
 inline Units shareOf(hwloc_topology_t topology, hwloc_const_cpuset_t cpus, std::size_t index,
-                     std::size_t processes, std::size_t threads, std::size_t width) {
+                     std::size_t processes, std::size_t threads, std::size_t width,
+                     const std::function<bool(const Units &)> &isFree = {}) {
   Units units = unitsIn(topology, cpus, HWLOC_OBJ_CORE);
   if (units.size() < processes * width)
     units = unitsIn(topology, cpus, HWLOC_OBJ_PU);
@@ -56,8 +69,17 @@ inline Units shareOf(hwloc_topology_t topology, hwloc_const_cpuset_t cpus, std::
   // Spreading the processes gives them all of the machine's memory bandwidth.
   for (const auto domain : {HWLOC_OBJ_NUMANODE, HWLOC_OBJ_PACKAGE, HWLOC_OBJ_MACHINE}) {
     const auto starts = runsWithin(topology, units, width, domain);
-    if (starts.size() >= processes)
-      return slice(starts[index * starts.size() / processes], std::min(threads, width));
+    if (starts.size() < processes)
+      continue;
+    const auto share = [&](std::size_t skipped) {
+      const std::size_t run = (index * starts.size() / processes + skipped) % starts.size();
+      return slice(starts[run], std::min(threads, width));
+    };
+    const std::size_t choices = starts.size() > processes ? starts.size() : 1;
+    for (std::size_t skipped = 0; isFree && skipped < choices; ++skipped)
+      if (isFree(share(skipped)))
+        return share(skipped);
+    return share(0);
   }
 
   // Too few: share them out, unless that would leave a team on one CPU.

@@ -19,12 +19,11 @@ char *assignment(const char *name, long value) {
 }
 
 cpu_set_t share_of_rank(int index, int count) {
-  const CpuSet usable = usable_cpus(), wanted = empty_cpu_set();
+  const CpuSet usable = usable_cpus();
   const std::size_t cores = unitsIn(machine_topology(), usable.get(), HWLOC_OBJ_CORE).size();
   const std::size_t width = std::max<std::size_t>(1, cores / count);
-  for (hwloc_obj_t unit : shareOf(machine_topology(), usable.get(), index, count, width, width))
-    hwloc_bitmap_or(wanted.get(), wanted.get(), unit->cpuset);
-  hwloc_bitmap_and(wanted.get(), wanted.get(), usable.get());
+  const CpuSet wanted =
+      cpusOf(shareOf(machine_topology(), usable.get(), index, count, width, width), usable.get());
   cpu_set_t cpus;
   hwloc_cpuset_to_glibc_sched_affinity(machine_topology(), wanted.get(), &cpus, sizeof cpus);
   return cpus;
