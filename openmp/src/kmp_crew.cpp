@@ -158,7 +158,7 @@ void finish_switch(carrier *on) {
 }
 
 void switch_to(runnable *from, runnable *to) {
-  from->floating_point = kmp_floating_point::current();
+  from->floating_point.read();
   to->floating_point.replace(from->floating_point);
   __kmp_set_thread_pointer(to->thread_pointer);
   __kmp_switch_registers(&from->registers, &to->registers);
@@ -265,7 +265,7 @@ void join_crew(kmp_info_t *thread, kmp_crew *crew, bool is_guest) {
   if (!self)
     return;
   self->thread_pointer = __builtin_thread_pointer();
-  self->own = {{{}, self->thread_pointer, kmp_floating_point::current()},
+  self->own = {{{}, self->thread_pointer, __kmp_current_floating_point()},
                self,
                nullptr,
                false};

@@ -2,6 +2,7 @@
 
 #include "kmp_crew.h"
 #include "kmp_hooks_internal.h"
+#include "kmp_taskloop.h"
 
 #include <algorithm>
 #include <pthread.h>
@@ -130,6 +131,7 @@ kmp_lending_register(int version, const kmp_lending_hooks_t *hooks, int lends) {
     __kmp_acquire_bootstrap_lock(&__kmp_forkjoin_lock);
     keep_inner_teams_hot();
     allow_sleep();
+    __kmp_sizes_taskloops = true;
     __kmp_release_bootstrap_lock(&__kmp_forkjoin_lock);
   }
   // The child has none of the library's threads.

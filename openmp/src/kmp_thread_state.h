@@ -20,13 +20,12 @@ class kmp_floating_point {
   unsigned sse;
 
 public:
-  static kmp_floating_point current() {
-    kmp_floating_point read;
-    asm volatile("fnstcw %0; fnstsw %1"
-                 : "=m"(read.x87_control), "=a"(read.x87_status));
-    read.x87_status &= x87_flags;
-    read.sse = _mm_getcsr();
-    return read;
+  // In place, since a copy of the whole would wait for the narrow stores.
+  void read() {
+    uint16_t status;
+    asm volatile("fnstcw %0; fnstsw %1; stmxcsr %2"
+                 : "=m"(x87_control), "=a"(status), "=m"(sse));
+    x87_status = status & x87_flags;
   }
 
   void replace(const kmp_floating_point &current) const {
@@ -48,28 +47,29 @@ class kmp_floating_point {
   fenv_t all;
 
 public:
-  static kmp_floating_point current() {
-    kmp_floating_point read;
-    fegetenv(&read.all);
-    return read;
-  }
-
+  void read() { fegetenv(&all); }
   void replace(const kmp_floating_point &) const { fesetenv(&all); }
 };
 
 #endif
 
+inline kmp_floating_point __kmp_current_floating_point() {
+  kmp_floating_point now;
+  now.read();
+  return now;
+}
+
 // At its end, the thread has them as at its beginning.
 class kmp_kept_thread_state {
   const int error = errno;
   const locale_t locale = uselocale(nullptr);
-  const kmp_floating_point floating_point = kmp_floating_point::current();
+  const kmp_floating_point floating_point = __kmp_current_floating_point();
 
 public:
   ~kmp_kept_thread_state() {
     if (uselocale(nullptr) != locale)
       uselocale(locale);
-    floating_point.replace(kmp_floating_point::current());
+    floating_point.replace(__kmp_current_floating_point());
     errno = error;
   }
 };
