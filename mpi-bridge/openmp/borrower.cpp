@@ -10,10 +10,11 @@
 namespace weft {
 namespace {
 
-// A member starves for one to two of these. Each interrupts some rank for a few microseconds.
-constexpr Nanoseconds watch_interval = 5 * millisecond;
-// Without a team there is little to watch, and on a crowded core members often wait that long.
-constexpr Nanoseconds quiet_watch_interval = 40 * millisecond;
+// A member starves for one to two of these. Each interrupts some rank, and through it those that
+// wait for it, so the short one is used only for a while after a member has starved.
+constexpr Nanoseconds watch_interval = 30 * millisecond;
+constexpr Nanoseconds close_watch_interval = 5 * millisecond;
+constexpr Nanoseconds close_watch_lasts = second;
 // Members that have blocked each other once are likely to do it again.
 constexpr Nanoseconds stay_at_home = millisecond;
 // A lender that wakes may get its core only at the next yield.
@@ -62,10 +63,14 @@ void Borrower::help(Helper &self) {
   }
 }
 
+Nanoseconds Borrower::next_watch_after(Nanoseconds time) const {
+  return time + (time < close_watch_until_ ? close_watch_interval : watch_interval);
+}
+
 void Borrower::await_work(Helper &self) {
   move(self, cpus_away_from(home_cpu_));
   const std::lock_guard attending(attending_);
-  for (Nanoseconds next_watch = now() + watch_interval;;) {
+  for (Nanoseconds next_watch = next_watch_after(now());;) {
     const std::uint32_t rings = desk_.bell;
     const Nanoseconds time = now();
     desk_.attended_at.store(time, std::memory_order_relaxed);
@@ -73,11 +78,12 @@ void Borrower::await_work(Helper &self) {
       const std::lock_guard guard(mutex_);
       send_recalled_home();
       if (!take_up_loans(self) && time >= next_watch) {
-        if (lending->has_starving_member(crew_) != 0)
+        if (lending->has_starving_member(crew_) != 0) {
           assign(self, {});
-        const unsigned beat = desk_.beat();
-        const bool is_quiet = std::exchange(last_beat_, beat) == beat && desk_.guests() == 0;
-        next_watch = time + (is_quiet || is_crowded_ ? quiet_watch_interval : watch_interval);
+          // On a crowded core, members often wait that long.
+          close_watch_until_ = is_crowded_ ? 0 : time + close_watch_lasts;
+        }
+        next_watch = next_watch_after(time);
       }
       if (self.is_working) {
         if (std::ranges::all_of(helpers_, &Helper::is_working))

@@ -60,6 +60,7 @@ private:
   void start();
   void add_helper();
   [[noreturn]] void help(Helper &self);
+  Nanoseconds next_watch_after(Nanoseconds time) const;
   void await_work(Helper &self);
   bool take_up_loans(Helper &self);
   void work(Helper &self);
@@ -78,7 +79,7 @@ private:
 
   alignas(cache_line) std::mutex attending_; // guards these two
   Desks desks_;
-  unsigned last_beat_ = 0;
+  Nanoseconds close_watch_until_ = 0;
 
   std::mutex mutex_; // guards the helpers, and changes of the counts
   std::deque<Helper> helpers_;
