@@ -32,7 +32,8 @@ void Put(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_da
           rma::find_mapped_block(window, origin_addr, origin_count, origin_datatype,
                                  {target_rank, target_disp, target_count, target_datatype});
       to.size != 0) [[likely]]
-    return copy_any_to_peer(to.address, static_cast<const std::byte *>(origin_addr), to.size);
+    return copy_any_to_peer(to.address, static_cast<const std::byte *>(origin_addr), to.size,
+                            &window.table().targets[target_rank]);
   rma::put(window, Buffer::checked(origin_addr, origin_count, origin_datatype),
            {target_rank, target_disp, target_count, target_datatype});
 }

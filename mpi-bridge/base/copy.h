@@ -1,7 +1,7 @@
-// Copies of contiguous bytes.
+// Copies of contiguous bytes, in each way that the processor has.
 //
-// A string move (`rep movsb`) of a few KiB writes whole cache lines without fetching them. That
-// more than doubles the speed of a copy into lines that another core has read.
+// On some processors a string move (`rep movsb`) of a few KiB writes whole cache lines without
+// fetching them. That more than doubles the speed of a copy into lines that another core has read.
 #pragma once
 
 #include "base/compiler.h"
@@ -9,6 +9,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#include <emmintrin.h>
+#endif
 
 namespace weft {
 
@@ -23,37 +28,123 @@ inline bool seem_to_overlap(const void *to, const void *from) {
 }
 
 #if defined(__x86_64__)
-// Takes at least 64 bytes. All stores but the first and the last are aligned.
-[[gnu::target("avx2")]] inline void copy_with_vectors(std::byte *to, const std::byte *from,
-                                                      std::size_t size) {
-  using Vector = std::uint64_t __attribute__((vector_size(32)));
-  constexpr std::size_t step = 2 * sizeof(Vector);
-  std::memcpy(to, from, step);
-  for (std::size_t at = step - reinterpret_cast<std::uintptr_t>(to) % step; at + step < size;
-       at += step) {
-    Vector low;
-    Vector high;
-    std::memcpy(&low, from + at, sizeof low);
-    std::memcpy(&high, from + at + sizeof low, sizeof high);
-    std::memcpy(to + at, &low, sizeof low);
-    std::memcpy(to + at + sizeof low, &high, sizeof high);
+// What the processor says of itself, in the flag ERMS.
+inline bool has_fast_string_moves() {
+  static const bool has = [] {
+    unsigned features = 0;
+    unsigned unused = 0;
+    return __get_cpuid_count(7, 0, &unused, &features, &unused, &unused) != 0 &&
+           (features >> 9 & 1) != 0;
+  }();
+  return has;
+}
+
+// Takes at least 64 bytes. All stores but the first and the last are aligned. It asks for its lines
+// sooner than the processor would.
+template <std::size_t width>
+WEFT_INLINE void copy_by(std::byte *to, const std::byte *from, std::size_t size) {
+  // NOLINTNEXTLINE(modernize-use-using): GCC would drop the attribute
+  typedef std::uint64_t Vector __attribute__((vector_size(width)));
+  const std::size_t ahead = std::min<std::size_t>(size, 2048);
+  for (std::size_t at = 0; at < ahead; at += 64)
+    __builtin_prefetch(from + at);
+  std::memcpy(to, from, 64);
+  for (std::size_t at = 64 - reinterpret_cast<std::uintptr_t>(to) % 64; at + 64 < size; at += 64) {
+    if (at + ahead < size)
+      __builtin_prefetch(from + at + ahead);
+    for (std::size_t part = at; part != at + 64; part += width) {
+      Vector vector;
+      std::memcpy(&vector, from + part, width);
+      std::memcpy(to + part, &vector, width);
+    }
   }
-  std::memcpy(to + size - step, from + size - step, step);
+  std::memcpy(to + size - 64, from + size - 64, 64);
+}
+[[gnu::target("avx2")]] inline void copy_by_32(std::byte *to, const std::byte *from,
+                                               std::size_t size) {
+  copy_by<32>(to, from, size);
+}
+[[gnu::target("avx512f")]] inline void copy_by_64(std::byte *to, const std::byte *from,
+                                                  std::size_t size) {
+  copy_by<64>(to, from, size);
 }
 #endif
 
-// On Zen 3 and later, glibc uses the string move at any distance or never, by its version.
-[[gnu::noinline]] inline void copy_long(std::byte *to, const std::byte *from, std::size_t size) {
+// Takes at least 64 bytes, and leaves them in the nearest cache.
+inline void copy_with_vectors(std::byte *to, const std::byte *from, std::size_t size) {
 #if defined(__x86_64__) && !defined(WEFT_THREAD_SANITIZER)
-  if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx2") && !__builtin_cpu_is("amdfam17h")) {
-    if (seem_to_overlap(to, from))
-      copy_with_vectors(to, from, size);
-    else
-      asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+  // Processors from before VBMI2 lower their clock for the widest vectors.
+  if (__builtin_cpu_supports("avx512vbmi2"))
+    return copy_by_64(to, from, size);
+  if (__builtin_cpu_supports("avx2"))
+    return copy_by_32(to, from, size);
+#endif
+  std::memcpy(to, from, size);
+}
+
+// glibc uses the string move at any distance or never, by its version and the processor's name. It
+// has better ways for what outgrows the caches.
+inline void copy_with_string_move(std::byte *to, const std::byte *from, std::size_t size) {
+#if defined(__x86_64__) && !defined(WEFT_THREAD_SANITIZER)
+  constexpr std::size_t longest_string_move = 16 << 20;
+  if (size <= longest_string_move && has_fast_string_moves()) {
+    asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
     return;
   }
 #endif
   std::memcpy(to, from, size);
+}
+
+// For bytes that this core reads next.
+[[gnu::noinline]] inline void copy_long(std::byte *to, const std::byte *from, std::size_t size) {
+  constexpr std::size_t fits_nearest_cache = 16384;
+  if (size <= fits_nearest_cache || seem_to_overlap(to, from))
+    copy_with_vectors(to, from, size);
+  else
+    copy_with_string_move(to, from, size);
+}
+
+// Returns when the thread's stores, non-temporal ones included, come before any that follow.
+WEFT_INLINE void await_own_stores() {
+#if defined(__x86_64__)
+  _mm_mfence();
+#elif defined(__aarch64__)
+  asm volatile("dsb ishst" ::: "memory");
+#endif
+}
+
+// Writes 64 aligned bytes past the caches, where the processor can.
+WEFT_INLINE void store_non_temporal(std::byte *to, const std::byte *from) {
+#if defined(__x86_64__) && !defined(WEFT_THREAD_SANITIZER)
+  for (std::size_t at = 0; at < 64; at += sizeof(__m128i))
+    _mm_stream_si128(reinterpret_cast<__m128i *>(to + at), load_as<__m128i>(from + at));
+#elif defined(__aarch64__) && !defined(WEFT_THREAD_SANITIZER)
+  using Vector = std::uint64_t __attribute__((vector_size(16)));
+  for (std::size_t at = 0; at < 64; at += 2 * sizeof(Vector))
+    asm volatile("stnp %q1, %q2, [%0]"
+                 :
+                 : "r"(to + at), "w"(load_as<Vector>(from + at)),
+                   "w"(load_as<Vector>(from + at + sizeof(Vector)))
+                 : "memory");
+#else
+  std::memcpy(to, from, 64);
+#endif
+}
+
+// Takes at least 64 bytes. On x86 a release does not order such stores, so it ends with a fence.
+inline void copy_non_temporal(std::byte *to, const std::byte *from, std::size_t size) {
+  std::size_t at = -reinterpret_cast<std::uintptr_t>(to) % 64;
+  std::memcpy(to, from, at);
+  for (; at + 64 <= size; at += 64)
+    store_non_temporal(to + at, from + at);
+  std::memcpy(to + at, from + at, size - at);
+  await_own_stores();
+}
+
+// Brings the bytes into this core's caches. Loads do that faster than prefetches.
+inline void fetch_lines(const std::byte *bytes, std::size_t size) {
+  for (std::size_t at = 0; at < size; at += cache_line)
+    asm volatile("" : : "r"(bytes[at]));
 }
 
 // memcpy that stays inline for the smallest messages and accepts null with size 0.
@@ -92,27 +183,6 @@ WEFT_INLINE void scatter_word(std::byte *to, std::uint64_t word, std::size_t siz
   else
     for (; size != 0; --size, word >>= 8)
       *to++ = static_cast<std::byte>(word);
-}
-
-// Writes with string moves what `fill(stage, offset, size)` produces by other stores.
-template <class Fill> void write_staged(std::byte *to, std::size_t size, Fill fill) {
-  constexpr std::size_t piece = 8192;
-  alignas(64) std::array<std::byte, piece + 64> room;
-  std::byte *const stage = &room[seem_to_overlap(to, room.data()) ? 64 : 0];
-  for (std::size_t done = 0; done < size; done += piece) {
-    const std::size_t part = std::min(piece, size - done);
-    fill(stage, done, part);
-    copy_bytes(to + done, stage, part);
-  }
-}
-
-// copy_bytes for a destination that another core reads.
-[[gnu::noinline]] inline void copy_to_peer(std::byte *to, const std::byte *from, std::size_t size) {
-  if (size <= shortest_long_copy || !seem_to_overlap(to, from))
-    return copy_bytes(to, from, size);
-  write_staged(to, size, [from](std::byte *stage, std::size_t offset, std::size_t part) {
-    copy_bytes(stage, from + offset, part);
-  });
 }
 
 } // namespace weft

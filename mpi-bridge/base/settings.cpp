@@ -105,6 +105,15 @@ std::string describe_network(const Settings &values) {
              : name + format(":%u:%u", values.network_seed, values.network_failure_period);
 }
 
+constexpr std::array copy_names{"measured", "cached", "non-temporal", "direct"};
+
+CopyChoice parse_copy(const Variable &variable) {
+  const auto *name = std::ranges::find(copy_names, variable.word);
+  if (name == copy_names.end())
+    variable.reject("measured, cached, non-temporal or direct");
+  return static_cast<CopyChoice>(name - copy_names.begin());
+}
+
 double parse_timeout(const Variable &variable) {
   std::string_view number = variable.word;
   if (number.ends_with('s'))
@@ -149,6 +158,8 @@ void apply(const Variable &variable, Settings &values) {
     values.serial_progress = variable.is_second_of("concurrent", "serial");
   else if (name == "WEFT_MATCHER")
     values.list_matcher = variable.is_second_of("hash", "list");
+  else if (name == "WEFT_COPY")
+    values.copy = parse_copy(variable);
   else if (name == "WEFT_OPENMP_INTEGRATION")
     values.openmp_integration = variable.as_switch();
   else if (name == "WEFT_CHECK")
@@ -256,13 +267,14 @@ std::string describe(const Settings &values) {
             (values.stats_file.empty() ? "" : ":" + values.stats_file);
   return format(
       "WEFT_NETWORK=%s\nWEFT_VCIS=%s\nWEFT_VCI_POLICY=%s\nWEFT_PROGRESS=%s\nWEFT_MATCHER=%s\n"
-      "WEFT_OPENMP_INTEGRATION=%d\nWEFT_STATS=%s\nWEFT_CHECK=%d\nWEFT_TIMEOUT=%g\n"
+      "WEFT_COPY=%s\nWEFT_OPENMP_INTEGRATION=%d\nWEFT_STATS=%s\nWEFT_CHECK=%d\nWEFT_TIMEOUT=%g\n"
       "WEFT_LEND=%d\nWEFT_TRACE=%s\n",
       describe_network(values).c_str(), values.vcis ? std::to_string(*values.vcis).c_str() : "",
       values.vci_policy == VciPolicy::RoundRobin ? "round-robin" : "dedicated",
       values.serial_progress ? "serial" : "concurrent", values.list_matcher ? "list" : "hash",
-      values.openmp_integration ? 1 : 0, stats.c_str(), values.check ? 1 : 0, values.timeout,
-      values.lend ? 1 : 0, values.trace_file.c_str());
+      copy_names.at(static_cast<std::size_t>(values.copy)), values.openmp_integration ? 1 : 0,
+      stats.c_str(), values.check ? 1 : 0, values.timeout, values.lend ? 1 : 0,
+      values.trace_file.c_str());
 }
 
 } // namespace weft

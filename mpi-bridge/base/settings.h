@@ -15,6 +15,8 @@ enum class NetworkKind : std::uint8_t { Automatic, Ucx, Ofi, Streams, Mpi, Simul
 std::string name_of(NetworkKind kind);
 enum class StatsFormat : std::uint8_t { Off, Table, Json };
 
+enum class CopyChoice : std::uint8_t { Measured, Cached, NonTemporal, Direct };
+
 // One for each thread of the largest team.
 inline constexpr int max_vcis = 4096;
 
@@ -26,6 +28,7 @@ struct Settings {
   std::uint32_t network_failure_period = 0; // 0 if no send fails
   bool serial_progress = false;             // WEFT_PROGRESS
   bool list_matcher = false;                // WEFT_MATCHER
+  CopyChoice copy = CopyChoice::Measured;
   bool openmp_integration = true;
   bool check = false;
   double timeout = 0; // seconds; 0 is none

@@ -62,7 +62,7 @@ public:
       words = take_part(round, gather_word(input, size));
       parts = {bytes_of(words[0]), bytes_of(words[1])};
     } else {
-      copy_bytes(slot(rounds_ + 1, at_.me, size), input, size);
+      copy_to_peer(slot(rounds_ + 1, at_.me, size), input, size, this);
       take_part(round, 0);
       parts = {slot(rounds_, 0, size), slot(rounds_, middle_, size)};
       // The other half's reading may have taken the slot's lines away.

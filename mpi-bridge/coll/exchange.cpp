@@ -159,7 +159,8 @@ void exchange_on_board(const Plan &plan) {
   }
   plan.schedule.round(agenda_of(call.kind, block), [&](Agenda agenda) {
     const Buffer &input = call.send.base;
-    input.slice(0, is_personal ? input.count * comm.size : input.count).pack(board->own_slot(size));
+    input.slice(0, is_personal ? input.count * comm.size : input.count)
+        .pack_for_peer(board->own_slot(size), 0, size, board);
     board->share(agenda, size);
     for (int position = 0; position < comm.size; ++position)
       copy_block(

@@ -3,6 +3,7 @@
 // never shows in the result.
 
 #include "base/machine.h"
+#include "base/peer_copy.h"
 #include "base/remoteness.h"
 #include "coll/algorithms.h"
 #include "coll/patterns.h"
@@ -69,7 +70,7 @@ public:
           combine(whole, at, size, offers_[first].output + at, spare.get());
       for (std::size_t step = 1; step < offers_.size(); ++step)
         if (std::byte *const output = offers_[(first + step) % offers_.size()].output)
-          copy_to_peer(output + at, result, size);
+          copy_to_peer(output + at, result, size, &plan_.at);
     }
   }
 

@@ -176,7 +176,7 @@ void Schedule::post(Message &message) {
   message.has_request = true;
   start_receive(message.request,
                 comm.pattern(message.peer.rank, message.tag, Subcontext::Collective),
-                has_failed() ? nothing() : message.buffer);
+                has_failed() ? nothing() : message.buffer, options_.blocks);
 }
 
 // Completing messages

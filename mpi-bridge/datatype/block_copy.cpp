@@ -53,8 +53,12 @@ void copy_sized(To to, From from, std::size_t size, std::size_t count) {
     return copy_by_ends<32>(to, from, size, count);
   if (size <= 128)
     return copy_by_ends<64>(to, from, size, count);
+  // Long blocks may well be in a window that another core reads.
   for (; count != 0; --count)
-    copy_any(to.next(), from.next(), size);
+    if (size < shortest_long_copy)
+      copy_short(to.next(), from.next(), size);
+    else
+      copy_with_cached_stores(to.next(), from.next(), size);
 }
 
 template <class To> void copy_from(To to, const Places &from, std::size_t size, std::size_t count) {

@@ -1,7 +1,7 @@
 // The loops that move data with gaps.
 #pragma once
 
-#include "base/copy.h"
+#include "base/peer_copy.h"
 #include "datatype/blocks.h"
 
 namespace weft {
@@ -40,11 +40,12 @@ WEFT_INLINE void copy_any(std::byte *to, const std::byte *from, std::size_t size
     copy_long(to, from, size);
 }
 
-WEFT_INLINE void copy_any_to_peer(std::byte *to, const std::byte *from, std::size_t size) {
-  if (size < shortest_long_copy) [[likely]]
+WEFT_INLINE void copy_any_to_peer(std::byte *to, const std::byte *from, std::size_t size,
+                                  Reader reader) {
+  if (size <= longest_plain_copy) [[likely]]
     copy_short(to, from, size);
   else
-    copy_to_peer(to, from, size);
+    copy_long_to_peer(to, from, size, reader);
 }
 
 // Copies `count` blocks of `size` bytes, with a loop for that size.

@@ -170,15 +170,20 @@ void Buffer::gather(void *destination, std::size_t offset, std::size_t size) con
     Packer<true>(destination).move(shape(), address, offset, size);
 }
 
-void Buffer::pack_for_peer(std::byte *destination, std::size_t offset, std::size_t size) const {
-  if (size <= shortest_long_copy)
+void Buffer::pack_for_peer(std::byte *destination, std::size_t offset, std::size_t size,
+                           Reader reader) const {
+  const auto copy = [reader](std::byte *to, const std::byte *from, std::size_t part) {
+    copy_to_peer(to, from, part, reader);
+  };
+  const auto fill = [&](std::byte *stage, std::size_t done, std::size_t part) {
+    gather(stage, offset + done, part);
+  };
+  if (size <= longest_plain_copy)
     pack_range(destination, offset, size);
   else if (is_contiguous())
-    copy_to_peer(destination, data() + offset, size);
+    copy(destination, data() + offset, size);
   else
-    write_staged(destination, size, [&](std::byte *stage, std::size_t done, std::size_t part) {
-      gather(stage, offset + done, part);
-    });
+    write_staged(destination, size, fill, copy);
 }
 
 void Buffer::scatter(const void *source, std::size_t offset, std::size_t size) const {

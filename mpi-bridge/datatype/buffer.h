@@ -80,8 +80,9 @@ struct Buffer {
     else
       scatter(source, offset, size);
   }
-  // pack_range for a destination that another core reads.
-  void pack_for_peer(std::byte *destination, std::size_t offset, std::size_t size) const;
+  // pack_range for a destination that another core reads; see copy_to_peer().
+  void pack_for_peer(std::byte *destination, std::size_t offset, std::size_t size,
+                     const void *reader) const;
 
 private:
   void check_count() const;

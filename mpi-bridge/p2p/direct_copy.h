@@ -3,6 +3,7 @@
 #pragma once
 
 #include "p2p/request.h"
+#include "shm/protocols.h"
 
 namespace weft {
 
@@ -15,10 +16,7 @@ bool try_copy_directly(Request &receive, const Rts &rts, std::size_t offset);
 // For a packet of the kind CopyHelp.
 void help_receiver(const Header &header, const std::byte *payload);
 
-// Where the sender may write the message itself, or null if it has to use the ring.
-std::byte *destination_for_sender(const Request &receive, const Rts &rts);
-
-// Than a copy by the sender, for a message of at least 32 KiB.
-bool direct_copy_is_faster(const Request &receive, const Rts &rts);
+// For a receive that has matched an RTS from its node.
+const ProtocolRule &protocol_for(Occasion occasion, const Request &receive, const Rts &rts);
 
 } // namespace weft

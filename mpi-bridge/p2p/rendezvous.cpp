@@ -1,6 +1,8 @@
 #include "p2p/rendezvous.h"
 
 #include "base/causality.h"
+#include "base/machine.h"
+#include "base/peer_copy.h"
 #include "p2p/direct_copy.h"
 #include "p2p/endpoint.h"
 
@@ -9,15 +11,18 @@
 namespace weft {
 namespace {
 
-// A shorter message has gone by before a stream would be under way.
-constexpr std::size_t shortest_chosen_stream = Ring::arena_size / 4;
 // A reader right behind its writer would fetch lines that are still being written.
 constexpr int pieces_per_turn = 8;
 
-// Each piece costs the reader a fresh start, but it can begin only after the first. Two fit a ring.
-std::size_t stream_piece(std::size_t message) {
-  return message < 2 * Ring::arena_size ? Ring::arena_size / 4 : Ring::arena_size / 2 - 4096;
+// A direct copy leaves half of the lines with the sender, and takes the others from it. The ranks
+// pay for both afterwards, unless the message outgrows their caches.
+double weight_of_direct_copy(std::size_t size) {
+  static const std::size_t cache_size = private_cache_size();
+  return size < 8 * cache_size ? 3 : 1;
 }
+
+// No core's caches hold more of a message.
+constexpr std::size_t most_fetched = 8 << 20;
 
 // How long a receiver waits for the next piece: about as long as a direct copy would lose.
 Nanoseconds stream_patience(std::size_t bytes_left) {
@@ -27,6 +32,7 @@ Nanoseconds stream_patience(std::size_t bytes_left) {
 struct ClearToSend {
   Request *send;
   std::uint64_t size;
+  Pieces pieces;
   std::byte *destination;
 };
 struct Fin {
@@ -86,21 +92,36 @@ void Rendezvous::fetch(Request &receive, const Rts &rts, const std::byte *carrie
     receive.buffer.unpack(carried, receive.size);
     return end_receive(receive);
   }
+  Mailbox &sender = sender_of(rts);
+  const ProtocolRule &rule = protocol_for(Occasion::Match, receive, rts);
   bool is_direct = can_copy_directly(receive, rts);
-  const bool may_stream =
-      is_polling && receive.size >= shortest_chosen_stream && !core_is_crowded();
-  if (is_direct && (!may_stream || direct_copy_is_faster(receive, rts))) {
+  const bool has_choice =
+      is_direct && rule.protocol != Protocol::ReceiverReads && !core_is_crowded();
+  Trial trial;
+  bool prefers_direct = !has_choice || settings.copy == CopyChoice::Direct;
+  if (has_choice && settings.copy == CopyChoice::Measured) {
+    // A caller that may not come back soon would hold the sender up, so its usual way is direct.
+    const unsigned kind = 1 + (is_polling ? 2 : 0) + (receive.buffer.is_contiguous() ? 4 : 0) +
+                          (rts.data != nullptr ? 8 : 0);
+    trial = Trial(reinterpret_cast<std::uintptr_t>(&sender) + kind, receive.size);
+    prefers_direct = trial.takes_rival() == is_polling;
+  }
+  if (is_direct && prefers_direct) {
     is_direct = try_copy_directly(receive, rts, 0);
     if (is_direct) {
       send_fin(rts, false);
+      bytes_received_ += receive.size;
+      trial.end(receive.size, weight_of_direct_copy(receive.size));
       return end_receive(receive);
     }
   }
-  Queue<Incoming> &queue = queue_for(incoming_, &sender_of(rts));
-  queue.streams.push_back({&receive, rts, ++streams_asked_for_, 0, is_direct});
+  const bool is_in_place = rule.protocol == Protocol::SenderWrites;
+  Queue<Incoming> &queue = queue_for(incoming_, &sender);
+  queue.streams.push_back({&receive, rts, ++streams_asked_for_, is_in_place, is_direct, trial,
+                           bytes_sent_, bytes_received_});
   receive.owner->note_long_work(true, receive.is_awaited);
-  const ClearToSend cts{static_cast<Request *>(rts.sender), receive.size,
-                        destination_for_sender(receive, rts)};
+  const ClearToSend cts{static_cast<Request *>(rts.sender), receive.size, rule.pieces,
+                        is_in_place ? receive.buffer.data() : nullptr};
   queue.peer->push(stream_header(*receive.owner, streams_asked_for_, PacketKind::Cts, sizeof cts),
                    &cts);
 }
@@ -114,7 +135,8 @@ void Rendezvous::accept(const Header &header, const std::byte *payload) {
   WEFT_ASSERT(header.kind == PacketKind::Cts);
   const auto cts = load_as<ClearToSend>(payload);
   queue_for(outgoing_, origin_of(header))
-      .streams.push_back({cts.send, header.envelope.context, 0, cts.size, cts.destination});
+      .streams.push_back(
+          {cts.send, header.envelope.context, 0, cts.size, cts.pieces, cts.destination});
   cts.send->owner->note_long_work(true, true);
 }
 
@@ -125,13 +147,14 @@ void Rendezvous::take_piece(const Header &header, const std::byte *payload) {
       queue->streams.front().number != header.envelope.context)
     return;
   queue->idle_since = 0;
-  // An empty piece says that the sender has written all in place.
-  if (header.size == 0)
-    return end_oldest(*queue);
   Incoming &stream = queue->streams.front();
-  WEFT_ASSERT(stream.offset + header.size <= stream.receive->size);
-  stream.receive->buffer.unpack_range(payload, stream.offset, header.size);
-  stream.offset += header.size;
+  // A piece that the sender has written in place is announced by its size.
+  const std::size_t size = stream.is_in_place ? load_as<std::size_t>(payload) : header.size;
+  WEFT_ASSERT(stream.offset + size <= stream.receive->size);
+  if (!stream.is_in_place)
+    stream.receive->buffer.unpack_range(payload, stream.offset, size);
+  stream.offset += size;
+  bytes_received_ += size;
   if (stream.offset == stream.receive->size)
     end_oldest(*queue);
 }
@@ -140,16 +163,18 @@ void Rendezvous::end_oldest(Queue<Incoming> &queue) {
   const Incoming stream = queue.streams.front();
   queue.streams.pop_front();
   send_fin(stream.rts, false);
+  // The time has also gone into the rank's other streams.
+  stream.trial.end(std::max({stream.receive->size, bytes_sent_ - stream.sent_before,
+                             bytes_received_ - stream.received_before}));
   end_receive(*stream.receive);
 }
 
 void Rendezvous::take_fin(const std::byte *payload) {
   const auto [send, cancelled] = load_as<Fin>(payload);
   // The receiver has taken over.
-  if (Queue<Outgoing> *queue =
-          outgoing_.empty() ? nullptr : find_queue(outgoing_, shm::mailbox_at(send->route.to));
-      queue != nullptr && !queue->streams.empty() && queue->streams.front().send == send)
-    queue->streams.pop_front();
+  for (Queue<Outgoing> &queue : outgoing_)
+    if (!queue.streams.empty() && queue.streams.front().send == send)
+      queue.streams.pop_front();
   unanswered_.fetch_sub(1, std::memory_order_relaxed);
   send->on_done(*send, cancelled);
 }
@@ -161,8 +186,15 @@ void Rendezvous::write_in_place(Queue<Outgoing> &queue) {
   if (!claim_copy(*stream.send))
     return;
   WEFT_PAUSE_POINT("rendezvous.sender_claimed");
-  copy_to_peer(stream.destination, stream.send->data, stream.size);
-  queue.peer->push(stream_header(*stream.send->owner, stream.number, PacketKind::Data, 0), nullptr);
+  const Header header =
+      stream_header(*stream.send->owner, stream.number, PacketKind::Data, sizeof(std::size_t));
+  // Past what the receiver fetches, announcements would only fill its ring.
+  for (std::size_t at = 0, size = 0; at < stream.size; at += size) {
+    size = at < most_fetched ? stream.pieces.next(at, stream.size) : stream.size - at;
+    copy_to_peer(stream.destination + at, stream.send->data + at, size, &queue.peer->shared_copy());
+    queue.peer->push(header, &size);
+  }
+  bytes_sent_ += stream.size;
 }
 
 bool Rendezvous::send_piece(Queue<Outgoing> &queue) {
@@ -174,16 +206,31 @@ bool Rendezvous::send_piece(Queue<Outgoing> &queue) {
     return true;
   }
   const Request &send = *stream.send;
-  const std::size_t size = std::min(stream_piece(stream.size), stream.size - stream.offset);
-  const auto fill = [&](std::byte *to) { send.buffer.pack_for_peer(to, stream.offset, size); };
+  const std::size_t size = stream.pieces.next(stream.offset, stream.size);
+  const auto fill = [&](std::byte *to) {
+    send.buffer.pack_for_peer(to, stream.offset, size, queue.peer);
+  };
   if (!queue.peer->try_push_with(stream_header(*send.owner, stream.number, PacketKind::Data, size),
                                  fill))
     return false;
   WEFT_PAUSE_POINT("rendezvous.piece_sent");
   stream.offset += size;
+  bytes_sent_ += size;
   if (stream.offset == stream.size)
     queue.streams.pop_front();
   return true;
+}
+
+// The receiver has nothing else to do, and the program will probably read the message next.
+bool Rendezvous::fetch_written_lines(Queue<Incoming> &queue) {
+  constexpr std::size_t step = 16384; // after which it looks at its ring again
+  if (queue.streams.empty() || !queue.streams.front().is_in_place)
+    return false;
+  Incoming &stream = queue.streams.front();
+  const std::size_t size = std::min(step, stream.offset - stream.fetched);
+  fetch_lines(stream.receive->buffer.data() + stream.fetched, size);
+  stream.fetched += size;
+  return size != 0;
 }
 
 bool Rendezvous::take_over_if_stalled(Queue<Incoming> &queue) {
@@ -210,7 +257,7 @@ bool Rendezvous::advance() {
     for (int sent = 0; sent < pieces_per_turn && send_piece(queue); ++sent)
       moved = true;
   for (Queue<Incoming> &queue : incoming_)
-    moved |= take_over_if_stalled(queue);
+    moved |= fetch_written_lines(queue) || take_over_if_stalled(queue);
   const auto is_empty = [](const auto &queue) { return queue.streams.empty(); };
   std::erase_if(outgoing_, is_empty);
   std::erase_if(incoming_, is_empty);

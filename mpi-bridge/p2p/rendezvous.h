@@ -1,13 +1,13 @@
 // How the messages of one rank move once their RTS has matched, within a node.
 //
-// The receiver either copies straight from the sender's buffer, or answers with a CTS, whichever is
-// faster. After a CTS, a thread writes straight into the receiver's buffer; another process, or one
-// with gaps in a buffer, streams the bytes through the receiver's ring. If a sender does neither
-// because it computes, a receiver that can copy directly takes over. A FIN frees the sender. All is
-// called under the rank's lock, unless it says otherwise.
+// The receiver either copies straight from the sender's buffer, or answers with a CTS, whichever
+// has been faster. After a CTS, a thread writes straight into the receiver's buffer; another
+// process, or one with gaps in a buffer, streams the bytes through the receiver's ring. If a sender
+// does neither because it computes, a receiver that can copy directly takes over. A FIN frees the
+// sender. All is called under the rank's lock, unless it says otherwise.
 #pragma once
 
-#include "base/clock.h"
+#include "base/trial.h"
 #include "p2p/request.h"
 #include "shm/mailbox.h"
 
@@ -43,14 +43,20 @@ private:
     std::uint64_t number; // the receiver's
     std::size_t offset;
     std::size_t size;
+    Pieces pieces;
     std::byte *destination; // null if the bytes go through the ring
   };
   struct Incoming {
     Request *receive;
     Rts rts;
     std::uint64_t number;
-    std::size_t offset;
+    bool is_in_place;
     bool may_take_over;
+    Trial trial;
+    std::size_t sent_before; // when the trial began
+    std::size_t received_before;
+    std::size_t offset = 0;
+    std::size_t fetched = 0; // of what the sender has written in place
   };
   // The streams between two ranks move one after the other. A stalled peer holds up no other.
   template <class Stream> struct Queue {
@@ -62,13 +68,16 @@ private:
   void take_piece(const Header &header, const std::byte *payload);
   void end_oldest(Queue<Incoming> &queue);
   void take_fin(const std::byte *payload);
-  static void write_in_place(Queue<Outgoing> &queue);
-  static bool send_piece(Queue<Outgoing> &queue);
+  void write_in_place(Queue<Outgoing> &queue);
+  bool send_piece(Queue<Outgoing> &queue);
+  static bool fetch_written_lines(Queue<Incoming> &queue);
   bool take_over_if_stalled(Queue<Incoming> &queue);
 
   std::vector<Queue<Outgoing>> outgoing_;
   std::vector<Queue<Incoming>> incoming_;
   std::uint64_t streams_asked_for_ = 0;
+  std::size_t bytes_sent_ = 0;
+  std::size_t bytes_received_ = 0;
   std::atomic<int> unanswered_ = 0;
 };
 

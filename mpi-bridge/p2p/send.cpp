@@ -4,20 +4,18 @@
 #include "p2p/wait.h"
 #include "progress/progress_thread.h"
 #include "shm/alarm.h"
-
-#include <bit>
+#include "shm/protocols.h"
 
 namespace weft {
 namespace {
 
 using Completion = decltype(Transfer::on_done);
 
-constexpr std::size_t longest_pipelined = Ring::arena_size / 2;
-
-// The receiver copies one piece out of the ring while the sender copies the next one in. That pays
-// sooner where packing takes time.
-std::size_t shortest_pipeline_piece(const Buffer &buffer) {
-  return buffer.is_contiguous() ? 8192 : 4096;
+WEFT_INLINE const ProtocolRule &rule_for(Occasion occasion, const Route &route,
+                                         const Buffer &buffer) {
+  return protocol_for(occasion,
+                      route.to.process == process.rank ? Distance::AddressSpace : Distance::Node,
+                      buffer.is_contiguous() ? Packing::Contiguous : Packing::Gaps, buffer.bytes());
 }
 
 void finish_send(Transfer &transfer, bool cancelled) {
@@ -43,30 +41,30 @@ void finish_detached_send(Transfer &transfer, bool /*cancelled*/) {
                     [&](std::byte *to) {
                       to = write_serial(to, route);
                       copy_bytes(to, prefix.data(), prefix.size());
-                      buffer.pack_for_peer(to + prefix.size(), 0, size);
+                      buffer.pack_for_peer(to + prefix.size(), 0, size, &mailbox);
                     });
 }
 
-[[gnu::noinline]] bool try_pipeline(Mailbox &mailbox, const Route &route, const Buffer &buffer) {
-  const std::size_t shortest = shortest_pipeline_piece(buffer);
-  const std::size_t piece = std::clamp(std::bit_floor(buffer.bytes() / 2), shortest, 2 * shortest);
+[[gnu::noinline]] bool try_pipeline(Mailbox &mailbox, const Route &route, const Buffer &buffer,
+                                    Pieces pieces) {
   return mailbox.try_push_pipelined(
       header_for(route, PacketKind::Pipelined, sizeof(Pipeline), buffer.type->element),
-      buffer.bytes(), piece, [&](std::byte *to, std::size_t offset, std::size_t size) {
-        buffer.pack_for_peer(to, offset, size);
+      buffer.bytes(), pieces, [&](std::byte *to, std::size_t offset, std::size_t size) {
+        buffer.pack_for_peer(to, offset, size, &mailbox);
       });
 }
 
 WEFT_INLINE bool try_send_at_once(Mailbox *mailbox, const Route &route, const Buffer &buffer,
                                   SendMode mode) {
   const std::size_t size = buffer.bytes();
-  if (mailbox == nullptr || mode != SendMode::Standard || size > longest_pipelined ||
-      mailbox->is_congested())
+  if (mailbox == nullptr || mode != SendMode::Standard || mailbox->is_congested())
     return false;
-  if (size <= shortest_long_copy && buffer.is_contiguous() && !route.is_numbered()) [[likely]] {
+  const ProtocolRule &rule = rule_for(Occasion::Send, route, buffer);
+  if (rule.protocol <= Protocol::Eager && rule.stores == Stores::Cached && buffer.is_contiguous() &&
+      !route.is_numbered()) [[likely]] {
     mailbox->push(header_for(route, PacketKind::Eager, size, buffer.type->element), buffer.data());
-  } else if (route.is_numbered() || size <= shortest_pipeline_piece(buffer) ||
-             !try_pipeline(*mailbox, route, buffer)) {
+  } else if (route.is_numbered() || rule.protocol != Protocol::Pipelined ||
+             !try_pipeline(*mailbox, route, buffer, rule.pieces)) {
     if (size > eager_limit)
       return false;
     push_packed(*mailbox, route, PacketKind::Eager, {}, buffer);
@@ -102,8 +100,8 @@ void send_rts(Mailbox &mailbox, Request &request, const Buffer &buffer, SendMode
   count_message(Counter::direct_messages, rts.size);
   if (is_held_back) [[unlikely]]
     announce_urgent_packet(route.to);
-  // A short synchronous message travels with its RTS.
-  if (rts.size <= eager_limit && !is_held_back && !mailbox.is_congested())
+  if (rule_for(Occasion::SynchronousSend, route, buffer).protocol == Protocol::RtsWithData &&
+      !is_held_back && !mailbox.is_congested())
     push_packed(mailbox, route, PacketKind::Rts,
                 std::as_bytes(std::span(&rts, 1)).first(node_rts_size), buffer);
   else

@@ -63,7 +63,7 @@ void send_to_service(Endpoint &from, int process, const Envelope &envelope,
   mailbox->push_with({envelope, static_cast<std::uint16_t>(size), PacketKind::Service, 0, 0, 0},
                      [&](std::byte *to) {
                        copy_bytes(to, head.data(), head.size());
-                       copy_bytes(to + head.size(), body.data(), body.size());
+                       copy_to_peer(to + head.size(), body.data(), body.size(), mailbox);
                      });
 }
 

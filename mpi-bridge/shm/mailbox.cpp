@@ -61,7 +61,7 @@ bool Mailbox::flush_backlog() {
   for (; !backlog_->empty(); backlog_->pop_front()) {
     const Waiting &oldest = backlog_->front();
     if (!ring_->try_push(oldest.header, [&](std::byte *to) {
-          copy_bytes(to, oldest.payload.data(), oldest.payload.size());
+          copy_to_peer(to, oldest.payload.data(), oldest.payload.size(), this);
         }))
       break;
     backlog_bytes_ -= oldest.cost();

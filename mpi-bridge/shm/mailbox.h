@@ -6,8 +6,8 @@
 // their data and send an RTS.
 #pragma once
 
-#include "base/copy.h"
 #include "base/locking.h"
+#include "base/peer_copy.h"
 #include "base/process.h"
 #include "base/sparse_array.h"
 #include "shm/node.h"
@@ -42,17 +42,19 @@ public:
 
   // These fail, before any change, if the packet would have to wait. See Ring for `fill`.
   WEFT_INLINE bool try_push(const Header &header, const void *payload) {
-    return try_push_with(header, [payload, size = header.size](std::byte *to)
-                                     WEFT_INLINE_LAMBDA { copy_bytes(to, payload, size); });
+    return try_push_with(header,
+                         [this, payload, size = header.size](std::byte *to) WEFT_INLINE_LAMBDA {
+                           copy_to_peer(to, static_cast<const std::byte *>(payload), size, this);
+                         });
   }
   template <class Fill> WEFT_INLINE bool try_push_with(const Header &header, Fill fill) {
     return write([&](Ring &ring) WEFT_INLINE_LAMBDA { return ring.try_push(header, fill); });
   }
   template <class Fill>
-  WEFT_INLINE bool try_push_pipelined(const Header &header, std::size_t size, std::size_t piece,
+  WEFT_INLINE bool try_push_pipelined(const Header &header, std::size_t size, Pieces pieces,
                                       Fill fill) {
     return write([&](Ring &ring) WEFT_INLINE_LAMBDA {
-      return ring.try_push_pipelined(header, size, piece, fill);
+      return ring.try_push_pipelined(header, size, pieces, fill);
     });
   }
 

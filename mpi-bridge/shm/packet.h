@@ -3,6 +3,8 @@
 
 #include "base/compiler.h"
 
+#include <algorithm>
+
 namespace weft {
 
 // Separates the messages of communicators, and of the subcontexts of one. Unique in the job.
@@ -47,7 +49,6 @@ enum class PacketKind : std::uint8_t {
   CopyHelp,  // in a ring: the receiver invites the sender to share the copy
   Data,      // in a ring: a piece of a message that a Cts has asked for
   Fin,       // in a ring: the sender's buffer is free again
-  Cancelled, // between channels: the message of an Rts will not be received
   Credit,    // between channels: more eager bytes may be sent
 };
 
@@ -75,6 +76,17 @@ inline constexpr std::size_t inline_limit = cache_line - sizeof(Header);
 inline constexpr std::size_t eager_limit = 8192;
 // With room for a Serial or a service's own header.
 inline constexpr std::size_t payload_limit = eager_limit + 128;
+
+// How a long message is cut up. The reader can begin only after the first piece, and each further
+// one costs the hand-over of a line, so they grow.
+struct Pieces {
+  constexpr std::size_t next(std::size_t done, std::size_t size) const {
+    return std::min(std::clamp<std::size_t>(done, first, longest), size - done);
+  }
+
+  std::uint32_t first = 0;
+  std::uint32_t longest = 0;
+};
 
 // One side of a message that moves straight between two contiguous buffers.
 struct Transfer {

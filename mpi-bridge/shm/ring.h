@@ -72,28 +72,35 @@ public:
     Slot *const slot = claim(arena_bytes(header.size), next);
     if (slot == nullptr) [[unlikely]]
       return false;
-    fill(header.size <= inline_limit ? slot->payload.data() : note_end(*slot, header.size, next));
+    fill(header.size <= inline_limit ? slot->payload.data() : ending_at(next.byte, header.size));
+    if (header.size > inline_limit)
+      note_end(*slot, next);
     publish(*slot, header, next);
+    // As publish() does for the slots. Longer payloads are written without fetching their lines.
+    if (const std::uint32_t used = arena_bytes(header.size); used <= longest_prefetched)
+      for (std::uint32_t at = 0; at < used; at += cache_line)
+        prefetch_for_write(ending_at(next.byte, 0) + prefetch_distance * longest_prefetched + at);
     return true;
   }
 
-  // The same for a payload that `fill(to, offset, size)` writes `piece` bytes at a time.
+  // The same for a payload that `fill(to, offset, size)` writes a piece at a time.
   template <class Fill>
-  WEFT_INLINE bool try_push_pipelined(const Header header, std::size_t size, std::size_t piece,
+  WEFT_INLINE bool try_push_pipelined(const Header header, std::size_t size, Pieces pieces,
                                       Fill fill) {
     WEFT_ASSERT(header.kind == PacketKind::Pipelined && size <= arena_size);
     Position next{};
     Slot *const slot = claim(round_up(size, cache_line), next);
     if (slot == nullptr) [[unlikely]]
       return false;
-    std::byte *const bytes = note_end(*slot, size, next);
+    std::byte *const bytes = ending_at(next.byte, size);
     auto &pipeline = *reinterpret_cast<Pipeline *>(slot->payload.data());
     for (std::size_t done = 0; done != size;) {
-      const std::size_t part = std::min(piece, size - done);
+      const std::size_t part = pieces.next(done, size);
       fill(bytes + done, done, part);
       space_used_.has_happened();
       pipeline.written_.store(done + part, std::memory_order_release);
       if (std::exchange(done, done + part) == 0) {
+        note_end(*slot, next);
         pipeline.size_ = size;
         pipeline.distance_ = bytes - slot->payload.data();
         publish(*slot, header, next);
@@ -105,8 +112,10 @@ public:
 
   // A hint; any thread may ask.
   WEFT_INLINE bool has_packet() {
-    const std::uint32_t next = packets_read();
-    return stamp_of(slots_[next % slot_count]).load(std::memory_order_relaxed) == next + 1;
+    const Position head = head_.load(std::memory_order_relaxed);
+    prefetch_payload(head);
+    return stamp_of(slots_[head.slot % slot_count]).load(std::memory_order_relaxed) ==
+           head.slot + 1;
   }
   WEFT_INLINE std::uint32_t packets_read() const {
     return head_.load(std::memory_order_relaxed).slot;
@@ -122,6 +131,7 @@ public:
   template <class Wanted, class Take> WEFT_INLINE bool pop_if(Wanted is_wanted, Take take) {
     const Position head = head_.load(std::memory_order_relaxed);
     Slot &slot = slots_[head.slot % slot_count];
+    prefetch_payload(head);
     // Pairs with the release in publish().
     if (stamp_of(slot).load(std::memory_order_acquire) != head.slot + 1)
       return false;
@@ -132,6 +142,9 @@ public:
         is_inline ? slot.payload.data() : ending_at(next.byte, slot.header.size);
     if (!is_wanted(slot.header, payload))
       return false;
+    // The writer of a stream is ahead, and its next slot can travel during the copy.
+    if (slot.header.kind == PacketKind::Data)
+      __builtin_prefetch(&slots_[next.slot % slot_count]);
     take(slot.header, payload);
     WEFT_ASSERT(packets_read() == head.slot);
     space_used_.has_happened();
@@ -154,6 +167,7 @@ public:
 
 private:
   static constexpr std::uint32_t prefetch_distance = 4;
+  static constexpr std::uint32_t longest_prefetched = 512;
   static constexpr std::uint32_t shortest_in_annex = 4096;
   static constexpr std::uint32_t laps_before_annex = 16;
 
@@ -179,9 +193,17 @@ private:
   WEFT_INLINE static std::uint32_t end_of(const Slot &slot) {
     return load_as<std::uint32_t>(&slot.payload[inline_limit - sizeof(std::uint32_t)]);
   }
-  WEFT_INLINE std::byte *note_end(Slot &slot, std::size_t size, Position next) {
+  // After the payload: a reader that polls the slot would take its line back meanwhile.
+  WEFT_INLINE static void note_end(Slot &slot, Position next) {
     std::memcpy(&slot.payload[inline_limit - sizeof next.byte], &next.byte, sizeof next.byte);
-    return ending_at(next.byte, size);
+  }
+  // The next payload's first lines then travel together with its slot, and not after it.
+  WEFT_INLINE void prefetch_payload(Position head) {
+    if (head.byte == 0)
+      return; // the arena has no pages yet
+    const std::byte *const next = ending_at(head.byte, 0);
+    __builtin_prefetch(next);
+    __builtin_prefetch(next + cache_line);
   }
   WEFT_INLINE std::byte *ending_at(std::uint32_t end, std::size_t size) {
     return reinterpret_cast<std::byte *>(&arena_) +

@@ -87,7 +87,8 @@ static void pipeline(unsigned thread) {
               "the payload");
   };
   if (thread != 0)
-    return require(shared.ring.try_push_pipelined(header, 3, 1, write), "room");
+    return require(shared.ring.try_push_pipelined(header, 3, {1, 1}, write),
+                   "room");
   for (int packets = 0; packets < 2; ++packets)
     while (!shared.ring.pop([&](const Header &, const std::byte *payload) {
       reinterpret_cast<const Pipeline *>(payload)->read(read);

@@ -2,7 +2,7 @@
 set(bridge "${PROJECT_SOURCE_DIR}/mpi-bridge")
 set(shared_sources host/errors.cpp host/library.cpp host/mpich.cpp net/backends/choice.cpp)
 list(TRANSFORM shared_sources PREPEND "${bridge}/")
-add_executable(weft-info main.cpp job_map.cpp ${shared_sources})
+add_executable(weft-info main.cpp job_map.cpp protocol_table.cpp ${shared_sources})
 set_target_properties(weft-info PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(weft-info weft) # for the generated headers
 target_include_directories(weft-info PRIVATE .. "${bridge}"

@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "host/library.h"
 #include "info/job_map.h"
+#include "info/protocol_table.h"
 #include "net/backends/choice.h"
 
 #include <array>
@@ -22,13 +23,15 @@
 namespace weft {
 namespace {
 
-constexpr const char *usage = R"(usage: weft-info [-n P] [-t T] [--globals PROGRAM]
+constexpr const char *usage = R"(usage: weft-info [-n P] [-t T] [--protocols] [--globals PROGRAM]
 
 Prints Weft's versions and settings, and the core and VCI that each rank of
 'weftrun -n P -t T' would get on this machine. It starts nothing.
 
   -n P       processes (default: 1)
   -t T       threads in each (default: OMP_NUM_THREADS, or an equal share of the cores)
+  --protocols
+             print instead how a message moves, by its distance, layout and size
   --globals PROGRAM
              list instead the writable variables of a program and its libraries, and their calls
              of C library functions that keep state: what the ranks of a region would share
@@ -44,6 +47,7 @@ struct Options {
   int threads = 0;
   bool help = false;
   bool version = false;
+  bool protocols = false;
   std::optional<std::string> globals_of;
 };
 
@@ -69,6 +73,8 @@ Options parse_options(std::span<char *const> arguments) {
       options.help = true;
     } else if (name == "-version") {
       options.version = true;
+    } else if (name == "-protocols") {
+      options.protocols = true;
     } else if (name != "-n" && name != "-np" && name != "-t" && name != "-globals") {
       fail(MPI_ERR_ARG, "unknown argument '%s' (see weft-info --help)", argument.c_str());
     } else if (equals == std::string::npos && next == arguments.end()) {
@@ -126,6 +132,8 @@ int main(int argc, char **argv) try {
     std::fputs(weft::usage, stdout);
   else if (options.version)
     weft::print_versions();
+  else if (options.protocols)
+    weft::print_protocol_table();
   else if (options.globals_of)
     weft::list_globals(*options.globals_of);
   else

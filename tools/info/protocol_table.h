@@ -1,0 +1,7 @@
+#pragma once
+
+namespace weft {
+
+void print_protocol_table();
+
+} // namespace weft
