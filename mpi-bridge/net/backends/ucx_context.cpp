@@ -37,35 +37,40 @@ bool is_configured(const char *name) {
   return has_value;
 }
 
-// UCX lists a context's transports only as text, such as " tcp/eth0".
-class TransportList {
-public:
-  TransportList() = default;
-  explicit TransportList(ucp_context_h context) {
-    char *text = nullptr;
-    std::size_t length = 0;
-    std::FILE *const stream = open_memstream(&text, &length);
-    if (stream == nullptr)
-      throw std::bad_alloc();
-    ucp_context_print_info(context, stream);
-    std::fclose(stream);
-    for (std::string_view rest = text; rest.find('/') != std::string_view::npos;) {
-      const std::string_view before = rest.substr(0, rest.find('/'));
-      names_.emplace_back(before.substr(before.find_last_of(' ') + 1));
-      rest.remove_prefix(before.size() + 1);
-    }
-    std::free(text);
-  }
+// What Weft's settings depend on. The defaults describe a node with TCP alone.
+struct Transports {
+  bool tcp = true;
+  bool verbs = false;
+  bool rdma = false;
+  // EFA's and Aries's transports have no events. Asked for some, UCX would pass over them for TCP.
+  bool events = true;
 
-  bool has(std::string_view start) const {
-    return std::ranges::any_of(names_, [&](const auto &name) { return name.starts_with(start); });
-  }
-  bool has_rdma() const { return has("rc_") || has("dc_") || has("srd") || has("ugni"); }
-  bool runs_on_sockets() const { return has("tcp") && !has_rdma() && !has("ud_"); }
-
-private:
-  std::vector<std::string> names_;
+  bool are_sockets() const { return tcp && !verbs && !rdma; }
+  bool operator==(const Transports &) const = default;
 };
+
+// UCX lists a context's transports only as text, such as " tcp/eth0".
+Transports transports_of(ucp_context_h context) {
+  char *text = nullptr;
+  std::size_t length = 0;
+  std::FILE *const stream = open_memstream(&text, &length);
+  if (stream == nullptr)
+    throw std::bad_alloc();
+  ucp_context_print_info(context, stream);
+  std::fclose(stream);
+  std::vector<std::string> names;
+  for (std::string_view rest = text; rest.find('/') != std::string_view::npos;) {
+    const std::string_view before = rest.substr(0, rest.find('/'));
+    names.emplace_back(before.substr(before.find_last_of(' ') + 1));
+    rest.remove_prefix(before.size() + 1);
+  }
+  std::free(text);
+  const auto has = [&](std::string_view start) {
+    return std::ranges::any_of(names, [&](const auto &name) { return name.starts_with(start); });
+  };
+  const bool reliable = has("rc_") || has("dc_"), lacks_events = has("srd") || has("ugni");
+  return {has("tcp"), reliable || has("ud_"), reliable || lacks_events, !lacks_events};
+}
 
 struct UcxDefault {
   bool applies;
@@ -75,17 +80,16 @@ struct UcxDefault {
 };
 
 // UCX warns, on the program's output, of a setting for a transport that it does not have.
-std::vector<UcxDefault> defaults_for(const TransportList &transports) {
-  const bool tcp = transports.has("tcp");
-  const bool verbs = transports.has("rc_") || transports.has("ud_") || transports.has("dc_");
+std::vector<UcxDefault> defaults_for(const Transports &transports) {
+  const bool tcp = transports.tcp, verbs = transports.verbs;
   return {
       // The other workers are on other nodes, and each worker would take segments of shared memory.
       {true, {"TLS"}, "^sm"},
       // Over TCP, UCX's handshake takes four messages, so Weft's stands alone. A buffer then goes
       // in
       // pieces, which UCX would copy before it sends them.
-      {true, {"RNDV_THRESH"}, transports.runs_on_sockets() ? "inf" : "64K"},
-      {transports.runs_on_sockets(), {"ZCOPY_THRESH"}, "8K"},
+      {true, {"RNDV_THRESH"}, transports.are_sockets() ? "inf" : "64K"},
+      {transports.are_sockets(), {"ZCOPY_THRESH"}, "8K"},
       // With huge pages, each worker's pool would be resident as a whole.
       {true, {"ALLOC_PRIO"}, "md:*,mmap,heap"},
       // A frame goes in one piece, and so do 256 KiB of a buffer.
@@ -105,8 +109,7 @@ std::vector<UcxDefault> defaults_for(const TransportList &transports) {
   };
 }
 
-ucp_context_h open_context(const TransportList &transports, bool has_events,
-                           std::size_t expected_connections) {
+ucp_context_h open_context(const Transports &transports, std::size_t expected_connections) {
   ucp_config_t *config = nullptr;
   check_ucx(ucp_config_read(nullptr, nullptr, &config), "read its settings");
   for (const auto &[applies, names, value] : defaults_for(transports))
@@ -116,8 +119,8 @@ ucp_context_h open_context(const TransportList &transports, bool has_events,
   ucp_params_t params{};
   params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
                       UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
-  params.features =
-      UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_RMA | (has_events ? UCP_FEATURE_WAKEUP : 0);
+  params.features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_RMA |
+                    (transports.events ? UCP_FEATURE_WAKEUP : 0);
   params.mt_workers_shared = 1;
   params.estimated_num_eps = expected_connections;
   ucp_context_h context = nullptr;
@@ -136,13 +139,15 @@ void check_ucx(ucs_status_t status, const char *action) {
 }
 
 UcxContext start_ucx(std::size_t expected_connections) {
-  ucp_context_h probe = open_context({}, false, expected_connections);
-  const TransportList transports(probe);
-  ucp_cleanup(probe);
-  // EFA's and Aries's transports have no events. Asked for some, UCX would pass over them for TCP.
-  const bool has_events = !transports.has("srd") && !transports.has("ugni");
-  return {open_context(transports, has_events, expected_connections), has_events,
-          transports.has_rdma(), transports.runs_on_sockets()};
+  // Each start reads much of /sys, so the one that finds the transports serves if they are as
+  // guessed.
+  ucp_context_h context = open_context({}, expected_connections);
+  const Transports transports = transports_of(context);
+  if (transports != Transports{}) {
+    ucp_cleanup(context);
+    context = open_context(transports, expected_connections);
+  }
+  return {context, transports.events, transports.rdma, transports.are_sockets()};
 }
 
 std::unique_ptr<TemporaryVariable> shrink_idle_library() {
