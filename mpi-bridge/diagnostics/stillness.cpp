@@ -119,7 +119,7 @@ std::optional<Stillness> Stillness::now() {
   }
   // What is polled depends on something outside Weft, or is on its way.
   for (const Endpoint *each = Endpoint::newest(); each != nullptr; each = each->next_created) {
-    if (each->needs_polling || (each == service_endpoint && !each->inbox.is_drained()))
+    if (each->needs_polling || (is_service(each->address.mailbox) && !each->inbox.is_drained()))
       return std::nullopt;
     still.events_.push_back(each->inbox.packets_read());
   }

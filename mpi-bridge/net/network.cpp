@@ -181,7 +181,7 @@ int channel_index_for(std::uint32_t mailbox) {
   if (const net::ChannelMap &map = channel_table->map(); mailbox >= first_thread_mailbox)
     return (map.usual + static_cast<int>(mailbox - first_thread_mailbox)) % map.count;
   const std::uint32_t block = mailbox / max_team_size;
-  return block == 0 ? static_cast<int>(mailbox)
+  return block == 0 ? static_cast<int>(mailbox) % channel_table->map().count
                     : channel_table->map().channel_of(static_cast<int>(mailbox % max_team_size),
                                                       block - 1);
 }

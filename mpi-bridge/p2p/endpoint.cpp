@@ -53,10 +53,10 @@ bool Endpoint::poll_unattended() {
   if (!may_stand_in || lock.is_kept())
     return false;
   // It then finds work only because it has taken their core, and should not come back sooner.
-  const bool is_attended = is_service(address.mailbox) &&
-                           inbox.packets_read() - packets_after_poll_ >= packets_of_a_flow;
+  const bool is_attended =
+      is_service(address.mailbox) && packets_taken() - packets_after_poll_ >= packets_of_a_flow;
   const bool worked = progress_alone(*this);
-  packets_after_poll_ = inbox.packets_read();
+  packets_after_poll_ = packets_taken();
   if (worked)
     wake();
   return worked && !is_attended;
@@ -86,7 +86,7 @@ shm::Pace Endpoint::needs_timer() {
   if (!entrusted_ && !stands_in_ && !is_left_for_host() && !is_service(address.mailbox))
     return otherwise;
   // While packets flow, an armed doorbell would cost their senders a system call each time.
-  if (std::exchange(packets_seen_, inbox.packets_read()) != inbox.packets_read())
+  if (std::exchange(packets_seen_, packets_taken()) != packets_taken())
     return Quick;
   inbox.doorbell().arm_for_progress_thread();
   return needs_polling || !inbox.is_drained() ? Quick : otherwise;

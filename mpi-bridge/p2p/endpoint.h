@@ -65,6 +65,11 @@ public:
     const auto bit = static_cast<std::uint8_t>(asker);
     return (absences_.fetch_or(bit, std::memory_order_relaxed) & bit) != 0;
   }
+  // Under the lock, for a packet that a channel hands straight to a service.
+  void note_packet_past_inbox() {
+    packets_past_inbox_.store(packets_past_inbox_.load(std::memory_order_relaxed) + 1,
+                              std::memory_order_relaxed);
+  }
   // In unexpected messages. Under the lock.
   std::size_t stored_bytes() const { return unexpected.bytes() + flow_control.bytes_taken_in(); }
 
@@ -98,7 +103,7 @@ public:
   RtsIndex unexpected_rts;
   RequestPool requests;
   std::size_t abandoned_limit = 16384;   // see hold_back_sender()
-  std::vector<UserRequest *> operations; // running; only a main endpoint has any
+  std::vector<UserRequest *> operations; // running; those with user code only on a main one
   Rendezvous rendezvous;
   FlowControl flow_control;
   unsigned unclaimed_receives = 0; // by its thread; see IncomingFlows
@@ -108,6 +113,9 @@ public:
   std::uintptr_t thread = 0;                      // that it is for; 0 for a main endpoint
 
 private:
+  std::uint32_t packets_taken() const {
+    return inbox.packets_read() + packets_past_inbox_.load(std::memory_order_relaxed);
+  }
   bool is_watched() const {
     return is_awaited_ || has_operations || rendezvous.has_unanswered_rts();
   }
@@ -115,6 +123,7 @@ private:
 
   alignas(cache_line) std::atomic<std::uint8_t> absences_ = 0; // a bit for each StandIn
   std::atomic<bool> entrusted_ = false;
+  std::atomic<std::uint32_t> packets_past_inbox_ = 0;
   // The progress thread's own.
   bool is_awaited_ = false; // the sender of a packet in the inbox may be waiting
   bool stands_in_ = false;

@@ -1,6 +1,6 @@
 // What has endpoints: a rank, or a service of the process. It is never destroyed.
 //
-// Others know it by the address of its main endpoint, which also runs its operations. The thread of
+// Others know it by the address of its main endpoint, which runs its collectives. The thread of
 // a rank keeps that endpoint's lock for the whole region, until a task, an inner team or another
 // thread comes to share the rank. Once two threads send or receive, each gets an endpoint for that.
 //

@@ -121,12 +121,13 @@ WEFT_INLINE bool progress_service(Endpoint *service) {
   return service != nullptr && service->has_work() && progress_alone(*service);
 }
 
-// The first service, and that of the rank's channel.
-WEFT_INLINE bool progress_services(const Channel *channel) {
-  bool worked = progress_service(service_endpoint.load(std::memory_order_acquire));
-  if (channel != nullptr && channel->index() != 0)
-    if (const auto *services = channel_services.load(std::memory_order_acquire))
-      worked |= progress_service((*services)[channel->index() % services->size()]);
+// The first `count` services, and that of the rank's channel.
+WEFT_INLINE bool progress_services(int count, const Channel *channel) {
+  bool worked = false;
+  for (int mailbox = 0; mailbox < count; ++mailbox)
+    worked |= progress_service(services[mailbox].load(std::memory_order_acquire));
+  if (channel != nullptr && channel->index() >= count)
+    worked |= progress_service(services[service_of(*channel)].load(std::memory_order_acquire));
   return worked;
 }
 
@@ -140,7 +141,8 @@ bool progress(Endpoint &endpoint, const Request *until) {
   if (until == nullptr || !worked) {
     if (rank.has_thread_endpoints()) [[unlikely]]
       worked |= progress_siblings(endpoint);
-    worked |= progress_services(endpoint.channel.load(std::memory_order_relaxed));
+    worked |= progress_services(services_for_all.load(std::memory_order_relaxed),
+                                endpoint.channel.load(std::memory_order_relaxed));
     if (Mailbox::has_own_backlogs()) [[unlikely]]
       worked |= Mailbox::flush_backlogs();
   }
@@ -162,10 +164,13 @@ bool progress_alone(Endpoint &endpoint) {
 
 bool progress_elsewhere() {
   bool worked = poll_transports();
+  // A neglected channel leaves its packets in the inbox of its service.
+  const int services_to_poll =
+      (worked ? service_count : services_for_all).load(std::memory_order_relaxed);
   for (Messenger *role = current_messenger; role != nullptr;
        role = role->outer.load(std::memory_order_relaxed))
     worked |= role->has_thread_endpoints() && progress_neglected_endpoints(*role);
-  return progress_services(nullptr) || worked;
+  return progress_services(services_to_poll, nullptr) || worked;
 }
 
 } // namespace weft

@@ -30,14 +30,13 @@ template <class Use> WEFT_INLINE void use_channel(Channel &channel, bool as_serv
 
 // False if the service is busy. Through its inbox, each packet would wake the progress thread.
 bool try_serve(std::uint32_t mailbox, const Header &header, const std::byte *payload) {
-  Endpoint *service = mailbox == service_mailbox
-                          ? service_endpoint.load(std::memory_order_acquire)
-                          : (*channel_services.load(std::memory_order_acquire))[mailbox];
+  Endpoint *const service = services[mailbox].load(std::memory_order_acquire);
   const ObjectSection section(service->lock, std::try_to_lock);
   if (!section || service->progressing || !service->inbox.is_drained())
     return false;
   Counters *const own_counters = std::exchange(current_counters, service->counters);
   service->progressing = true;
+  service->note_packet_past_inbox();
   accept_packet(*service, header, payload);
   service->progressing = false;
   current_counters = own_counters;
@@ -72,7 +71,7 @@ void send_outgoing(Endpoint &from, const Route &route, net::Outgoing &outgoing, 
   const bool is_from_service = is_service(from.address.mailbox);
   outgoing.prefix = std::bit_cast<net::SequencePrefix>(route.serial);
   // Without a number, only one channel keeps the order.
-  const Endpoint &sender = route.is_numbered() ? from : from.messenger.main;
+  const Endpoint &sender = route.is_numbered() || is_to_service ? from : from.messenger.main;
   Channel &channel = is_from_service ? *channel_for(route.to.mailbox)
                                      : *sender.channel.load(std::memory_order_relaxed);
   const net::ChannelId to{route.to.process,

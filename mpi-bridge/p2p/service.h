@@ -1,7 +1,7 @@
-// Each process has one endpoint that belongs to no rank. Any thread that waits drives it, and so
-// does the progress thread, so it answers while every rank computes. One-sided targets are served
-// here. Once a window spans nodes, each channel of the usual team has such a service, so that
-// origins on different channels do not meet under one lock.
+// A service is an endpoint that belongs to no rank. Any thread that waits drives it, and so does
+// the progress thread, so it answers while every rank computes. One-sided targets are served here.
+// A process has further ones for its channels and for the threads of its neighbours, so that
+// origins do not meet under one lock.
 #pragma once
 
 #include "p2p/messenger.h"
@@ -10,15 +10,20 @@
 
 namespace weft {
 
+// By mailbox; the first `service_count` exist. The release of that count pairs with its acquires.
+inline constinit std::array<std::atomic<Endpoint *>, max_team_size> services{};
+inline constinit std::atomic<int> service_count = 0;
+// A waiter polls so many of the first, and that of its channel.
+inline constinit std::atomic<int> services_for_all = 1;
 // Null until start_service, which the first region in a job of several processes calls.
-inline constinit std::atomic<Endpoint *> service_endpoint = nullptr;
-// Starts the progress thread too. Any thread, any number of times.
-Endpoint &start_service();
+inline constinit std::atomic<Endpoint *> &service_endpoint = services[service_mailbox];
 
-// Before another node can have a reason to call send_to_service. Any thread, any number of times.
+// Any thread may call these, any number of times. The first two start the progress thread too.
+Endpoint &start_service();
+// Before another node can have a reason to call send_to_service.
 void start_channel_services();
-// Null until then. The first is service_endpoint.
-inline constinit std::atomic<const std::vector<Endpoint *> *> channel_services = nullptr;
+// The mailbox of a service for one more thread of a neighbour.
+std::uint32_t choose_service_for_thread();
 
 class ServiceHandler {
 public:
@@ -39,13 +44,15 @@ void serve_packet(Endpoint &service, const Envelope &envelope, std::span<const s
 // For ordinary messages to the service endpoint of a process.
 inline Address service_address(int process) { return {process, service_mailbox, 0}; }
 
-// The service that gets what this rank passes to send_to_service.
+// The mailbox of the service for what arrives on a channel, in any process.
+std::uint32_t service_of(const Channel &channel);
+// The service that an endpoint uses in another process, unless it is given another.
 Address service_address_for(const Endpoint &from, int process);
 
 // Copies `head` and then `body`, together at most payload_limit bytes, to the handler in another
-// process. One rank's calls reach one process in order. They may wait to share a frame until the
-// sender's next progress.
-void send_to_service(Endpoint &from, int process, const Envelope &envelope,
+// process. One endpoint's calls reach one service in order. They may wait to share a frame until
+// the sender's next progress.
+void send_to_service(Endpoint &from, const Address &service, const Envelope &envelope,
                      std::span<const std::byte> head, std::span<const std::byte> body = {});
 
 } // namespace weft

@@ -49,7 +49,7 @@ WEFT_INLINE const Target &locate(Window &window, const TargetBuffer &remote, Buf
     buffer.address = offset_address(target.base, offset);
   }
   window.epochs.note_access(remote.rank);
-  if (!target.is_on_node() && window.epochs.locks_on_use())
+  if (!target.is_on_node() && window.epochs.must_lock_on_use(remote.rank))
     lock_on_first_use(window, target);
   return target;
 }
@@ -113,7 +113,7 @@ std::byte *cross_memory_address(const Target &target, const Buffer &there, const
   std::span<const std::byte> operands(packed.data, operand.bytes());
   ElementCursor blocks(at, size, &update.element);
   if (!target.is_mapped) {
-    OperationQueue &queue = window.queue_to(target);
+    OperationQueue &queue = window.queue_for_accumulates(target);
     return {&queue, queue.accumulate(target, blocks, update, operands, results)};
   }
   {
@@ -255,11 +255,13 @@ void compare_and_swap(Window &window, const void *desired, const void *expected,
     compare_and_swap_atomically(window.table(), *window.self().shared, target, block,
                                 operands.data(), before);
   else
-    window.queue_to(target).compare_and_swap(target, block, operands.data(), before);
+    window.queue_for_accumulates(target).compare_and_swap(target, block, operands.data(), before);
 }
 
 MPI_Request make_request(Window &window, LocalCompletion completion) {
-  return submit(window.owner, std::make_unique<RemoteAccess>(completion), window.handle);
+  Endpoint &endpoint =
+      completion.sequence != 0 ? completion.queue->owner : window.owner.own_endpoint();
+  return submit(endpoint, std::make_unique<RemoteAccess>(completion), window.handle);
 }
 
 } // namespace weft::rma

@@ -108,11 +108,11 @@ void complete(Window &window) {
     const Target &target = window.targets[rank];
     const Route route = window.comm->route(rank, completed_tag);
     if (follows_data(rank)) {
-      window.queue_to(target).notify(target, route.envelope);
+      queue_behind_data(window, target).notify(target, route.envelope);
       continue;
     }
     if (!target.is_mapped) // else the flag or the message orders all
-      complete_queue(window.queue_to(target), Completion::AtTarget);
+      complete_queues(window, target.process, Completion::AtTarget);
     if (uses_flags(self, target)) {
       flag_word(self, target).fetch_and(~flag_bit(self));
       target.shared->open_origins.fetch_sub(1);
@@ -122,7 +122,7 @@ void complete(Window &window) {
     }
   }
   if (std::ranges::any_of(ranks, follows_data)) {
-    progress(window.owner); // which sends the frames that have gathered
+    progress(window.owner.own_endpoint()); // which sends the frames that have gathered
     for (OperationQueue *queue = window.newest_queue(); queue != nullptr; queue = queue->older)
       queue->wait_for(queue->last_reply());
   }

@@ -24,8 +24,9 @@ void AtomicSection::change_to_locks(const TargetTable &table) const {
   auto expected = SharedState::Atomics::Instructions;
   target_.shared->atomics.compare_exchange_strong(expected, SharedState::Atomics::Changing);
   for (const int rank : table.ranks_on_node)
-    for (Backoff backoff; table.targets[rank].shared->in_instruction.is_locked();)
-      backoff.pause();
+    for (const SpinLock &lock : table.targets[rank].shared->in_instruction)
+      for (Backoff backoff; lock.is_locked();)
+        backoff.pause();
   target_.shared->atomics.store(SharedState::Atomics::Locks);
 }
 

@@ -16,6 +16,15 @@
 
 namespace weft::rma {
 
+// Threads get these numbers in turn, from 1.
+WEFT_INLINE unsigned thread_number() {
+  static constinit std::atomic<unsigned> last = 0;
+  static WEFT_THREAD_LOCAL unsigned own = 0;
+  if (own == 0) [[unlikely]]
+    own = ++last;
+  return own;
+}
+
 // Calls instruction(std::atomic_ref to the word). False if the word needs an AtomicSection instead.
 template <class Instruction>
 WEFT_INLINE bool try_instruction(SharedState &origin, const Target &target, Block word,
@@ -28,7 +37,8 @@ WEFT_INLINE bool try_instruction(SharedState &origin, const Target &target, Bloc
       !takes_instructions())
     return false;
   // Either this sees the change, or change_to_locks() sees this and waits.
-  const std::lock_guard guard(origin.in_instruction);
+  const std::lock_guard guard(
+      origin.in_instruction[thread_number() % origin.in_instruction.size()]);
   if (!takes_instructions()) [[unlikely]]
     return false;
   WEFT_PAUSE_POINT("atomic instruction");

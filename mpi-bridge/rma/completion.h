@@ -1,4 +1,4 @@
-// Waits for the operations that a rank has issued on a window.
+// Waits for the operations that a rank's threads have issued on a window.
 #pragma once
 
 #include "rma/window.h"
@@ -7,8 +7,13 @@ namespace weft::rma {
 
 enum class Completion : std::uint8_t { AtOrigin, AtTarget };
 
-void complete_queue(OperationQueue &queue, Completion where);
+// Those on the targets in one process, but for the ones in `except`.
+void complete_queues(Window &window, int process, Completion where,
+                     const OperationQueue *except = nullptr);
 void complete_all_operations(Window &window, Completion where);
+
+// The caller's queue, in which the end of an epoch on the target now comes after all of its data.
+OperationQueue &queue_behind_data(Window &window, const Target &target);
 
 // Throws MPI_ERR_RMA_RANGE if a completed operation has missed a dynamic window in another process.
 // It comes last in a synchronisation, so that the call has its whole effect even then.
@@ -30,7 +35,7 @@ WEFT_INLINE void order_memory() {
 
 WEFT_INLINE void complete_operations(Window &window, const Target &target, Completion where) {
   if (!target.is_mapped)
-    complete_queue(window.queue_to(target), where);
+    complete_queues(window, target.process, where);
   else if (where == Completion::AtTarget)
     order_memory();
 }

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 
-#include <climits>
 #include <mpi.h>
 
 namespace weft::rma {
@@ -81,7 +80,7 @@ void Epochs::lock_all(bool unchecked) {
 }
 
 Epochs::Hold Epochs::begin_lock_on_use(int target) {
-  const Hold held = entry(target);
+  const Hold held = hold(target);
   if (held == Hold::None) {
     epoch_targets_.push_back(target);
     set(target, Hold::Changing);
@@ -99,11 +98,6 @@ std::optional<std::vector<int>> Epochs::unlock_all() {
   for (const int target : epoch_targets_)
     set(target, Hold::None);
   return std::exchange(epoch_targets_, {});
-}
-
-void Epochs::look_up(int target) const {
-  recent_hold_ = &holds_[target];
-  recent_target_ = target;
 }
 
 void Epochs::fail_no_access(int target) const {
@@ -135,9 +129,9 @@ void Epochs::fail_still_open() const {
   if (access() >= Access::AllLocked)
     fail(MPI_ERR_RMA_SYNC,
          "the epoch of MPI_Win_lock_all is still open; end it with MPI_Win_unlock_all");
-  int target = INT_MAX;
-  for (const auto &[rank, held] : holds_)
-    target = held != Hold::None ? std::min(target, rank) : target;
+  int target = 0;
+  while (hold(target) == Hold::None)
+    ++target;
   fail(MPI_ERR_RMA_SYNC, "rank %d is still locked; end that epoch with MPI_Win_unlock", target);
 }
 

@@ -1,15 +1,13 @@
 // Which epochs a rank has open on a window, and the rules for opening and closing them. Whatever
 // breaks a rule throws MPI_ERR_RMA_SYNC and changes nothing.
 //
-// Changes need the rank's lock. The checks that operations and flushes make take it if they must.
-// Memory grows with the targets that have been used, not with the window.
+// Changes need the rank's lock, and the checks that operations and flushes make need none.
 #pragma once
 
-#include "base/locking.h"
+#include "rma/sparse_table.h"
 
 #include <atomic>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 namespace weft::rma {
@@ -24,7 +22,7 @@ public:
     Started,
   };
 
-  explicit Epochs(ObjectLock &ranks_lock) : lock_(ranks_lock) {}
+  explicit Epochs(int targets) : holds_(targets) {}
 
   WEFT_INLINE void note_access(int target) {
     if (access() == Access::FenceUnused)
@@ -32,7 +30,9 @@ public:
     else if (access() < Access::FenceUsed && hold(target) <= Hold::Changing) [[unlikely]]
       fail_no_access(target);
   }
-  bool locks_on_use() const { return access() == Access::AllLocked; }
+  bool must_lock_on_use(int target) const {
+    return access() == Access::AllLocked && hold(target) != Hold::Locked;
+  }
   WEFT_INLINE void check_passive() const {
     if (access() != Access::Locks && access() < Access::AllLocked) [[unlikely]]
       fail_not_passive();
@@ -76,23 +76,14 @@ private:
   };
 
   Access access() const { return access_.load(std::memory_order_relaxed); }
-  WEFT_INLINE Hold &entry(int target) const {
-    if (target != recent_target_) [[unlikely]]
-      look_up(target);
-    return *recent_hold_;
-  }
-  WEFT_INLINE Hold hold(int target) const {
-    const ObjectSection section(lock_);
-    return entry(target);
-  }
+  WEFT_INLINE Hold hold(int target) const { return holds_.get(target); }
   bool is_locked(int target) const {
     const Hold held = hold(target);
     return held == Hold::Locked || held == Hold::Unchecked;
   }
   void set(Access access) { access_.store(access, std::memory_order_relaxed); }
-  void set(int target, Hold hold) { entry(target) = hold; }
+  void set(int target, Hold hold) { holds_.set(target, hold); }
 
-  [[gnu::noinline]] void look_up(int target) const;
   [[noreturn]] WEFT_COLD void fail_no_access(int target) const;
   void check_no_access() const;
   void check_not_exposed() const;
@@ -101,10 +92,7 @@ private:
   [[noreturn]] WEFT_COLD static void fail_not_locked(int target);
 
   std::atomic<Access> access_ = Access::None;
-  ObjectLock &lock_;
-  mutable std::unordered_map<int, Hold> holds_;
-  mutable int recent_target_ = -1;
-  mutable Hold *recent_hold_ = nullptr;
+  SparseTable<Hold> holds_;
   std::vector<int> epoch_targets_; // of MPI_Win_start, or locked on use
   int locks_ = 0;
   bool exposed_ = false;

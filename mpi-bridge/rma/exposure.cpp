@@ -8,6 +8,9 @@
 namespace weft::rma {
 namespace {
 
+// Counts the times that any memory of this process has ceased to be attached.
+constinit std::atomic<std::uint64_t> detachments = 0;
+
 // Bit 0 is the message handler's.
 std::size_t waiter_bit(int origin) {
   return origin == Exposure::any_other_node ? 0 : 1 + origin % (WindowLock::Waiters().size() - 1);
@@ -16,6 +19,7 @@ std::size_t waiter_bit(int origin) {
 } // namespace
 
 Exposure::~Exposure() {
+  ++detachments;
   if (shared_state_)
     shm::own_heap().release(*shared_state_, sizeof(SharedState));
 }
@@ -65,13 +69,25 @@ void Exposure::detach(std::uintptr_t base) {
   if (region == attached_.end() || region->first != base)
     fail(MPI_ERR_BASE, "no memory is attached at %#" PRIxPTR, base);
   attached_.erase(region);
+  ++detachments;
 }
 
 bool Exposure::has_attached(Block block) {
-  const ObjectSection section(guard_);
+  // Threads that stay within the region that each has found last do not meet at the lock.
+  static WEFT_THREAD_LOCAL struct {
+    const Exposure *exposure;
+    std::uint64_t detachments;
+    std::uintptr_t begin, end;
+  } last{};
   // Regions may adjoin.
   for (auto address = reinterpret_cast<std::uintptr_t>(block.address);;) {
-    const std::uintptr_t end = region_up_to(address).second;
+    if (last.exposure != this || last.detachments != detachments.load() || address < last.begin ||
+        address >= last.end) {
+      const ObjectSection section(guard_);
+      const auto [begin, end] = region_up_to(address);
+      last = {this, detachments.load(), begin, end};
+    }
+    const std::uintptr_t end = last.end;
     if (end <= address)
       return false;
     if (end - address >= block.size)

@@ -15,8 +15,8 @@ namespace weft::rma {
 
 class alignas(cache_line) Exposure {
 public:
-  Exposure(GroupRef members, int own_rank, bool is_dynamic)
-      : group(std::move(members)), rank(own_rank), dynamic(is_dynamic) {}
+  Exposure(GroupRef members, int own_rank, Context context, bool is_dynamic)
+      : group(std::move(members)), rank(own_rank), reply_context(context), dynamic(is_dynamic) {}
   ~Exposure();
   Exposure(const Exposure &) = delete;
   Exposure &operator=(const Exposure &) = delete;
@@ -39,6 +39,7 @@ public:
   // Constant once the window exists.
   const GroupRef group;
   const int rank;
+  const Context reply_context;
   const bool dynamic;
   std::shared_ptr<const TargetTable> table;
   std::shared_ptr<std::byte> private_memory;

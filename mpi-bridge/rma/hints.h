@@ -1,5 +1,4 @@
-// The info keys of a window. Weft gives the strongest guarantees whatever they say, so most are
-// only kept for MPI_Win_get_info. One thread at a time.
+// The info keys of a window. Most are only kept for MPI_Win_get_info. One thread at a time.
 #pragma once
 
 #include "rma/memory.h"
@@ -19,6 +18,7 @@ public:
   void update(MPI_Info info);
   MPI_Info to_info() const;
 
+  bool orders_accumulates() const { return values_.at("accumulate_ordering") != "none"; }
   MemoryRequest request_for(std::size_t size) const;
 
 private:

@@ -27,7 +27,7 @@ public:
   const Bytes data = allocate_bytes(eager_limit);
 };
 
-// One service's, and guarded by its lock. An origin always has the same service.
+// One service's, and guarded by its lock. An origin's endpoint always has the same service.
 struct HandlerState {
   // Never destroyed, since the progress thread may outlive main.
   static HandlerState &of(Endpoint &service) {
@@ -47,7 +47,7 @@ struct HandlerState {
 
   Endpoint &service;
   std::unique_ptr<Reply> next_reply = std::make_unique<Reply>(service);
-  std::map<std::pair<Context, int>, RangeError> range_errors{}; // by window and origin
+  std::map<std::pair<Context, Context>, RangeError> range_errors{}; // by window and origin
 };
 
 class LargePut : public Operation {
@@ -125,16 +125,22 @@ public:
       compare_and_swap_atomically(*exposure_.table, *target_.shared, target_, block(0),
                                   data_.data(), reply_data_);
       return reply(block(0).size);
+    case Opcode::UnlockIfWanted:
+      if (!target_.shared->lock.is_wanted())
+        return acknowledge(true);
+      [[fallthrough]];
     case Opcode::Unlock:
       exposure_.release_lock(target_);
-      return acknowledge();
+      [[fallthrough]];
     case Opcode::Flush:
-      return acknowledge();
+      return acknowledge(false);
     case Opcode::LockShared:
     case Opcode::LockExclusive:
       return lock(header_.opcode == Opcode::LockExclusive);
     case Opcode::Expose:
       return expose();
+    case Opcode::ChooseService:
+      return reply_with(choose_service_for_thread());
     case Opcode::Notify:
       return send_detached(
           std::make_unique<DetachedSend>(state_.service),
@@ -149,15 +155,20 @@ private:
     return {offset_address(target_.base, reinterpret_cast<std::intptr_t>(sent.address)), sent.size};
   }
   Route route_back() const {
-    return {exposure_.group->members()[envelope_.source],
-            {envelope_.context, target_.rank, envelope_.tag}};
+    return {{static_cast<int>(envelope_.context >> 32),
+             static_cast<std::uint32_t>(envelope_.context), 0},
+            {exposure_.reply_context, target_.rank, envelope_.tag}};
   }
   void reply(std::size_t size) const { state_.send_reply(route_back(), size); }
+  template <class Value> void reply_with(const Value &value) const {
+    std::memcpy(reply_data_, &value, sizeof value);
+    reply(sizeof value);
+  }
 
   bool has_attached_blocks() {
     for (int index = 0; index < header_.blocks; ++index) {
       if (!exposure_.has_attached(block(index))) {
-        state_.range_errors.try_emplace({envelope_.context, envelope_.source},
+        state_.range_errors.try_emplace({exposure_.reply_context, envelope_.context},
                                         RangeError{block(index), target_.rank});
         return false;
       }
@@ -230,15 +241,15 @@ private:
         exposure_.registrations.key_on(*channel_for(route_back().to.mailbox),
                                        {target_.base, static_cast<std::size_t>(target_.size)});
     if (key != nullptr)
-      std::memcpy(reply_data_, key, sizeof *key);
-    reply(key != nullptr ? sizeof *key : 0);
+      return reply_with(*key);
+    reply(0);
   }
 
-  void acknowledge() {
-    const auto error = state_.range_errors.extract({envelope_.context, envelope_.source});
-    if (error)
-      std::memcpy(reply_data_, &error.mapped(), sizeof(RangeError));
-    reply(error ? sizeof(RangeError) : 0);
+  void acknowledge(bool is_lock_kept) {
+    const auto error = state_.range_errors.extract({exposure_.reply_context, envelope_.context});
+    if (error || is_lock_kept)
+      return reply_with(Acknowledgement{error ? error.mapped() : RangeError{}, is_lock_kept});
+    reply(0);
   }
 
   HandlerState &state_;

@@ -5,6 +5,7 @@
 #include "p2p/send.h"
 #include "p2p/service.h"
 #include "p2p/wait.h"
+#include "rma/exposure.h"
 
 namespace weft::rma {
 namespace {
@@ -67,13 +68,20 @@ private:
   std::array<std::byte, sizeof(MessageHeader) + message_capacity> head_;
 };
 
-OperationQueue::OperationQueue(const Comm &comm, const Target &contact, bool dynamic,
-                               OperationQueue *older_queue)
-    : owner(comm.owner), older(older_queue), contact_(contact),
-      service_(service_address_for(owner, contact.process)), dynamic_(dynamic),
-      envelope_(comm.route(contact.rank, 0, Subcontext::OneSided).envelope) {
-  if (!dynamic && !contact.is_on_node() && network_has_rdma())
+OperationQueue::OperationQueue(Endpoint &endpoint, const Exposure &own, const Target &contact)
+    : owner(endpoint), contact_(contact), reply_context_(own.reply_context),
+      service_(service_address_for(owner, contact.process)), dynamic_(own.dynamic),
+      envelope_{owner.address.identity(), own.rank, 0} {
+  if (!dynamic_ && !contact.is_on_node() && network_has_rdma())
     reached_ = std::make_unique<ReachedTargets>(*owner.channel.load(), contact.process);
+}
+
+void OperationQueue::ask_for_service() {
+  Request reply(owner);
+  std::uint32_t mailbox = 0;
+  request(contact_, Opcode::ChooseService, reply, Buffer::of_bytes(&mailbox, sizeof mailbox));
+  wait(reply);
+  service_.mailbox = mailbox;
 }
 
 // The first access to a target asks for the key to its memory.
@@ -220,10 +228,8 @@ void OperationQueue::compare_and_swap(const Target &target, Block block, const s
 void OperationQueue::request(const Target &target, Opcode opcode, Request &reply,
                              const Buffer &into) {
   const ObjectSection section(owner.lock);
-  envelope_.tag = (envelope_.tag + 1) & tag_mask;
-  start_receive(reply, {envelope_.context, target.rank, envelope_.tag}, into);
-  send_to_service(owner, service_.process, envelope_,
-                  bytes_of(MessageHeader{.target = target.exposure, .opcode = opcode}));
+  start_reply(target, reply, into);
+  send_command(target, opcode);
 }
 
 void OperationQueue::request_lock(const Target &target, bool exclusive, Request &reply) {
@@ -231,7 +237,6 @@ void OperationQueue::request_lock(const Target &target, bool exclusive, Request 
           Buffer::of_bytes(nullptr, 0));
 }
 
-// They are still moving after their active messages have been handled, and RDMA has no such order.
 void OperationQueue::wait_for_large_blocks() {
   wait_until(owner, [&] {
     const ObjectSection section(owner.lock);
@@ -240,17 +245,23 @@ void OperationQueue::wait_for_large_blocks() {
 }
 
 void OperationQueue::unlock(const Target &target) {
-  wait_for_large_blocks();
   const ObjectSection section(owner.lock);
   request_acknowledgement(target, Opcode::Unlock);
 }
 
+bool OperationQueue::unlock_if_wanted(const Target &target) {
+  bool is_kept = false;
+  {
+    const ObjectSection section(owner.lock);
+    request_acknowledgement(target, Opcode::UnlockIfWanted).is_lock_kept = &is_kept;
+  }
+  wait_for(last_reply());
+  return is_kept;
+}
+
 void OperationQueue::notify(const Target &target, const Envelope &message) {
-  wait_for_large_blocks();
   const ObjectSection section(owner.lock);
-  send_to_service(owner, service_.process, envelope_,
-                  bytes_of(MessageHeader{.target = target.exposure, .opcode = Opcode::Notify}),
-                  bytes_of(message));
+  send_command(target, Opcode::Notify, bytes_of(message));
 }
 
 SequenceNumber OperationQueue::last_reply() {
@@ -258,11 +269,10 @@ SequenceNumber OperationQueue::last_reply() {
   return issued_;
 }
 
-SequenceNumber OperationQueue::flush() {
+void OperationQueue::ask_for_flush() {
   const ObjectSection section(owner.lock);
   if (unacknowledged_cost_ != 0 || may_have_range_error_)
     request_acknowledgement(contact_, Opcode::Flush);
-  return issued_;
 }
 
 SequenceNumber OperationQueue::local_completion() {
@@ -297,7 +307,8 @@ void OperationQueue::send(const MessageHeader &header, Block block,
 }
 
 void OperationQueue::send(std::span<const std::byte> head, std::span<const std::byte> data) {
-  send_to_service(owner, service_.process, envelope_, head, data);
+  send_to_service(owner, service_, envelope_, head, data);
+  is_busy_.store(true, std::memory_order_relaxed);
   may_have_range_error_ = dynamic_;
   const Opcode opcode = load_as<MessageHeader>(head.data()).opcode;
   if (opcode != Opcode::Put && opcode != Opcode::Accumulate)
@@ -307,7 +318,20 @@ void OperationQueue::send(std::span<const std::byte> head, std::span<const std::
     request_acknowledgement(contact_, Opcode::Flush);
 }
 
+void OperationQueue::send_command(const Target &target, Opcode opcode,
+                                  std::span<const std::byte> data) {
+  send_to_service(owner, service_, envelope_,
+                  bytes_of(MessageHeader{.target = target.exposure, .opcode = opcode}), data);
+}
+
+// For the next message that is sent.
+void OperationQueue::start_reply(const Target &target, Request &reply, const Buffer &into) {
+  envelope_.tag = (envelope_.tag + 1) & tag_mask;
+  start_receive(reply, {reply_context_, target.rank, envelope_.tag}, into);
+}
+
 OperationQueue::Pending &OperationQueue::add_pending(std::size_t cost) {
+  is_busy_.store(true, std::memory_order_relaxed);
   if (spare_.empty())
     pending_.emplace_back(owner);
   else
@@ -322,19 +346,19 @@ OperationQueue::Pending &OperationQueue::expect_reply(const Target &target, void
                                                       std::size_t size, std::size_t cost) {
   Pending &pending = add_pending(cost + reply_cost + unacknowledged_cost_);
   unacknowledged_cost_ = 0;
-  envelope_.tag = (envelope_.tag + 1) & tag_mask;
-  start_receive(pending.reply, {envelope_.context, target.rank, envelope_.tag},
-                into != nullptr
-                    ? Buffer::of_bytes(into, size)
-                    : Buffer::of_bytes(&pending.range_error, sizeof pending.range_error));
+  start_reply(target, pending.reply,
+              into != nullptr
+                  ? Buffer::of_bytes(into, size)
+                  : Buffer::of_bytes(&pending.acknowledgement, sizeof(Acknowledgement)));
   return pending;
 }
 
-void OperationQueue::request_acknowledgement(const Target &target, Opcode opcode) {
-  expect_reply(target, nullptr, 0, 0);
+OperationQueue::Pending &OperationQueue::request_acknowledgement(const Target &target,
+                                                                 Opcode opcode) {
+  Pending &pending = expect_reply(target, nullptr, 0, 0);
   may_have_range_error_ = false;
-  send_to_service(owner, service_.process, envelope_,
-                  bytes_of(MessageHeader{.target = target.exposure, .opcode = opcode}));
+  send_command(target, opcode);
+  return pending;
 }
 
 SequenceNumber OperationQueue::deliver_later(const StagingBuffer &result) {
@@ -353,9 +377,11 @@ void OperationQueue::retire_completed() {
     Pending &oldest = pending_.front();
     if (std::exchange(oldest.delivers, false))
       oldest.buffer.deliver();
-    if (oldest.range_error.block.size != 0 && !range_error_)
-      range_error_ = oldest.range_error;
-    oldest.range_error = {};
+    const Acknowledgement acknowledgement = std::exchange(oldest.acknowledgement, {});
+    if (acknowledgement.range_error.block.size != 0 && !range_error_)
+      range_error_ = acknowledgement.range_error;
+    if (bool *const is_lock_kept = std::exchange(oldest.is_lock_kept, nullptr))
+      *is_lock_kept = acknowledgement.is_lock_kept;
     oldest.buffer = {};
     pending_cost_ -= oldest.cost;
     ++retired_;
@@ -363,6 +389,8 @@ void OperationQueue::retire_completed() {
       spare_.splice(spare_.begin(), pending_, pending_.begin());
     else
       pending_.pop_front();
+    if (pending_.empty() && unacknowledged_cost_ == 0 && !may_have_range_error_)
+      is_busy_.store(false, std::memory_order_release);
   }
 }
 

@@ -1,4 +1,4 @@
-// One origin's active messages on one window to one other process.
+// The active messages of one endpoint of an origin, on one window, to one other process.
 //
 // Small blocks travel inside the messages, and writes among them get no reply until a flush asks
 // for one. Large ones go as ordinary messages, straight between the buffers. An accumulate is cut
@@ -6,7 +6,7 @@
 // An origin that is too far ahead of its target waits, so memory is bounded on both sides.
 // On a network with RDMA, puts and gets need no message; see direct_access.h.
 //
-// The rank's tasks and inner teams may call anything at once; each function takes the rank's lock.
+// Any thread of the rank may call anything; each function takes the endpoint's lock.
 #pragma once
 
 #include "comm/comm.h"
@@ -47,8 +47,9 @@ struct StagingBuffer {
 class OperationQueue : public std::enable_shared_from_this<OperationQueue> {
 public:
   // `contact` is any target in the process.
-  OperationQueue(const Comm &comm, const Target &contact, bool dynamic,
-                 OperationQueue *older_queue);
+  OperationQueue(Endpoint &endpoint, const Exposure &own, const Target &contact);
+  // Before the first operation of a thread's endpoint on this node: finds it a service of its own.
+  void ask_for_service();
 
   // Each returns the number after which the origin's buffers are the user's again.
   SequenceNumber put(const Target &target, ElementCursor &blocks, const StagingBuffer &source);
@@ -63,14 +64,21 @@ public:
 
   // `reply` completes when the lock is held.
   void request_lock(const Target &target, bool exclusive, Request &reply);
-  // The target lets go once the operations so far are complete there.
+  // Large blocks still move after their messages have been handled, and RDMA has no such order.
+  void wait_for_large_blocks();
+  // These three take effect once the other operations so far are complete at the target.
   void unlock(const Target &target);
-  // The target gets an empty message once the operations so far are complete there.
+  // Waits for that. True if nobody wanted the lock, so that it is still held.
+  bool unlock_if_wanted(const Target &target);
+  // The target gets an empty message.
   void notify(const Target &target, const Envelope &message);
+
+  // False if all operations are known to be complete. The acquire pairs with retire_completed().
+  bool is_busy() const { return is_busy_.load(std::memory_order_acquire); }
+  // The operations so far will then be complete at their targets after last_reply().
+  void ask_for_flush();
   // The number after which no reply is still to come.
   SequenceNumber last_reply();
-  // The number after which all operations so far are complete at their targets.
-  SequenceNumber flush();
   // The number after which they are complete at the origin.
   SequenceNumber local_completion();
 
@@ -79,8 +87,11 @@ public:
   // The first one since the last call.
   std::optional<RangeError> take_range_error();
 
+  // Constant once other threads can find the queue.
   Endpoint &owner;
-  OperationQueue *const older;
+  OperationQueue *older = nullptr;            // on this window
+  OperationQueue *older_to_process = nullptr; // of another endpoint
+  OperationQueue *first_to_process = this;
 
 private:
   // A reply that is still to come.
@@ -93,35 +104,39 @@ private:
     StagingBuffer buffer;
     bool delivers = false; // the last for its buffer
     std::size_t cost = 0;
-    RangeError range_error{};
+    Acknowledgement acknowledgement{};
+    bool *is_lock_kept = nullptr;
   };
 
   class Batch;
 
   void send(const MessageHeader &header, Block block, std::span<const std::byte> data);
   void send(std::span<const std::byte> head, std::span<const std::byte> data);
+  void send_command(const Target &target, Opcode opcode, std::span<const std::byte> data = {});
+  void start_reply(const Target &target, Request &reply, const Buffer &into);
   bool is_direct(const Target &target) { return reached_ != nullptr && reach(target); }
   bool reach(const Target &target);
   void start_direct(Pending &pending, net::Direction direction, const Target &target, Block block,
                     std::byte *local);
   void move_directly(net::Direction direction, const Target &target, ElementCursor &blocks,
                      const StagingBuffer &local);
-  void wait_for_large_blocks();
   Pending &add_pending(std::size_t cost);
   // For the next message that is sent.
   Pending &expect_reply(const Target &target, void *into, std::size_t size, std::size_t cost);
   void request(const Target &target, Opcode opcode, Request &reply, const Buffer &into);
-  void request_acknowledgement(const Target &target, Opcode opcode);
+  Pending &request_acknowledgement(const Target &target, Opcode opcode);
   SequenceNumber deliver_later(const StagingBuffer &result);
   void retire_completed();
   void throttle();
 
   const Target contact_;
-  const Address service_;
+  const Context reply_context_;
+  Address service_;
   const bool dynamic_;
-  Envelope envelope_;                       // of the next message
   std::unique_ptr<ReachedTargets> reached_; // null without RDMA
 
+  alignas(2 * cache_line) std::atomic<bool> is_busy_ = false;
+  alignas(2 * cache_line) Envelope envelope_; // of the next message
   std::list<Pending> pending_;
   std::list<Pending> spare_;
   SequenceNumber issued_ = 0;

@@ -15,9 +15,32 @@ using Hold = Epochs::Hold;
 }
 
 [[gnu::noinline]] void request_lock(Window &window, const Target &target, bool exclusive) {
-  Request reply(window.owner);
-  window.queue_to(target).request_lock(target, exclusive, reply);
+  OperationQueue &queue = window.queue_to(target);
+  Request reply(queue.owner);
+  queue.request_lock(target, exclusive, reply);
   wait(reply);
+}
+
+[[gnu::noinline]] bool reuse_lock(Window &window, const Target &target, bool exclusive) {
+  const ObjectSection section(window.owner.lock);
+  return window.kept_lock->reuse(target, exclusive);
+}
+
+void unlock_on_other_node(Window &window, const Target &target) {
+  OperationQueue &queue = queue_behind_data(window, target);
+  bool keeps = false;
+  {
+    const ObjectSection section(window.owner.lock);
+    keeps = window.kept_lock->is_worth_keeping(target);
+  }
+  if (keeps) {
+    keeps = queue.unlock_if_wanted(target);
+  } else {
+    queue.unlock(target);
+    queue.wait_for(queue.last_reply());
+  }
+  const ObjectSection section(window.owner.lock);
+  window.kept_lock->note_unlock(queue, target, keeps);
 }
 
 void acquire(Window &window, const Target &target, bool exclusive) {
@@ -31,9 +54,9 @@ void acquire(Window &window, const Target &target, bool exclusive) {
 
 [[gnu::noinline]] void complete_and_release(Window &window, const Target &target, bool is_locked) {
   if (is_locked && !target.is_on_node())
-    window.queue_to(target).unlock(target);
+    return unlock_on_other_node(window, target);
   complete_operations(window, target, Completion::AtTarget);
-  if (is_locked && target.is_on_node())
+  if (is_locked)
     window.exposure.release_lock(target);
 }
 
@@ -49,7 +72,7 @@ void settle(Window &window, const Target &target, Hold hold) {
     const ObjectSection section(window.owner.lock);
     window.epochs.begin_lock(target.rank);
   }
-  if (!unchecked)
+  if (!unchecked && (target.is_on_node() || !reuse_lock(window, target, exclusive)))
     acquire(window, target, exclusive);
   settle(window, target, unchecked ? Hold::Unchecked : Hold::Locked);
 }
@@ -101,7 +124,7 @@ void unlock_all(Window &window) {
   }
   if (elsewhere)
     for (const int rank : *elsewhere)
-      window.queue_to(window.targets[rank]).unlock(window.targets[rank]);
+      queue_behind_data(window, window.targets[rank]).unlock(window.targets[rank]);
   complete_all_operations(window, Completion::AtTarget);
   if (elsewhere)
     for (const int rank : window.table().ranks_on_node)

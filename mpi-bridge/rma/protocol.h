@@ -1,9 +1,10 @@
 // An active message from an origin to a target's process: a MessageHeader, Blocks, then data. The
 // address of a block is its offset from the target's base.
 //
-// The envelope holds the window's context, the origin's rank and a tag. A reply is an ordinary
-// message to the origin, from the target's rank, with that context and tag. The messages of one
-// origin are handled in order, so any reply also acknowledges the small writes before it.
+// The envelope holds the identity of the origin's endpoint in place of a context, the origin's rank
+// and a tag. A reply is an ordinary message to that endpoint, from the target's rank, with that
+// tag. The messages of one endpoint are handled in order, so any reply also acknowledges the small
+// writes before it.
 #pragma once
 
 #include "base/error.h"
@@ -21,11 +22,13 @@ enum class Opcode : std::uint8_t {
   Accumulate,      // no reply
   FetchAccumulate, // the reply is the data from before
   CompareAndSwap,  // the same
-  Flush,           // the reply is the first RangeError since the last flush, or empty
+  Flush,           // the reply is an Acknowledgement, or empty if that says nothing
   Unlock,          // the same
+  UnlockIfWanted,  // the same
   LockShared,      // the reply says that the lock is held
   LockExclusive,   // the same
   Expose,          // the reply is a MemoryKey for the target's memory, or empty
+  ChooseService,   // the reply is the mailbox of the service that the endpoint is to use
   Notify,          // no reply; the target gets an empty message, whose Envelope is the data
 };
 
@@ -46,6 +49,11 @@ static_assert(sizeof(MessageHeader) + message_capacity <= payload_limit);
 struct RangeError {
   Block block;
   int target;
+};
+
+struct Acknowledgement {
+  RangeError range_error; // the first since the last flush
+  bool is_lock_kept;
 };
 
 [[noreturn]] WEFT_COLD inline void fail_unattached(const RangeError &error) {

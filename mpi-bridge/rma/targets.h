@@ -17,17 +17,17 @@ class Exposure;
 struct SharedState {
   // How accumulates on the rank's memory are made atomic; see atomics.h.
   enum class Atomics : std::uint8_t { Instructions, Changing, Locks };
-  struct alignas(cache_line) GranuleLock : SpinLock {};
+  struct alignas(cache_line) LineLock : SpinLock {};
 
   alignas(2 * cache_line) WindowLock lock;
   alignas(2 * cache_line) std::atomic<Atomics> atomics;
-  // Held while the rank, as an origin, uses an atomic instruction on any target.
-  alignas(2 * cache_line) SpinLock in_instruction;
+  // A thread of the rank holds one while it uses an atomic instruction on any target.
+  alignas(2 * cache_line) std::array<LineLock, 16> in_instruction;
   // In an epoch of MPI_Win_post: how many origins of the node have yet to complete it, and a bit
   // for each of them by its node_index. Origins beyond these bits use messages.
   alignas(2 * cache_line) std::atomic<std::int64_t> open_origins;
   std::array<std::atomic<std::uint64_t>, 15> posted_to;
-  alignas(2 * cache_line) std::array<GranuleLock, 16> granule_locks;
+  alignas(2 * cache_line) std::array<LineLock, 16> granule_locks;
 };
 
 // Whole cache lines, since all ranks read them and the heap has one rank's data next door.

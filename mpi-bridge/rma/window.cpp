@@ -4,15 +4,20 @@
 #include "coll/basic.h"
 #include "comm/lookup.h"
 #include "derive/duplicate.h"
+#include "net/network.h"
 #include "p2p/wait.h"
+#include "rma/completion.h"
 #include "rma/message_handler.h"
 #include "rma/setup.h"
 
 namespace weft::rma {
 
 Window::Window(Comm &parent, int flavor, WindowHints hints)
-    : owner(parent.owner), epochs(owner.lock), flavor(flavor), comm(private_duplicate(parent)),
-      hints(std::move(hints)), exposure(comm->group, comm->rank, flavor == MPI_WIN_FLAVOR_DYNAMIC) {
+    : owner(parent.owner), epochs(parent.size), flavor(flavor), comm(private_duplicate(parent)),
+      hints(std::move(hints)), kept_lock(has_network() ? std::make_shared<KeptLock>() : nullptr),
+      exposure(comm->group, comm->rank, comm->route(0, 0, Subcontext::OneSided).envelope.context,
+               flavor == MPI_WIN_FLAVOR_DYNAMIC),
+      orders_accumulates_(this->hints.orders_accumulates()), newest_queues_(process.size) {
   if (comm->group->leaders().size() > 1)
     register_message_handler();
 }
@@ -45,9 +50,12 @@ void Window::free(Window &window) {
   {
     const ObjectSection section(window.owner.lock);
     window.epochs.check_all_closed();
+    if (window.kept_lock != nullptr)
+      window.kept_lock->release();
   }
+  complete_all_operations(window, Completion::AtTarget);
   window.attributes.remove_all(window.handle);
-  // Each rank's operations ended with its epochs, so after this nobody refers to the window.
+  // Each rank's operations have ended, so after this nobody refers to the window.
   coll::barrier(*window.comm);
   target_served.takes_effect();
   handles_.remove(window.handle);
@@ -71,20 +79,42 @@ void Window::check_handle_closely(MPI_Win handle, const Window *window) {
          handle, window->comm->rank);
 }
 
+OperationQueue *Window::find_queue(const Endpoint &endpoint, int process) const {
+  OperationQueue *queue = newest_queue_to(process);
+  while (queue != nullptr && &queue->owner != &endpoint)
+    queue = queue->older_to_process;
+  return queue;
+}
+
 OperationQueue &Window::queue_to(const Target &target) {
+  Endpoint &endpoint = owner.own_endpoint();
+  OperationQueue *const known = find_queue(endpoint, target.process);
+  return known != nullptr ? *known : add_queue(endpoint, target);
+}
+
+OperationQueue &Window::add_queue(Endpoint &endpoint, const Target &target) {
+  const auto queue = std::make_shared<OperationQueue>(endpoint, exposure, target);
+  if (target.is_on_node() && &endpoint != &owner.main)
+    queue->ask_for_service();
   const ObjectSection section(owner.lock);
-  std::shared_ptr<OperationQueue> &queue = queues_[target.process];
-  if (queue == nullptr) [[unlikely]] {
-    queue = std::make_shared<OperationQueue>(*comm, target, exposure.dynamic, newest_queue());
-    newest_queue_.store(queue.get(), std::memory_order_release);
-  }
+  // Several threads use the main endpoint, and a task may have run meanwhile.
+  if (OperationQueue *const known = find_queue(endpoint, target.process))
+    return *known;
+  queues_.push_back(queue);
+  queue->older = newest_queue();
+  queue->older_to_process = newest_queue_to(target.process);
+  if (queue->older_to_process != nullptr)
+    queue->first_to_process = queue->older_to_process->first_to_process;
+  newest_queues_.set(target.process, queue.get());
+  newest_queue_.store(queue.get(), std::memory_order_release);
   return *queue;
 }
 
 void Window::progress_and_give_way() {
   const CallPause pause;
-  if (!progress(owner))
-    note_fruitless_test(owner);
+  Endpoint *const own = owner.is_shared() ? owner.known_own_endpoint() : nullptr;
+  if (Endpoint &endpoint = own != nullptr ? *own : owner.main; !progress(endpoint))
+    note_fruitless_test(endpoint);
 }
 
 } // namespace weft::rma

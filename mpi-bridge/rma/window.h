@@ -5,7 +5,7 @@
 #include "rma/epochs.h"
 #include "rma/exposure.h"
 #include "rma/hints.h"
-#include "rma/operation_queue.h"
+#include "rma/kept_lock.h"
 
 #include <deque>
 
@@ -39,18 +39,22 @@ public:
   const Target &self() const { return targets[exposure.rank]; }
   const TargetTable &table() const { return *exposure.table; }
 
-  // For a target in another process; made on first use.
+  // The calling thread's, for a target in another process; made on first use. Not under a lock.
   OperationQueue &queue_to(const Target &target);
+  // Accumulates keep their order, also between threads, so all take the first queue to a process.
+  OperationQueue &queue_for_accumulates(const Target &target) {
+    OperationQueue &own = queue_to(target);
+    return orders_accumulates_ ? *own.first_to_process : own;
+  }
+  OperationQueue *newest_queue_to(int process) const { return newest_queues_.get(process); }
   // Those made so far, through OperationQueue::older. The acquire pairs with the release in
-  // queue_to().
+  // add_queue().
   OperationQueue *newest_queue() const { return newest_queue_.load(std::memory_order_acquire); }
 
   // For calls that a program may repeat until another rank has done something.
   WEFT_INLINE void let_others_proceed() {
-    // Not exact when tasks race, and need not be.
-    const unsigned polls = polls_.load(std::memory_order_relaxed) + 1;
-    polls_.store(polls, std::memory_order_relaxed);
-    if (polls % 32 == 0)
+    static WEFT_THREAD_LOCAL unsigned polls = 0;
+    if (++polls % 32 == 0)
       progress_and_give_way();
   }
   void progress_and_give_way();
@@ -74,18 +78,22 @@ public:
   } predefined{};
   // The messages of an epoch of MPI_Win_post that are not known to be complete.
   std::deque<Request> handshakes;
+  std::shared_ptr<KeptLock> kept_lock; // null in a job on one node
   Exposure exposure;
 
 private:
   Window(Comm &parent, int flavor, WindowHints hints);
 
   WEFT_COLD static void check_handle_closely(MPI_Win handle, const Window *window);
+  OperationQueue *find_queue(const Endpoint &endpoint, int process) const;
+  WEFT_COLD OperationQueue &add_queue(Endpoint &endpoint, const Target &target);
 
   static inline constinit HandleTable<Window, MPI_WIN_NULL> handles_;
 
-  std::unordered_map<int, std::shared_ptr<OperationQueue>> queues_; // by process
+  const bool orders_accumulates_;
+  std::vector<std::shared_ptr<OperationQueue>> queues_;
+  SparseTable<OperationQueue *> newest_queues_; // by process
   std::atomic<OperationQueue *> newest_queue_ = nullptr;
-  std::atomic<unsigned> polls_ = 0;
 };
 
 } // namespace weft::rma

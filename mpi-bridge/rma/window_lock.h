@@ -77,6 +77,12 @@ public:
            claim.turn;
   }
 
+  // Whether a claim waits.
+  bool is_wanted() {
+    const std::lock_guard guard(guard_);
+    return shared_waiters_ != 0 || has_exclusive_waiter();
+  }
+
   // Returns those among whom the new holders are, if any, for the caller to wake.
   WEFT_INLINE std::optional<Waiters> release() {
     const std::lock_guard guard(guard_);
