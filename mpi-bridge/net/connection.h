@@ -5,6 +5,7 @@
 #include "net/credit.h"
 #include "net/frame.h"
 #include "net/transport.h"
+#include "shm/protocols.h"
 
 #include <deque>
 #include <map>
@@ -22,6 +23,15 @@ inline std::size_t prefix_size(const Header &header) {
 
 // A message or another packet for a rank of another process.
 struct Outgoing {
+  bool is_synchronous() const { return header.kind == PacketKind::Rts; }
+  // That of a message, if there is credit.
+  Protocol protocol() const {
+    const auto find = [&](Occasion occasion) {
+      return protocol_for(occasion, Distance::Network, Packing::Contiguous, rts.size).protocol;
+    };
+    return is_synchronous() ? find(Occasion::SynchronousSend) : find(Occasion::Send);
+  }
+
   // `carrier` is the mailbox, and `size` is left open. The kind is Eager for a standard send and
   // Rts for a synchronous one, until the channel chooses the protocol.
   Header header;

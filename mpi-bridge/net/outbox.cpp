@@ -6,7 +6,7 @@ namespace weft::net {
 namespace {
 
 bool is_eager(const Outgoing &outgoing) {
-  return outgoing.header.kind == PacketKind::Eager && outgoing.rts.size <= eager_limit;
+  return outgoing.header.kind == PacketKind::Eager && outgoing.protocol() == Protocol::Eager;
 }
 
 } // namespace
@@ -39,7 +39,8 @@ bool Outbox::start(Connection &connection, const Outgoing &outgoing, bool may_ga
     std::memcpy(framer_.append(connection, outgoing, PacketKind::Cancel, sizeof message), &message,
                 sizeof message);
     framer_.submit(connection, may_gather);
-  } else if (!rendezvous_.try_send_eager_rts(connection, outgoing, may_gather)) {
+  } else if (outgoing.protocol() != Protocol::RtsWithData ||
+             !rendezvous_.try_send_eager_rts(connection, outgoing, may_gather)) {
     rendezvous_.send_rts(connection, outgoing, may_gather);
   }
   return true;

@@ -55,14 +55,16 @@ private:
   Connection &connection_;
 };
 
+bool Rendezvous::fits_transport(const Outgoing &outgoing) const {
+  return outgoing.rts.size <= std::max(eager_limit, framer_.limits().attachment);
+}
+
 bool Rendezvous::try_send_eager_rts(Connection &connection, const Outgoing &outgoing,
                                     bool may_gather) {
   Rts rts = outgoing.rts;
-  const bool is_synchronous = outgoing.header.kind == PacketKind::Rts;
-  if (rts.size > (is_synchronous ? eager_limit : framer_.limits().attachment) ||
-      rts.data == nullptr || !connection.may_send.try_spend(rts.size))
+  if (!fits_transport(outgoing) || rts.data == nullptr || !connection.may_send.try_spend(rts.size))
     return false;
-  if (is_synchronous) {
+  if (outgoing.is_synchronous()) {
     count_message(Counter::vci_direct_messages, rts.size);
     std::byte *payload =
         framer_.append(connection, outgoing, PacketKind::Rts, sizeof rts + rts.size);
@@ -85,8 +87,8 @@ bool Rendezvous::try_send_eager_rts(Connection &connection, const Outgoing &outg
 void Rendezvous::send_rts(Connection &connection, const Outgoing &outgoing, bool may_gather) {
   Rts rts = outgoing.rts;
   rts.data = nullptr;
-  rts.is_held_back = outgoing.header.kind == PacketKind::Eager &&
-                     rts.size <= std::max(eager_limit, framer_.limits().attachment);
+  rts.is_held_back = !outgoing.is_synchronous() && outgoing.protocol() != Protocol::Rts &&
+                     fits_transport(outgoing);
   count_message(Counter::vci_direct_messages, rts.size);
   EarlySend *const early = prepare_early_send(connection, rts);
   std::memcpy(framer_.append(connection, outgoing, PacketKind::Rts, sizeof rts), &rts, sizeof rts);

@@ -18,7 +18,7 @@ class Rendezvous {
 public:
   Rendezvous(Framer &framer, Router &router) : framer_(framer), router_(router) {}
 
-  // False if the message is too long for that, or lacks credit.
+  // False if the transport has no room for the message, or credit is lacking.
   bool try_send_eager_rts(Connection &connection, const Outgoing &outgoing, bool may_gather);
   void send_rts(Connection &connection, const Outgoing &outgoing, bool may_gather);
   void take_cts(Connection &connection, const std::byte *payload);
@@ -60,6 +60,7 @@ private:
     bool has_left = false;
   };
 
+  bool fits_transport(const Outgoing &outgoing) const;
   EarlySend *prepare_early_send(const Connection &connection, Rts &rts);
   void end_early_send(EarlySend &send);
   void obey(ConnectionHandle to, int process, const Cts &cts);

@@ -175,7 +175,10 @@ LocalCompletion put(Window &window, const Buffer &source, const TargetBuffer &re
     return {};
   if (!target.is_mapped)
     return put_remotely(window, target, to, source);
-  copy(to, source);
+  if (to.is_contiguous())
+    source.pack_for_peer(to.data(), 0, source.bytes(), &target);
+  else
+    copy_buffer(to, source);
   return {};
 }
 
