@@ -41,6 +41,7 @@ public:
 
   void start() override {
     schedule_->begin({.tag = tag_, .blocks = false, .uses_fastboxes = has_distinct_starts()},
+                     nullptr,
                      [&] { name_steps(*schedule_, state_, at_, call_, form_, function_); });
     if (form_ == Form::Persistent && has_distinct_starts())
       tag_ ^= tag::odd_start;
@@ -99,7 +100,7 @@ private:
   const int tag = state.next_tag(Form::Blocking, call);
   Schedule &schedule = state.blocking;
   state.in_blocking_call = true;
-  schedule.begin({.tag = tag, .blocks = true, .board = state.board_for(at)},
+  schedule.begin({.tag = tag, .blocks = true}, state.board_for(at),
                  [&] { name_steps(schedule, state, at, call, Form::Blocking, current_call); });
   state.in_blocking_call = false;
   schedule.finish();
@@ -157,9 +158,9 @@ void make_persistent(Comm &comm, Call &&call, MPI_Request *request) {
 void dry_run(Comm &comm, const Call &call,
              const std::function<void(int rank, std::size_t bytes)> &on_send) {
   State &state = State::of(comm);
-  const Schedule::Observer observer = [&](Peer to, std::size_t bytes) { on_send(to.rank, bytes); };
+  const Messages::Observer observer = [&](Peer to, std::size_t bytes) { on_send(to.rank, bytes); };
   Schedule schedule(comm, {});
-  schedule.begin({.tag = 0, .blocks = true, .observer = &observer},
+  schedule.begin({.tag = 0, .blocks = true, .observer = &observer}, nullptr,
                  [&] { select_and_plan(schedule, state.position_for(call), state.traits, call); });
   schedule.finish();
 }

@@ -10,81 +10,49 @@
 #pragma once
 
 #include "coll/board.h"
-#include "coll/fastbox.h"
-#include "coll/tag.h"
+#include "coll/messages.h"
+#include "coll/scratch.h"
+#include "coll/step_stack.h"
 #include "datatype/reduction.h"
-#include "p2p/operation.h"
-#include "p2p/wait.h"
-
-#include <functional>
-#include <optional>
 
 namespace weft::coll {
-
-// A rank of the local group, or of an intercommunicator's remote one.
-struct Peer {
-  int rank : 31;
-  bool remote : 1 = false;
-};
-
-enum class Length : std::uint8_t {
-  Exact,
-  AtMost,
-  ExactOrSignal, // an empty message is no error; see has_signal_from()
-};
 
 // Copies a block as a message would, and throws if its length is wrong.
 void copy_block(const Buffer &to, const Buffer &from, Length length = Length::Exact);
 
-inline Buffer nothing() { return Buffer::of_bytes(nullptr, 0); }
-
-// The length of the messages of a barrier.
-inline constexpr std::size_t barrier_size = 3;
-
 // One thread at a time may use it.
 class Schedule final : public Operation {
 public:
-  // Is told of each send, in place of doing any step.
-  using Observer = std::function<void(Peer to, std::size_t bytes)>;
+  Schedule(Comm &comm, std::span<FastboxEnd> fastboxes) : comm(comm), messages_(comm, fastboxes) {}
 
-  struct Options {
-    int tag;
-    bool blocks;
-    bool uses_fastboxes = true;
-    Board *board = nullptr; // only if it blocks
-    const Observer *observer = nullptr;
-  };
-
-  Schedule(Comm &comm, std::span<FastboxEnd> fastboxes) : comm(comm), fastboxes_(fastboxes) {}
-
-  // Starts a collective, whose steps `name_steps()` names. A blocking one is complete on return.
-  template <class NameSteps> WEFT_INLINE void begin(const Options &options, NameSteps name_steps) {
-    options_ = options;
-    sent_to_ = received_from_ = options.uses_fastboxes ? 0 : ~std::uint64_t{0};
+  // Starts a collective, whose steps `name_steps()` names. A blocking one is complete on return,
+  // and only that may have a board. With an observer, no step is done.
+  template <class NameSteps>
+  WEFT_INLINE void begin(const Messages::Options &options, Board *board, NameSteps name_steps) {
+    messages_.begin(options);
+    board_ = board;
     try {
       name_steps();
       wait();
     } catch (const std::exception &) {
-      give_up();
+      messages_.give_up();
     }
   }
   // True once the collective is complete. Then it throws its error, if it has one.
   bool advance() override;
   // For a blocking collective, in place of advance().
   WEFT_INLINE void finish() {
-    small_scratch_used_ = 0;
-    if (needs_clearing_) [[unlikely]]
-      clear_and_throw_if_failed();
+    scratch_.clear();
+    messages_.finish();
   }
   std::string describe() const override { return "a collective" + describe_wait(); }
-  // Such as ", which waits for rank 3", or empty.
-  std::string describe_wait() const;
+  std::string describe_wait() const { return messages_.describe_wait(); }
 
   // Runs `step()` when all earlier waits are over. It may name further steps, which come next. It
   // must capture by value, except for what lives as long as the collective.
   template <class Step> WEFT_INLINE void then(Step step) {
     if (is_stalled_) [[unlikely]]
-      store(step);
+      steps_.add(step);
     else
       step();
   }
@@ -102,23 +70,28 @@ public:
     for (; first < end && !is_stalled_; ++first)
       step(first);
     if (first < end)
-      store([this, first, end, step] { repeat(first, end, step); });
+      steps_.add([this, first, end, step] { repeat(first, end, step); });
   }
   // Local work, which a rank that has failed skips. What it throws is the collective's error.
   template <class Work> void act(Work work) {
     then([this, work] { run_local(work); });
   }
 
-  // These are the steps of small collectives, and keep their arguments in registers. A load that is
-  // wider than the stores before it would wait for all stores, the one to a fastbox included.
+  // The slow ways of these get copies, so that the arguments can stay in registers.
   WEFT_INLINE void send(Peer to, const Buffer &buffer) {
-    start_sending(to, buffer.address, buffer.count, buffer.type);
+    if (is_stalled_) [[unlikely]]
+      store_send(to, {buffer.address, buffer.count, buffer.type});
+    else
+      messages_.start_sending(to, buffer.address, buffer.count, buffer.type);
   }
   WEFT_INLINE void receive(Peer from, const Buffer &buffer, Length length = Length::Exact) {
-    start_receiving(from, buffer.address, buffer.count, buffer.type, length);
+    if (is_stalled_) [[unlikely]]
+      store_receive(from, {buffer.address, buffer.count, buffer.type}, length);
+    else
+      messages_.start_receiving(from, buffer.address, buffer.count, buffer.type, length);
   }
   WEFT_INLINE void wait() {
-    if (is_stalled_ || started_ != 0)
+    if (is_stalled_ || messages_.has_pending())
       await_messages();
   }
   WEFT_INLINE void copy(const Buffer &to, const Buffer &from, Length length = Length::Exact) {
@@ -133,11 +106,8 @@ public:
 
   // Room for data, until the collective ends. If memory is short, the rank fails and gets null.
   WEFT_INLINE std::byte *scratch(std::size_t size) {
-    if (size > small_scratch_.size() - small_scratch_used_)
-      return large_scratch(size);
-    return small_scratch_.data() +
-           std::exchange(small_scratch_used_,
-                         round_up(small_scratch_used_ + size, alignof(std::max_align_t)));
+    std::byte *const small = scratch_.try_take_small(size);
+    return small != nullptr ? small : large_scratch(size);
   }
   // The same for what the steps themselves depend on, which throws instead.
   template <class T> T *make_array(std::size_t count, const T &value = {}) {
@@ -151,129 +121,59 @@ public:
   }
   template <class T> T *make(const T &value) { return make_array(1, value); }
 
+  bool blocks() const { return messages_.options().blocks; }
   // For then(), after a wait().
-  bool has_failed() const { return error_.has_value(); }
+  bool has_failed() const { return messages_.has_failed(); }
   // At any time. If false, the steps that have been named so far have all succeeded.
   bool may_have_failed() const { return is_stalled_ || has_failed(); }
-  // Whether the rank sent an empty message that was allowed as a signal, or was not expected.
-  bool has_signal_from(int rank) const {
-    return !signals_.empty() && std::ranges::find(signals_, rank) != signals_.end();
-  }
+  bool has_signal_from(int rank) const { return messages_.has_signal_from(rank); }
   // For then(), within one group: the next message to each peer may take its fastbox once more.
-  void allow_second_contact() {
-    options_.tag |= tag::between_groups;
-    sent_to_ = received_from_ = options_.uses_fastboxes ? 0 : ~std::uint64_t{0};
-  }
+  void allow_second_contact() { messages_.allow_second_contact(); }
   // Whether the collective may have a board, and that board. All ranks get the same answers, and
   // must ask for the board at the same step.
-  bool may_have_board() const { return options_.board != nullptr; }
-  WEFT_INLINE Board *board() {
-    return may_have_board() && options_.board->open() ? options_.board : nullptr;
-  }
+  bool may_have_board() const { return board_ != nullptr; }
+  WEFT_INLINE Board *board() { return may_have_board() && board_->open() ? board_ : nullptr; }
   // The remaining steps do without.
-  void leave_board() { options_.board = nullptr; }
+  void leave_board() { board_ = nullptr; }
   // Calls `take_part(agenda)`, which is one round on the board. It fails on all ranks or on none.
   template <class TakePart> WEFT_INLINE void round(Agenda agenda, TakePart take_part) {
     wait();
     try {
       if (has_failed()) [[unlikely]]
-        options_.board->meet(Agenda::Failed);
+        board_->meet(Agenda::Failed);
       else
         take_part(agenda);
     } catch (const std::exception &) {
-      note_current_error();
+      messages_.note_current_error();
     }
   }
 
   Comm &comm;
 
 private:
-  struct StoredStep {
-    StoredStep() {} // NOLINT(modernize-use-equals-default): leaves the closure unwritten
-
-    void (*run)(const void *closure);
-    alignas(void *) std::array<std::byte, 152> closure;
-  };
-
-  struct Message {
-    explicit Message(Endpoint &owner) : request(owner) {}
-
-    Buffer buffer;
-    FastboxEnd *fastbox = nullptr; // to watch besides the request
-    Peer peer{};
-    int tag = 0;
-    Length length = Length::Exact;
-    bool is_receive = false;
-    bool has_request = false;
-    Request request;
-  };
-
-  template <class Step> WEFT_INLINE void store(const Step &step) {
-    static_assert(std::is_trivially_copy_constructible_v<Step> &&
-                  std::is_trivially_destructible_v<Step> &&
-                  sizeof(Step) <= sizeof(StoredStep::closure));
-    StoredStep &stored = add_step();
-    stored.run = [](const void *closure) { (*static_cast<const Step *>(closure))(); };
-    new (stored.closure.data()) Step(step);
+  bool may_work_now() const {
+    return !may_have_failed() && messages_.options().observer == nullptr;
   }
-
-  StoredStep &add_step();
-
-  bool may_work_now() const { return !may_have_failed() && options_.observer == nullptr; }
   template <class Work> WEFT_INLINE void run_local(const Work &work) {
     if (!may_work_now()) [[unlikely]]
       return;
     try {
       work();
     } catch (const std::exception &) {
-      note_current_error();
+      messages_.note_current_error();
     }
   }
   void copy_as_step(const Buffer &to, const Buffer &from, Length length);
-
-  FastboxEnd *first_contact(Peer peer, std::uint64_t &contacted);
-  Message &next_message(Peer peer, int tag);
-  void start_sending(Peer to, void *address, MPI_Count items, const Datatype *type);
-  void send_message(Peer to, int tag, const Buffer &buffer);
-  void start_receiving(Peer from, void *address, MPI_Count items, const Datatype *type,
-                       Length length);
-  void add_receive(Peer from, FastboxEnd *end, const Buffer &buffer, Length length);
-  void post(Message &message);
-
+  void store_send(Peer to, const Buffer &buffer);
+  void store_receive(Peer from, const Buffer &buffer, Length length);
   void await_messages();
-  bool try_fastbox(Message &message);
-  bool is_complete(Message &message);
-  bool post_bypassing_receives();
-  bool collect_messages();
-  void check_length(Peer from, std::size_t size, std::size_t expected, Length length);
-  WEFT_COLD void note_other_length(Peer from, std::size_t size, std::size_t expected,
-                                   Length length);
-  WEFT_COLD void note_current_error();
-
   std::byte *large_scratch(std::size_t size);
-  void clear_and_throw_if_failed();
-  WEFT_COLD void give_up();
 
-  Options options_{};
-  std::span<FastboxEnd> fastboxes_;
-  std::uint64_t sent_to_ = 0; // a bit for each fastbox
-  std::uint64_t received_from_ = 0;
   bool is_stalled_ = false; // at a wait of a nonblocking collective
-  bool needs_clearing_ = false;
-  std::optional<Error> error_;
-
-  std::vector<std::unique_ptr<Message>> messages_;
-  std::size_t started_ = 0;
-  std::size_t collected_ = 0;
-  std::vector<int> signals_;
-
-  // A stack, whose top is the next step. Those from `stacked_` on are new, and still in order.
-  std::vector<StoredStep> steps_;
-  std::size_t stacked_ = 0;
-
-  std::vector<Bytes> large_scratch_;
-  std::size_t small_scratch_used_ = 0;
-  alignas(std::max_align_t) std::array<std::byte, 512> small_scratch_;
+  Board *board_ = nullptr;
+  Messages messages_;
+  StepStack steps_;
+  Scratch scratch_;
 };
 
 } // namespace weft::coll
