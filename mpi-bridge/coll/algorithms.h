@@ -42,8 +42,8 @@ void allreduce_halving(const Plan &plan);
 void reduce_halving(const Plan &plan);
 void reduce_scatter_halving(const Plan &plan);
 
-// Either reduction in one process: straight from buffer to buffer while those are close, and else
-// as above.
+// Either reduction in one process: straight from buffer to buffer or as above, whichever has been
+// faster.
 void reduce_in_place(const Plan &plan);
 
 void reduce_binomial(const Plan &plan);

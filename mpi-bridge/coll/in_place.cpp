@@ -1,12 +1,11 @@
-// The long reductions of one process. While the ranks' data is close, each combines a share of it
-// straight from all inputs into all outputs. Every way combines in the same order, so the choice
+// The long reductions of one process. Each rank combines a share straight from all inputs into all
+// outputs, unless messages have been faster. Every way combines in the same order, so the choice
 // never shows in the result.
 
-#include "base/machine.h"
 #include "base/peer_copy.h"
-#include "base/remoteness.h"
 #include "coll/algorithms.h"
 #include "coll/patterns.h"
+#include "p2p/direct_copy.h"
 
 namespace weft::coll {
 namespace {
@@ -15,8 +14,6 @@ namespace {
 constexpr std::size_t direct_piece = 8 * 1024;
 // For less, a rank would spend its time on finding the buffers.
 constexpr std::size_t least_share = 1024;
-// From here on, a wrong guess of where the data is costs far more than a look.
-constexpr std::size_t shortest_probed = 16 * 1024;
 
 struct Offer {
   const std::byte *input;
@@ -25,26 +22,6 @@ struct Offer {
   bool is_plain; // the buffers have no gaps, and the operator is predefined
   bool prefers_direct;
 };
-
-// What the thread has lately found of its peers' inputs.
-WEFT_THREAD_LOCAL Remoteness input_remoteness = Remoteness::AtHand;
-WEFT_THREAD_LOCAL unsigned short_shares = 0;
-
-// In between, it is faster to have the other cores send their data, unless only the root needs it.
-// Where ranks take turns on a core, nothing costs as much as more steps.
-bool direct_is_faster(const Plan &plan) {
-  static const std::size_t cache_size = private_cache_size();
-  if (input_remoteness != Remoteness::OtherCore || must_share_core())
-    return input_remoteness == Remoteness::AtHand || must_share_core();
-  return plan.call.kind == Kind::Reduce || plan.bytes <= direct_piece || plan.bytes >= cache_size;
-}
-
-void probe_input(const std::byte *share, std::size_t size) {
-  if (size >= shortest_probed)
-    input_remoteness = std::max(remoteness_of(share), remoteness_of(share + size / 2));
-  else if (size != 0 && short_shares++ % 8 == 1)
-    input_remoteness = remoteness_of(share);
-}
 
 // The rank's share of the bytes, and how it combines them.
 class Share {
@@ -70,7 +47,7 @@ public:
           combine(whole, at, size, offers_[first].output + at, spare.get());
       for (std::size_t step = 1; step < offers_.size(); ++step)
         if (std::byte *const output = offers_[(first + step) % offers_.size()].output)
-          copy_to_peer(output + at, result, size, &plan_.at);
+          copy_to_peer(output + at, result, size, &plan_.comm());
     }
   }
 
@@ -114,17 +91,23 @@ void reduce_by_messages(const Plan &plan) {
     allreduce_doubling(plan);
 }
 
-void follow_offers(const Plan &plan, std::span<const Offer> offers) {
+void follow_offers(const Plan &plan, std::span<const Offer> offers, Trial trial) {
   if (plan.bytes == 0 || !std::ranges::all_of(offers, &Offer::is_plain))
     return reduce_by_messages(plan);
-  const Share share(plan, offers);
-  probe_input(offers[(plan.at.me + offers.size() / 2) % offers.size()].input + share.begin,
-              share.end - share.begin);
-  if (!std::ranges::all_of(offers, &Offer::prefers_direct))
-    return reduce_by_messages(plan);
-  plan.schedule.act([&share] { share.combine_and_spread(); });
-  plan.schedule.allow_second_contact();
-  barrier_doubling(plan);
+  trial.restart();
+  const bool is_direct = std::ranges::all_of(offers, &Offer::prefers_direct);
+  if (is_direct) {
+    const Share share(plan, offers);
+    plan.schedule.act([&share] { share.combine_and_spread(); });
+    plan.schedule.allow_second_contact();
+    barrier_doubling(plan);
+  } else {
+    reduce_by_messages(plan);
+  }
+  plan.wait();
+  plan.schedule.then([trial, is_direct, bytes = plan.bytes] {
+    trial.end(bytes, is_direct ? weight_of_direct_copy(bytes) : 1);
+  });
 }
 
 // It is also the handshake, since the allreduce of a rank with short data has another size.
@@ -145,20 +128,34 @@ std::span<const Offer> exchange_offers(const Plan &plan, const Offer &mine) {
 } // namespace
 
 void reduce_in_place(const Plan &plan) {
-  if (plan.hierarchy().size() == 1)
-    return allreduce_doubling(plan);
   const Call &call = plan.call;
+  // One round on the board takes less than the two that the offers and their end would.
+  if (const Board *const board = plan.board();
+      plan.hierarchy().size() == 1 || (call.kind == Kind::Allreduce && board != nullptr &&
+                                       plan.bytes != 0 && plan.bytes <= board->slot_size()))
+    return allreduce_doubling(plan);
+  // One rank decides for all. Where ranks take turns on a core, nothing costs as much as more
+  // steps.
+  const bool decides =
+      plan.at.me == (call.kind == Kind::Reduce ? plan.root() : 0) && !must_share_core();
+  const Trial trial =
+      decides && settings.copy == CopyChoice::Measured
+          ? Trial(reinterpret_cast<std::uintptr_t>(&plan.at) + static_cast<unsigned>(call.kind),
+                  plan.bytes)
+          : Trial();
+  const bool prefers_direct =
+      !decides || trial.takes_rival() || settings.copy == CopyChoice::Direct;
   const bool gets_result = call.kind == Kind::Allreduce || plan.at.me == plan.root();
   const Buffer &input = call.send.base;
   const std::span offers = exchange_offers(
       plan, {input.data(), gets_result ? call.receive.base.data() : nullptr, plan.bytes,
-             input.type->dense && !call.reduction.is_users(), direct_is_faster(plan)});
+             input.type->dense && !call.reduction.is_users(), prefers_direct});
   plan.schedule.act([offers, bytes = plan.bytes] {
     if (std::ranges::count(offers, bytes, &Offer::bytes) != std::ssize(offers))
       fail(MPI_ERR_TRUNCATE,
            "the counts or datatypes of the ranks disagree; WEFT_CHECK=1 names both sides");
   });
-  plan.schedule.then_unless_failed([plan, offers] { follow_offers(plan, offers); });
+  plan.schedule.then_unless_failed([plan, offers, trial] { follow_offers(plan, offers, trial); });
 }
 
 } // namespace weft::coll

@@ -1,5 +1,7 @@
 #include "coll/patterns.h"
 
+#include "shm/protocols.h"
+
 namespace weft::coll {
 namespace {
 
@@ -71,6 +73,28 @@ void meet_in_process(const Plan &plan) {
   plan.wait();
 }
 
+// Neither the network nor cross-memory attach can combine. The latter is how a long message arrives
+// while its sender computes.
+bool try_combine_on_arrival(const Plan &plan, int position, Partial &partial) {
+  const bool may_need_attach =
+      !plan.schedule.blocks() && !plan.at.process.contains(position) &&
+      protocol_for(Occasion::Send, Distance::Node, Packing::Contiguous, partial.bytes()).protocol ==
+          Protocol::Rts;
+  if (partial.reduction == nullptr || partial.reduction->kernel_for_pieces() == nullptr ||
+      !plan.at.node.contains(position) || may_need_attach)
+    return false;
+  std::byte *const place = plan.schedule.scratch(sizeof(Combination));
+  const Combination *const how =
+      place == nullptr ? nullptr
+                       : new (place)
+                             Combination{partial.reduction->kernel_for_pieces(), partial.item_size,
+                                         partial.room, partial.value, position > plan.at.me};
+  plan.receive(position, Combination::as_buffer(how, partial.bytes()));
+  plan.wait();
+  partial.value = partial.room;
+  return true;
+}
+
 void allreduce_by_doubling(const Plan &plan, Partial &partial) {
   if (Board *const board = plan.board(); board != nullptr && reduce_on_board(plan, *board, partial))
     return;
@@ -89,7 +113,7 @@ void allreduce_by_doubling(const Plan &plan, Partial &partial) {
       take_in(plan, at.cube.mate, partial);
     for (const int partner : at.partners) {
       plan.send(partner, partial.buffer());
-      take_in(plan, partner, partial);
+      take_in(plan, partner, partial, true);
     }
     if (at.cube.mate != Tree::none)
       plan.send(at.cube.mate, partial.buffer());

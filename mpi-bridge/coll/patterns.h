@@ -97,9 +97,18 @@ struct Partial {
   std::byte *landing = nullptr;
 };
 
-// Receives the partial result of the range beside the rank's, and combines the two in order.
-WEFT_INLINE void take_in(const Plan &plan, int position, Partial &partial) {
+// take_in() without a pass of its own over the operand. False if that would not pay.
+bool try_combine_on_arrival(const Plan &plan, int position, Partial &partial);
+
+// Receives the partial result of the range beside the rank's, and combines the two in order. With
+// `is_being_sent`, a send of the rank's own partial result may still be under way.
+WEFT_INLINE void take_in(const Plan &plan, int position, Partial &partial,
+                         bool is_being_sent = false) {
   std::byte *theirs = partial.need_room(plan.schedule);
+  if (partial.bytes() > Fastbox::largest_size &&
+      !(is_being_sent && partial.value == partial.room) &&
+      try_combine_on_arrival(plan, position, partial))
+    return;
   if (partial.value == partial.room) {
     if (partial.landing == nullptr)
       partial.landing = plan.schedule.scratch(partial.bytes());

@@ -71,10 +71,10 @@ constexpr auto rules = std::to_array<Rule>({
     {kinds(Alltoall),             any,                     {alltoall_aggregated, exchange_linear, 257, CompareSizes}},
     {alltoalls,                   any,                     {exchange_sparse}},
 
+    {kinds(Reduce),               two_ranks,               {reduce_binomial}},
     {kinds(Reduce),               few_ranks | one_process, {reduce_binomial, reduce_in_place, 256 * KiB, AskRoot}},
     {kinds(Reduce),               one_process,             {reduce_binomial, reduce_in_place, 8 * KiB + 1, AskRoot}},
     {kinds(Reduce),               few_ranks | one_node,    {reduce_binomial, reduce_halving, 256 * KiB, AskRoot}},
-    {kinds(Reduce),               two_ranks,               {reduce_binomial}},
     {kinds(Reduce),               one_node,                {reduce_binomial, reduce_halving, 8 * KiB + 1, AskRoot}},
     {kinds(Reduce),               any,                     {reduce_binomial, reduce_halving, 64 * KiB, AskRoot}},
 

@@ -1,5 +1,6 @@
 #include "datatype/buffer.h"
 
+#include "base/assertion.h"
 #include "base/error.h"
 #include "datatype/block_copy.h"
 
@@ -144,6 +145,14 @@ void copy_between_shapes(const Buffer &to, const Buffer &from, std::size_t offse
   }
 }
 
+void combine(const Combination &how, const std::byte *arrived, std::size_t offset,
+             std::size_t size) {
+  WEFT_ASSERT(offset % how.item_size == 0);
+  const std::byte *const local = how.local + offset;
+  how.kernel(how.out + offset, how.local_is_left ? local : arrived,
+             how.local_is_left ? arrived : local, size / how.item_size);
+}
+
 } // namespace
 
 void Buffer::check_count() const {
@@ -187,7 +196,10 @@ void Buffer::pack_for_peer(std::byte *destination, std::size_t offset, std::size
 }
 
 void Buffer::scatter(const void *source, std::size_t offset, std::size_t size) const {
-  if (size != 0)
+  if (type->is_operand)
+    combine(*static_cast<const Combination *>(address), static_cast<const std::byte *>(source),
+            offset, size);
+  else if (size != 0)
     Packer<false>(source).move(shape(), address, offset, size);
 }
 
@@ -196,6 +208,9 @@ void copy_range(const Buffer &to, const Buffer &from, std::size_t offset, std::s
     to.unpack_range(offset_address(from.data(), static_cast<MPI_Count>(offset)), offset, size);
   else if (to.is_contiguous())
     from.pack_range(offset_address(to.data(), static_cast<MPI_Count>(offset)), offset, size);
+  else if (to.type->is_operand)
+    for (std::size_t done = 0; done < size; done += relay_size)
+      relay(to, from, offset + done, std::min(relay_size, size - done));
   else
     copy_between_shapes(to, from, offset, size);
 }

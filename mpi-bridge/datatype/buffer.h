@@ -91,6 +91,22 @@ private:
   void scatter(const void *source, std::size_t offset, std::size_t size) const;
 };
 
+// Lets a receive combine its bytes with a local operand as they arrive, which saves a pass over
+// them. Each range must arrive once, and begin at a multiple of the cache line.
+struct Combination {
+  // Only for unpacking into. The combination must last as long as the buffer.
+  static Buffer as_buffer(const Combination *combination, std::size_t size) {
+    return {const_cast<Combination *>(combination), static_cast<MPI_Count>(size),
+            &Datatype::operand()};
+  }
+
+  Kernel kernel;
+  std::size_t item_size; // divides the cache line
+  std::byte *out;        // may be `local`
+  const std::byte *local;
+  bool local_is_left;
+};
+
 // Copies a range of packed bytes, which both must have, from one layout to the other.
 void copy_range(const Buffer &to, const Buffer &from, std::size_t offset, std::size_t size);
 

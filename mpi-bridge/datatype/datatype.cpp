@@ -34,6 +34,16 @@ Datatype::Datatype(MPI_Datatype its_handle, host::TypeDefinition::Ref definition
   true_extent = shape().high - shape().low;
 }
 
+const Datatype &Datatype::operand() {
+  static const Datatype *const type = [] {
+    auto *const made = new Datatype(MPI_BYTE, byte().definition_);
+    made->one_block = made->dense = false;
+    made->is_operand = true;
+    return made;
+  }();
+  return *type;
+}
+
 const Datatype &Datatype::look_up(MPI_Datatype handle) {
   const Datatype *type = current_types.get(host::type_slot(handle));
   return type != nullptr ? *type : describe(handle);

@@ -25,6 +25,9 @@ public:
   }
   static const Datatype &byte() { return of(MPI_BYTE); }
 
+  // Bytes that are not stored, but combined with others; see Combination.
+  static const Datatype &operand();
+
   // MPI_Type_free.
   static int free(MPI_Datatype *handle);
 
@@ -44,6 +47,7 @@ public:
   bool predefined;
   bool one_block = false; // the bytes of one item are adjacent and in order
   bool dense = false;     // and so are those of any number of items
+  bool is_operand = false;
   // Below 128. Identifies the basic type that the whole type consists of; 0 if there are several,
   // and for MPI_BYTE and MPI_PACKED, which match anything.
   std::uint8_t element = 0;

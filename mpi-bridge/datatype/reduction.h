@@ -24,6 +24,9 @@ public:
       combine_in_pieces(out, left, right, items);
   }
 
+  // Null unless a Combination can apply it.
+  Kernel kernel_for_pieces() const { return cache_line % item_size() == 0 ? kernel_ : nullptr; }
+
   bool commutes() const { return user_ == nullptr || user_->commutes; }
   bool is_users() const { return user_ != nullptr; }
   MPI_Op handle() const { return op_; }

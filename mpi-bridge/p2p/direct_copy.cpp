@@ -1,5 +1,6 @@
 #include "p2p/direct_copy.h"
 
+#include "base/machine.h"
 #include "base/peer_copy.h"
 #include "p2p/endpoint.h"
 
@@ -48,6 +49,11 @@ const ProtocolRule &protocol_for(Occasion occasion, const Request &receive, cons
   return protocol_for(occasion,
                       rts.process == process.rank ? Distance::AddressSpace : Distance::Node,
                       is_plain(receive, rts) ? Packing::Contiguous : Packing::Gaps, receive.size);
+}
+
+double weight_of_direct_copy(std::size_t size) {
+  static const std::size_t cache_size = private_cache_size();
+  return size < 8 * cache_size ? 3 : 1;
 }
 
 bool can_copy_directly(const Request &receive, const Rts &rts) {

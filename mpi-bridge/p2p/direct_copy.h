@@ -16,6 +16,10 @@ bool try_copy_directly(Request &receive, const Rts &rts, std::size_t offset);
 // For a packet of the kind CopyHelp.
 void help_receiver(const Header &header, const std::byte *payload);
 
+// For a Trial. A direct copy leaves half of the lines with the sender, and takes the others from
+// it. The ranks pay for both afterwards, unless the message outgrows their caches.
+double weight_of_direct_copy(std::size_t size);
+
 // For a receive that has matched an RTS from its node.
 const ProtocolRule &protocol_for(Occasion occasion, const Request &receive, const Rts &rts);
 

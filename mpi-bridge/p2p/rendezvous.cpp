@@ -1,7 +1,6 @@
 #include "p2p/rendezvous.h"
 
 #include "base/causality.h"
-#include "base/machine.h"
 #include "base/peer_copy.h"
 #include "p2p/direct_copy.h"
 #include "p2p/endpoint.h"
@@ -13,13 +12,6 @@ namespace {
 
 // A reader right behind its writer would fetch lines that are still being written.
 constexpr int pieces_per_turn = 8;
-
-// A direct copy leaves half of the lines with the sender, and takes the others from it. The ranks
-// pay for both afterwards, unless the message outgrows their caches.
-double weight_of_direct_copy(std::size_t size) {
-  static const std::size_t cache_size = private_cache_size();
-  return size < 8 * cache_size ? 3 : 1;
-}
 
 // No core's caches hold more of a message.
 constexpr std::size_t most_fetched = 8 << 20;

@@ -10,7 +10,7 @@
 #include "scenarios.h"
 
 // Enough rounds for each trial to hold a contest.
-enum { margin = 128, longest = 300001, rounds = 16, untouched = 0xee };
+enum { margin = 128, longest = 300001, rounds = 20, untouched = 0xee };
 enum { room_size = 3 * longest + 2 * margin };
 
 // On either side of the limits in the table of protocols.
