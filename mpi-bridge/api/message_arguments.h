@@ -81,8 +81,7 @@ WEFT_INLINE void start_sending(Request &request, const Route &route, const Buffe
                                SendMode mode, bool may_gather) {
   if (route.rank == MPI_PROC_NULL) [[unlikely]]
     return complete_as_null(request, Request::Kind::Send);
-  Endpoint &own = endpoint_for_send(request.owner->messenger, route);
-  const ObjectSection section(own.lock);
+  Endpoint &own = request.owner->messenger.own_endpoint();
   request.owner.set(own);
   send_in_order(own, route,
                 [&](const Route &next) { start_send(request, next, buffer, mode, may_gather); });
@@ -95,7 +94,8 @@ WEFT_INLINE void start_receiving(Request &request, const Envelope &pattern, cons
     return complete_as_null(request, Request::Kind::Receive);
   at_matcher(request.owner->messenger, pattern, senders, [&](Endpoint &endpoint) {
     request.owner.set(endpoint);
-    start_receive(request, pattern, buffer, is_awaited);
+    request.buffer = buffer;
+    match_receive(request, pattern, is_awaited);
   });
 }
 

@@ -7,24 +7,20 @@ namespace weft::api {
 namespace {
 
 // These take copies, so that the short ways have their arguments in registers.
-[[gnu::noinline]] void send_and_wait(Comm &comm, const Outgoing message, SendMode mode) {
-  Endpoint &own = endpoint_for_send(comm.owner, message.route);
+[[gnu::noinline]] void send_and_wait(Comm &comm, const Route plain, const Buffer buffer, SendMode mode) {
+  Endpoint &own = comm.owner.own_endpoint();
   std::optional<Request> pending;
-  {
-    const ObjectSection section(own.lock);
-    send_in_order(own, message.route, [&](const Route &route) WEFT_INLINE_LAMBDA {
-      if (mode != SendMode::Standard ||
-          !((route.is_numbered() && try_send_in_slot(route, message.buffer)) ||
-            try_send_eagerly(route, message.buffer)))
-        start_send(pending.emplace(own), route, message.buffer, mode);
-    });
-  }
+  send_in_order(own, plain, [&](const Route &route) WEFT_INLINE_LAMBDA {
+    if (mode != SendMode::Standard || !((route.is_numbered() && try_send_in_slot(route, buffer)) ||
+                                        try_send_eagerly(Route(route), buffer)))
+      start_send(pending.emplace(own), Route(route), buffer, mode);
+  });
   if (pending)
     wait(*pending);
 }
 
-[[gnu::noinline]] MPI_Request send_with_request(Endpoint &own, int scope, const Route route,
-                                                const Buffer buffer, SendMode mode) {
+[[gnu::noinline]] MPI_Request send_with_request(Endpoint &own, int scope, const Route &route,
+                                                const Buffer &buffer, SendMode mode) {
   MPI_Request handle = MPI_REQUEST_NULL;
   request_in_section(own, scope, &handle,
                      [&](UserRequest &request) { start_send(request, route, buffer, mode, true); });
@@ -37,27 +33,24 @@ namespace {
 
 WEFT_INLINE void send_blocking(Comm &comm, const Outgoing &message, SendMode mode) {
   if (!message.is_null() && (mode != SendMode::Standard || !try_send_alone(comm, message)))
-    send_and_wait(comm, message, mode);
+    send_and_wait(comm, Route(message.route), Buffer(message.buffer), mode);
 }
 
 WEFT_INLINE void send_nonblocking(Comm &comm, const Outgoing &message, SendMode mode,
                                   MPI_Request *result) {
   MPI_Request &handle = required(result, "request");
-  Endpoint &own =
-      message.is_null() ? comm.owner.own_endpoint() : endpoint_for_send(comm.owner, message.route);
-  const ObjectSection section(own.lock);
-  const MPI_Request finished = own.requests.finished_send(own);
-  const auto send = [&](const Route &route) WEFT_INLINE_LAMBDA {
+  Endpoint &own = comm.owner.own_endpoint();
+  if (message.is_null()) [[unlikely]] {
+    const ObjectSection section(own.lock);
+    handle = own.requests.finished_send(own);
+    return;
+  }
+  send_in_order(own, message.route, [&](const Route &route) WEFT_INLINE_LAMBDA {
+    const MPI_Request finished = own.requests.finished_send(own);
     handle = mode == SendMode::Standard && try_send_in_slot(route, message.buffer)
                  ? finished
-                 : send_with_request(own, comm.handle, route, message.buffer, mode);
-  };
-  if (message.is_null()) [[unlikely]]
-    handle = finished;
-  else if (!comm.owner.has_flows.load(std::memory_order_relaxed)) [[likely]]
-    send(message.route);
-  else
-    send_in_order(own, message.route, send);
+                 : send_with_request(own, comm.handle, Route(route), Buffer(message.buffer), mode);
+  });
 }
 
 // MPI_Start finds what to do in the request's `route`, `buffer` and `mode`.
@@ -154,8 +147,9 @@ void Irecv(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int ta
     return make_request(comm.owner.own_endpoint(), comm.handle, request,
                         [](UserRequest &made) { complete_as_null(made, Request::Kind::Receive); });
   at_matcher(comm, message.pattern, [&](Endpoint &endpoint) WEFT_INLINE_LAMBDA {
-    request_in_section(endpoint, comm.handle, request, [&](UserRequest &made) {
-      start_receive(made, message.pattern, message.buffer);
+    request_in_section(endpoint, comm.handle, request, [&](UserRequest &made) WEFT_INLINE_LAMBDA {
+ made.buffer = message.buffer;
+ match_receive(made, message.pattern);
     });
   });
 }

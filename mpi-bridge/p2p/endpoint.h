@@ -97,6 +97,8 @@ public:
   bool progressing = false;
   const Address address;
   std::atomic<Channel *> channel = nullptr; // null in a job on one node
+  // Whether its messages to other nodes may take another channel than the rank's main one.
+  const bool leaves_main_channel;
   Counters *const counters;                 // its messenger's
   Matcher matcher;
   UnexpectedPool unexpected;

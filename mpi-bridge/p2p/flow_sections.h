@@ -7,28 +7,24 @@
 
 namespace weft {
 
-// Over the network, only an open conversation may leave the main endpoint's channel.
-void open_if_remote(Endpoint &from, const Route &route);
-
-WEFT_INLINE Endpoint &endpoint_for_send(Messenger &rank, const Route &route) {
-  Endpoint &own = rank.own_endpoint();
-  if (own.channel.load(std::memory_order_relaxed) != nullptr &&
-      (&own != &rank.main || settings.vci_policy == VciPolicy::RoundRobin)) [[unlikely]]
-    open_if_remote(own, route);
-  return own;
-}
-
-// Calls `send(route)` with the route that keeps the message in order. Under the endpoint's lock.
-template <class Send> WEFT_INLINE void send_in_order(Endpoint &from, Route route, Send send) {
-  if (from.messenger.has_flows.load(std::memory_order_relaxed))
-    from.messenger.outgoing.number(route);
-  try {
-    send(std::as_const(route));
-  } catch (...) {
-    // The flow's later messages would wait for this number.
-    if (route.is_numbered())
-      cancel_send(from, route, nullptr);
-    throw;
+// Calls `send(route)` under the endpoint's lock, with the route that keeps the message in order.
+template <class Send> WEFT_INLINE void send_in_order(Endpoint &from, const Route &plain, Send send) {
+  Messenger &rank = from.messenger;
+  for (;; rank.outgoing.prepare(from, plain.unnumbered())) {
+    const ObjectSection section(from.lock);
+    if (!rank.has_flows.load(std::memory_order_relaxed) && !from.leaves_main_channel) [[likely]]
+      return send(plain);
+    Route route = plain.unnumbered();
+    if (!rank.outgoing.try_number(from, route))
+      continue;
+    try {
+      return send(std::as_const(route));
+    } catch (...) {
+      // The flow's later messages would wait for this number.
+      if (route.is_numbered())
+        cancel_send(from, Route(route), nullptr);
+      throw;
+    }
   }
 }
 

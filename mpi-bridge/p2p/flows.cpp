@@ -1,6 +1,6 @@
 #include "p2p/flows.h"
 
-#include "p2p/flow_sections.h"
+#include "p2p/messenger.h"
 #include "p2p/remote.h"
 #include "progress/progress_thread.h"
 #include "shm/alarm.h"
@@ -25,15 +25,6 @@ void send_steering(Messenger &from, const Address &to, const Envelope &envelope,
   shm::expect_urgent_packet(to.process);
   mailbox->push(header, &steering);
   mailbox->ask_for_watch();
-}
-
-void open_if_remote(Endpoint &from, const Route &route) {
-  if (shm::mailbox_at(route.to) != nullptr ||
-      (route.may_overtake && settings.vci_policy == VciPolicy::RoundRobin))
-    return;
-  if (const ObjectSection section(from.lock); from.messenger.outgoing.is_open(route))
-    return;
-  from.messenger.outgoing.open(route);
 }
 
 void stop_steering() {

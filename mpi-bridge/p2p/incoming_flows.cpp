@@ -131,11 +131,9 @@ void IncomingFlows::route_numbered(Endpoint &at, const Header &header, const std
 
 // Two threads may read the clock and take their numbers in opposite orders. Raising the later
 // message's time to the other's is safe, since that time was read before either send ended.
-WEFT_INLINE void IncomingFlows::take_in_turn(Flow &flow, Header header, const std::byte *payload) {
+WEFT_INLINE void IncomingFlows::take_in_turn(Flow &flow, const Header &header, const std::byte *payload) {
   flow.last_time = std::max(flow.last_time, load_as<Serial>(payload).time);
-  header.sequenced = 0;
-  header.size -= sizeof(Serial);
-  match_packet(*flow.owner, header, payload + sizeof(Serial), header.size, flow.last_time);
+  match_packet(*flow.owner, header, payload + sizeof(Serial), header.size - sizeof(Serial), flow.last_time);
   flow.matched.store(flow.next_number() + 1, std::memory_order_relaxed);
 }
 

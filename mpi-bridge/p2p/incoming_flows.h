@@ -133,7 +133,7 @@ private:
 
   void route_unnumbered(const Header &header, const std::byte *payload, std::size_t size);
   void route_numbered(Endpoint &at, const Header &header, const std::byte *payload);
-  static void take_in_turn(Flow &flow, Header header, const std::byte *payload);
+  static void take_in_turn(Flow &flow, const Header &header, const std::byte *payload);
   void redirect(Conversation &conversation, int tag);
   void park(const Header &header, const std::byte *payload, std::size_t size);
   void begin_reshape(const Envelope &envelope, const Steering &reshape);

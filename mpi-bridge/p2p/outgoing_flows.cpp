@@ -47,10 +47,21 @@ void OutgoingFlows::reshape(Conversations::iterator entry, std::uint16_t flows, 
   }
 }
 
-void OutgoingFlows::open(const Route &route) {
+bool OutgoingFlows::needs_opening(Address to, bool may_overtake) {
+  return shm::mailbox_at(to) == nullptr &&
+         !(may_overtake && settings.vci_policy == VciPolicy::RoundRobin);
+}
+
+void OutgoingFlows::prepare(const Endpoint &from, const Route &route) {
   const ExclusiveSection section(rank_);
-  if (!is_open(route))
-    reshape(provide(route.to, route.envelope), 1, false);
+  Conversation *const conversation = find(route);
+  if (conversation == nullptr)
+    return reshape(provide(route.to, route.envelope), 1, false);
+  Flow &flow = conversation->flows[flow_index(route.envelope.tag, conversation->flows.size())];
+  if (flow.only_sender != nullptr && flow.only_sender != &from) {
+    flow.only_sender = nullptr;
+    flow.is_shared = true;
+  }
 }
 
 void OutgoingFlows::accept(const Envelope &envelope, const Steering &steering) {

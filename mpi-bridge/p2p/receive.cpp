@@ -74,10 +74,10 @@ void fetch(Request &request, const Rts &rts, const std::byte *carried, bool is_p
 }
 
 [[gnu::noinline]] void deliver_rts(Request &request, const Header &header,
-                                   const std::byte *payload) {
+                                   const std::byte *payload, std::size_t size) {
   const auto rts = load_as<Rts>(payload);
   bind(request, header, rts.size);
-  fetch(request, rts, header.size > node_rts_size ? payload + node_rts_size : nullptr,
+  fetch(request, rts, size > node_rts_size ? payload + node_rts_size : nullptr,
         request.is_awaited || request.owner->progressing);
 }
 
@@ -90,7 +90,7 @@ WEFT_INLINE void end_delivery(Request &request) {
 WEFT_INLINE void deliver(Request &request, const Header &header, const std::byte *payload,
                          std::size_t size) {
   if (header.kind == PacketKind::Rts)
-    return deliver_rts(request, header, payload);
+    return deliver_rts(request, header, payload, size);
   bind(request, header, size);
   request.buffer.unpack(payload, request.size);
   end_delivery(request);
@@ -156,16 +156,14 @@ void accept_pipelined(Endpoint &endpoint, const Header &header, const Pipeline &
   end_delivery(*receive);
 }
 
-WEFT_INLINE void prepare(Request &request, const Envelope &pattern, const Buffer &buffer,
-                         bool is_awaited) {
+WEFT_INLINE void prepare(Request &request, const Envelope &pattern, bool is_awaited) {
   request.is_awaited = is_awaited;
   request.kind = Request::Kind::Receive;
   request.envelope = pattern;
-  request.buffer = buffer;
   request.error = MPI_SUCCESS;
   request.cancelled = false;
-  if (!buffer.type->predefined) [[unlikely]]
-    request.hold = DatatypeHold(*buffer.type);
+  if (!request.buffer.type->predefined) [[unlikely]]
+    request.hold = DatatypeHold(*request.buffer.type);
   request.done.store(false, std::memory_order_relaxed);
 }
 
@@ -265,12 +263,11 @@ void move_receive(Request &request, Endpoint &to) {
   from.wake();
 }
 
-void start_receive(Request &request, const Envelope &pattern, const Buffer &buffer,
-                   bool is_awaited) {
+void match_receive(Request &request, const Envelope pattern, bool is_awaited) {
   WEFT_ASSERT(request.is_complete());
   Endpoint &endpoint = *request.owner;
-  const ObjectSection section(endpoint.lock);
-  prepare(request, pattern, buffer, is_awaited);
+  WEFT_ASSERT(endpoint.lock.is_mine());
+  prepare(request, pattern, is_awaited);
   if (MatchEntry *entry = endpoint.matcher.find_message(pattern)) {
     auto &message = static_cast<UnexpectedMessage &>(*entry);
     remove_unexpected(endpoint, message);
@@ -279,6 +276,13 @@ void start_receive(Request &request, const Envelope &pattern, const Buffer &buff
     request.posted = true;
     endpoint.matcher.post(request);
   }
+}
+
+void start_receive(Request &request, const Envelope &pattern, const Buffer &buffer,
+                   bool is_awaited) {
+  const ObjectSection section(request.owner->lock);
+  request.buffer = buffer;
+  match_receive(request, pattern, is_awaited);
 }
 
 void receive(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
@@ -319,12 +323,14 @@ std::optional<ProbedMessage> probe(Endpoint &endpoint, const Envelope &pattern, 
 void receive_claimed(Request &request, UnexpectedMessage &message, const Buffer &buffer) {
   Endpoint &endpoint = *request.owner;
   const ObjectSection section(endpoint.lock);
-  prepare(request, message.envelope, buffer, false);
+  request.buffer = buffer;
+  prepare(request, message.envelope, false);
   deliver_unexpected(request, message);
 }
 
 void fetch_unmatched(Request &request, const Rts &rts, const Buffer &buffer) {
-  prepare(request, {}, buffer, false);
+  request.buffer = buffer;
+  prepare(request, {}, false);
   request.size = rts.size;
   fetch(request, rts, nullptr, false);
 }

@@ -13,6 +13,9 @@ namespace weft {
 void start_receive(Request &request, const Envelope &pattern, const Buffer &buffer,
                    bool is_awaited = false);
 
+// The same under the lock, once the request has its `buffer`.
+void match_receive(Request &request, Envelope pattern, bool is_awaited = false);
+
 // Returns when the message is in the buffer, or throws.
 void receive(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
              MPI_Status *status = MPI_STATUS_IGNORE);

@@ -30,7 +30,8 @@ WEFT_INLINE Header header_for(const Route &route, PacketKind kind, std::size_t s
 // Returns where those bytes go.
 WEFT_INLINE std::byte *write_serial(std::byte *payload, const Route &route) {
   if (route.is_numbered())
-    std::memcpy(payload, &route.serial, sizeof(Serial));
+    // Field by field, so that it can come from registers.
+    new (payload) Serial{route.serial.time, route.serial.generation, route.serial.number};
   return payload + serial_size(route);
 }
 
