@@ -76,7 +76,8 @@ void Sendrecv(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, i
   const Outgoing outgoing(sendbuf, sendcount, sendtype, dest, sendtag, comm);
   const Incoming incoming(recvbuf, recvcount, recvtype, source, recvtag, comm);
   check_status(status);
-  if (!outgoing.is_null() && !incoming.is_null() && try_send_alone(comm, outgoing))
+  if (!outgoing.is_null() && !incoming.is_null() &&
+      try_send_short(comm.owner.own_endpoint(), outgoing))
     receive_blocking(comm, incoming, status);
   else
     Exchange(comm, outgoing, incoming, false).run_blocking(status);

@@ -108,11 +108,9 @@ WEFT_INLINE bool is_from_this_node(const Comm &comm, int source) {
   return sender == process.rank || shm::is_neighbour(sender);
 }
 
-// The short way for a standard send of a rank without flows, whose thread is the only one.
-WEFT_INLINE bool try_send_alone(Comm &comm, const Outgoing &message) {
-  const ObjectSection section(comm.owner.main.lock, only_if_kept);
-  return section && !comm.owner.has_flows.load(std::memory_order_relaxed) &&
-         try_send_in_slot(message.route, message.buffer);
+WEFT_INLINE bool try_send_short(Endpoint &own, const Outgoing &message) {
+  const ObjectSection section(own.lock);
+  return try_send_short(own, message.route, message.buffer);
 }
 
 void receive_at_matcher(Comm &comm, Incoming message, MPI_Status *status);

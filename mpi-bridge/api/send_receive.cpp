@@ -7,50 +7,56 @@ namespace weft::api {
 namespace {
 
 // These take copies, so that the short ways have their arguments in registers.
-[[gnu::noinline]] void send_and_wait(Comm &comm, const Route plain, const Buffer buffer, SendMode mode) {
-  Endpoint &own = comm.owner.own_endpoint();
+[[gnu::noinline]] void send_and_wait(Endpoint &own, const Route &plain, const Buffer &buffer,
+                                     SendMode mode) {
   std::optional<Request> pending;
-  send_in_order(own, plain, [&](const Route &route) WEFT_INLINE_LAMBDA {
-    if (mode != SendMode::Standard || !((route.is_numbered() && try_send_in_slot(route, buffer)) ||
-                                        try_send_eagerly(Route(route), buffer)))
-      start_send(pending.emplace(own), Route(route), buffer, mode);
+  send_in_order(own, plain, [&](const Route &route) {
+    if (mode != SendMode::Standard || !try_send_eagerly(route, buffer))
+      start_send(pending.emplace(own), route, buffer, mode);
   });
   if (pending)
     wait(*pending);
 }
 
-[[gnu::noinline]] MPI_Request send_with_request(Endpoint &own, int scope, const Route &route,
-                                                const Buffer &buffer, SendMode mode) {
-  MPI_Request handle = MPI_REQUEST_NULL;
-  request_in_section(own, scope, &handle,
-                     [&](UserRequest &request) { start_send(request, route, buffer, mode, true); });
-  UserRequest &request = *RequestPool::find(handle);
-  if (!request.is_complete())
-    return handle;
-  own.requests.give_back(request);
-  return own.requests.finished_send(own);
+[[gnu::noinline]] void send_with_request(Endpoint &own, int scope, const Route &plain,
+                                         const Buffer &buffer, SendMode mode, MPI_Request &handle) {
+  send_in_order(own, plain, [&](const Route &route) {
+    const MPI_Request finished = own.requests.finished_send(own);
+    if (mode != SendMode::Standard || !try_send_eagerly(route, buffer)) {
+      request_in_section(own, scope, &handle, [&](UserRequest &request) {
+        start_send(request, route, buffer, mode, true);
+      });
+      UserRequest &request = *RequestPool::find(handle);
+      if (!request.is_complete())
+        return;
+      own.requests.give_back(request);
+    }
+    handle = finished;
+  });
 }
 
 WEFT_INLINE void send_blocking(Comm &comm, const Outgoing &message, SendMode mode) {
-  if (!message.is_null() && (mode != SendMode::Standard || !try_send_alone(comm, message)))
-    send_and_wait(comm, Route(message.route), Buffer(message.buffer), mode);
+  if (message.is_null()) [[unlikely]]
+    return;
+  Endpoint &own = comm.owner.own_endpoint();
+  if (mode != SendMode::Standard || !try_send_short(own, message))
+    send_and_wait(own, Route(message.route), Buffer(message.buffer), mode);
 }
 
 WEFT_INLINE void send_nonblocking(Comm &comm, const Outgoing &message, SendMode mode,
                                   MPI_Request *result) {
   MPI_Request &handle = required(result, "request");
   Endpoint &own = comm.owner.own_endpoint();
-  if (message.is_null()) [[unlikely]] {
+  {
     const ObjectSection section(own.lock);
-    handle = own.requests.finished_send(own);
-    return;
-  }
-  send_in_order(own, message.route, [&](const Route &route) WEFT_INLINE_LAMBDA {
     const MPI_Request finished = own.requests.finished_send(own);
-    handle = mode == SendMode::Standard && try_send_in_slot(route, message.buffer)
-                 ? finished
-                 : send_with_request(own, comm.handle, Route(route), Buffer(message.buffer), mode);
-  });
+    if (message.is_null() ||
+        (mode == SendMode::Standard && try_send_short(own, message.route, message.buffer))) {
+      handle = finished;
+      return;
+    }
+  }
+  send_with_request(own, comm.handle, Route(message.route), Buffer(message.buffer), mode, handle);
 }
 
 // MPI_Start finds what to do in the request's `route`, `buffer` and `mode`.
@@ -148,8 +154,8 @@ void Irecv(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int ta
                         [](UserRequest &made) { complete_as_null(made, Request::Kind::Receive); });
   at_matcher(comm, message.pattern, [&](Endpoint &endpoint) WEFT_INLINE_LAMBDA {
     request_in_section(endpoint, comm.handle, request, [&](UserRequest &made) WEFT_INLINE_LAMBDA {
- made.buffer = message.buffer;
- match_receive(made, message.pattern);
+      made.buffer = message.buffer;
+      match_receive(made, message.pattern);
     });
   });
 }

@@ -21,8 +21,10 @@ constexpr std::uint32_t packets_of_a_flow = 8;
 
 Endpoint::Endpoint(Messenger &messenger, std::uint32_t mailbox, Counters *counters)
     : inbox(mailbox), messenger(messenger), address{process.rank, mailbox, 0},
-      channel(channel_for(mailbox)), leaves_main_channel(channel != nullptr && (mailbox >= first_thread_mailbox || settings.vci_policy == VciPolicy::RoundRobin)), counters(counters),
-      matcher(settings.list_matcher ? INT_MAX : 0) {}
+      channel(channel_for(mailbox)),
+      leaves_main_channel(channel != nullptr && (mailbox >= first_thread_mailbox ||
+                                                 settings.vci_policy == VciPolicy::RoundRobin)),
+      counters(counters), matcher(settings.list_matcher ? INT_MAX : 0) {}
 
 void Endpoint::announce() {
   const std::lock_guard guard(creating);

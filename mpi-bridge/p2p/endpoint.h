@@ -8,6 +8,7 @@
 
 #include "net/channel.h"
 #include "p2p/flow_control.h"
+#include "p2p/flows.h"
 #include "p2p/rendezvous.h"
 #include "p2p/unexpected.h"
 #include "p2p/user_request.h"
@@ -99,7 +100,8 @@ public:
   std::atomic<Channel *> channel = nullptr; // null in a job on one node
   // Whether its messages to other nodes may take another channel than the rank's main one.
   const bool leaves_main_channel;
-  Counters *const counters;                 // its messenger's
+  Counters *const counters; // its messenger's
+  RecentFlows recent;
   Matcher matcher;
   UnexpectedPool unexpected;
   RtsIndex unexpected_rts;

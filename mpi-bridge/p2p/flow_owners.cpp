@@ -24,7 +24,7 @@ bool has_wildcard(const Endpoint &endpoint, Context context, int source) {
 
 } // namespace
 
-void IncomingFlows::Flow::give_to(Endpoint &endpoint) {
+void IncomingFlow::give_to(Endpoint &endpoint) {
   if (std::exchange(owner, &endpoint) == &endpoint)
     return;
   is_used_by_owner = false;

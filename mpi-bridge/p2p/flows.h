@@ -10,11 +10,14 @@
 // the time of sending, and such a wildcard first has them merged again. docs/threads.md has more.
 #pragma once
 
+#include "base/causal_clock.h"
 #include "p2p/matcher.h"
 
 namespace weft {
 
+class Mailbox;
 class Messenger;
+struct IncomingFlow;
 
 // A prime, so that the tags of threads differ in class whatever their stride.
 inline constexpr std::uint16_t tag_classes = 509;
@@ -22,6 +25,24 @@ inline constexpr std::uint16_t tag_classes = 509;
 WEFT_INLINE std::size_t flow_index(int tag, std::size_t flows) {
   return flows == 1 ? 0 : static_cast<std::uint32_t>(tag) % tag_classes;
 }
+
+// The flows that an endpoint has last used, so that a burst looks nothing up. Under its lock.
+struct RecentFlows {
+  // To a rank of this node, and sent by no other endpoint.
+  struct {
+    Envelope envelope{};
+    std::uint64_t receiver = 0; // Address::identity()
+    Mailbox *mailbox = nullptr;
+    std::atomic<std::uint32_t> *sent = nullptr;
+    const CausalClock *clock = nullptr; // null unless the conversation is split
+    std::uint32_t generation = 0;
+  } outgoing;
+  // Matched by this endpoint.
+  struct {
+    Envelope envelope{};
+    IncomingFlow *flow = nullptr;
+  } incoming;
+};
 
 // The payload of a packet of the kind Steering, whose envelope is one of the conversation's. These
 // go between main endpoints, in order with the messages of closed conversations.

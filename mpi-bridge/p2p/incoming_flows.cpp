@@ -73,6 +73,17 @@ Endpoint *IncomingFlows::owner_of(const Envelope &pattern) {
   return scope->is_split && pattern.source == MPI_ANY_SOURCE ? nullptr : scope->owner;
 }
 
+IncomingFlow *IncomingFlows::look_up_own_flow(Endpoint &endpoint, const Envelope pattern) {
+  Conversation *const conversation = find(pattern);
+  if (conversation == nullptr || (pattern.tag == MPI_ANY_TAG && conversation->may_be_split()))
+    return nullptr;
+  Flow &flow = conversation->flow(pattern.tag);
+  if (flow.owner != &endpoint)
+    return nullptr;
+  endpoint.recent.incoming = {pattern, &flow};
+  return &flow;
+}
+
 void IncomingFlows::route(Endpoint &at, const Header &header, const std::byte *payload) {
   if (header.sequenced != 0) [[likely]]
     return route_numbered(at, header, payload);
@@ -107,7 +118,8 @@ void IncomingFlows::route_unnumbered(const Header &header, const std::byte *payl
 void IncomingFlows::route_numbered(Endpoint &at, const Header &header, const std::byte *payload) {
   const auto serial = load_as<Serial>(payload);
   Conversation *const conversation = find(header.envelope);
-  if (conversation == nullptr || conversation->generation != serial.generation) [[unlikely]]
+  if (conversation == nullptr ||
+      conversation->flow(header.envelope.tag).generation != serial.generation) [[unlikely]]
     return &at == &rank_.main ? park(header, payload, header.size)
                               : forward(rank_.main, header, payload);
   Flow &flow = conversation->flow(header.envelope.tag);
@@ -117,7 +129,7 @@ void IncomingFlows::route_numbered(Endpoint &at, const Header &header, const std
   }
   if (serial.number != flow.next_number()) [[unlikely]] {
     count(Counter::out_of_sequence_messages);
-    flow.early.emplace(serial.number, Stored{header, {payload, payload + header.size}});
+    flow.early.emplace(serial.number, StoredPacket{header, {payload, payload + header.size}});
     return;
   }
   take_in_turn(flow, header, payload);
@@ -131,9 +143,11 @@ void IncomingFlows::route_numbered(Endpoint &at, const Header &header, const std
 
 // Two threads may read the clock and take their numbers in opposite orders. Raising the later
 // message's time to the other's is safe, since that time was read before either send ended.
-WEFT_INLINE void IncomingFlows::take_in_turn(Flow &flow, const Header &header, const std::byte *payload) {
+WEFT_INLINE void IncomingFlows::take_in_turn(Flow &flow, const Header &header,
+                                             const std::byte *payload) {
   flow.last_time = std::max(flow.last_time, load_as<Serial>(payload).time);
-  match_packet(*flow.owner, header, payload + sizeof(Serial), header.size - sizeof(Serial), flow.last_time);
+  match_packet(*flow.owner, header, payload + sizeof(Serial), header.size - sizeof(Serial),
+               flow.last_time);
   flow.matched.store(flow.next_number() + 1, std::memory_order_relaxed);
 }
 
@@ -151,7 +165,7 @@ void IncomingFlows::redirect(Conversation &conversation, int tag) {
 }
 
 void IncomingFlows::park(const Header &header, const std::byte *payload, std::size_t size) {
-  Stored stored{header, {payload, payload + size}};
+  StoredPacket stored{header, {payload, payload + size}};
   if (header.kind == PacketKind::Pipelined) {
     const auto &pipeline = *reinterpret_cast<const Pipeline *>(payload);
     stored.header.kind = PacketKind::Eager;
@@ -195,8 +209,10 @@ void IncomingFlows::apply_reshape(Conversation &conversation, const Steering &re
   Scope &scope = *find_scope(key.context);
   std::vector<Flow> flows(std::max<std::size_t>(reshape.flows, 1));
   Endpoint &heir = *conversation.flows[0].owner;
-  for (Flow &flow : flows)
+  for (Flow &flow : flows) {
     flow.owner = &heir;
+    flow.generation = reshape.generation;
+  }
   const bool was_split = conversation.is_split();
   if (was_split || flows.size() != 1)
     restore_order(conversation, heir);
@@ -205,7 +221,6 @@ void IncomingFlows::apply_reshape(Conversation &conversation, const Steering &re
   flows[0].is_used_by_owner = conversation.flows[0].is_used_by_owner;
   split_conversations_ -= conversation.may_be_split() ? 1 : 0;
   conversation.flows = std::move(flows);
-  conversation.generation = reshape.generation;
   conversation.pending_reshape.reset();
   if (reshape.is_answer) {
     conversation.has_asked_for_split = false;

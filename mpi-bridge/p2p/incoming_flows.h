@@ -19,6 +19,42 @@ namespace weft {
 // The address of a communicator's source, by rank.
 using AddressBook = std::function<Address(int)>;
 
+// A packet that waits for others.
+struct StoredPacket {
+  Header header;
+  std::vector<std::byte> payload; // may be longer than a header can tell
+};
+
+// Which endpoint has something, and how much other threads want it.
+struct Claim {
+  // Uses by other threads before it moves or is split. Each change doubles that.
+  static constexpr std::uint32_t least_patience = 16;
+
+  bool note_foreign_use() { return pressure.fetch_add(1, std::memory_order_relaxed) >= patience; }
+  void note_change(std::uint32_t least = least_patience) {
+    patience = std::clamp(2 * patience, least, 1U << 30);
+    pressure = 0;
+  }
+
+  Endpoint *owner = nullptr;
+  std::atomic<std::uint32_t> pressure = 0;
+  std::uint32_t patience = least_patience;
+};
+
+// What is not atomic belongs to the owner.
+struct alignas(2 * cache_line) IncomingFlow : Claim {
+  std::uint32_t next_number() const { return matched.load(std::memory_order_relaxed); }
+  void give_to(Endpoint &endpoint);
+
+  std::atomic<std::uint32_t> matched = 0;
+  std::uint32_t generation = 0; // its conversation's
+  bool is_used_by_owner = false;
+  std::atomic<bool> is_redirected = false;
+  std::atomic<const Endpoint *> last_foreign_user = nullptr;
+  std::uint64_t last_time = 0;
+  std::map<std::uint32_t, StoredPacket> early; // by number
+};
+
 class IncomingFlows {
 public:
   explicit IncomingFlows(Messenger &rank) : rank_(rank) {}
@@ -26,14 +62,11 @@ public:
   bool is_empty() const { return scopes_.empty(); }
 
   // Whether a receive or probe belongs in the matcher of this endpoint, whose lock is held.
-  WEFT_INLINE bool is_matched_at(const Endpoint &endpoint, const Envelope &pattern) {
-    Conversation *const conversation = find(pattern);
-    if (conversation == nullptr || pattern.tag == MPI_ANY_TAG) [[unlikely]]
-      return owner_of(pattern) == &endpoint;
-    Flow &flow = conversation->flow(pattern.tag);
-    if (flow.owner != &endpoint)
-      return false;
-    flow.is_used_by_owner = true;
+  WEFT_INLINE bool is_matched_at(Endpoint &endpoint, const Envelope &pattern) {
+    Flow *const flow = own_flow(endpoint, pattern);
+    if (flow == nullptr)
+      return owner_of(Envelope(pattern)) == &endpoint;
+    flow->is_used_by_owner = true;
     return true;
   }
 
@@ -50,54 +83,25 @@ public:
 
   // Counts a numbered message as matched if it is the next of a flow of this endpoint, and no other
   // waits for it. Under the endpoint's lock.
-  WEFT_INLINE bool try_admit(const Endpoint &at, const Envelope &envelope, const Serial &serial) {
-    Conversation *const conversation = find(envelope);
-    if (conversation == nullptr || conversation->generation != serial.generation)
+  WEFT_INLINE bool try_admit(Endpoint &at, const Envelope &envelope, const Serial &serial) {
+    Flow *const flow = own_flow(at, envelope);
+    if (flow == nullptr || flow->generation != serial.generation ||
+        flow->next_number() != serial.number || !flow->early.empty())
       return false;
-    Flow &flow = conversation->flow(envelope.tag);
-    if (flow.owner != &at || flow.next_number() != serial.number || !flow.early.empty())
-      return false;
-    flow.matched.store(serial.number + 1, std::memory_order_relaxed);
+    flow->last_time = std::max(flow->last_time, serial.time);
+    flow->matched.store(serial.number + 1, std::memory_order_relaxed);
     return true;
+  }
+
+  // The time for the unexpected queue of the message that has last been admitted there.
+  WEFT_INLINE static std::uint64_t admitted_time(const Endpoint &at) {
+    return at.recent.incoming.flow->last_time;
   }
 
 private:
   class Settling;
 
-  // A packet that waits for others.
-  struct Stored {
-    Header header;
-    std::vector<std::byte> payload; // may be longer than a header can tell
-  };
-
-  // Which endpoint has something, and how much other threads want it.
-  struct Claim {
-    // Uses by other threads before it moves or is split. Each change doubles that.
-    static constexpr std::uint32_t least_patience = 16;
-
-    bool note_foreign_use() { return pressure.fetch_add(1, std::memory_order_relaxed) >= patience; }
-    void note_change(std::uint32_t least = least_patience) {
-      patience = std::clamp(2 * patience, least, 1U << 30);
-      pressure = 0;
-    }
-
-    Endpoint *owner = nullptr;
-    std::atomic<std::uint32_t> pressure = 0;
-    std::uint32_t patience = least_patience;
-  };
-
-  // What is not atomic belongs to the owner.
-  struct alignas(2 * cache_line) Flow : Claim {
-    std::uint32_t next_number() const { return matched.load(std::memory_order_relaxed); }
-    void give_to(Endpoint &endpoint);
-
-    std::atomic<std::uint32_t> matched = 0;
-    bool is_used_by_owner = false;
-    std::atomic<bool> is_redirected = false;
-    std::atomic<const Endpoint *> last_foreign_user = nullptr;
-    std::uint64_t last_time = 0;
-    std::map<std::uint32_t, Stored> early; // by number
-  };
+  using Flow = IncomingFlow;
 
   // Its envelope, with tag 0, is its key in the index.
   struct alignas(cache_line) Conversation : MatchEntry {
@@ -106,7 +110,6 @@ private:
     bool may_be_split() const { return is_split() || has_asked_for_split; }
 
     std::vector<Flow> flows; // one while it is closed
-    std::uint32_t generation = 0;
     Address sender{};
     bool has_asked_for_split = false;
     int unanswered = 0;
@@ -125,6 +128,12 @@ private:
   WEFT_INLINE Conversation *find(const Envelope &envelope) const {
     return static_cast<Conversation *>(index_.oldest({envelope.context, envelope.source, 0}));
   }
+  // Null unless the pattern lies within one flow, and that belongs to the endpoint.
+  WEFT_INLINE Flow *own_flow(Endpoint &endpoint, const Envelope &pattern) {
+    const auto &recent = endpoint.recent.incoming;
+    return recent.envelope == pattern ? recent.flow : look_up_own_flow(endpoint, pattern);
+  }
+  Flow *look_up_own_flow(Endpoint &endpoint, Envelope pattern);
   Scope *find_scope(Context context);
   Scope &provide_scope(Context context);
   Conversation &provide(const Envelope &envelope, const Address &sender);
@@ -153,7 +162,7 @@ private:
   std::map<Context, Scope> scopes_;
   int split_conversations_ = 0;
   // What must wait for a Reshape, by context and source. The main endpoint's.
-  std::map<std::pair<Context, int>, std::vector<Stored>> parked_;
+  std::map<std::pair<Context, int>, std::vector<StoredPacket>> parked_;
 };
 
 } // namespace weft

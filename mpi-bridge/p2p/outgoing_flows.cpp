@@ -13,8 +13,7 @@ const CausalClock &process_clock() {
 } // namespace
 
 OutgoingFlows::Conversation::Conversation(const Address &receiver, const Envelope &message)
-    : MatchEntry{key_of(message.context, receiver)}, clock(process_clock()), receiver(receiver),
-      source(message.source) {}
+    : MatchEntry{key_of(message.context, receiver)}, receiver(receiver), source(message.source) {}
 
 auto OutgoingFlows::provide(const Address &receiver, const Envelope &message)
     -> Conversations::iterator {
@@ -47,9 +46,32 @@ void OutgoingFlows::reshape(Conversations::iterator entry, std::uint16_t flows, 
   }
 }
 
-bool OutgoingFlows::needs_opening(Address to, bool may_overtake) {
-  return shm::mailbox_at(to) == nullptr &&
-         !(may_overtake && settings.vci_policy == VciPolicy::RoundRobin);
+bool OutgoingFlows::try_number(Endpoint &from, Route &route) {
+  Conversation *const conversation = find(route);
+  if (conversation == nullptr)
+    return !from.leaves_main_channel || shm::mailbox_at(route.to) != nullptr ||
+           (route.may_overtake && settings.vci_policy == VciPolicy::RoundRobin);
+  const std::size_t flows = conversation->flows.size();
+  Flow &flow = conversation->flows[flow_index(route.envelope.tag, flows)];
+  const Endpoint *only = flow.only_sender.load(std::memory_order_relaxed);
+  if (!flow.is_shared && only != &from &&
+      (only != nullptr || !flow.only_sender.compare_exchange_strong(only, &from)))
+    return false;
+  const CausalClock *const clock = flows == 1 ? nullptr : &process_clock();
+  // The time comes first; IncomingFlows::take_in_turn() relies on that.
+  route.serial.time = clock != nullptr ? clock->read() : 0;
+  route.serial.generation = conversation->generation;
+  if (flow.is_shared) {
+    route.serial.number = flow.sent.fetch_add(1, std::memory_order_relaxed);
+  } else {
+    route.serial.number = flow.sent.load(std::memory_order_relaxed);
+    flow.sent.store(route.serial.number + 1, std::memory_order_relaxed);
+    if (Mailbox *const mailbox = shm::mailbox_at(route.to.process, flow.mailbox))
+      from.recent.outgoing = {route.envelope, route.to.identity(),     mailbox, &flow.sent,
+                              clock,          conversation->generation};
+  }
+  route.main_mailbox = std::exchange(route.to.mailbox, flow.mailbox);
+  return true;
 }
 
 void OutgoingFlows::prepare(const Endpoint &from, const Route &route) {

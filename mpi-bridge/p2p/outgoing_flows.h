@@ -2,9 +2,7 @@
 // them under its lock, and they change only in an ExclusiveSection.
 #pragma once
 
-#include "base/causal_clock.h"
 #include "p2p/endpoint.h"
-#include "p2p/flows.h"
 
 #include <map>
 #include <vector>
@@ -20,27 +18,7 @@ public:
   // If its conversation is open, makes the route that of the flow's next message. That message, or
   // a Cancel in its place, must then be sent before the lock is released. False if prepare() must
   // come first.
-  WEFT_INLINE bool try_number(const Endpoint &from, Route &route) {
-    Conversation *const conversation = find(route);
-    if (conversation == nullptr)
-      return !from.leaves_main_channel || !needs_opening(route.to, route.may_overtake);
-    const std::size_t flows = conversation->flows.size();
-    Flow &flow = conversation->flows[flow_index(route.envelope.tag, flows)];
-    // The time comes first; IncomingFlows::take_in_turn() relies on that.
-    const std::uint64_t time = flows == 1 ? 0 : conversation->clock.read();
-    std::uint32_t number = 0;
-    if (flow.only_sender.load(std::memory_order_relaxed) == &from || flow.try_adopt(from)) [[likely]] {
-      number = flow.sent.load(std::memory_order_relaxed);
-      flow.sent.store(number + 1, std::memory_order_relaxed);
-    } else if (flow.is_shared) {
-      number = flow.sent.fetch_add(1, std::memory_order_relaxed);
-    } else {
-      return false;
-    }
-    route.serial = {time, conversation->generation, number};
-    route.main_mailbox = std::exchange(route.to.mailbox, flow.mailbox);
-    return true;
-  }
+  bool try_number(Endpoint &from, Route &route);
 
   // The rest takes the locks itself, so the caller holds none but that of the main endpoint.
   void prepare(const Endpoint &from, const Route &route);
@@ -50,11 +28,6 @@ public:
 
 private:
   struct alignas(2 * cache_line) Flow {
-    bool try_adopt(const Endpoint &from) {
-      const Endpoint *none = nullptr;
-      return !is_shared && only_sender.compare_exchange_strong(none, &from);
-    }
-
     std::atomic<std::uint32_t> sent = 0;
     std::uint32_t mailbox = 0;
     // Until a second endpoint sends, counting takes no atomic instruction.
@@ -67,7 +40,6 @@ private:
 
     std::vector<Flow> flows;
     std::uint32_t generation = 0;
-    CausalClock clock;
     Address receiver;
     int source;
   };
@@ -79,7 +51,6 @@ private:
   WEFT_INLINE Conversation *find(const Route &route) const {
     return static_cast<Conversation *>(index_.oldest(key_of(route.envelope.context, route.to)));
   }
-  static bool needs_opening(Address to, bool may_overtake);
   Conversations::iterator provide(const Address &receiver, const Envelope &message);
   void reshape(Conversations::iterator entry, std::uint16_t flows, bool is_answer);
 

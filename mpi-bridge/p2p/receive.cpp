@@ -73,8 +73,8 @@ void fetch(Request &request, const Rts &rts, const std::byte *carried, bool is_p
     fetch_over_network(request, rts);
 }
 
-[[gnu::noinline]] void deliver_rts(Request &request, const Header &header,
-                                   const std::byte *payload, std::size_t size) {
+[[gnu::noinline]] void deliver_rts(Request &request, const Header &header, const std::byte *payload,
+                                   std::size_t size) {
   const auto rts = load_as<Rts>(payload);
   bind(request, header, rts.size);
   fetch(request, rts, size > node_rts_size ? payload + node_rts_size : nullptr,
@@ -234,9 +234,13 @@ void match_packet(Endpoint &endpoint, const Header &header, const std::byte *pay
 void accept_packet(Endpoint &endpoint, const Header &header, const std::byte *payload) {
   WEFT_ASSERT(endpoint.lock.is_mine());
   Messenger &rank = endpoint.messenger;
-  if (header.sequenced != 0 ||
-      (rank.has_flows.load(std::memory_order_relaxed) && header.kind <= PacketKind::Cancel &&
-       is_user_context(header.envelope.context))) [[unlikely]]
+  if (header.sequenced != 0 && header.kind == PacketKind::Eager &&
+      rank.incoming.try_admit(endpoint, header.envelope, load_as<Serial>(payload)))
+    match_message(endpoint, header, payload + sizeof(Serial), header.size - sizeof(Serial),
+                  IncomingFlows::admitted_time(endpoint));
+  else if (header.sequenced != 0 ||
+           (rank.has_flows.load(std::memory_order_relaxed) && header.kind <= PacketKind::Cancel &&
+            is_user_context(header.envelope.context))) [[unlikely]]
     rank.incoming.route(endpoint, header, payload);
   else if (header.kind > PacketKind::Rts) [[unlikely]]
     accept_other(endpoint, header, payload);

@@ -42,20 +42,28 @@ WEFT_INLINE void count_eager_message(const Route &route, std::size_t size) {
   }
 }
 
-// The short way for a standard send that fits into a slot of a ring. If false, nothing was sent.
-WEFT_INLINE bool try_send_in_slot(const Route &route, const Buffer &buffer) {
+// `write_prefix(payload)` returns where the message goes.
+template <class Prefix>
+WEFT_INLINE bool try_push_in_slot(Mailbox &mailbox, const Route &route, const Buffer &buffer,
+                                  Prefix write_prefix) {
   const std::size_t size = buffer.bytes();
-  if (size > inline_limit - serial_size(route) || !buffer.type->dense)
-    return false;
-  Mailbox *const mailbox = shm::mailbox_at(route.to);
-  if (mailbox == nullptr || mailbox->is_congested() ||
-      !mailbox->try_push_with(header_for(route, PacketKind::Eager, size, buffer.type->element),
-                              [&](std::byte *to) WEFT_INLINE_LAMBDA {
-                                copy_bytes(write_serial(to, route), buffer.data(), size);
-                              }))
+  if (mailbox.is_congested() ||
+      !mailbox.try_push_with(header_for(route, PacketKind::Eager, size, buffer.type->element),
+                             [&](std::byte *to) WEFT_INLINE_LAMBDA {
+                               copy_bytes(write_prefix(to), buffer.data(), size);
+                             }))
     return false;
   count_eager_message(route, size);
   return true;
+}
+
+// The short way for a standard send without a number that fits into a slot of a ring. If false,
+// nothing was sent.
+WEFT_INLINE bool try_send_in_slot(const Route &route, const Buffer &buffer) {
+  if (buffer.bytes() > inline_limit || !buffer.type->dense)
+    return false;
+  Mailbox *const mailbox = shm::mailbox_at(route.to);
+  return mailbox != nullptr && try_push_in_slot(*mailbox, route, buffer, std::identity());
 }
 
 // For any standard send that can be done with at once. If false, nothing was sent.

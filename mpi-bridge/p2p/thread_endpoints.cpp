@@ -74,6 +74,7 @@ ExclusiveSection::ExclusiveSection(Messenger &rank) : rank_(rank), main_(rank.lo
 ExclusiveSection::~ExclusiveSection() {
   rank_.has_flows.store(!rank_.incoming.is_empty() || !rank_.outgoing.is_empty(),
                         std::memory_order_relaxed);
+  rank_.for_each_endpoint([](Endpoint &each) { each.recent = {}; });
   if (--rank_.exclusive_depth_ != 0)
     return;
   rank_.for_each_endpoint([&](Endpoint &each) {
