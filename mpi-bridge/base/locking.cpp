@@ -16,7 +16,7 @@ constexpr std::uint16_t sections_per_take_away = 1024;
 
 // A failed attempt must not write, or it would keep the keeper out.
 bool ObjectLock::try_lock_kept() {
-  if (is_shared_ && keeper() != thread_identity() && (holder() & taken_away) == 0)
+  if (is_shared() && keeper() != thread_identity() && (holder() & taken_away) == 0)
     try_take_away(for_now);
   return (keeper() == thread_identity() || (holder() & taken_away) != 0) && try_hold() &&
          settle_with_keeper();
@@ -32,7 +32,7 @@ bool ObjectLock::settle_with_keeper() {
   } else if (keeps != 0 && (holder() & taken_away) == 0) {
     unlock();
     return false;
-  } else if (is_shared_) {
+  } else if (is_shared()) {
     sections_until_kept_ = sections_per_take_away;
   }
   return true;
@@ -55,9 +55,22 @@ void ObjectLock::take_away_for_good() {
       fatal("a second thread of a rank needs the system call membarrier: %s", strerror(errno));
 }
 
+bool ObjectLock::share() {
+  static const bool can_take_away = fence_all_threads();
+  if (keeper() != thread_identity() || is_mine() || !can_take_away)
+    return stop_keeping();
+  lock();
+  is_shared_.store(true, std::memory_order_relaxed);
+  sections_until_kept_ = sections_per_take_away;
+  holder_.store((holder() & taken_away) | for_now, std::memory_order_release);
+  return true;
+}
+
 void ObjectLock::start_keeping(std::uintptr_t unless) {
   if constexpr (locking == Locking::LockFree) {
     const ObjectSection section(*this);
+    is_shared_.store(false, std::memory_order_relaxed);
+    sections_until_kept_ = 0;
     if ((holder() & ~taken_away) != thread_identity()) {
       keeper_.store(thread_identity() | in_section, std::memory_order_release);
     } else if ((holder() & unless) == 0) {
@@ -70,7 +83,7 @@ void ObjectLock::start_keeping(std::uintptr_t unless) {
 
 void ObjectLock::wait_for_lock() {
   for (Backoff backoff; (holder() & ~taken_away) != 0 || !try_lock(); backoff.pause())
-    if (!is_shared_ && is_kept() && keeper() != thread_identity())
+    if (!is_shared() && is_kept() && keeper() != thread_identity())
       fail(MPI_ERR_OTHER, "the handle belongs to another rank; only that rank, its tasks and its "
                           "inner teams may use it");
 }

@@ -44,11 +44,9 @@ public:
   void keep() { start_keeping(0); }
   // The same after stop_keeping(), unless the lock has been taken away for good since keep().
   void keep_again() { start_keeping(for_good); }
-  // Keeps it for good, but any thread that wants it takes it away for a while. Before first use.
-  void keep_until_wanted() {
-    keep();
-    is_shared_ = true;
-  }
+  // For the keeper: from now on any thread that wants the lock takes it away, and the keeper gets
+  // it back after a long run of sections of its own. False if the caller did not keep it.
+  bool share();
   // Inside a section, the lock stays held until that ends. False if the caller did not keep it.
   bool stop_keeping() {
     const std::uintptr_t before = keeper();
@@ -76,6 +74,7 @@ private:
   static constexpr std::uintptr_t for_good = 2;
   static constexpr std::uintptr_t taken_away = for_now | for_good;
 
+  bool is_shared() const { return is_shared_.load(std::memory_order_relaxed); }
   WEFT_INLINE std::uintptr_t holder() const { return holder_.load(std::memory_order_relaxed); }
   // The acquire pairs with the releases in leave_as_keeper() and stop_keeping().
   WEFT_INLINE std::uintptr_t keeper() const { return keeper_.load(std::memory_order_acquire); }
@@ -117,7 +116,7 @@ private:
 
   std::atomic<std::uintptr_t> holder_ = 0;
   std::atomic<std::uintptr_t> keeper_ = 0; // written by the keeper alone
-  bool is_shared_ = false;
+  std::atomic<bool> is_shared_ = false;
   std::uint16_t sections_until_kept_ = 0; // under the lock
 };
 

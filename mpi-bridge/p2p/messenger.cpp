@@ -19,10 +19,10 @@ Messenger::Messenger(std::uint32_t mailbox)
       lock(main.lock), main(*this, mailbox, counters) {}
 
 void Messenger::share() {
-  // The acquire pairs with the release below: the lock is no longer kept.
+  // The acquire pairs with the release below: other threads can take the lock.
   if (shared.load(std::memory_order_acquire))
     return;
-  if (!lock.stop_keeping())
+  if (!lock.share())
     lock.take_away_for_good();
   shared.store(true, std::memory_order_release);
 }

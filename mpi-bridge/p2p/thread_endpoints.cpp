@@ -1,5 +1,4 @@
 // Gives each of the threads that share a rank an endpoint of its own.
-#include "base/fence.h"
 #include "base/machine.h"
 #include "p2p/messenger.h"
 
@@ -51,8 +50,8 @@ Endpoint &Messenger::make_thread_endpoint() {
   while (!made.compare_exchange_weak(index, index + 1));
   auto *const endpoint = new Endpoint(*this, first_thread_mailbox + index, counters);
   endpoint->thread = thread_identity();
-  if (fence_all_threads())
-    endpoint->lock.keep_until_wanted();
+  endpoint->lock.keep();
+  endpoint->lock.share();
   endpoint->announce();
   const ObjectSection section(lock);
   endpoint->next_sibling = main.next_sibling.load(std::memory_order_relaxed);
