@@ -108,3 +108,10 @@ add_executable(weft-bind bind.cpp program.cpp)
 target_link_libraries(weft-bind PRIVATE weft_basics)
 set_target_properties(weft-bind PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec")
 install(TARGETS weft-bind DESTINATION libexec)
+
+add_library(weft-one-session MODULE one_session.c)
+target_link_libraries(weft-one-session PRIVATE weft_warnings)
+set_target_properties(weft-one-session PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec")
+install(TARGETS weft-one-session DESTINATION libexec)
+add_dependencies(weft-bind weft-one-session)

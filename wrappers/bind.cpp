@@ -10,6 +10,7 @@
 #include "base/settings.h"
 #include "base/team_size.h"
 #include "claims.h"
+#include "command_line.h"
 #include "placement.h"
 #include "program.h"
 
@@ -194,13 +195,25 @@ void noteMissingThreadRanks(const weft::Program &program, std::size_t threads) {
   }
 }
 
-} // namespace
-
-int main(int argc, char **argv) {
-  // weftrun meant this for mpiexec alone.
+/// weftrun meant them for mpiexec alone.
+void hideLauncherSettings() {
   if (const char *components = std::getenv("HWLOC_COMPONENTS");
       components != nullptr && std::string_view(components) == "-linux:pci")
     unsetenv("HWLOC_COMPONENTS");
+  const char *variable = std::getenv("LD_PRELOAD");
+  const std::string list = variable ? variable : "";
+  if (!list.ends_with(weft::oneSessionLibrary))
+    return;
+  if (const std::size_t colon = list.rfind(':'); colon != std::string::npos)
+    setenv("LD_PRELOAD", list.substr(0, colon).c_str(), 1);
+  else
+    unsetenv("LD_PRELOAD");
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  hideLauncherSettings();
   if (argc < 6) {
     std::fputs("weft-bind is a part of weftrun; see weftrun --help\n", stderr);
     return 2;

@@ -8,6 +8,9 @@
 
 namespace weft {
 
+/// The launcher may put it at the end of LD_PRELOAD, for mpiexec alone.
+inline constexpr const char *oneSessionLibrary = "libweft-one-session.so";
+
 using Words = std::vector<std::string>;
 
 struct Option {

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <sched.h>
 #include <stdexcept>
 #include <unistd.h>
 
@@ -161,6 +162,24 @@ void chooseLayout(Job &job, const Installation &site) {
     insertBinder(segment, {site.binder, "unplaced-ranks", std::to_string(together), "-", "-"});
 }
 
+/// See one_session.c. weft-bind hides it from the program.
+void keepCrowdInOneSession(Job &job, const Installation &site) {
+  int processes = 0;
+  bool isLocal = !environmentDirectsMpiexec();
+  for (Segment &segment : job.segments) {
+    processes += Job::countOf(segment, "n");
+    for (const Option &option : segment.options)
+      isLocal &= isBlindToProcesses(option) || option.name == "bind-to";
+  }
+  cpu_set_t cpus;
+  const std::string library = site.prefix / "libexec" / oneSessionLibrary;
+  if (!isLocal || sched_getaffinity(0, sizeof cpus, &cpus) != 0 || processes <= CPU_COUNT(&cpus) ||
+      library.find_first_of(" :") != std::string::npos)
+    return;
+  const char *users = std::getenv("LD_PRELOAD");
+  setenv("LD_PRELOAD", (users ? users + (":" + library) : library).c_str(), 1);
+}
+
 Words mpiexecCommand(Job &job, const Installation &site) {
   Words words{site.mpiexec};
   for (Segment &segment : job.segments) {
@@ -227,6 +246,7 @@ int launch(Words given) {
   // its start. weft-bind hides this from the program.
   if (job.segments.size() == 1 && Job::countOf(job.segments.front(), "n") == 1)
     setenv("HWLOC_COMPONENTS", "-linux:pci", 0);
+  keepCrowdInOneSession(job, site);
   return run(words);
 }
 

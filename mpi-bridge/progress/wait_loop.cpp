@@ -43,9 +43,11 @@ bool ranks_outnumber_cores() {
          (quota && ranks_on_node() > *quota);
 }
 
-// A launcher puts each process into a session of its own, and Linux may then schedule each as a
+// mpiexec puts each process into a session of its own, and Linux may then schedule each as a
 // group. A yield reaches no other group, so one that returns at once does not show a free core.
-bool yields_may_stay_in_process() { return shm::processes_on_own_cpus() > known_cpu_count(); }
+bool yields_may_stay_in_process() {
+  return shm::has_other_session_on_own_cpus() && shm::processes_on_own_cpus() > known_cpu_count();
+}
 
 } // namespace
 

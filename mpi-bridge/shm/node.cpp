@@ -19,6 +19,7 @@ struct Node {
   std::vector<Neighbour *> neighbours;
   int processes = 1;
   int processes_on_own_cpus = 1;
+  bool has_other_session_on_own_cpus = false;
   bool is_whole_job = true;
   bool has_cross_memory = false;
 };
@@ -92,7 +93,10 @@ Access meet_neighbours(const std::vector<Greeting> &all) {
       access = Access::SharedMemory;
     cpu_set_t common;
     CPU_AND(&common, &header.cpus, &own_header().cpus);
-    this_node.processes_on_own_cpus += CPU_COUNT(&common) != 0 ? 1 : 0;
+    if (CPU_COUNT(&common) == 0)
+      continue;
+    ++this_node.processes_on_own_cpus;
+    this_node.has_other_session_on_own_cpus |= header.session != own_header().session;
   }
   return access;
 }
@@ -119,6 +123,7 @@ void join_node(int node) {
   header.token = static_cast<std::uint64_t>(std::random_device()()) << 32 | process.rank;
   header.token_address = &header.token;
   header.cpus = initial_cpus();
+  header.session = getsid(0);
 
   const std::vector<Greeting> all =
       gather_from_processes(Greeting{node, getpid(), own_heap().segment(), header.token});
@@ -154,6 +159,8 @@ bool node_is_whole_job() { return this_node.is_whole_job; }
 int processes_on_node() { return this_node.processes; }
 
 int processes_on_own_cpus() { return this_node.processes_on_own_cpus; }
+
+bool has_other_session_on_own_cpus() { return this_node.has_other_session_on_own_cpus; }
 
 std::byte *resolve(int owner, Offset block) {
   return owner == process.rank ? own_heap().resolve(block) : neighbours[owner]->heap.resolve(block);

@@ -20,6 +20,7 @@ struct ProcessHeader {
   std::uint64_t token;
   const std::uint64_t *token_address;
   cpu_set_t cpus;
+  int session;
   alignas(2 * cache_line) FutexWord alarm;
   std::atomic<Pace> progress_pace;
   std::atomic<int> urgent_packets;                                  // see expect_urgent_packet()
@@ -61,6 +62,8 @@ bool node_is_whole_job();
 int processes_on_node();
 // Those of them that may run on one of its CPUs.
 int processes_on_own_cpus();
+// Whether one of those is in another session, in the sense of setsid(2).
+bool has_other_session_on_own_cpus();
 
 Heap &own_heap();
 ProcessHeader &own_header();

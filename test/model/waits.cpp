@@ -31,6 +31,7 @@ int weft::usable_cpu_count() { std::abort(); }
 std::optional<double> weft::cpu_quota() { std::abort(); }
 int weft::shm::processes_on_node() { std::abort(); }
 int weft::shm::processes_on_own_cpus() { std::abort(); }
+bool weft::shm::has_other_session_on_own_cpus() { std::abort(); }
 bool Channel::arm() { std::abort(); }
 void Datatype::unpin() const { std::abort(); }
 Mailbox &weft::shm::connect(int, std::uint32_t) { std::abort(); }
