@@ -31,6 +31,7 @@ namespace weft {
   X(unexpected_messages)                                                                           \
   X(out_of_sequence_messages)                                                                      \
   X(forwarded_messages)                                                                            \
+  X(receives_at_other_endpoints)                                                                   \
   X(items_searched)                                                                                \
   X(match_nanoseconds)                                                                             \
   X(failed_try_locks)                                                                              \

@@ -11,10 +11,11 @@ namespace weft {
 
 std::vector<ProcessSummary> exchange_summaries(const ProcessSummary &own) {
   std::vector<ProcessSummary> all(process.size, own);
+  Backoff backoff;
   if (process.size > 1)
     for (host::Allgather gather(MPI_COMM_WORLD, &own, sizeof own, all.data());
          !gather.has_finished();)
-      yield_core();
+      backoff.pause();
   return all;
 }
 

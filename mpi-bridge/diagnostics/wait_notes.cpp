@@ -76,10 +76,10 @@ bool is_tick_due() {
   return true;
 }
 
-std::string oldest_unmatched_message(Member &member) {
+std::string oldest_unmatched_message(Endpoint &endpoint) {
   constexpr int most_searched = 64;
-  const ObjectSection section(member.lock, std::try_to_lock);
-  MatchEntry *entry = section ? member.main.matcher.oldest_message() : nullptr;
+  const ObjectSection section(endpoint.lock, std::try_to_lock);
+  MatchEntry *entry = section ? endpoint.matcher.oldest_message() : nullptr;
   for (int searched = 0; entry != nullptr && searched < most_searched; ++searched) {
     if (const Envelope &envelope = entry->envelope; is_user_context(envelope.context))
       return format("%zu bytes from rank %d with tag %d",
@@ -88,6 +88,15 @@ std::string oldest_unmatched_message(Member &member) {
     entry = entry->next;
   }
   return "";
+}
+
+std::string oldest_unmatched_message(Member &member) {
+  std::string found;
+  member.for_each_endpoint([&](Endpoint &endpoint) {
+    if (found.empty())
+      found = oldest_unmatched_message(endpoint);
+  });
+  return found;
 }
 
 void name_scope(WaitNote &note, const Comm &comm) {
@@ -136,9 +145,13 @@ void describe_request(WaitNote &note, const Request &request, const Comm *comm) 
 }
 
 int scope_of_request(Member &member, const Request *request) {
-  const ObjectSection section(member.lock, std::try_to_lock);
-  const UserRequest *users = section ? member.main.requests.find_own(request) : nullptr;
-  return users != nullptr ? users->scope : 0;
+  int scope = 0;
+  member.for_each_endpoint([&](Endpoint &endpoint) {
+    if (const ObjectSection section{endpoint.lock, std::try_to_lock})
+      if (const UserRequest *users = endpoint.requests.find_own(request))
+        scope = users->scope;
+  });
+  return scope;
 }
 
 void describe_mpi_wait(WaitNote &note, Member &member, const Awaited &awaited) {
@@ -179,14 +192,16 @@ Nanoseconds note_mpi_wait(Member &member, const char *call, const Awaited &await
 Nanoseconds note_openmp_wait(Member &member, const char *construct) {
   if (!is_tick_due())
     return 0;
-  return renew(
-      {.member = &member, .call = construct, .began = tick(0, false)}, [&](WaitNote &note) {
-        note.unmatched = oldest_unmatched_message(member);
-        // Such as a receive that a detached task has left.
-        const ObjectSection section(member.lock, std::try_to_lock);
-        if (const UserRequest *pending = section ? member.main.requests.find_incomplete() : nullptr)
-          describe_request(note, *pending, nullptr);
-      });
+  return renew({.member = &member, .call = construct, .began = tick(0, false)},
+               [&](WaitNote &note) {
+                 note.unmatched = oldest_unmatched_message(member);
+                 // Such as a receive that a detached task has left.
+                 member.for_each_endpoint([&](Endpoint &endpoint) {
+                   if (const ObjectSection section{endpoint.lock, std::try_to_lock})
+                     if (const UserRequest *pending = endpoint.requests.find_incomplete())
+                       describe_request(note, *pending, nullptr);
+                 });
+               });
 }
 
 Nanoseconds note_wait_in_finalize() {

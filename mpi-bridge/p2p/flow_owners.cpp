@@ -33,6 +33,7 @@ void IncomingFlow::give_to(Endpoint &endpoint) {
 
 Endpoint &IncomingFlows::find_owner(Endpoint &own, const Envelope &pattern,
                                     const AddressBook &senders) {
+  count(Counter::receives_at_other_endpoints);
   for (Backoff backoff;;) {
     bool is_merging = false;
     {

@@ -4,7 +4,7 @@
 
 namespace weft {
 
-void Request::complete() {
+void CompletionState::complete() {
   Endpoint &waiting = *owner;
   mark_complete();
   waiting.wake();

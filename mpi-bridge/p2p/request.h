@@ -8,6 +8,7 @@
 #include "datatype/buffer.h"
 #include "host/status.h"
 #include "p2p/matcher.h"
+#include "p2p/route.h"
 
 #include <atomic>
 
@@ -16,25 +17,6 @@ namespace weft {
 class Endpoint;
 class Operation;
 struct UnexpectedMessage;
-
-// Where a message goes, and what its receive must match.
-struct Route {
-  Address to;
-  Envelope envelope;
-  bool may_overtake = false;
-  int rank = MPI_UNDEFINED; // of the receiver, for reports
-  // Only for a message of a flow, whose `to` may be another endpoint than the receiver's main one.
-  std::uint32_t main_mailbox = 0;
-  Serial serial{};
-
-  WEFT_INLINE bool is_numbered() const { return serial.generation != 0; }
-  Route unnumbered() const {
-    return {{to.process, is_numbered() ? main_mailbox : to.mailbox, to.place},
-            envelope,
-            may_overtake,
-            rank};
-  }
-};
 
 // The endpoint whose progress completes a request. That of a posted receive may change, in an
 // ExclusiveSection, while threads wait for it.
@@ -52,21 +34,50 @@ private:
   std::atomic<Endpoint *> endpoint_;
 };
 
-enum class SendMode : std::uint8_t { Standard, Synchronous };
-
-struct Request : MatchEntry, Transfer {
-  enum class Kind : std::uint8_t { Unused, Send, Receive, Operation, Message };
-
-  explicit Request(Endpoint &endpoint) : owner(endpoint) {}
-  Request(const Request &) = delete;
-  Request &operator=(const Request &) = delete;
-
-  // The acquire pairs with the release in complete().
+// What a waiting thread looks at.
+struct CompletionState {
+  // The acquire pairs with the release in mark_complete().
   WEFT_INLINE bool is_complete() const { return done.load(std::memory_order_acquire); }
   // For the owner's own thread, while it holds the lock or has not yet published the request.
   WEFT_INLINE void mark_complete() { done.store(true, std::memory_order_release); }
   // For any thread; wakes the owner.
   void complete();
+
+  RequestOwner owner;
+  std::atomic<bool> done = true;
+  bool cancelled = false;
+  int error = MPI_SUCCESS;
+};
+
+// The user's memory. After a receive, `size` is the bytes received.
+struct MessageData : Transfer {
+  Buffer buffer;
+  DatatypeHold hold;
+  Bytes staging; // the packed form of a noncontiguous buffer
+};
+
+// Once it has matched, `envelope` is the message's.
+struct ReceiveState : MatchEntry {
+  // For the text of an error.
+  std::size_t sent_size = 0;
+  std::uint8_t sent_element = 0;
+  bool posted = false;     // it stands in the matcher
+  bool is_awaited = false; // its caller waits for it next
+};
+
+// Of a send that has not ended at once.
+struct SendState {
+  Route route{};
+  std::atomic<bool> copy_is_claimed = false; // if either of two threads may copy
+};
+
+// A pool's requests serve as any kind, so each has every part.
+struct Request : ReceiveState, CompletionState, MessageData, SendState {
+  enum class Kind : std::uint8_t { Unused, Send, Receive, Operation, Message };
+
+  explicit Request(Endpoint &endpoint) : CompletionState{RequestOwner(endpoint)} {}
+  Request(const Request &) = delete;
+  Request &operator=(const Request &) = delete;
 
   WEFT_INLINE void reset_as_send() {
     kind = Kind::Send;
@@ -82,21 +93,7 @@ struct Request : MatchEntry, Transfer {
   // Leaves MPI_ERROR as it is.
   void fill_status(MPI_Status *status) const;
 
-  // After a receive, `envelope` is the message's and `size` the bytes received.
-  RequestOwner owner;
-  std::atomic<bool> done = true;
   Kind kind = Kind::Unused;
-  bool posted = false;     // a receive that stands in the matcher
-  bool is_awaited = false; // a receive whose caller waits for it next
-  bool cancelled = false;
-  std::atomic<bool> copy_is_claimed = false; // of a send that either of two threads may copy
-  std::uint8_t sent_element = 0;
-  int error = MPI_SUCCESS;
-  std::size_t sent_size = 0; // for the text of an error
-  Buffer buffer;             // of a receive
-  Route route{};             // of a send that has sent an RTS
-  DatatypeHold hold;
-  Bytes staging; // the packed form of a noncontiguous buffer
 
 private:
   [[noreturn]] WEFT_COLD void throw_error() const;

@@ -37,8 +37,10 @@ std::string find_incomplete_request(Member &member) {
 [[gnu::noinline]] void check_requests(const Parent &parent) {
   const auto team = std::span(parent.members).first(parent.team_size);
   Nanoseconds deadline = 0;
+  Backoff backoff;
   for (Member *member : team)
-    for (std::string request; !(request = find_incomplete_request(*member)).empty(); yield_core()) {
+    for (std::string request; !(request = find_incomplete_request(*member)).empty();
+         backoff.pause()) {
       if (deadline == 0)
         deadline = now() + grace;
       if (now() > deadline)
