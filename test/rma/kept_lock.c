@@ -80,5 +80,11 @@ static void type_of_lock_may_change(Place me) {
   close_window(&w);
 }
 
+static void job_may_end_first(Place me) {
+  Window w = open_window(ALLOCATE, sizeof(int), WORLD);
+  if (me.rank == 0)
+    put_in_epochs(&w, 100);
+}
+
 SCENARIOS(loop_needs_no_requests, lock_guards_other_things,
-          origin_may_leave_mpi, type_of_lock_may_change)
+          origin_may_leave_mpi, type_of_lock_may_change, job_may_end_first)

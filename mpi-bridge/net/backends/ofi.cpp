@@ -150,7 +150,7 @@ public:
       finish(*static_cast<Operation *>(entries[index].op_context), entries[index].len);
     if (!stalled_.empty()) [[unlikely]]
       std::erase_if(stalled_, [&](Destination *destination) { return retry(*destination); });
-    return found != -FI_EAGAIN;
+    return found > 0 || found == -FI_EAVAIL;
   }
 
   int descriptor() override { return descriptor_; }
