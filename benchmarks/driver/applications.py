@@ -73,11 +73,14 @@ def _droplet(job: Job) -> list[str]:
 
 def _cavity(job: Job) -> list[str]:
     """The package's first tutorial, on another mesh. A later entry overrides an earlier one."""
-    edge, steps = {"usual": (160, 20), "strong-scaling": (32, 2000)}[job.load]
+    edge, steps = {"usual": (160, 16), "strong-scaling": (32, 1500)}[job.load]
     tutorial = job.prefix / "tutorials/incompressible/icoFoam/cavity/cavity"
     shutil.copytree(tutorial, job.directory, dirs_exist_ok=True)
-    # So short a step keeps the flow from settling, after which the solvers would do nothing.
-    step = 0.05 / steps if steps > edge else 0.05 / edge
+    step = 0.02 / edge
+    if job.load == "strong-scaling":
+        # With few iterations for each line that it prints, the launcher's output would be timed.
+        exact = "{ tolerance 1e-13; relTol 0; }"
+        job.append("system/fvSolution", f"solvers {{ p {exact} pFinal {exact} }}\n")
     job.append(
         "system/blockMeshDict",
         f"blocks (hex (0 1 2 3 4 5 6 7) ({edge} {edge} 1) simpleGrading (1 1 1));\n",
@@ -94,7 +97,7 @@ def _cavity(job: Job) -> list[str]:
 
 
 def _silicon(job: Job) -> list[str]:
-    cutoff, steps = {"usual": (20, 8), "strong-scaling": (1.5, 100)}[job.load]
+    cutoff, steps = {"usual": (20, 6), "strong-scaling": (1.5, 300)}[job.load]
     bands = math.gcd(job.ranks, 8)
     for name in ("silicon.hgh", "silicon.abinit"):
         shutil.copy(INPUTS / name, job.directory)
