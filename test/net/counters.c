@@ -8,6 +8,8 @@
 // RUN: env WEFT_VCIS=2 %weftrun -n 2 -t 4 %t | sort | FileCheck %s --check-prefix=SHARED
 // RUN: env WEFT_VCI_POLICY=round-robin WEFT_VCIS=2 %weftrun -n 2 -t 1 %t | sort | FileCheck %s --check-prefix=ROUND
 // RUN: %weftrun -n 1 -t 2 %t | sort | FileCheck %s --check-prefix=NONE
+// RUN: env MPIR_CVAR_NOLOCAL=0 %weftrun -n 2 -t 1 %t | sort | FileCheck %s --check-prefix=NONE
+// RUN: grep '"rank": 1, "process": 1, .*"inline_messages": 100, .*"vci_eager_messages": 0,' %t.json
 // RUN: env WEFT_STATS=json %weftrun -n 1 -t 2 %t 2>&1 | grep '"rank": 1, "process": 0, "thread": 1, "inline_messages": 100,'
 // RUN: %mpiexec -n 1 env WEFT_VCIS=2 OMP_NUM_THREADS=2 %t : -n 1 env WEFT_VCIS=3 OMP_NUM_THREADS=2 %t 2>&1 | sort | FileCheck %s --check-prefix=SETTLED
 

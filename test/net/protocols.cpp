@@ -4,14 +4,18 @@
 // RUN: %unitxx -O1 -g1 -fno-omit-frame-pointer %s -o %t
 // RUN: %run %t | FileCheck %s
 
-// CHECK:      10 x 128: {{.*}} MiB, {{.*}} connections, an idle poll looks at 1 place
-// CHECK-NEXT: 1000 x 128: {{.*}} MiB, {{.*}} connections, an idle poll looks at 1 place
+// CHECK:      10 x 128: {{.*}} MiB, {{.*}} connections, an idle poll takes [[#POLL:]] instructions
+// CHECK-NEXT: 1000 x 128: {{.*}} MiB, {{.*}} connections, an idle poll takes [[#POLL]] instructions
 // CHECK-NEXT: done
 
 #include "Inputs/fabric.h"
 
+#include <csignal>
 #include <list>
 #include <malloc.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 namespace {
@@ -378,6 +382,21 @@ void a_failed_send_is_reported() {
   EXPECT(is_reported && !send.is_done);
 }
 
+// Steps through it in a child. The count includes the child's exit.
+template <class Work> long instructions_of(Work work) {
+  const pid_t child = fork();
+  if (child == 0) {
+    if (ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0 && raise(SIGSTOP) == 0)
+      work();
+    syscall(SYS_exit_group, 0);
+  }
+  long steps = 0;
+  for (int status = 0;
+       waitpid(child, &status, 0) == child && WIFSTOPPED(status); ++steps)
+    EXPECT(ptrace(PTRACE_SINGLESTEP, child, nullptr, nullptr) == 0);
+  return steps;
+}
+
 // Each rank of process 0 exchanges a message with every `stride`th rank of each
 // other process. Those come and go, so what stays on the heap is process 0's.
 void count_large_job(int processes, int stride) {
@@ -411,16 +430,16 @@ void count_large_job(int processes, int stride) {
     connections += first.channels[thread].connection_count();
     messages -= first.ranks[thread].packets;
   }
-  const auto counters = std::make_unique<Counters>();
-  current_counters = counters.get();
-  EXPECT(!first.channels[0].poll(nullptr));
-  current_counters = nullptr;
   EXPECT(messages == 0 && mebibytes < 32);
   EXPECT(connections <= threads * (processes - 1U) + 4096);
-  printf(
-      "%d x %d: %.1f MiB, %zu connections, an idle poll looks at %lu place\n",
-      processes, threads, mebibytes, connections,
-      counters->values[static_cast<std::size_t>(Counter::lines_polled)].load());
+  Channel &channel = first.channels[0];
+  EXPECT(!channel.poll(nullptr));
+  const long poll =
+      instructions_of([&] { channel.poll(nullptr); }) - instructions_of([] {});
+  EXPECT(poll > 0);
+  printf("%d x %d: %.1f MiB, %zu connections, an idle poll takes %ld "
+         "instructions\n",
+         processes, threads, mebibytes, connections, poll);
 }
 
 } // namespace

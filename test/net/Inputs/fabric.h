@@ -73,7 +73,6 @@ public:
   // As on verbs, it raises no event for what has arrived already.
   bool arm() override { return true; }
   bool poll() override {
-    count(Counter::lines_polled);
     const auto frames = std::exchange(frames_, {});
     const auto filled = std::exchange(filled_, {});
     for (const EarlyFrame &frame : frames)
