@@ -21,6 +21,9 @@ add_subdirectory(tools/info)
 add_subdirectory(tools/symbols)
 add_subdirectory(ranks-as-threads)
 add_subdirectory(test)
+if(WEFT_HAS_PLUGIN AND NOT WEFT_SANITIZE AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_subdirectory(benchmarks/simulation EXCLUDE_FROM_ALL)
+endif()
 
 # What weftcc and weftrun need. A target that runs weftcc depends on this one.
 add_custom_target(product ALL)

@@ -129,6 +129,8 @@ if site["checked"] == "ON" or sanitizer:
     config.available_features.add("checked")
 if (build / "toolchain-path").exists():
     config.available_features.add("dev")
+if (build / "benchmarks/simulation").exists():
+    config.available_features.add("simulation")
 if (source / ".git").exists():
     config.available_features.add("git")
 for tool in ("gcc", "ld.lld", "meson", "automake", "man", "perf", "modulecmd", "clangd"):

@@ -15,6 +15,7 @@ from . import (
     growth,
     lending,
     osu,
+    simulation,
     single,
     start_up,
     targets,
@@ -42,6 +43,7 @@ EXPERIMENTS: dict[str, Callable[[Session, Report], None]] = {
     "osu": osu.run,
     "growth": growth.run,
     "crowded": crowded.run,
+    "simulation": simulation.run,
     "lending": lending.run,
     "lending-applications": application_studies.with_lending,
     "lock-granularity": lock_granularity.run,  # last, because its builds take minutes

@@ -1,8 +1,6 @@
-"""How costs grow with threads and processes, in counts that need no cores, and a model."""
+"""How costs grow with threads and processes, in counts that need no cores."""
 
-import math
-
-from .contenders import CLAUSE, FLOOR, PROCESSES, Contender
+from .contenders import CLAUSE, PROCESSES, Contender
 from .layout import Layout, doublings
 from .plots import Panel
 from .report import Report
@@ -11,8 +9,6 @@ from .session import Session, Study
 
 SECTION = "growth"
 TEAM = 4  # the threads of each process while the processes grow
-NODE_CORES = 128
-NODES = 10_000
 OPERATIONS = {"latency": 8, "barrier": 0, "allreduce": 1, "bcast": 8}
 TITLES = {
     "latency": "message",
@@ -55,9 +51,6 @@ class Counts:
         counts = [count for name in names if (count := self.of(case, name)) is not None]
         return sum(counts) / self.layout.processes if counts else None
 
-    def kib(self, metric: str) -> float | None:
-        return self.memory.median("clause", 1024, metric)
-
     def memory_cells(self) -> list[str]:
         return [
             self.memory.describe_layout(),
@@ -70,32 +63,6 @@ class Counts:
 
 def _show(value: float | None) -> str:
     return "" if value is None else number(value)
-
-
-def _model(node: Counts, spread: list[Counts], line_time: float) -> list[list[str]]:
-    """From the counts of a team of NODE_CORES, and this machine's time to hand a line over."""
-    rows = []
-    depth = math.ceil(math.log2(NODE_CORES))
-    if added := node.kib("added_kib"):
-        mib = number(added * NODE_CORES / 1024)
-        rows.append(
-            ["Memory of a node's ranks", f"{NODE_CORES} × {number(added)} KiB", f"{mib} MiB"]
-        )
-    for case in ("barrier", "allreduce"):
-        if lines := node.of(case, "shared_lines_written"):
-            basis = f"from {depth} lines in turn (a binary tree) to all {number(lines)} in turn"
-            times = f"{duration(depth * line_time)} to {duration(lines * line_time)}"
-            rows.append([f"A node's {TITLES[case]}", f"{basis}, at {duration(line_time)}", times])
-    if spread and (sent := spread[-1].between_processes("allreduce")):
-        measured = sent / math.ceil(math.log2(spread[-1].layout.processes))
-        for title, members, each in (
-            (f"Allreduce on {NODES:,} nodes", NODES, measured),
-            ("The same by recursive doubling over a process for each core", NODES * NODE_CORES, 1),
-        ):
-            steps = math.ceil(math.log2(members))
-            basis = f"{members:,} processes × {steps} steps × {number(each)}"
-            rows.append([title, basis, f"{number(members * each * steps)} messages"])
-    return rows
 
 
 def run(session: Session, report: Report) -> None:
@@ -142,11 +109,3 @@ def run(session: Session, report: Report) -> None:
             written = results.spread("clause", OPERATIONS[case], "shared_lines_written")
             lines.add(TITLES[case], ranks, written)
     report.plot(SECTION, "Memory and shared lines as the team grows", [memory, lines])
-
-    for node in (counts for counts in within if counts.layout.ranks == NODE_CORES):
-        floor = session.run(Study("floor", "latency", Layout.even(1, 2), [8], [FLOOR]), rounds=5)
-        if floor.fits and (line_time := floor.median("floor", 8)):
-            rows = _model(node, spread, line_time)
-            report.table(
-                "model", "**A model, not a measurement:**", ["What", "From", "Gives"], rows
-            )
