@@ -102,7 +102,8 @@ int main(int argc, char **argv) {
   }
   const Case *chosen = choose_case(argv[1], argv[2]);
   options_parse(argc - 5, argv + 5);
-  check_libraries();
+  if (!options.weftexec)
+    check_libraries();
 #ifndef BENCH_WEFT
   if (options.mode & (ModeClause | ModeShared))
     fail("this mode needs the program that was built with weftcc");

@@ -8,18 +8,18 @@
 
 typedef struct {
   Pair pair;
-  void *outgoing, *incoming;
+  void *buffer;
   int bytes;
   uint64_t round;
 } PingPong;
 
 static void send_to_peer(const PingPong *game) {
-  MPI_Send(game->outgoing, game->bytes, MPI_BYTE, game->pair.peer,
+  MPI_Send(game->buffer, game->bytes, MPI_BYTE, game->pair.peer,
            game->pair.send_tag, game->pair.comm);
 }
 
 static void receive_from_peer(const PingPong *game) {
-  MPI_Recv(game->incoming, game->bytes, MPI_BYTE, game->pair.peer,
+  MPI_Recv(game->buffer, game->bytes, MPI_BYTE, game->pair.peer,
            game->pair.receive_tag, game->pair.comm, MPI_STATUS_IGNORE);
 }
 
@@ -28,11 +28,11 @@ static void ping_pong(void *state, long iterations) {
   for (long i = 0; i < 2 * iterations; i++) {
     game->round++;
     if ((i % 2 == 0) == game->pair.leads) {
-      stamp(game->outgoing, game->bytes, game->round);
+      stamp(game->buffer, game->bytes, game->round);
       send_to_peer(game);
     } else {
       receive_from_peer(game);
-      check_stamp(game->incoming, game->bytes, game->round);
+      check_stamp(game->buffer, game->bytes, game->round);
     }
   }
 }
@@ -40,25 +40,22 @@ static void ping_pong(void *state, long iterations) {
 static void check_every_byte(const PingPong *game) {
   for (int turn = 0; turn < 2; turn++) {
     if ((turn == 0) == game->pair.leads) {
-      fill_pattern(game->outgoing, game->bytes, turn);
+      fill_pattern(game->buffer, game->bytes, turn);
       send_to_peer(game);
     } else {
       receive_from_peer(game);
-      check_pattern(game->incoming, game->bytes, turn);
+      check_pattern(game->buffer, game->bytes, turn);
     }
   }
 }
 
 void latency_case(const Rank *self, long size) {
   PingPong game = {.pair = pair_open(self), .bytes = (int)size};
-  game.outgoing = allocate(size);
-  game.incoming = options.buffers > 1 ? allocate(size) : game.outgoing;
+  game.buffer = allocate(size);
   measure(self, size, ping_pong, &game, self->size, self->size / 2.0);
   check_every_byte(&game);
   pair_close(self, &game.pair);
-  if (game.incoming != game.outgoing)
-    free(game.incoming);
-  free(game.outgoing);
+  free(game.buffer);
 }
 
 static int compare_times(const void *left, const void *right) {
@@ -71,7 +68,7 @@ static int compare_times(const void *left, const void *right) {
 void wake_case(const Rank *self, long size) {
   enum { MostTrips = 21 };
   uint64_t word = 0;
-  PingPong game = {pair_open(self), &word, &word, sizeof word, 0};
+  PingPong game = {pair_open(self), &word, sizeof word, 0};
   const int trips = options.iterations ? 1 : MostTrips;
   double times[MostTrips];
   ping_pong(&game, 100);
@@ -102,32 +99,37 @@ static void bounce_line(void *state, long iterations) {
   game->round += 2 * iterations;
 }
 
-static void copy_buffer(void *state, long iterations) {
+static void *buffers[2];
+
+/* The same ping-pong without MPI: the receiver copies from the sender. */
+static void bounce_buffer(void *state, long iterations) {
   PingPong *game = state;
-  for (long i = 0; i < iterations && game->pair.leads; i++) {
-    memcpy(game->incoming, game->outgoing, game->bytes);
-    /* Keeps the compiler from merging the copies. */
-    atomic_signal_fence(memory_order_seq_cst);
+  for (long i = 0; i < 2 * iterations; i++) {
+    game->round++;
+    if ((i % 2 == 0) == game->pair.leads) {
+      stamp(game->buffer, game->bytes, game->round);
+      atomic_store_explicit(&line.round, game->round, memory_order_release);
+    } else {
+      while (atomic_load_explicit(&line.round, memory_order_acquire) !=
+             game->round) {
+      }
+      memcpy(game->buffer, buffers[game->pair.peer], game->bytes);
+      check_stamp(game->buffer, game->bytes, game->round);
+    }
   }
 }
 
 void floor_case(const Rank *self, long size) {
   if (self->threads != 2)
     fail("the floor needs 2 threads, not %d", self->threads);
-  PingPong game = {.pair.leads = self->thread == 0, .bytes = (int)size};
-  if (size <= 64) {
-    atomic_store(&line.round, 0);
-    measure(self, size, bounce_line, &game, 2, 1);
-    check_value("the count", (double)atomic_load(&line.round),
-                (double)game.round);
-    return;
-  }
-  game.outgoing = allocate(size);
-  game.incoming = allocate(size);
-  fill_pattern(game.outgoing, size, 0);
-  measure(self, size, copy_buffer, &game, 1, 1);
-  if (game.pair.leads)
-    check_pattern(game.incoming, size, 0);
-  free(game.incoming);
-  free(game.outgoing);
+  PingPong game = {.pair = {.peer = 1 - self->thread, .leads = !self->thread},
+                   .buffer = allocate(size),
+                   .bytes = (int)size};
+  buffers[self->thread] = game.buffer;
+  atomic_store(&line.round, 0);
+  measure(self, size, size <= 64 ? bounce_line : bounce_buffer, &game, 2, 1);
+  check_value("the count", (double)atomic_load(&line.round),
+              (double)game.round);
+  synchronize(self);
+  free(game.buffer);
 }

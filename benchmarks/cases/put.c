@@ -64,13 +64,22 @@ void put_case(const Rank *self, long size) {
                    .stride = (size + 7) / 8 * 8,
                    .bytes = (int)size,
                    .puts = (int)options.window};
-  MPI_Win_allocate((MPI_Aint)(origin.puts * origin.stride), 1, MPI_INFO_NULL,
-                   origin.pair.comm, (void *)&origin.exposed, &origin.window);
+  const MPI_Aint extent = (MPI_Aint)(origin.puts * origin.stride);
+  if (options.created) {
+    origin.exposed = allocate(extent);
+    MPI_Win_create(origin.exposed, extent, 1, MPI_INFO_NULL, origin.pair.comm,
+                   &origin.window);
+  } else {
+    MPI_Win_allocate(extent, 1, MPI_INFO_NULL, origin.pair.comm,
+                     (void *)&origin.exposed, &origin.window);
+  }
   MPI_Win_lock_all(0, origin.window);
   measure(self, size, put_batch, &origin, origin.puts * (self->size / 2.0), 1);
   check_every_byte(self, &origin);
   MPI_Win_unlock_all(origin.window);
   MPI_Win_free(&origin.window);
   pair_close(self, &origin.pair);
+  if (options.created)
+    free(origin.exposed);
   free(origin.source);
 }

@@ -51,6 +51,33 @@ static void receive_window(const Stream *stream) {
     MPI_Send(NULL, 0, MPI_BYTE, pair->peer, pair->send_tag, pair->comm);
 }
 
+/* The second half of the slots and of the requests is for the receives. */
+static void exchange_with_itself(const Stream *stream) {
+  const Pair *pair = &stream->pair;
+  const int window = stream->window;
+  for (int i = window; i < 2 * window; i++)
+    MPI_Irecv(slot(stream, i), stream->bytes, MPI_BYTE, pair->peer,
+              pair->receive_tag, pair->comm, &stream->requests[i]);
+  for (int i = 0; i < window; i++)
+    MPI_Isend(slot(stream, i), stream->bytes, MPI_BYTE, pair->peer,
+              pair->send_tag, pair->comm, &stream->requests[i]);
+  MPI_Waitall(2 * window, stream->requests, MPI_STATUSES_IGNORE);
+}
+
+/* Returns the first slot that has received a message, or -1. */
+static int move_window(const Stream *stream) {
+  if (options.itself) {
+    exchange_with_itself(stream);
+    return stream->window;
+  }
+  if (stream->pair.leads) {
+    send_window(stream);
+    return -1;
+  }
+  receive_window(stream);
+  return 0;
+}
+
 /* Messages that may overtake can land in any slot, so they all look alike. */
 static uint64_t mark(const Stream *stream, int index) {
   return stream->sent + (options.overtaking ? 0 : index);
@@ -61,36 +88,29 @@ static void stream_windows(void *state, long iterations) {
   int stamped = stream->bytes > 0 ? stream->window : 0;
   for (long round = 0; round < iterations; round++) {
     stream->sent += stream->window;
-    if (stream->pair.leads) {
-      for (int i = 0; i < stamped; i++)
-        stamp(slot(stream, i), stream->bytes, mark(stream, i));
-      send_window(stream);
-    } else {
-      receive_window(stream);
-      for (int i = 0; i < stamped; i++)
-        check_stamp(slot(stream, i), stream->bytes, mark(stream, i));
-    }
+    for (int i = 0; i < stamped && stream->pair.leads; i++)
+      stamp(slot(stream, i), stream->bytes, mark(stream, i));
+    const int first = move_window(stream);
+    for (int i = 0; i < stamped && first >= 0; i++)
+      check_stamp(slot(stream, first + i), stream->bytes, mark(stream, i));
   }
 }
 
 static void check_every_byte(const Stream *stream) {
-  if (stream->pair.leads) {
-    for (int i = 0; i < stream->window; i++)
-      fill_pattern(slot(stream, i), stream->bytes, mark(stream, i));
-    send_window(stream);
-  } else {
-    receive_window(stream);
-    for (int i = 0; i < stream->window; i++)
-      check_pattern(slot(stream, i), stream->bytes, mark(stream, i));
-  }
+  for (int i = 0; i < stream->window && stream->pair.leads; i++)
+    fill_pattern(slot(stream, i), stream->bytes, mark(stream, i));
+  const int first = move_window(stream);
+  for (int i = 0; i < stream->window && first >= 0; i++)
+    check_pattern(slot(stream, first + i), stream->bytes, mark(stream, i));
 }
 
 void rate_case(const Rank *self, long size) {
   Stream stream = {.stride = (size + 7) / 8 * 8,
                    .bytes = (int)size,
                    .window = (int)options.window};
-  stream.slots = allocate(stream.window * stream.stride);
-  stream.requests = allocate(stream.window * sizeof(MPI_Request));
+  const int ends = options.itself ? 2 : 1;
+  stream.slots = allocate(ends * stream.window * stream.stride);
+  stream.requests = allocate(ends * stream.window * sizeof(MPI_Request));
   if (options.null) {
     /* Nothing arrives, so every rank can be a sender. */
     stream.pair =
@@ -100,7 +120,7 @@ void rate_case(const Rank *self, long size) {
   } else {
     stream.pair = pair_open(self);
     measure(self, size, stream_windows, &stream,
-            stream.window * (self->size / 2.0), 1);
+            stream.window * (ends * self->size / 2.0), 1);
     check_every_byte(&stream);
     pair_close(self, &stream.pair);
   }

@@ -9,9 +9,20 @@ from enum import Enum, auto
 from . import broad_samples, broad_tables
 from .broad_samples import FAR_FROM, Sample, Samples
 from .broad_tables import Goal
-from .contenders import INTEL_MPI, MPICH, MVAPICH, OLDER, ON_PREBUILT, OPEN_MPI, WEFT, Contender
+from .contenders import (
+    INTEL_MPI,
+    MPICH,
+    MVAPICH,
+    OLDER,
+    ON_PREBUILT,
+    OPEN_MPI,
+    OVER_TCP,
+    WEFT,
+    Contender,
+)
 from .launch import JobError
 from .layout import Layout
+from .paths import Label, way_of
 from .programs import Library
 from .report import Report
 from .session import Depth, Session
@@ -58,15 +69,7 @@ def over_tcp(name: str, library: str, **settings: str) -> Setting:
         name,
         f"Processes over TCP through {library}, against Open MPI",
         Layout.even(2, 1),
-        with_settings(
-            [WEFT, OLDER, OPEN_MPI],
-            MPIR_CVAR_NOLOCAL="1",
-            UCX_TLS="tcp,self",
-            FI_PROVIDER="tcp",
-            OMPI_MCA_btl="self,tcp",
-            OMPI_MCA_osc="^sm,ucx",
-            **settings,
-        ),
+        with_settings([WEFT, OLDER, OPEN_MPI], **{**OVER_TCP, "OMPI_MCA_osc": "^sm,ucx", **settings}),
         Goal(1.15, 0.1),
         ["-o"],
     )
@@ -208,10 +211,27 @@ class Experiment:
             ]
             self._run(contender, lacking, ["-w", str(patience), *AWAIT[distance]])
 
+    def _audit(self, contender: Contender) -> None:
+        """All cases in one short job, with the counters on."""
+        session, layout = self.session, self.setting.layout
+        label = Label(way_of(layout.processes, contender.environment))
+        if not self.cases or not session.can_audit(contender.library, label.way):
+            return
+        options = [*self.setting.arguments, "-i", "1", f"^({'|'.join(self.cases)})$"]
+        fits = layout.ranks <= session.cores
+        try:
+            session.count(lambda: self._start(contender, layout, fits, options))[1].check(label)
+        except JobError as error:
+            print(f"\n{self.setting.name}, {contender.label} failed: {error}", file=sys.stderr)
+            self.failed |= {(contender.label, case) for case in self.cases}
+            session.failures.append(f"broad on {self.setting.name}, {contender.label}, its path")
+
     def run(self) -> None:
         """The first third of the rounds run every case, and the rest fill the gaps."""
         self.session.show(f"broad, {self.setting.name} on {self.setting.layout} ")
         rounds = self.session.rounds or self.session.by_depth(1, 4, 9)
+        for contender in self.field:
+            self._audit(contender)
         for index in range(rounds):
             for contender in self.field[:: -1 if index % 2 else 1]:
                 if 3 * index < rounds:

@@ -62,6 +62,7 @@ UNIFORM = CLAUSE.variant("uniform", {"uniform": 1})
 SHARED = Contender("shared rank", Library.WEFT, "shared")
 FORK = Contender("fork", Library.WEFT, "openmp")
 OUTSIDE = Contender("outside", Library.WEFT, "processes")
+UNCHANGED = Contender("unchanged", Library.WEFTEXEC, "multiple", {"weftexec": 1})
 
 NATIVE = Contender("native", Library.MPICH, "threadcomm")
 PROCESSES = Contender("processes", Library.MPICH, "processes")
@@ -87,6 +88,16 @@ YIELDING = {
 # Who can run a program that was built for MPICH. Open MPI has another ABI.
 ON_PREBUILT = [MPICH, INTEL_MPI, WEFT, MVAPICH]
 
+# Each MPI ignores the settings of the others.
+AS_IF_APART = {"MPIR_CVAR_NOLOCAL": "1"}
+OVER_TCP = {
+    **AS_IF_APART,
+    "UCX_TLS": "tcp,self",
+    "FI_PROVIDER": "tcp",
+    "OMPI_MCA_btl": "self,tcp",
+    "OMPI_MCA_osc": "^ucx",
+}
+
 # Weft stands in the middle, so that it runs close in time to every baseline.
 RANKS = [PROCESSES, NATIVE, CLAUSE, THREADCOMM, OPEN_MPI]
 
@@ -111,7 +122,7 @@ OF_CASE: dict[str, list[Contender]] = {
 # These run a case only when --only names them.
 ON_REQUEST: dict[str, list[Contender]] = {
     "latency": [OUTSIDE, SHARED, MULTIPLE],
-    "rate": [OUTSIDE, SHARED, MULTIPLE_UCX],
+    "rate": [OUTSIDE, SHARED, UNCHANGED, MULTIPLE_UCX],
     "allreduce": [OUTSIDE],
     "barrier": [OUTSIDE, FORK],
 }

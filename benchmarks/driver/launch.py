@@ -63,7 +63,9 @@ class Launcher:
             ]
         if library.is_weft and layout.is_even and fits:
             return [str(prefix / "bin/weftrun"), *count, "-t", str(layout.threads)]
-        if library is not Library.MVAPICH:
+        if library is Library.WEFTEXEC:
+            mpiexec = str(prefix / "bin/weftexec")
+        elif library is not Library.MVAPICH:
             mpiexec = self.programs.site["mpiexec"]
         binding = "none"
         if fits and layout.ranks <= len(cores()):

@@ -30,6 +30,7 @@ class Library(Enum):
     WEFT = "weft"
     OLDER = "older"  # another build of Weft
     MPICH = "mpich"
+    WEFTEXEC = "weftexec"  # the build for MPICH, run on Weft
     OPEN_MPI = "openmpi"
     INTEL_MPI = "intel-mpi"
     MVAPICH = "mvapich"
@@ -77,6 +78,7 @@ class Programs:
         self.directory = directory
         self.site: dict[str, str] = json.loads((build / "test/site.json").read_text())
         self.prefixes = {Library.WEFT: build, Library.MPICH: Path(self.site["mpiexec"]).parents[1]}
+        self.prefixes[Library.WEFTEXEC] = build
         for library in (Library.OLDER, Library.OPEN_MPI, Library.INTEL_MPI, Library.MVAPICH):
             launcher = "bin/weftrun" if library.is_weft else "bin/mpiexec"
             if prefix := given.get(library):
@@ -145,6 +147,7 @@ class Programs:
         return list(map(str, words))
 
     def program(self, library: Library, case: str) -> Path:
+        library = Library.MPICH if library is Library.WEFTEXEC else library
         name, files = _sources(case)
         sources = [path for path in files if path.suffix != ".h"]
         compiler, flags = self._tools(library, name, sources[0].suffix)

@@ -5,14 +5,15 @@ import re
 import sys
 import time
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from pathlib import Path
 from typing import TypeVar
 
-from .contenders import Contender
+from .contenders import AS_IF_APART, OVER_TCP, Contender
 from .launch import JobError, Launcher
 from .layout import Layout, doublings
+from .paths import Counts, Way, counting_into, label_of
 from .programs import Library
 from .results import Results
 
@@ -87,6 +88,22 @@ class Session:
             if self.has(each.library) and (not self.only or each.label in self.only)
         ]
 
+    def on_network(self, contenders: Collection[Contender]) -> list[Contender]:
+        """With one transport for all: TCP here, and the site's own under its launcher."""
+        settings = AS_IF_APART if self.launcher.template else OVER_TCP
+        return [replace(each, environment={**each.environment, **settings}) for each in contenders]
+
+    def can_audit(self, library: Library, way: Way) -> bool:
+        """A launcher of the user's decides which processes share a node."""
+        is_current = library in (Library.WEFT, Library.WEFTEXEC)
+        return is_current and (way is Way.NETWORK or not self.launcher.template)
+
+    def count(self, job: Callable[[], T]) -> tuple[T, Counts]:
+        """Runs a job with Weft's counters on."""
+        file = self.output / "last-stats.json"
+        with counting_into(file):
+            return job(), Counts(file.read_text(encoding="utf-8"))
+
     def _takes_part(self, contender: Contender, study: Study, fits: bool) -> bool:
         if not self.wants(study.name) or (self.only and contender.label not in self.only):
             return False
@@ -148,8 +165,24 @@ class Session:
     def _sample(self, study: Study, contender: Contender, results: Results) -> None:
         programs = {"solver": self._run_solver, "start": self._time_job}
         take = programs.get(study.case, self._run_case)
+
+        def take_counted(counted: Study) -> list[Sample]:
+            samples, counts = self.count(lambda: list(take(counted, contender, results.fits)))
+            if is_audited:
+                counts.check(label)
+            return [*samples, (counted.sizes[0], "vcis", counts.vcis)] if counts.vcis else samples
+
+        brief = replace(study, sizes=study.sizes[:1], counted=True)
+        options = self._options(brief, contender, results.fits)
+        label = label_of(study.case, study.layout, contender, options, study.sizes[0])
+        is_audited = self.can_audit(contender.library, label.way)
+        is_first = all(key[0] != contender.label for key in results.samples)
         try:
-            for size, metric, value in take(study, contender, results.fits):
+            # Counters cost time, so a timed study has a job of its own for them.
+            if is_audited and is_first and not study.counted:
+                take_counted(brief)
+            samples = take_counted(study) if study.counted else take(study, contender, results.fits)
+            for size, metric, value in samples:
                 results.samples[contender.label, size, metric].append(value)
         except JobError as error:
             results.failed.add(contender.label)
@@ -164,15 +197,12 @@ class Session:
             settings["OMP_STACKSIZE"] = "16M"
         if study.case in ("solver", "start"):
             settings["OMP_NUM_THREADS"] = str(layout.threads)
-        if study.counted and contender.library.is_weft:
-            settings["WEFT_STATS"] = f"json:{self.output / 'last-stats.json'}"
         if contender.preload:
             settings["LD_PRELOAD"] = str(programs.substitute(contender.preload))
         command = [str(programs.program(contender.library, study.case)), *arguments]
         return self.launcher.run(contender.library, layout, fits, settings, command)
 
-    def _run_case(self, study: Study, contender: Contender, fits: bool) -> Iterator[Sample]:
-        layout = contender.layout_for(study.layout)
+    def _options(self, study: Study, contender: Contender, fits: bool) -> dict[str, int]:
         options = {**study.options, **contender.options}
         if self.depth is Depth.SMOKE:
             options["iterations"] = 2
@@ -182,12 +212,16 @@ class Session:
             options["crowded"] = 1
         elif not study.counted and study.case not in ("memory", "halo", "idle"):
             options["probe"] = 1
+        return {**options, **self.options}
+
+    def _run_case(self, study: Study, contender: Contender, fits: bool) -> Iterator[Sample]:
+        layout = contender.layout_for(study.layout)
         arguments = [
             contender.case or study.case,
             contender.mode,
             str(layout.threads) if layout.is_even else ",".join(map(str, layout.teams)),
             ",".join(map(str, study.sizes)),
-            *(f"{name}={value}" for name, value in {**options, **self.options}.items()),
+            *(f"{name}={value}" for name, value in self._options(study, contender, fits).items()),
         ]
         output = self._launch(study, contender, fits, arguments)
         if "checked" not in output.splitlines():

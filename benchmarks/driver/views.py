@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from .plots import Panel
 from .report import Report
-from .results import Results, Spread, byte_count, duration
+from .results import Results, Spread, byte_count, duration, number
 
 Convert = Callable[[int, float], float]
 COUNTER_TITLES = {
@@ -21,6 +21,7 @@ COUNTER_TITLES = {
     "failed_try_locks": "Failed try-locks",
     "shared_lines_written": "Shared lines written",
     "lines_polled": "Lines polled",
+    "vcis": "VCIs used",
 }
 
 
@@ -40,6 +41,12 @@ def converted(results: Results, label: str, size: int, convert: Convert) -> Spre
     """Nothing for a layout that does not fit, whose times mean nothing."""
     times = results.values(label, size) if results.fits else []
     return Spread.of([convert(size, time) for time in times])
+
+
+def median_rate(results: Results, label: str) -> str:
+    """Millions per second, at the first size."""
+    size = results.sizes[0]
+    return results.cell(label, size, show=lambda time: number(millions_per_second(size, time)))
 
 
 def curves(results: Results, title: str, x_label: str, y_label: str, convert: Convert) -> Panel:

@@ -7,7 +7,8 @@
 #ifdef BENCH_WEFT
 #include <ompx_mpi.h>
 #else
-#define ompx_mpi_counter(name) (-1LL)
+/* A build for MPICH finds it under weftexec. */
+__attribute__((weak)) long long ompx_mpi_counter(const char *name);
 #endif
 
 static const char *const names[] = {
@@ -31,8 +32,13 @@ enum { CounterCount = sizeof names / sizeof names[0] };
 _Static_assert((int)CounterCount <= (int)MaxCounters, "raise MaxCounters");
 
 static bool counting(void) {
-  return options.mode & (ModeClause | ModeThreadcomm | ModeShared) &&
-         getenv("WEFT_STATS");
+#ifdef BENCH_WEFT
+  const bool has_ranks =
+      options.mode & (ModeClause | ModeThreadcomm | ModeShared);
+#else
+  const bool has_ranks = ompx_mpi_counter != NULL;
+#endif
+  return has_ranks && getenv("WEFT_STATS");
 }
 
 void counters_add(const Rank *self, double *totals, int sign) {

@@ -23,8 +23,8 @@ typedef enum {
 /* The command line; options.c describes each field. */
 typedef struct {
   Mode mode;
-  long milliseconds, iterations, crowded, probe;
-  long buffers, window, prepost, blocking, null, overtaking, common;
+  long milliseconds, iterations, warmup, crowded, probe, weftexec;
+  long window, prepost, blocking, null, itself, overtaking, common, created;
   long reverse, uniform;
   long stencil, linear, real, bytes, trials;
 } Options;
@@ -72,7 +72,8 @@ void combine(const Rank *self, double *values, int count, MPI_Op sum_or_max);
 
 /* pair.c */
 
-/* Rank i of the lower half leads, and talks to rank i of the upper half. */
+/* Rank i of the lower half leads, and talks to rank i of the upper half. With
+   the option `itself`, each is its own peer. */
 typedef struct {
   MPI_Comm comm;
   int peer, send_tag, receive_tag;
@@ -136,23 +137,34 @@ static inline void check_value(const char *what, double got, double expected) {
     fail("wrong data: %s is %.17g, expected %.17g", what, got, expected);
 }
 
-/* A stamp in a message's first and last word is cheap enough for the timed
-   loop. Messages shorter than a word carry none. */
+/* A stamp in each cache line of a message, and in its last word, makes all of
+   the data change cores, and is cheap enough for the timed loop. Messages
+   shorter than a word carry none. */
+enum { WordsInLine = 8 };
+
 static inline void stamp(void *buffer, size_t bytes, uint64_t value) {
   uint64_t *words = buffer;
-  if (bytes >= sizeof value)
-    words[0] = words[bytes / sizeof value - 1] = value;
+  const size_t count = bytes / sizeof value;
+  for (size_t i = 0; i < count; i += WordsInLine)
+    words[i] = value;
+  if (count > 0)
+    words[count - 1] = value;
+}
+
+static inline void check_word(const uint64_t *words, size_t index,
+                              uint64_t value) {
+  if (words[index] != value)
+    fail("wrong data: the stamp at byte %zu is %lu, expected %lu",
+         index * sizeof value, words[index], value);
 }
 
 static inline void check_stamp(const void *buffer, size_t bytes,
                                uint64_t value) {
-  const uint64_t *words = buffer;
-  if (bytes < sizeof value)
-    return;
-  uint64_t last = words[bytes / sizeof value - 1];
-  if (words[0] != value || last != value)
-    fail("wrong data: stamps are %lu and %lu, expected %lu", words[0], last,
-         value);
+  const size_t count = bytes / sizeof value;
+  for (size_t i = 0; i < count; i += WordsInLine)
+    check_word(buffer, i, value);
+  if (count > 0)
+    check_word(buffer, count - 1, value);
 }
 
 /* libraries.c */

@@ -60,7 +60,7 @@ void measure(const Rank *self, long size, Kernel *kernel, void *state,
   long iterations = options.iterations;
   if (iterations > 0) {
     double unused[MaxCounters] = {0};
-    run_batch(self, kernel, state, 1, unused);
+    run_batch(self, kernel, state, options.warmup, unused);
   } else {
     iterations = choose_iterations(self, kernel, state, budget / MostBatches);
   }

@@ -1,6 +1,5 @@
-/* Pairs of participants. Threads that share a rank tell their messages apart
-   by tag, and by default get a communicator for each pair, which lets an MPI
-   match them separately and put them on separate channels. */
+/* Pairs of participants. Pairs of threads that share ranks tell their messages
+   apart by communicator alone, or with the option `common` by tag alone. */
 
 #include "harness.h"
 
@@ -19,18 +18,26 @@ static MPI_Comm duplicate(MPI_Comm comm) {
   return copy;
 }
 
+static int pair_count(const Rank *self) {
+  return options.itself ? self->size : self->size / 2;
+}
+
 static int comm_count(const Rank *self) {
-  return options.common ? 1 : self->size / 2;
+  return options.common ? 1 : pair_count(self);
+}
+
+/* Both ends of a pair may be in one rank, so each direction has its own. */
+static int tag_for(const Rank *self, int receiver) {
+  return options.common ? receiver : receiver / pair_count(self);
 }
 
 Pair pair_open(const Rank *self) {
-  if (self->size % 2 != 0)
+  if (self->size % 2 != 0 && !options.itself)
     fail("pairs need an even number of ranks, not %d", self->size);
-  int half = self->size / 2;
-  int peer = (self->rank + half) % self->size;
+  int peer = (self->rank + pair_count(self)) % self->size;
   Pair pair = {.comm = self->comm,
                .peer = mpi_rank_of(self, peer),
-               .leads = self->rank < half};
+               .leads = self->rank < pair_count(self)};
   if (threads_share_rank()) {
 #pragma omp masked
     {
@@ -40,8 +47,8 @@ Pair pair_open(const Rank *self) {
     }
 #pragma omp barrier
     pair.comm = pair_comms[self->rank % comm_count(self)];
-    pair.send_tag = peer;
-    pair.receive_tag = self->rank;
+    pair.send_tag = tag_for(self, peer);
+    pair.receive_tag = tag_for(self, self->rank);
   } else if (options.overtaking) {
     pair.comm = duplicate(self->comm);
     pair.receive_tag = MPI_ANY_TAG;

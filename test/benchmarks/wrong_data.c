@@ -8,8 +8,12 @@
 // RUN: env DAMAGE=4095 not %{latency} 2>&1 | FileCheck --check-prefix=END %s
 // RUN: env DAMAGE=2000 not %{latency} 2>&1 | FileCheck --check-prefix=MIDDLE %s
 
+// The timed loop itself touches every cache line.
+// RUN: env DAMAGE=2048 not %{latency} 2>&1 | FileCheck --check-prefix=LINE %s
+
 // INTACT: checked
-// END: bench: wrong data: stamps are
+// END: bench: wrong data: the stamp at byte 4088 is
+// LINE: bench: wrong data: the stamp at byte 2048 is
 // MIDDLE: bench: wrong data: byte 2000 of 4096 is
 
 #include <mpi.h>

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from .. import views
-from ..contenders import CLAUSE, MULTIPLE_UCX, PROCESSES_UCX, SHARED, Contender
+from ..contenders import CLAUSE, MULTIPLE, PROCESSES, SHARED, UNCHANGED, Contender
 from ..layout import Layout
 from ..report import Report
 from ..results import Results
@@ -18,12 +18,16 @@ CASES = {
 }
 
 
+def _with_shared_rank(locking: str) -> str:
+    return f"{locking} with shared rank"
+
+
 def _builds(session: Session) -> list[Contender]:
     """Each build twice: with a rank for each thread, and with one for all, as in the paper."""
     if session.depth is Depth.SMOKE:
         return [CLAUSE, SHARED]
     own = [replace(CLAUSE, label=name, preload=name) for name in LOCKINGS]
-    shared = [replace(SHARED, label=f"{name} with shared rank", preload=name) for name in LOCKINGS]
+    shared = [replace(SHARED, label=_with_shared_rank(name), preload=name) for name in LOCKINGS]
     return [*own, *shared]
 
 
@@ -38,33 +42,60 @@ def _layouts(session: Session, case: str) -> list[Layout]:
     return layouts + ([Layout.even(1, 2), Layout.fan(2)] if session.cores < 4 else [])
 
 
+def _title(case: str, results: Results) -> str:
+    return f"{case}, {results.layout}" + (", network" if results.layout.processes > 1 else "")
+
+
+def _summarize(report: Report, timed: dict[str, list[Results]]) -> None:
+    """The widest layout within a process, and the widest through channels."""
+    columns = [
+        (_title(case, run), run)
+        for case, runs in timed.items()
+        for run in {each.layout.processes > 1: each for each in runs}.values()
+    ]
+    rows = [
+        [
+            f"`{name}`",
+            *(views.median_rate(run, name) for _, run in columns),
+            views.median_rate(columns[-1][1], _with_shared_rank(name)),
+        ]
+        for name in LOCKINGS
+        if columns and name in columns[-1][1].labels
+    ]
+    header = ["Level", *(title for title, _ in columns), "The last, sharing a rank"]
+    report.table(f"{SECTION}-summary", "Millions of messages a second:", header, rows)
+
+
 def run(session: Session, report: Report) -> None:
-    builds = _builds(session)
+    builds = [*_builds(session), UNCHANGED]
     rounds = session.by_depth(1, 3, 9)
-    columns: list[tuple[str, Results, int]] = []
+    timed: dict[str, list[Results]] = {case: [] for case in CASES}
     counted: list[Results] = []
     panels = []
     for case, options in CASES.items():
         sizes = [0] if case == "null" or not session.sizes else session.sizes
-        timed: list[Results] = []
         for layout in _layouts(session, case):
-            if layout.ranks <= session.cores:
-                field = [*builds, PROCESSES_UCX, MULTIPLE_UCX]
-                study = Study(case, "rate", layout, sizes, field, {**options, "milliseconds": 20})
-                timed.append(session.run(study, rounds))
+            fits = layout.ranks <= session.cores
+            field = [*builds, PROCESSES, MULTIPLE] if fits else builds
+            field = session.on_network(field) if layout.processes > 1 else field
+            study = Study(case, "rate", layout, sizes, field, {**options, "milliseconds": 20})
+            if fits:
+                timed[case].append(session.run(study, rounds))
             elif case == "nonblocking":
-                study = Study(
-                    f"{case}-counts", "rate", layout, sizes, builds, options, counted=True
-                )
+                study = replace(study, name=f"{case}-counts", counted=True)
                 counted.append(session.run(study, rounds=1))
-        for results in timed:
-            for size in sizes:
-                title = f"{case}, {results.layout}" + (f", {size} B" if size else "")
-                columns.append((title, results, size))
         # Two points make no curve, and on a small machine they differ in kind.
-        drawn = timed if len(timed) > 2 else timed[-1:]
+        drawn = timed[case] if len(timed[case]) > 2 else timed[case][-1:]
         panels.append(views.rate_panel(case, "threads", {run.layout.threads: run for run in drawn}))
+    columns = [
+        (_title(case, results) + (f", {size} B" if size else ""), results, size)
+        for case, runs in timed.items()
+        for results in runs
+        for size in results.sizes
+    ]
     views.rate_table(report, SECTION, "Million messages per second, over all senders:", columns)
     caption = "Counts for each nonblocking message:"
-    views.counter_table(report, SECTION, caption, counted, ["locks_taken", "failed_try_locks"])
+    metrics = ["locks_taken", "failed_try_locks", "vcis"]
+    views.counter_table(report, SECTION, caption, counted, metrics)
     report.plot(SECTION, "Message rate under each granularity of locking", panels)
+    _summarize(report, timed)

@@ -13,6 +13,8 @@ from ..results import Results, Spread, byte_count, duration, number
 from ..session import Depth, Session, Study
 
 SECTION = "matching-benchmarks"
+SUMMARY = f"{SECTION}-summary"
+QUEUE = 2072  # the receives of a 27-point stencil on 256 threads
 LIST = SHARED.variant("list", WEFT_MATCHER="list")
 HASH = SHARED.variant("hash", WEFT_MATCHER="hash")
 OWN_RANKS = CLAUSE.variant("thread ranks")
@@ -108,7 +110,7 @@ def _time_what_fits(session: Session, report: Report, rounds: int, trials: int) 
     report.table(SECTION, "Time to drain:", ["Exchange", "Threads", "Message", *labels], rows)
 
 
-def _drain_with_one_sender(session: Session, report: Report) -> Panel:
+def _drain_with_one_sender(session: Session, report: Report) -> Results:
     """Table I's queue lengths between two threads, which any machine can time."""
     sizes = session.by_depth([26], [26, 152, 728, 2072, 6146], [26, 92, 272, 728, 2072, 6146])
     field = [NATIVE, CLAUSE.variant("list", WEFT_MATCHER="list"), CLAUSE.variant("hash"), PROCESSES]
@@ -122,7 +124,21 @@ def _drain_with_one_sender(session: Session, report: Report) -> Panel:
     ]
     caption = "Time for each message, with one sender that shuffles them, on 1×2:"
     report.table(SECTION, caption, ["Receives", *results.labels, "list / hash"], rows)
-    return views.curves(results, "One sender", "posted receives", "µs each", views.microseconds)
+    return results
+
+
+def _summarize(report: Report, halo: Results | None, drain: Results) -> None:
+    labels = ("list", "hash", "native")
+    rows = []
+    if halo and halo.labels:
+        threads = max(halo.sizes)
+        items = (_per_message(halo, label, threads) for label in labels)
+        cells = (number(each.median) if each else "" for each in items)
+        rows.append([f"Items searched, 27 points, {threads} threads of a rank", *cells])
+    if drain.labels and QUEUE in drain.sizes:
+        cells = (drain.cell(label, QUEUE, show=duration) for label in labels)
+        rows.append([f"Time, {QUEUE:,} receives, one sender", *cells])
+    report.table(SUMMARY, "For each message:", ["Case", *labels], rows)
 
 
 def _thread_counts(session: Session, halo: Halo, real: bool) -> list[int]:
@@ -138,6 +154,7 @@ def run(session: Session, report: Report) -> None:
     items = Panel("Low-cost form", "threads", "items searched for each message")
     panels = [items]
     rows = []
+    widest = None
     errors: dict[str, list[float]] = {"items_searched": [], "match_nanoseconds": []}
     for halo in HALOS[1:2] if session.depth is Depth.SMOKE else HALOS:
         sizes, in_real = _thread_counts(session, halo, False), _thread_counts(session, halo, True)
@@ -159,20 +176,23 @@ def run(session: Session, report: Report) -> None:
         if halo == Halo(27):
             title = f"{halo.name}, {max(sizes)} threads"
             panels.append(_histogram(low_cost, max(sizes), title))
+            widest = low_cost
 
     header = ["Stencil", "Threads", "Messages", "Real, list", "Low-cost, list", "Low-cost, hash"]
     caption = (
         "Items searched for each message; the ideal is 1. Most layouts have more ranks than cores:"
     )
     report.table(SECTION, caption, [*header, "A rank for each thread"], rows)
+    _time_what_fits(session, report, rounds, trials)
+    drain = _drain_with_one_sender(session, report)
+    _summarize(report, widest, drain)
     if all(errors.values()):
         on_items, on_time = (number(statistics.fmean(found)) for found in errors.values())
         report.text(
-            SECTION,
+            SUMMARY,
             f"With the list, the low-cost form differs from the real one by a mean of "
             f"{on_items}% in items searched and {on_time}% in time spent matching, over "
             f"{len(errors['items_searched'])} decompositions.",
         )
-    _time_what_fits(session, report, rounds, trials)
-    panels.append(_drain_with_one_sender(session, report))
+    panels.append(views.curves(drain, "One sender", "posted receives", "µs", views.microseconds))
     report.plot(SECTION, "Items searched, their histogram, and the time to drain", panels)

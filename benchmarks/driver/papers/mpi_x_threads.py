@@ -25,6 +25,10 @@ def _rows(title: str, case: str, results: Results, sizes: list[int]) -> list[lis
     ]
 
 
+def _ends(sizes: list[int]) -> list[int]:
+    return sorted({sizes[0], sizes[-1]})
+
+
 def _ends_and_middle(sizes: list[int]) -> list[int]:
     return sorted({sizes[0], sizes[len(sizes) // 2], sizes[-1]})
 
@@ -51,7 +55,7 @@ def run(session: Session, report: Report) -> None:
     panels: list[Panel] = []
     for layout in layouts if session.layouts else layouts[:1]:
         results = session.run(Study("latency", "latency", layout, byte_sizes, ranks, quick), rounds)
-        rows += _rows("Latency", "latency", results, _ends_and_middle(byte_sizes))
+        rows += _rows("Latency", "latency", results, _ends(byte_sizes))
         panels.append(views.curves(results, "Latency", "bytes", "µs", views.microseconds))
         study = Study("bandwidth", "rate", layout, byte_sizes, ranks, {**quick, "window": 16})
         results = session.run(study, rounds)
@@ -70,7 +74,7 @@ def run(session: Session, report: Report) -> None:
         if layout.processes == 1:
             study = Study("reduce", "reduce", layout, counts, [NATIVE, *weft, OPENMP], quick)
             results = session.run(study, rounds)
-            rows += _rows("Region and reduce", "reduce", results, _ends_and_middle(counts))
+            rows += _rows("Region and reduce", "reduce", results, _ends(counts))
             if layout == layouts[-1]:
                 title = "Region and reduce"
                 panels.append(views.curves(results, title, "ints", "µs", views.microseconds))
@@ -83,5 +87,15 @@ def run(session: Session, report: Report) -> None:
         panels += [barrier, product]
 
     header = ["Experiment", "Layout", "Size", "Weft", *BASELINES]
-    report.table(SECTION, "Weft's time, and how many times faster it is than each:", header, rows)
+    caption = "Weft's time, and how many times faster it is than each:"
+    report.table(SECTION, caption, header, rows)
+    medians = [
+        [
+            f"{title}, {size}" if size else title,
+            time,
+            *(ratio.partition(" ")[0] for ratio in ratios),
+        ]
+        for title, _, size, time, *ratios in {(row[0], row[2]): row for row in rows}.values()
+    ]
+    report.table(f"{SECTION}-summary", caption, ["Case", "Weft", *BASELINES], medians)
     report.plot(SECTION, "Latency, bandwidth and reduction over sizes", panels)
