@@ -70,11 +70,15 @@ WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until
   }
   endpoint.progressing = false;
   // Another thread of the rank may sleep on what has just completed.
-  // For a thread's endpoint that is rare, and the sleeper's nap makes up for the fence.
-  if (worked && endpoint.thread != 0)
-    endpoint.inbox.doorbell().ring_after_fence();
-  else if (worked && endpoint.messenger.is_shared())
+  // For a thread's endpoint that is rare, and the sleeper's nap makes up for the fence. Even a
+  // look at the doorbell takes its line from the ring's writers.
+  if (worked && endpoint.thread != 0) {
+    if (endpoint.thread != thread_identity() ||
+        has_slept_at_sibling.load(std::memory_order_relaxed))
+      endpoint.inbox.doorbell().ring_after_fence();
+  } else if (worked && endpoint.messenger.is_shared()) {
     endpoint.wake();
+  }
   return worked;
 }
 

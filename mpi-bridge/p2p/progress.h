@@ -5,6 +5,9 @@
 
 namespace weft {
 
+// Whether a thread of this process has ever gone to sleep at the endpoint of another thread.
+inline constinit std::atomic<bool> has_slept_at_sibling = false;
+
 // One turn for the endpoint and for the others that the calling thread acts as. Any thread may call
 // it. Stops early once `until` is complete. True if something happened.
 bool progress(Endpoint &endpoint, const Request *until = nullptr);

@@ -47,6 +47,8 @@ bool Waiter::run_tasks() {
 }
 
 std::uint32_t Waiter::arm_doorbell() {
+  if (endpoint_.thread != 0 && endpoint_.thread != thread_identity() && !has_slept_at_sibling)
+    has_slept_at_sibling = true;
   const std::uint32_t armed = doorbell().arm();
   if (awaited_.sleepers != nullptr) {
     awaited_.sleepers->fetch_or(awaited_.sleeper_bit);
