@@ -69,7 +69,9 @@ def over_tcp(name: str, library: str, **settings: str) -> Setting:
         name,
         f"Processes over TCP through {library}, against Open MPI",
         Layout.even(2, 1),
-        with_settings([WEFT, OLDER, OPEN_MPI], **{**OVER_TCP, "OMPI_MCA_osc": "^sm,ucx", **settings}),
+        with_settings(
+            [WEFT, OLDER, OPEN_MPI], **{**OVER_TCP, "OMPI_MCA_osc": "^sm,ucx", **settings}
+        ),
         Goal(1.15, 0.1),
         ["-o"],
     )

@@ -3,7 +3,6 @@
 
 #include <mpi.h>
 #include <span>
-#include <string_view>
 
 namespace simulation {
 
@@ -21,7 +20,7 @@ struct Participant {
 };
 
 struct Case {
-  std::string_view name;
+  const char *name;
   // Returns the number of operations that the time is divided by.
   long (*run)(const Participant &self, int iterations);
   bool allows_threads;

@@ -11,7 +11,7 @@
 using namespace simulation;
 
 #define SITE __builtin_return_address(0)
-#define CHARGE(call) (running != nullptr ? call : void())
+#define CHARGE(call) (running != nullptr ? (call) : void())
 
 void weft::cpu_relax() noexcept { CHARGE(simulation::pause()); }
 

@@ -29,21 +29,22 @@ struct Job {
 
 thread_local std::optional<Moment> end_of_timing;
 
-[[noreturn]] void refuse(std::string_view argument) {
+[[noreturn]] void refuse(const char *argument) {
   std::fprintf(
       stderr, "arguments: [ranks=N] [threads=N] [settle=N] [OPTION=VALUE...] CASE=ITERATIONS...\n");
   for (const Case &each : all_cases())
-    std::fprintf(stderr, "  %-16s %s\n", each.name.data(), each.meaning);
-  fail("'%s' is no case or option with a value above 0", argument.data());
+    std::fprintf(stderr, "  %-16s %s\n", each.name, each.meaning);
+  fail("'%s' is no case or option with a value above 0", argument);
 }
 
-void read_argument(Job &job, std::string_view argument) {
+void read_argument(Job &job, const char *given) {
+  const std::string_view argument = given;
   const std::string_view name = argument.substr(0, argument.find('='));
   const std::string_view text = argument.substr(std::min(name.size() + 1, argument.size()));
   double value = 0;
   if (std::from_chars(text.begin(), text.end(), value).ptr != text.end() ||
       !(value > 0 && value < 1e9))
-    refuse(argument);
+    refuse(given);
   if (set_node_option(name, value))
     return;
   const auto count = static_cast<int>(value);
@@ -55,7 +56,7 @@ void read_argument(Job &job, std::string_view argument) {
   else if (count != 0 && found != all_cases().end())
     job.steps.push_back({&*found, count});
   else
-    refuse(argument);
+    refuse(given);
 }
 
 Job read_job(std::span<char *> arguments) {
@@ -66,7 +67,7 @@ Job read_job(std::span<char *> arguments) {
     fail("pairs need an even number of ranks, and a core for each of their threads");
   for (const Step &step : job.steps)
     if (job.threads > 1 && !step.what->allows_threads)
-      fail("%s is for ranks of one thread", step.what->name.data());
+      fail("%s is for ranks of one thread", step.what->name);
   return job;
 }
 
@@ -91,7 +92,7 @@ void measure(const Participant &self, const Step &step, int settle, std::span<Mo
     Moment longest;
     for (const Moment &span : spans)
       longest = latest(longest, span);
-    std::printf("result %s %.6g %.6g\n", step.what->name.data(), longest.nanoseconds / operations,
+    std::printf("result %s %.6g %.6g\n", step.what->name, longest.nanoseconds / operations,
                 static_cast<double>(longest.transfers) / operations);
   }
   line_up();

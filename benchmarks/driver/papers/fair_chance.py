@@ -103,7 +103,8 @@ def _rma_mt(session: Session, report: Report, rounds: int) -> list[Results]:
 
 
 def _summarize(report: Report, timed: dict[str, Results], counted: Results) -> None:
-    labels = dict.fromkeys(label for run in timed.values() for label in run.labels)
+    left_out = (SERIAL.label, MULTIPLE_BY_TAG.label)
+    labels = [label for label in timed["Multirate"].labels if label not in left_out]
     rows = [
         [
             label,
@@ -114,7 +115,9 @@ def _summarize(report: Report, timed: dict[str, Results], counted: Results) -> N
     ]
     header = [f"{title}, {run.layout}" for title, run in timed.items()]
     header += [views.COUNTER_TITLES[metric] for metric in MEETINGS]
-    caption = f"Millions a second over the network, and counts for each message on {counted.layout}:"
+    caption = (
+        f"Millions a second over the network, and counts for each message on {counted.layout}:"
+    )
     report.table(f"{SECTION}-summary", caption, ["Contender", *header], rows)
 
 
