@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from . import (
     application_studies,
+    bare_ring,
     broad,
     contenders,
     crowded,
@@ -33,6 +34,7 @@ PAGES = [SOURCE / "docs/performance.md", SOURCE / "README.md"]
 EXPERIMENTS: dict[str, Callable[[Session, Report], None]] = {
     "broad": broad.run,
     "targets": targets.run,
+    "bare-ring": bare_ring.run,
     "ways-in": broad.run_ways_in,
     "start-up": start_up.run,
     "applications": application_studies.against_peers,

@@ -12,6 +12,7 @@ BENCHMARKS = SOURCE / "benchmarks"
 # Aligned loops keep a kernel's speed from depending on where each link happens to put it.
 FLAGS = ["-O2", "-g", "-falign-loops=64", "-Wall", "-Wextra", "-Werror"]
 ONE_FILE = {
+    "bare-ring": "bare_ring.c",
     "conversions": "conversions.c",
     "crowded": "crowded.c",
     "files": "files.c",
