@@ -74,8 +74,8 @@ inline Endpoint *current_endpoint() {
 
 template <class Condition>
 WEFT_INLINE bool test_after_progress(Endpoint &endpoint, Condition holds) {
-  if (progress(endpoint))
-    return holds();
+  if (progress(endpoint, nullptr, Intake::One))
+    return holds() || (progress(endpoint) && holds());
   note_fruitless_test(endpoint);
   return false;
 }

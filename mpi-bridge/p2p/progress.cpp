@@ -22,14 +22,14 @@ constexpr unsigned packets_per_turn = 2 * Ring::slot_count;
 }
 
 // Looking at the slot after the awaited packet would cost a cache miss.
-WEFT_INLINE bool drain_inbox(Endpoint &endpoint, const Request *until) {
+WEFT_INLINE bool drain_inbox(Endpoint &endpoint, const Request *until, Intake intake) {
   const auto accept = [&](const Header &header, const std::byte *payload) {
     accept_packet(endpoint, header, payload);
   };
   unsigned taken = 0;
   while (endpoint.inbox.pop(accept))
     // Two ranks that stream to each other must take turns at reading and writing.
-    if (++taken == packets_per_turn || endpoint.rendezvous.is_sending() ||
+    if (++taken == packets_per_turn || intake == Intake::One || endpoint.rendezvous.is_sending() ||
         (until != nullptr && until->is_complete()))
       break;
   return taken != 0;
@@ -50,7 +50,8 @@ WEFT_INLINE bool drain_inbox(Endpoint &endpoint, const Request *until) {
   return worked;
 }
 
-WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until) {
+WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until,
+                      Intake intake = Intake::All) {
   if (channel == nullptr && !endpoint.has_work())
     return false;
   const ObjectSection section(endpoint.lock, std::try_to_lock);
@@ -60,7 +61,7 @@ WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until
   endpoint.progressing = true;
   bool worked = false;
   try {
-    worked = drain_inbox(endpoint, until);
+    worked = drain_inbox(endpoint, until, intake);
     if (channel != nullptr && (until == nullptr || !until->is_complete()))
       worked |= poll_remote(endpoint);
     if (endpoint.has_operations.load(std::memory_order_relaxed))
@@ -82,9 +83,10 @@ WEFT_INLINE bool turn(Endpoint &endpoint, Channel *channel, const Request *until
   return worked;
 }
 
-WEFT_INLINE bool attend(Endpoint &endpoint, const Request *until = nullptr) {
+WEFT_INLINE bool attend(Endpoint &endpoint, const Request *until = nullptr,
+                        Intake intake = Intake::All) {
   endpoint.note_attendance();
-  return turn(endpoint, endpoint.channel.load(std::memory_order_relaxed), until);
+  return turn(endpoint, endpoint.channel.load(std::memory_order_relaxed), until, intake);
 }
 
 // The caller's own endpoint, and the main one without its channel, whose lock all would fight for.
@@ -145,11 +147,11 @@ WEFT_INLINE bool progress_services(int count, const Channel *channel) {
 
 } // namespace
 
-bool progress(Endpoint &endpoint, const Request *until) {
+bool progress(Endpoint &endpoint, const Request *until, Intake intake) {
   count(Counter::polls);
   count(Counter::lines_polled);
   const Messenger &rank = endpoint.messenger;
-  bool worked = attend(endpoint, until);
+  bool worked = attend(endpoint, until, intake);
   if (until == nullptr || !worked) {
     if (rank.has_thread_endpoints()) [[unlikely]]
       worked |= progress_siblings(endpoint);

@@ -18,12 +18,20 @@ WEFT_INLINE const ProtocolRule &rule_for(Occasion occasion, const Route &route,
                       buffer.is_contiguous() ? Packing::Contiguous : Packing::Gaps, buffer.bytes());
 }
 
-void finish_send(Transfer &transfer, bool cancelled) {
+Request &release_send(Transfer &transfer, bool cancelled) {
   auto &request = static_cast<Request &>(transfer);
   request.cancelled = cancelled;
   request.staging.reset();
   request.hold = {};
-  request.complete();
+  return request;
+}
+
+// Within a node a send ends in a turn of its own endpoint, which wakes whom it must. A look at the
+// doorbell would take its line from the ring's writers.
+Completion completion_for(const Mailbox *mailbox) {
+  if (mailbox != nullptr)
+    return [](Transfer &send, bool cancelled) { release_send(send, cancelled).mark_complete(); };
+  return [](Transfer &send, bool cancelled) { release_send(send, cancelled).complete(); };
 }
 
 void finish_detached_send(Transfer &transfer, bool /*cancelled*/) {
@@ -147,7 +155,7 @@ void start_pending_send(Mailbox *mailbox, Request &request, const Route &route,
                                      const Buffer &buffer, SendMode mode) {
   Request request(endpoint);
   request.kind = Request::Kind::Send;
-  start_pending_send(mailbox, request, route, buffer, mode, false, finish_send);
+  start_pending_send(mailbox, request, route, buffer, mode, false, completion_for(mailbox));
   wait(request);
 }
 
@@ -162,7 +170,7 @@ void start_send(Request &request, const Route &route, const Buffer &buffer, Send
   request.reset_as_send();
   Mailbox *const mailbox = shm::mailbox_at(route.to);
   if (!try_send_at_once(mailbox, route, buffer, mode))
-    start_pending_send(mailbox, request, route, buffer, mode, may_gather, finish_send);
+    start_pending_send(mailbox, request, route, buffer, mode, may_gather, completion_for(mailbox));
 }
 
 void send(Endpoint &endpoint, const Route &route, const Buffer &buffer, SendMode mode) {

@@ -72,7 +72,8 @@ public:
 
   WEFT_INLINE void turn() {
     const CallPause pause;
-    if (!progress(endpoint_, awaited_.request))
+    was_idle_ = !progress(endpoint_, awaited_.request, was_idle_ ? Intake::One : Intake::All);
+    if (was_idle_)
       return idle(endpoint_.messenger.is_shared());
     has_moved_on = true;
     note_work();
@@ -88,6 +89,7 @@ private:
 
   Endpoint &endpoint_;
   Awaited awaited_;
+  bool was_idle_ = false;
   const char *call_ = current_call;
 };
 
