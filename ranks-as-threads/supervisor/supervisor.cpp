@@ -1,6 +1,7 @@
 #include "supervisor/supervisor.h"
 
 #include "base/error.h"
+#include "host/launcher.h"
 #include "linkage.h"
 
 #include <algorithm>
@@ -139,7 +140,8 @@ std::vector<pollfd> Supervisor::awaited_events() const {
 // at once, and is served after it, which keeps the order. False if nothing has gathered.
 bool Supervisor::let_output_gather() {
   const int pause = std::min(talker_.streak / reads_per_gathering_ms, longest_gathering_ms);
-  if (pause == 0)
+  // Another process of the job could print in between, or have this one killed.
+  if (pause == 0 || host::number_in_environment("PMI_SIZE") > 1)
     return false;
   std::vector<pollfd> events = awaited_events();
   pollfd &own = events[talker_.index * Lifeline + talker_.kind];
