@@ -29,7 +29,7 @@ from .report import Report, describe_machine
 from .session import Depth, Session
 
 T = TypeVar("T")
-PAGES = [SOURCE / "docs/performance.md", SOURCE / "README.md"]
+PAGES = [*SOURCE.glob("docs/*.md"), SOURCE / "README.md"]
 
 EXPERIMENTS: dict[str, Callable[[Session, Report], None]] = {
     "broad": broad.run,

@@ -39,27 +39,18 @@ def against_peers(session: Session, report: Report) -> None:
     rows = []
     speeds: dict[str, dict[str, float]] = defaultdict(dict)
     for application in PURE_MPI:
+        cells = []
         for load, ranks, kind in plan:
             results = measure(session, application, load, ranks, _peers_and_weft(session, ranks))
-            if not results:
-                continue
-            rows.append(
-                [
-                    application.name,
-                    load,
-                    str(ranks),
-                    results.cell(WEFT.label, 0, show=duration),
-                    "",
-                    "",
-                ]
-            )
-            if (peer := results.fastest_but(WEFT.label)) and (
-                speed := results.ratio(peer, WEFT.label, 0)
-            ):
-                rows[-1][-2:] = f"{peer}, {results.cell(peer, 0, show=duration)}", str(speed)
+            peer = results.fastest_but(WEFT.label) if results else None
+            if results and peer and (speed := results.ratio(peer, WEFT.label, 0)):
                 speeds[kind][f"{application.name}/{ranks}"] = speed.median
-    header = ["Application", "Input", "Ranks", "Weft", "Fastest peer", "Speed (quartiles)"]
-    report.table("applications", "Prebuilt applications under `weftexec`:", header, rows)
+                cells.append(f"{speed.median:.2f}× {peer}")
+            else:
+                cells.append(results.cell(WEFT.label, 0, show=duration) if results else "")
+        rows += [[application.name, *cells]] if any(cells) else []
+    header = ["Input, ranks", *(f"{load.capitalize()}, {ranks}" for load, ranks, _ in plan)]
+    report.table("applications", "Speed under `weftexec` against the fastest peer:", header, rows)
     for kind, each in speeds.items():
         report.summarize(f"Applications, {kind}", each)
 

@@ -78,7 +78,7 @@ def _means(report: Report, section: str, outcomes: Sequence[Outcome]) -> None:
             f"{distance}, {duration(line)}" if (line := outcome.samples.line(distance)) else "",
             f"**{mean_speed(found):.2f}×**",
             f"{len(behind(found))} of {len(found)}",
-            _name_laggards(found),
+            _name_laggards(found) if outcome.goal else "",
         ]
         for outcome, distance, found in _by_distance(outcomes)
     ]

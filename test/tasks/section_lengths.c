@@ -7,6 +7,7 @@
 enum { room = 64 };
 
 // Adds to `sums` in two tasks that block.
+// NOLINTBEGIN(bugprone-macro-parentheses): they are parts of directives
 #define REDUCE(operation, update)                                              \
   _Pragma(TEXT(omp taskgroup task_reduction(                                   \
       operation : sums [0:length]))) for (int task = 0; task < 2; ++task) {    \
@@ -16,6 +17,7 @@ enum { room = 64 };
         update += at + 1;                                                      \
     }                                                                          \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #define TEXT(...) #__VA_ARGS__
 
 // Its initializer leaves the end of each element as it is.
