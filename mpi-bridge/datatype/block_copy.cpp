@@ -5,6 +5,14 @@ namespace {
 
 struct AtStride {
   WEFT_INLINE std::byte *next() { return std::exchange(address, offset_address(address, stride)); }
+  WEFT_INLINE std::byte *ahead(MPI_Count blocks) const {
+    return offset_address(address, blocks * stride);
+  }
+  WEFT_INLINE void skip(MPI_Count blocks) {
+    address = ahead(blocks);
+    // Else the compiler derives each address from the one before, and the additions set the pace.
+    asm("" : "+r"(address));
+  }
 
   std::byte *address;
   MPI_Count stride;
@@ -12,6 +20,10 @@ struct AtStride {
 
 struct AtOffsets {
   WEFT_INLINE std::byte *next() { return offset_address(base, *offset++); }
+  WEFT_INLINE std::byte *ahead(MPI_Count blocks) const {
+    return offset_address(base, offset[blocks]);
+  }
+  WEFT_INLINE void skip(MPI_Count blocks) { offset += blocks; }
 
   std::byte *base;
   const MPI_Count *offset;
@@ -19,7 +31,11 @@ struct AtOffsets {
 
 template <std::size_t size, class To, class From>
 WEFT_INLINE void copy_fixed(To to, From from, std::size_t count) {
-#pragma clang loop unroll_count(4) vectorize(disable)
+  constexpr int batch = 4;
+  for (; count >= batch; count -= batch, to.skip(batch), from.skip(batch))
+    for (int index = 0; index < batch; ++index)
+      std::memcpy(to.ahead(index), from.ahead(index), size);
+#pragma clang loop unroll(disable) vectorize(disable)
   for (; count != 0; --count)
     std::memcpy(to.next(), from.next(), size);
 }
