@@ -61,26 +61,28 @@ inline constexpr auto protocol_rules = [] {
   return std::to_array<ProtocolRule>({
       {Send,            D::Local,        P::Any,        inline_limit,       Inline},
       {Send,            D::Local,        P::Contiguous, longest_plain_copy, Eager},
-      {Send,            D::Local,        P::Contiguous, eager_limit,        Eager,        Measured},
-      {Send,            D::Local,        P::Gaps,       4 * K,              Eager,        Measured},
-      {Send,            D::Local,        P::Gaps,       64 * K,             Pipelined,    Measured, {4 * K, 8 * K}},
-      {Send,            D::AddressSpace, P::Contiguous, 64 * K,             Pipelined,    Measured, {16 * K, 32 * K}},
-      {Send,            D::Node,         P::Contiguous, 128 * K,            Pipelined,    Measured, {16 * K, 32 * K}},
+      {Send,            D::Local,        P::Contiguous, eager_limit,        Eager,         Measured},
+      {Send,            D::Local,        P::Gaps,       4 * K,              Eager,         Measured},
+      {Send,            D::Local,        P::Gaps,       64 * K,             Pipelined,     Measured, {4 * K, 8 * K}},
+      {Send,            D::AddressSpace, P::Contiguous, 64 * K,             Pipelined,     Measured, {16 * K, 32 * K}},
+      {Send,            D::Node,         P::Contiguous, 128 * K,            Pipelined,     Measured, {16 * K, 32 * K}},
       {Send,            D::Network,      P::Any,        eager_limit,        Eager},
       {Send,            D::Network,      P::Any,        64 * K,             RtsWithData},
-      {SynchronousSend, D::Local,        P::Any,        eager_limit,        RtsWithData,  Measured},
+      {SynchronousSend, D::Local,        P::Any,        eager_limit,        RtsWithData,   Measured},
       {SynchronousSend, D::Network,      P::Any,        eager_limit,        RtsWithData},
       {AnySend,         D::Any,          P::Any,        any,                Rts},
 
       {Match,           D::Local,        P::Any,        eager_limit,        ReceiverReads, Measured, {8 * K, 8 * K}},
       {Match,           D::Local,        P::Gaps,       any,                Streamed,      Measured, {16 * K, 32 * K}},
-      {Match,           D::AddressSpace, P::Contiguous, any,                SenderWrites,  Measured, {16 * K, 64 * K}},
-      {Match,           D::Node,         P::Contiguous, any,                Streamed,      Measured, {16 * K, 60 * K}},
+      {Match,           D::AddressSpace, P::Contiguous, 128 * K,            SenderWrites,  Measured, {16 * K, 32 * K}},
+      {Match,           D::AddressSpace, P::Contiguous, any,                SenderWrites,  Measured, {32 * K, 64 * K}},
+      {Match,           D::Node,         P::Contiguous, 128 * K,            Streamed,      Measured, {16 * K, 32 * K}},
+      {Match,           D::Node,         P::Contiguous, any,                Streamed,      Measured, {32 * K, 60 * K}},
       {Match,           D::Network,      P::Any,        any,                Transport},
 
       {DirectCopy,      D::Local,        P::Any,        32 * K - 1,         ReceiverReads},
-      {DirectCopy,      D::AddressSpace, P::Any,        any,                BothCopy,     Measured, {16 * K, 16 * K}},
-      {DirectCopy,      D::Node,         P::Any,        any,                BothCopy,     Cached,   {128 * K, 128 * K}},
+      {DirectCopy,      D::AddressSpace, P::Any,        any,                BothCopy,      Measured, {16 * K, 16 * K}},
+      {DirectCopy,      D::Node,         P::Any,        any,                BothCopy,      Cached,   {128 * K, 128 * K}},
   });
   // clang-format on
 }();

@@ -76,10 +76,6 @@ public:
     if (header.size > inline_limit)
       note_end(*slot, next);
     publish(*slot, header, next);
-    // As publish() does for the slots. Longer payloads are written without fetching their lines.
-    if (const std::uint32_t used = arena_bytes(header.size); used <= longest_prefetched)
-      for (std::uint32_t at = 0; at < used; at += cache_line)
-        prefetch_for_write(ending_at(next.byte, 0) + prefetch_distance * longest_prefetched + at);
     return true;
   }
 
@@ -142,8 +138,8 @@ public:
         is_inline ? slot.payload.data() : ending_at(next.byte, slot.header.size);
     if (!is_wanted(slot.header, payload))
       return false;
-    // The writer of a stream is ahead, and its next slot can travel during the copy.
-    if (slot.header.kind == PacketKind::Data)
+    // The next slot can travel during the copy.
+    if (uses_arena || slot.header.kind == PacketKind::Data)
       __builtin_prefetch(&slots_[next.slot % slot_count]);
     take(slot.header, payload);
     WEFT_ASSERT(packets_read() == head.slot);
@@ -167,7 +163,6 @@ public:
 
 private:
   static constexpr std::uint32_t prefetch_distance = 4;
-  static constexpr std::uint32_t longest_prefetched = 512;
   static constexpr std::uint32_t shortest_in_annex = 4096;
   static constexpr std::uint32_t laps_before_annex = 16;
 
