@@ -25,6 +25,9 @@ public:
     return keeper() != 0 && (keeper() & last_section) == 0 && (holder() & taken_away) == 0;
   }
 
+  // A hint for a stand-in, which has nothing to do while another thread is in a section.
+  bool is_in_use() const { return (holder() & ~taken_away) != 0 || (keeper() & in_section) != 0; }
+
   WEFT_INLINE bool try_lock() {
     const bool taken = keeper() == 0 ? try_lock_unkept() : try_lock_kept();
     count(taken ? Counter::locks_taken : Counter::failed_try_locks);

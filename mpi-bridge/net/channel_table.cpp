@@ -9,6 +9,14 @@
 #include <sys/epoll.h>
 
 namespace weft::net {
+namespace {
+
+// Whether a rank will poll the channel soon, or is at it.
+bool is_attended(Channel &channel) {
+  return channel.watch.try_wake_dozer() || channel.lock.is_in_use();
+}
+
+} // namespace
 
 ChannelTable::ChannelTable(Backend &backend, ControlPlane &control, ChannelMap map)
     : backend_(backend), control_(control), map_(map), entries_(map.count),
@@ -92,10 +100,11 @@ bool ChannelTable::serve_events() {
       continue;
     }
     channel->watch.note_event();
-    if (const ObjectSection section{channel->lock, std::try_to_lock}) {
-      worked |= channel->poll_for_others();
-      channel->arm_for_others();
-    }
+    if (!is_attended(*channel))
+      if (const ObjectSection section{channel->lock, std::try_to_lock}) {
+        worked |= channel->poll_for_others();
+        channel->arm_for_others();
+      }
     if (channel->watch.needs_clock())
       shm::wake_progress_thread();
   }
@@ -124,7 +133,7 @@ bool ChannelTable::poll_neglected() {
   worked |= events_ >= 0 && serve_events();
   for_each_entry([&](Entry &entry) {
     Channel &channel = entry.channel;
-    if (channel.watch.needs_clock() && entry.is_neglected())
+    if (channel.watch.needs_clock() && entry.is_neglected() && !is_attended(channel))
       if (const ObjectSection section{channel.lock, std::try_to_lock})
         worked |= channel.poll_for_others();
   });
@@ -145,7 +154,8 @@ bool ChannelTable::arm_neglected() {
   for_each_entry([&](Entry &entry) {
     Channel &channel = entry.channel;
     const std::uint32_t polls = channel.watch.polls_by_ranks();
-    if (std::exchange(entry.polls_at_last_arming, polls) == polls && channel.watch.needs_clock())
+    if (std::exchange(entry.polls_at_last_arming, polls) == polls && channel.watch.needs_clock() &&
+        !is_attended(channel))
       if (const ObjectSection section{channel.lock, std::try_to_lock})
         channel.arm_for_others();
     needs_clock |= channel.watch.needs_clock();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "net/channel_owner.h"
+#include "shm/doorbell.h"
 
 namespace weft::net {
 
@@ -51,6 +52,14 @@ public:
   bool is_transferring() const { return is_transferring_.load(std::memory_order_relaxed); }
   bool needs_clock() const { return way_.load() == Way::ByClock; }
   void note_event() { way_.store(Way::ByClock); }
+  // A rank that waits for this channel and has only given up its core needs no stand-in.
+  void set_dozer(Doorbell *doorbell) { dozer_.store(doorbell, std::memory_order_relaxed); }
+  bool try_wake_dozer() {
+    Doorbell *const doorbell = dozer_.load(std::memory_order_relaxed);
+    if (doorbell != nullptr)
+      doorbell->ring();
+    return doorbell != nullptr;
+  }
   // It stands still while the channel is neglected.
   std::uint32_t polls_by_ranks() const { return polls_.load(std::memory_order_relaxed); }
 
@@ -69,6 +78,7 @@ private:
   // Written under the lock, and read by stand-ins.
   alignas(cache_line) std::atomic<std::uint32_t> polls_ = 0;
   std::atomic<bool> is_transferring_ = false;
+  std::atomic<Doorbell *> dozer_ = nullptr;
   // Written by stand-ins too.
   alignas(cache_line) std::atomic<Way> way_ = Way::None;
 };

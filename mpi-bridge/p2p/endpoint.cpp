@@ -52,7 +52,7 @@ bool Endpoint::poll_unattended() {
   // Standing in for a rank whose threads are busy with OpenMP is part of the integration.
   const bool may_stand_in =
       settings.openmp_integration || !messenger.is_shared() || is_left_for_host();
-  if (!may_stand_in || lock.is_kept())
+  if (!may_stand_in || lock.is_kept() || lock.is_in_use() || is_dozing)
     return false;
   // It then finds work only because it has taken their core, and should not come back sooner.
   const bool is_attended =

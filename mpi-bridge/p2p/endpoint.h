@@ -95,6 +95,7 @@ public:
   std::atomic<bool> needs_polling = false;
   // Some ranks ring for its operations without a fence, so a sleep may miss that; see FastboxEnd.
   std::atomic<bool> has_unfenced_peers = false;
+  std::atomic<bool> is_dozing = false; // a thread waits here, and has given up its core
   bool progressing = false;
   const Address address;
   std::atomic<Channel *> channel = nullptr; // null in a job on one node

@@ -94,7 +94,9 @@ WEFT_INLINE bool progress_siblings(Endpoint &done) {
   Messenger &rank = done.messenger;
   Endpoint *const own = rank.known_own_endpoint();
   const bool worked = own != nullptr && own != &done && own != &rank.main && attend(*own);
-  return (&done != &rank.main && turn(rank.main, nullptr, nullptr)) || worked;
+  return (&done != &rank.main && rank.main.has_work() && !rank.main.lock.is_in_use() &&
+          turn(rank.main, nullptr, nullptr)) ||
+         worked;
 }
 
 // One look at a time serves all waiters of the rank. It takes lines away from each endpoint, and
@@ -113,7 +115,8 @@ bool progress_neglected_endpoints(Messenger &rank) {
   // The acquire pairs with the release in make_thread_endpoint().
   for (int seen = 0; each != nullptr && seen < endpoints_in_look;
        ++seen, each = each->next_sibling.load(std::memory_order_acquire))
-    if (each->has_work() && each->is_neglected(Endpoint::StandIn::Sibling))
+    if (!each->is_dozing.load(std::memory_order_relaxed) && each->has_work() &&
+        each->is_neglected(Endpoint::StandIn::Sibling) && !each->lock.is_in_use())
       worked |= progress_alone(*each);
   if (worked)
     rank.next_look_at_siblings.store(time, std::memory_order_relaxed);

@@ -66,6 +66,13 @@ Sleep Waiter::prepare_sleep() {
   return is_polled ? std::min(sleep, Sleep::Briefly) : sleep;
 }
 
+void Waiter::set_dozing(bool is_dozing) {
+  if (endpoint_.thread != 0)
+    endpoint_.is_dozing.store(is_dozing, std::memory_order_relaxed);
+  if (Channel *const channel = endpoint_.channel.load(std::memory_order_relaxed))
+    channel->watch.set_dozer(is_dozing ? &doorbell() : nullptr);
+}
+
 void Waiter::still_waiting(Nanoseconds waited) {
   if (const WaitObserver *observer = wait_observer.load(std::memory_order_relaxed))
     observer->still_waiting(endpoint_, call_, awaited_, waited);

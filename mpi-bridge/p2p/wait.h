@@ -85,6 +85,7 @@ private:
   Doorbell &doorbell() override { return endpoint_.inbox.doorbell(); }
   std::uint32_t arm_doorbell() override;
   Sleep prepare_sleep() override;
+  void set_dozing(bool is_dozing) override;
   void still_waiting(Nanoseconds waited) override;
 
   Endpoint &endpoint_;

@@ -76,7 +76,7 @@ void WaitLoop::give_way() {
 
   const Nanoseconds time = note_idle_time();
   if (!must_share_core()) {
-    yield_core();
+    yield();
     if (!core_is_crowded())
       idle_turns_ = spin_limit / 2;
     return;
@@ -84,6 +84,13 @@ void WaitLoop::give_way() {
   idle_turns_ = longest_spin; // however far the yields raise spin_limit
   if (!try_to_yield(time))
     sleep(std::clamp((time - idle_since_) / 16, shortest_nap, longest_nap));
+}
+
+Nanoseconds WaitLoop::yield() {
+  set_dozing(true);
+  const Nanoseconds away = yield_core();
+  set_dozing(false);
+  return away;
 }
 
 // False if sleeping is the better way to give the core up.
@@ -96,7 +103,7 @@ bool WaitLoop::try_to_yield(Nanoseconds time) {
     yields_ = yields_before_sleep;
     return false;
   }
-  const Nanoseconds away = yield_core();
+  const Nanoseconds away = yield();
   if (away > time_slice)
     suspend_yields(time, away);
   if (away != 0) {
@@ -132,12 +139,14 @@ void WaitLoop::sleep(Nanoseconds nap) {
   const std::uint32_t armed = std::exchange(armed_, 0);
   const Sleep sleep = prepare_sleep();
   if (sleep == Sleep::Reluctantly && now() - idle_since_ < stalled_transfer) {
-    yield_core();
+    yield();
     return;
   }
   // A lender has to look for borrowers, and at its loan.
   const Nanoseconds limit = settings.lend ? longest_nap : report_interval;
+  set_dozing(true);
   doorbell().sleep(armed, sleep == Sleep::UntilRung ? limit : nap);
+  set_dozing(false);
   looks_ = 15; // look around after each sleep
 }
 

@@ -75,6 +75,8 @@ protected:
   virtual std::uint32_t arm_doorbell() = 0;
   // With the doorbell armed.
   virtual Sleep prepare_sleep() = 0;
+  // Around a yield or a sleep. The thread comes back by itself, or when the doorbell rings.
+  virtual void set_dozing(bool is_dozing) = 0;
   // About every 100 ms.
   virtual void still_waiting(Nanoseconds waited) = 0;
 
@@ -82,6 +84,7 @@ private:
   static constexpr unsigned turns_per_look = 32;
 
   void give_way();
+  Nanoseconds yield();
   bool try_to_yield(Nanoseconds time);
   bool follow_advice();
   void sleep(Nanoseconds nap);
