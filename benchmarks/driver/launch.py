@@ -61,7 +61,7 @@ class Launcher:
                 *["I_MPI_FABRICS=shm", f"I_MPI_PIN_{pinned}" if fits else "I_MPI_PIN=0"],
                 *[mpiexec, "-launcher", "fork", "-hosts", "localhost", *count],
             ]
-        if library.is_weft and layout.is_even and fits:
+        if library.is_weft and layout.is_even:
             return [str(prefix / "bin/weftrun"), *count, "-t", str(layout.threads)]
         if library is Library.WEFTEXEC:
             mpiexec = str(prefix / "bin/weftexec")

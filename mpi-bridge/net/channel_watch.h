@@ -27,6 +27,7 @@ public:
   }
   // The transport has been armed.
   void use_events() {
+    polls_when_armed_.store(polls_by_ranks(), std::memory_order_relaxed);
     // The way changes first, since the event may be noted at once.
     if (way_.exchange(Way::ByEvent) != Way::ByEvent)
       owner_.watch_descriptor(channel_, descriptor_);
@@ -60,6 +61,9 @@ public:
       doorbell->ring();
     return doorbell != nullptr;
   }
+  bool is_polled_since_armed() const {
+    return polls_when_armed_.load(std::memory_order_relaxed) != polls_by_ranks();
+  }
   // It stands still while the channel is neglected.
   std::uint32_t polls_by_ranks() const { return polls_.load(std::memory_order_relaxed); }
 
@@ -78,6 +82,7 @@ private:
   // Written under the lock, and read by stand-ins.
   alignas(cache_line) std::atomic<std::uint32_t> polls_ = 0;
   std::atomic<bool> is_transferring_ = false;
+  std::atomic<std::uint32_t> polls_when_armed_ = 0;
   std::atomic<Doorbell *> dozer_ = nullptr;
   // Written by stand-ins too.
   alignas(cache_line) std::atomic<Way> way_ = Way::None;

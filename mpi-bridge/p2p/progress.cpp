@@ -110,6 +110,11 @@ bool progress_neglected_endpoints(Messenger &rank) {
       time < due || !rank.next_look_at_siblings.compare_exchange_strong(due, time + look_interval))
     return false;
   bool worked = false;
+  // Closed conversations arrive there, whichever thread waits for them.
+  if (Channel *const channel = rank.main.channel.load(std::memory_order_relaxed);
+      channel != nullptr && rank.main.is_neglected(Endpoint::StandIn::Sibling) &&
+      !rank.main.lock.is_in_use() && !channel->lock.is_in_use())
+    worked = turn(rank.main, channel, nullptr);
   const bool goes_on = next_to_look_at != nullptr && &next_to_look_at->messenger == &rank;
   Endpoint *each = goes_on ? next_to_look_at : &rank.main;
   // The acquire pairs with the release in make_thread_endpoint().
