@@ -9,14 +9,28 @@ namespace weft {
 namespace {
 
 // Numbers keep the order, so it may take any way.
-void forward(Endpoint &to, const Header &header, const std::byte *payload) {
+void forward(Endpoint &to, const Header &header, const std::byte *payload, std::size_t size) {
   count(Counter::forwarded_messages);
-  to.inbox.push(header, payload);
-  if (header.kind != PacketKind::Eager)
-    to.ask_for_watch();
+  const auto *const packet = new StoredPacket(header, payload, size);
+  to.inbox.push({{}, sizeof(void *), PacketKind::Forwarded, 0, 0, 0},
+                static_cast<const void *>(&packet));
+  to.ask_for_watch();
 }
 
 } // namespace
+
+StoredPacket::StoredPacket(const Header &original, const std::byte *bytes, std::size_t size)
+    : header(original), payload(bytes, bytes + size) {
+  if (header.kind != PacketKind::Pipelined)
+    return;
+  const std::size_t prefix = size - sizeof(Pipeline);
+  const auto &pipeline = *reinterpret_cast<const Pipeline *>(bytes + prefix);
+  header.kind = PacketKind::Eager;
+  payload.resize(prefix + pipeline.size());
+  pipeline.read([&](const std::byte *piece, std::size_t offset, std::size_t length) {
+    std::memcpy(&payload[prefix + offset], piece, length);
+  });
+}
 
 // Waits for the last messages before a Reshape, which may be on their way to any endpoint.
 class IncomingFlows::Settling final : public Operation {
@@ -86,16 +100,21 @@ IncomingFlow *IncomingFlows::look_up_own_flow(Endpoint &endpoint, const Envelope
 
 void IncomingFlows::route(Endpoint &at, const Header &header, const std::byte *payload) {
   if (header.sequenced != 0) [[likely]]
-    return route_numbered(at, header, payload);
+    return route_numbered(at, header, payload, header.size);
   WEFT_ASSERT(&at == &rank_.main);
   route_unnumbered(header, payload, header.size);
+}
+
+void IncomingFlows::take_forwarded(Endpoint &at, const std::byte *payload) {
+  const std::unique_ptr<const StoredPacket> packet(load_as<const StoredPacket *>(payload));
+  route_numbered(at, packet->header, packet->payload.data(), packet->payload.size());
 }
 
 void IncomingFlows::route_unnumbered(const Header &header, const std::byte *payload,
                                      std::size_t size) {
   const Envelope envelope = header.envelope;
   Conversation *conversation = find(envelope);
-  if (conversation != nullptr && conversation->pending_reshape)
+  if (conversation != nullptr && conversation->is_reshaping)
     return park(header, payload, size);
   if (header.kind == PacketKind::Steering)
     return begin_reshape(envelope, load_as<Steering>(payload));
@@ -115,38 +134,40 @@ void IncomingFlows::route_unnumbered(const Header &header, const std::byte *payl
   redirect(*conversation, envelope.tag);
 }
 
-void IncomingFlows::route_numbered(Endpoint &at, const Header &header, const std::byte *payload) {
+void IncomingFlows::route_numbered(Endpoint &at, const Header &header, const std::byte *payload,
+                                   std::size_t size) {
   const auto serial = load_as<Serial>(payload);
   Conversation *const conversation = find(header.envelope);
   if (conversation == nullptr ||
       conversation->flow(header.envelope.tag).generation != serial.generation) [[unlikely]]
-    return &at == &rank_.main ? park(header, payload, header.size)
-                              : forward(rank_.main, header, payload);
+    return &at == &rank_.main ? park(header, payload, size)
+                              : forward(rank_.main, header, payload, size);
   Flow &flow = conversation->flow(header.envelope.tag);
   if (flow.owner != &at) [[unlikely]] {
     redirect(*conversation, header.envelope.tag);
-    return forward(*flow.owner, header, payload);
+    return forward(*flow.owner, header, payload, size);
   }
   if (serial.number != flow.next_number()) [[unlikely]] {
     count(Counter::out_of_sequence_messages);
-    flow.early.emplace(serial.number, StoredPacket{header, {payload, payload + header.size}});
+    flow.early.try_emplace(serial.number, header, payload, size);
     return;
   }
-  take_in_turn(flow, header, payload);
+  take_in_turn(flow, header, payload, size);
   while (!flow.early.empty()) [[unlikely]] {
     const auto next = flow.early.extract(flow.next_number());
     if (!next)
       break;
-    take_in_turn(flow, next.mapped().header, next.mapped().payload.data());
+    take_in_turn(flow, next.mapped().header, next.mapped().payload.data(),
+                 next.mapped().payload.size());
   }
 }
 
 // Two threads may read the clock and take their numbers in opposite orders. Raising the later
 // message's time to the other's is safe, since that time was read before either send ended.
 WEFT_INLINE void IncomingFlows::take_in_turn(Flow &flow, const Header &header,
-                                             const std::byte *payload) {
+                                             const std::byte *payload, std::size_t size) {
   flow.last_time = std::max(flow.last_time, load_as<Serial>(payload).time);
-  match_packet(*flow.owner, header, payload + sizeof(Serial), header.size - sizeof(Serial),
+  match_packet(*flow.owner, header, payload + sizeof(Serial), size - sizeof(Serial),
                flow.last_time);
   flow.matched.store(flow.next_number() + 1, std::memory_order_relaxed);
 }
@@ -165,28 +186,21 @@ void IncomingFlows::redirect(Conversation &conversation, int tag) {
 }
 
 void IncomingFlows::park(const Header &header, const std::byte *payload, std::size_t size) {
-  StoredPacket stored{header, {payload, payload + size}};
-  if (header.kind == PacketKind::Pipelined) {
-    const auto &pipeline = *reinterpret_cast<const Pipeline *>(payload);
-    stored.header.kind = PacketKind::Eager;
-    stored.payload.resize(pipeline.size());
-    pipeline.read([&](const std::byte *bytes, std::size_t offset, std::size_t part) {
-      std::memcpy(&stored.payload[offset], bytes, part);
-    });
-  }
-  parked_[{header.envelope.context, header.envelope.source}].push_back(std::move(stored));
+  parked_[{header.envelope.context, header.envelope.source}].emplace_back(header, payload, size);
 }
 
 void IncomingFlows::begin_reshape(const Envelope &envelope, const Steering &reshape) {
   const ExclusiveSection section(rank_);
-  provide(envelope, reshape.from).pending_reshape = reshape;
+  Conversation &conversation = provide(envelope, reshape.from);
+  conversation.is_reshaping = true;
+  conversation.reshape = reshape;
   if (!try_settle(envelope))
     submit_detached(rank_.main, std::make_unique<Settling>(*this, envelope));
 }
 
 bool IncomingFlows::try_settle(const Envelope &envelope) {
   Conversation &conversation = *find(envelope);
-  const Steering reshape = conversation.pending_reshape.value();
+  const Steering reshape = conversation.reshape;
   std::uint32_t matched = 0;
   for (const Flow &flow : conversation.flows)
     matched += flow.next_number();
@@ -196,7 +210,7 @@ bool IncomingFlows::try_settle(const Envelope &envelope) {
   if (auto parked = parked_.extract({envelope.context, envelope.source})) {
     for (const auto &[header, payload] : parked.mapped())
       if (header.sequenced != 0)
-        route_numbered(rank_.main, header, payload.data());
+        route_numbered(rank_.main, header, payload.data(), payload.size());
       else
         route_unnumbered(header, payload.data(), payload.size());
   }
@@ -221,7 +235,7 @@ void IncomingFlows::apply_reshape(Conversation &conversation, const Steering &re
   flows[0].is_used_by_owner = conversation.flows[0].is_used_by_owner;
   split_conversations_ -= conversation.may_be_split() ? 1 : 0;
   conversation.flows = std::move(flows);
-  conversation.pending_reshape.reset();
+  conversation.is_reshaping = false;
   if (reshape.is_answer) {
     conversation.has_asked_for_split = false;
     --conversation.unanswered;

@@ -11,7 +11,6 @@
 
 #include <functional>
 #include <map>
-#include <optional>
 #include <vector>
 
 namespace weft {
@@ -21,6 +20,9 @@ using AddressBook = std::function<Address(int)>;
 
 // A packet that waits for others.
 struct StoredPacket {
+  // A pipelined message becomes an eager one.
+  StoredPacket(const Header &original, const std::byte *bytes, std::size_t size);
+
   Header header;
   std::vector<std::byte> payload; // may be longer than a header can tell
 };
@@ -81,6 +83,8 @@ public:
   // For a message, a Cancel or a Reshape, under the lock of the endpoint that it has arrived at.
   void route(Endpoint &at, const Header &header, const std::byte *payload);
 
+  void take_forwarded(Endpoint &at, const std::byte *payload);
+
   // Counts a numbered message as matched if it is the next of a flow of this endpoint, and no other
   // waits for it. Under the endpoint's lock.
   WEFT_INLINE bool try_admit(Endpoint &at, const Envelope &envelope, const Serial &serial) {
@@ -114,7 +118,8 @@ private:
     bool has_asked_for_split = false;
     int unanswered = 0;
     // Until all messages of the present generation have been matched. The main endpoint's.
-    std::optional<Steering> pending_reshape;
+    bool is_reshaping = false;
+    Steering reshape{};
   };
 
   // A communicator. Unless it is split, its owner has all its flows.
@@ -141,8 +146,10 @@ private:
   Endpoint *owner_of(const Envelope &pattern);
 
   void route_unnumbered(const Header &header, const std::byte *payload, std::size_t size);
-  void route_numbered(Endpoint &at, const Header &header, const std::byte *payload);
-  static void take_in_turn(Flow &flow, const Header &header, const std::byte *payload);
+  void route_numbered(Endpoint &at, const Header &header, const std::byte *payload,
+                      std::size_t size);
+  static void take_in_turn(Flow &flow, const Header &header, const std::byte *payload,
+                           std::size_t size);
   void redirect(Conversation &conversation, int tag);
   void park(const Header &header, const std::byte *payload, std::size_t size);
   void begin_reshape(const Envelope &envelope, const Steering &reshape);

@@ -59,7 +59,7 @@ class MatchTable {
 public:
   // The link that points at the oldest entry with this envelope, or the null link ending its chain.
   WEFT_INLINE MatchEntry **find(const Envelope &envelope, unsigned &searched) const {
-    MatchEntry **link = &buckets_[bucket_of(envelope)];
+    MatchEntry **link = &buckets_[margin + bucket_of(envelope)];
     for (; *link != nullptr; link = &(*link)->next_envelope) {
       ++searched;
       if ((*link)->envelope == envelope)
@@ -74,7 +74,8 @@ public:
   }
   template <class Visit> void for_each(Visit visit) const {
     for (std::size_t bucket = 0; bucket < bucket_count(); ++bucket)
-      for (MatchEntry *oldest = buckets_[bucket]; oldest != nullptr; oldest = oldest->next_envelope)
+      for (MatchEntry *oldest = buckets_[margin + bucket]; oldest != nullptr;
+           oldest = oldest->next_envelope)
         for (MatchEntry *entry = oldest; entry != nullptr; entry = entry->younger)
           visit(*entry);
   }
@@ -120,6 +121,10 @@ public:
   }
 
 private:
+  using Buckets = std::unique_ptr<MatchEntry *[]>;
+  // Unused ones at both ends keep what other threads read off the lines that this one writes.
+  static constexpr std::size_t margin = cache_line / sizeof(void *);
+
   std::size_t bucket_count() const { return std::size_t{1} << bits_; }
 
   WEFT_INLINE std::size_t bucket_of(const Envelope &envelope) const {
@@ -131,15 +136,15 @@ private:
 
   WEFT_COLD void grow() {
     const std::size_t old_count = bucket_count();
-    std::unique_ptr<MatchEntry *[]> old(new (std::nothrow) MatchEntry *[4 * old_count]());
+    Buckets old(new (std::nothrow) MatchEntry *[4 * old_count + 2 * margin]());
     if (old == nullptr)
       return;
     old.swap(buckets_);
     bits_ += 2;
     for (std::size_t bucket = 0; bucket < old_count; ++bucket)
-      while (MatchEntry *entry = old[bucket]) {
-        old[bucket] = entry->next_envelope;
-        MatchEntry *&chain = buckets_[bucket_of(entry->envelope)];
+      while (MatchEntry *entry = old[margin + bucket]) {
+        old[margin + bucket] = entry->next_envelope;
+        MatchEntry *&chain = buckets_[margin + bucket_of(entry->envelope)];
         entry->next_envelope = chain;
         chain = entry;
       }
@@ -147,7 +152,7 @@ private:
 
   unsigned bits_ = 6;
   std::size_t envelopes_ = 0;
-  std::unique_ptr<MatchEntry *[]> buckets_ = std::make_unique<MatchEntry *[]>(bucket_count());
+  Buckets buckets_ = std::make_unique<MatchEntry *[]>(bucket_count() + 2 * margin);
 };
 
 class Matcher {

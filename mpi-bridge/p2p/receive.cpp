@@ -139,10 +139,12 @@ WEFT_COLD void accept_held_back(Endpoint &endpoint, const Rts &rts, UnexpectedMe
   endpoint.note_long_work(true);
 }
 
-void accept_pipelined(Endpoint &endpoint, const Header &header, const Pipeline &pipeline) {
+void accept_pipelined(Endpoint &endpoint, const Header &header, const Pipeline &pipeline,
+                      std::uint64_t time) {
   auto *const receive = static_cast<Request *>(endpoint.matcher.take_receive(header.envelope));
   if (receive == nullptr) {
     UnexpectedMessage &message = endpoint.unexpected.take(header, pipeline.size());
+    message.order = time;
     pipeline.read([&](const std::byte *bytes, std::size_t offset, std::size_t size) {
       std::memcpy(message.payload() + offset, bytes, size);
     });
@@ -211,6 +213,8 @@ WEFT_COLD void accept_steering(Endpoint &endpoint, const Header &header, const s
     match_packet(endpoint, header, payload, header.size, 0);
   else if (header.kind == PacketKind::Steering)
     accept_steering(endpoint, header, payload);
+  else if (header.kind == PacketKind::Forwarded)
+    endpoint.messenger.incoming.take_forwarded(endpoint, payload);
   else if (header.kind == PacketKind::Service)
     serve_packet(endpoint, header.envelope, {payload, header.size});
   else if (header.kind == PacketKind::CopyHelp)
@@ -226,7 +230,7 @@ void match_packet(Endpoint &endpoint, const Header &header, const std::byte *pay
   if (header.kind <= PacketKind::Rts) [[likely]]
     match_message(endpoint, header, payload, size, time);
   else if (header.kind == PacketKind::Pipelined)
-    accept_pipelined(endpoint, header, *reinterpret_cast<const Pipeline *>(payload));
+    accept_pipelined(endpoint, header, *reinterpret_cast<const Pipeline *>(payload), time);
   else
     cancel_unexpected(endpoint, load_as<Rts>(payload));
 }

@@ -57,9 +57,11 @@ void finish_detached_send(Transfer &transfer, bool /*cancelled*/) {
                                     Pieces pieces) {
   return mailbox.try_push_pipelined(
       header_for(route, PacketKind::Pipelined, sizeof(Pipeline), buffer.type->element),
-      buffer.bytes(), pieces, [&](std::byte *to, std::size_t offset, std::size_t size) {
+      buffer.bytes(), pieces,
+      [&](std::byte *to, std::size_t offset, std::size_t size) {
         buffer.pack_for_peer(to, offset, size, &mailbox);
-      });
+      },
+      std::as_bytes(std::span(&route.serial, 1)).first(serial_size(route)));
 }
 
 WEFT_INLINE bool try_send_at_once(Mailbox *mailbox, const Route &route, const Buffer &buffer,
@@ -71,7 +73,7 @@ WEFT_INLINE bool try_send_at_once(Mailbox *mailbox, const Route &route, const Bu
   if (rule.protocol <= Protocol::Eager && rule.stores == Stores::Cached && buffer.is_contiguous() &&
       !route.is_numbered()) [[likely]] {
     mailbox->push(header_for(route, PacketKind::Eager, size, buffer.type->element), buffer.data());
-  } else if (route.is_numbered() || rule.protocol != Protocol::Pipelined ||
+  } else if (rule.protocol != Protocol::Pipelined ||
              !try_pipeline(*mailbox, route, buffer, rule.pieces)) {
     if (size > eager_limit)
       return false;

@@ -10,7 +10,8 @@
 
 namespace weft {
 
-struct UserRequest : Request {
+// Aligned, so that no other thread's data shares a line with it.
+struct alignas(cache_line) UserRequest : Request {
   UserRequest(Endpoint &endpoint, MPI_Request own_handle);
   ~UserRequest();
   UserRequest(const UserRequest &) = delete;

@@ -52,9 +52,9 @@ public:
   }
   template <class Fill>
   WEFT_INLINE bool try_push_pipelined(const Header &header, std::size_t size, Pieces pieces,
-                                      Fill fill) {
+                                      Fill fill, std::span<const std::byte> prefix = {}) {
     return write([&](Ring &ring) WEFT_INLINE_LAMBDA {
-      return ring.try_push_pipelined(header, size, pieces, fill);
+      return ring.try_push_pipelined(header, size, pieces, fill, prefix);
     });
   }
 

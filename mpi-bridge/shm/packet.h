@@ -44,6 +44,7 @@ enum class PacketKind : std::uint8_t {
   Pipelined, // in a ring: the payload is a Pipeline with the message
   Cancel,    // the sender cancels the Rts in the payload
   Steering,  // about the flows of a conversation; see p2p/flows.h
+  Forwarded, // between endpoints of a rank: the payload points at a packet of a flow
   Service,   // for the service of the receiving process; see p2p/service.h
   Cts,       // clear to send: the receiver asks for the bytes
   CopyHelp,  // in a ring: the receiver invites the sender to share the copy

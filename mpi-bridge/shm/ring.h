@@ -17,8 +17,10 @@
 #include "shm/packet.h"
 #include "shm/shared_copy.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <span>
 #include <sys/mman.h>
 #include <utility>
 
@@ -79,17 +81,18 @@ public:
     return true;
   }
 
-  // The same for a payload that `fill(to, offset, size)` writes a piece at a time.
+  // The same for a payload that `fill(to, offset, size)` writes a piece at a time. `prefix`
+  // comes before the Pipeline.
   template <class Fill>
   WEFT_INLINE bool try_push_pipelined(const Header header, std::size_t size, Pieces pieces,
-                                      Fill fill) {
+                                      Fill fill, std::span<const std::byte> prefix = {}) {
     WEFT_ASSERT(header.kind == PacketKind::Pipelined && size <= arena_size);
     Position next{};
     Slot *const slot = claim(round_up(size, cache_line), next);
     if (slot == nullptr) [[unlikely]]
       return false;
     std::byte *const bytes = ending_at(next.byte, size);
-    auto &pipeline = *reinterpret_cast<Pipeline *>(slot->payload.data());
+    auto &pipeline = *reinterpret_cast<Pipeline *>(&slot->payload[prefix.size()]);
     for (std::size_t done = 0; done != size;) {
       const std::size_t part = pieces.next(done, size);
       fill(bytes + done, done, part);
@@ -97,8 +100,9 @@ public:
       pipeline.written_.store(done + part, std::memory_order_release);
       if (std::exchange(done, done + part) == 0) {
         note_end(*slot, next);
+        std::ranges::copy(prefix, slot->payload.begin());
         pipeline.size_ = size;
-        pipeline.distance_ = bytes - slot->payload.data();
+        pipeline.distance_ = bytes - &slot->payload[prefix.size()];
         publish(*slot, header, next);
         WEFT_PAUSE_POINT("ring.first_piece_written");
       }
@@ -176,7 +180,7 @@ private:
     std::array<std::byte, inline_limit> payload;
   };
   static_assert(sizeof(Slot) == cache_line &&
-                sizeof(Pipeline) + sizeof(std::uint32_t) <= inline_limit);
+                sizeof(Serial) + sizeof(Pipeline) + sizeof(std::uint32_t) <= inline_limit);
 
   static std::atomic_ref<std::uint32_t> stamp_of(Slot &slot) {
     return std::atomic_ref(slot.header.carrier);
