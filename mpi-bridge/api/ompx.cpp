@@ -35,7 +35,10 @@ public:
   }
   std::string describe() const override { return "ompx_mpi_detach"; }
   bool needs_polling() const override {
-    return !requests_.empty() && !is_weft_handle(requests_.back(), MPI_REQUEST_NULL);
+    // Only a request at the main endpoint rings its doorbell.
+    return !requests_.empty() &&
+           (!is_weft_handle(requests_.back(), MPI_REQUEST_NULL) ||
+            RequestPool::find(requests_.back())->owner->messenger.has_thread_endpoints());
   }
 
 private:
@@ -43,6 +46,8 @@ private:
     if (!is_weft_handle(handle, MPI_REQUEST_NULL))
       return host::test(handle, MPI_STATUS_IGNORE);
     UserRequest &own = *RequestPool::find(handle);
+    if (!own.is_complete() && own.owner->thread != 0)
+      progress_alone(*own.owner);
     // A failure calls an error handler.
     if (!own.is_complete() || (own.error != MPI_SUCCESS && !may_run_user_code(*own.owner)))
       return false;

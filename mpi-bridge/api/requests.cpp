@@ -25,12 +25,13 @@ bool stays_inactive(const UserRequest &request) {
   return is_null && own_program() != nullptr;
 }
 
-// A persistent request may outlast its communicator.
-AddressBook senders_of(const UserRequest &request) {
-  MPI_Comm handle = request.scope;
-  const Comm *const comm = peek_comm(handle);
-  return comm != nullptr && comm->context == request.route.envelope.context ? api::senders_of(*comm)
-                                                                            : nullptr;
+// A persistent request may outlast its communicator, which another thread may be freeing.
+void start_persistent_receive(UserRequest &request) {
+  std::shared_ptr<const Comm> comm;
+  start_receiving(request, request.route.envelope, request.buffer, [&]() -> AddressBook {
+    comm = std::static_pointer_cast<const Comm>(request.comm.lock());
+    return comm != nullptr ? senders_of(*comm) : nullptr;
+  });
 }
 
 void start(UserRequest &request) {
@@ -45,8 +46,7 @@ void start(UserRequest &request) {
   else if (request.kind == Request::Kind::Send)
     start_sending(request, request.route.unnumbered(), request.buffer, request.mode, true);
   else
-    start_receiving(request, request.route.envelope, request.buffer,
-                    [&] { return senders_of(request); });
+    start_persistent_receive(request);
   request.active = true;
 }
 
@@ -129,14 +129,15 @@ void Cancel(MPI_Request *request) {
   if (own.kind == Request::Kind::Receive)
     return cancel_receive(own);
   Endpoint &owner = *own.owner;
-  const ObjectSection section(owner.lock);
-  if (own.is_complete())
-    return;
-  if (own.kind == Request::Kind::Operation)
-    own.operation->cancel();
-  else
-    send_in_order(owner, own.route.unnumbered(),
-                  [&](const Route &route) { cancel_send(owner, route, &own); });
+  if (own.kind == Request::Kind::Operation) {
+    const ObjectSection section(owner.lock);
+    if (!own.is_complete())
+      own.operation->cancel();
+  } else if (!own.is_complete()) {
+    send_in_order(owner, own.route.unnumbered(), [&](const Route &route) {
+      cancel_send(owner, route, own.is_complete() ? nullptr : &own);
+    });
+  }
 }
 
 void Request_free(MPI_Request *request) {

@@ -68,6 +68,7 @@ void make_persistent(Comm &comm, Request::Kind kind, const Route &route, const B
     request.buffer = buffer;
     request.mode = mode;
     request.persistent_hold = DatatypeHold(*buffer.type);
+    request.comm = comm.weak_from_this();
     request.persistent = true;
     request.active = false;
   });

@@ -102,6 +102,10 @@ Comm *peek_comm(MPI_Comm &handle) {
 }
 
 Comm *find_comm_slowly(MPI_Comm &handle, CommUse use) {
+  // Libraries work on duplicates, so the caller's own comes first.
+  if (const std::shared_ptr<Comm> *entry = comm_entry(handle);
+      entry != nullptr && &(*entry)->owner == current_rank() && (*entry)->context != no_context)
+    return entry->get();
   if (Comm *comm = find_in_regions(handle))
     return comm;
   if (is_derived_handle(handle))

@@ -39,10 +39,11 @@ Channel &ChannelTable::make(int index) {
 }
 
 void put_in_inbox(std::uint32_t mailbox, const Header &header, const std::byte *payload) {
-  if (header.kind == PacketKind::Cancel || header.kind == PacketKind::Steering) [[unlikely]]
+  const bool is_urgent = header.kind == PacketKind::Cancel || header.kind == PacketKind::Steering;
+  if (is_urgent) [[unlikely]]
     shm::expect_urgent_packet(process.rank);
   inbox_of(mailbox).push(header, payload);
-  if (header.kind == PacketKind::Rts || header.kind == PacketKind::Steering)
+  if (header.kind == PacketKind::Rts || is_urgent)
     inbox_of(mailbox).ask_for_watch();
 }
 

@@ -37,6 +37,8 @@ Endpoint *Endpoint::newest() { return newest_endpoint.load(); }
 
 void Endpoint::entrust_to_progress_thread() {
   entrusted_.store(true);
+  if (lock.is_kept())
+    lock.try_take_away_for_now();
   start_progress_thread();
   shm::wake_progress_thread();
 }
@@ -71,10 +73,9 @@ void Endpoint::ask_for_watch() {
 
 void Endpoint::watch() {
   is_awaited_ = inbox.take_watch_request() || (is_awaited_ && !inbox.is_drained());
-  stands_in_ =
-      is_watched() && is_neglected(StandIn::ProgressThread) && settings.openmp_integration &&
-      !inbox.doorbell().has_sleeper() &&
-      (!lock.is_kept() || ((has_operations || inbox.has_packet()) && lock.try_take_away_for_now()));
+  stands_in_ = is_watched() && is_neglected(StandIn::ProgressThread) &&
+               settings.openmp_integration && !inbox.doorbell().has_sleeper() &&
+               (!lock.is_kept() || ((entrusted_ || has_work()) && lock.try_take_away_for_now()));
 }
 
 shm::Pace Endpoint::needs_timer() {

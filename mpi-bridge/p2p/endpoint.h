@@ -122,7 +122,7 @@ private:
     return inbox.packets_read() + packets_past_inbox_.load(std::memory_order_relaxed);
   }
   bool is_watched() const {
-    return is_awaited_ || has_operations || rendezvous.has_unanswered_rts();
+    return is_awaited_ || entrusted_ || has_operations || rendezvous.has_unanswered_rts();
   }
   bool is_left_for_host() const;
 

@@ -67,8 +67,9 @@ public:
   Endpoint main;
   alignas(2 * cache_line) IncomingFlows incoming{*this};
   OutgoingFlows outgoing{*this};
-  // When a waiting thread next looks for endpoints that are neglected.
+  // When a waiting thread next looks for endpoints that are neglected, and where it begins.
   alignas(2 * cache_line) std::atomic<Nanoseconds> next_look_at_siblings = 0;
+  std::atomic<Endpoint *> next_to_look_at = nullptr;
 
 private:
   friend class BlockedOutside;

@@ -100,11 +100,10 @@ WEFT_INLINE bool progress_siblings(Endpoint &done) {
 }
 
 // One look at a time serves all waiters of the rank. It takes lines away from each endpoint, and
-// keeps the waiter from its own, so it covers only a few, and the thread's next look goes on.
+// keeps the waiter from its own, so it covers only a few, and the next look goes on.
 bool progress_neglected_endpoints(Messenger &rank) {
   constexpr Nanoseconds look_interval = 20 * microsecond;
   constexpr int endpoints_in_look = 4;
-  static WEFT_THREAD_LOCAL Endpoint *next_to_look_at = nullptr;
   const Nanoseconds time = now();
   if (Nanoseconds due = rank.next_look_at_siblings.load(std::memory_order_relaxed);
       time < due || !rank.next_look_at_siblings.compare_exchange_strong(due, time + look_interval))
@@ -115,8 +114,9 @@ bool progress_neglected_endpoints(Messenger &rank) {
       channel != nullptr && rank.main.is_neglected(Endpoint::StandIn::Sibling) &&
       !rank.main.lock.is_in_use() && !channel->lock.is_in_use())
     worked = turn(rank.main, channel, nullptr);
-  const bool goes_on = next_to_look_at != nullptr && &next_to_look_at->messenger == &rank;
-  Endpoint *each = goes_on ? next_to_look_at : &rank.main;
+  Endpoint *each = rank.next_to_look_at.load(std::memory_order_acquire);
+  if (each == nullptr)
+    each = &rank.main;
   // The acquire pairs with the release in make_thread_endpoint().
   for (int seen = 0; each != nullptr && seen < endpoints_in_look;
        ++seen, each = each->next_sibling.load(std::memory_order_acquire))
@@ -125,8 +125,8 @@ bool progress_neglected_endpoints(Messenger &rank) {
       worked |= progress_alone(*each);
   if (worked)
     rank.next_look_at_siblings.store(time, std::memory_order_relaxed);
-  else
-    next_to_look_at = each;
+  // Also after work, or a busy endpoint would keep the others waiting.
+  rank.next_to_look_at.store(each, std::memory_order_release);
   return worked;
 }
 

@@ -171,6 +171,9 @@ WEFT_INLINE void prepare(Request &request, const Envelope &pattern, bool is_awai
 
 WEFT_COLD void cancel_unexpected(Endpoint &endpoint, const Rts &cancelled) {
   shm::note_urgent_packet_taken();
+  // It only stands in for a number of its flow.
+  if (cancelled.sender == nullptr)
+    return;
   UnexpectedMessage *const message =
       endpoint.unexpected_rts.find(cancelled, endpoint.matcher.oldest_message());
   if (message == nullptr)

@@ -219,6 +219,7 @@ void cancel_send(Endpoint &from, const Route &route, Request *request) {
     return cancel_remote_send(from, route, rts);
   announce_urgent_packet(route.to);
   push_rts(*mailbox, route, PacketKind::Cancel, rts, 0);
+  mailbox->ask_for_watch();
 }
 
 } // namespace weft

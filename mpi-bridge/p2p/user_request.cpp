@@ -52,6 +52,7 @@ void RequestPool::clear_extras(UserRequest &request) {
   request.abandoned = false;
   request.persistent = false;
   request.persistent_hold = {};
+  request.comm.reset();
   request.failure.reset();
   request.operation.reset();
 }

@@ -29,6 +29,7 @@ struct alignas(cache_line) UserRequest : Request {
   bool abandoned = false;              // freed by the user before it completed
   SendMode mode = SendMode::Standard;  // of a persistent send
   DatatypeHold persistent_hold;
+  std::weak_ptr<const void> comm; // of a persistent request
   UserRequest *next_in_list = nullptr;
   std::unique_ptr<Operation> operation;
   std::unique_ptr<Error> failure;       // what the operation threw
