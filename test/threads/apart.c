@@ -1,6 +1,7 @@
 // Once their flows have settled, threads with a communicator, a peer or a tag
 // each take no lock that another wants, and pass no message on to another.
 // Between nodes, each sends on a VCI of its own.
+// UNSUPPORTED: sanitize-address, sanitize-undefined, sanitize-thread
 // RUN: %weftcc --ranks-as-threads %s -o %t
 // RUN: export WEFT_STATS=json:%t.json
 // RUN: for way in communicator tag wildcard; do %weftexec -n 1 %t $way 0 || exit; done

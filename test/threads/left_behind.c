@@ -48,7 +48,7 @@ static void cancel_beside_barrier(MPI_Comm comm) {
 static void detach(MPI_Comm comm) {
   int value = -1;
   omp_event_handle_t event;
-#pragma omp task detach(event) shared(value) if (0)
+#pragma omp task detach(event) shared(value)
   {
     MPI_Request request;
     MPI_Irecv(&value, 1, MPI_INT, 1 - rank, 0, comm, &request);

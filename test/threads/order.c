@@ -1,13 +1,7 @@
 // Threads of one rank use their own communicators, peers and tags, change them,
 // and mix in wildcards, probes, cancels and each other's requests. Every
 // message arrives whole, and in the order that the program has given it.
-// RUN: %mpicc -pthread %s -o %t
-// RUN: %weftexec -n 1 %t 1 | grep -c passed | grep -x 1
-// RUN: %weftexec -n 3 %t 2 | grep -c passed | grep -x 3
-// RUN: env MPIR_CVAR_NOLOCAL=1 %weftexec -n 2 %t 3 | grep -c passed | grep -x 2
-// RUN: env MPIR_CVAR_NOLOCAL=1 WEFT_NETWORK=ofi WEFT_VCIS=2 %weftexec -n 2 %t 4 | grep -c passed | grep -x 2
-
-// The same with inner teams.
+// unchanged.test runs it without the clause.
 // RUN: %weftcc -DCLAUSE %s -o %t.clause
 // RUN: %weftrun -n 1 -t 2 %t.clause 5 | grep -c passed | grep -x 2
 // RUN: env MPIR_CVAR_NOLOCAL=1 WEFT_VCI_POLICY=round-robin WEFT_VCIS=3 %weftrun -n 2 -t 1 %t.clause 6 | grep -c passed | grep -x 2
