@@ -58,7 +58,10 @@ int run_tasks(const void *done) {
 }
 
 void fulfill_event(uintptr_t event) {
-  __kmp_fulfill_event(reinterpret_cast<kmp_event_t *>(event));
+  auto *const completion = reinterpret_cast<kmp_event_t *>(event);
+  if (__tsan_release)
+    __tsan_release(completion);
+  __kmp_fulfill_event(completion);
 }
 
 void poll_everywhere() {

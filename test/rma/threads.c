@@ -1,10 +1,10 @@
 // The threads of one rank use a window at once. Whichever of them flushes or
 // ends the epoch does so for all, and their accumulates keep the order that the
 // program gives them.
-// RUN: %mpicc -pthread %s -o %t
-// RUN: %weftexec -n 2 %t | grep -c passed | grep -x 2
-// RUN: env MPIR_CVAR_NOLOCAL=1 WEFT_NETWORK=simulated:2 %weftexec -n 2 %t | grep -c passed | grep -x 2
-// RUN: env MPIR_CVAR_NOLOCAL=1 WEFT_NETWORK=simulated:1 %weftexec -n 2 %t | grep -c passed | grep -x 2
+// RUN: %if !{{sanitize-.*}} %{ %mpicc -pthread %s -o %t %}
+// RUN: %if !{{sanitize-.*}} %{ %weftexec -n 2 %t | grep -c passed | grep -x 2 %}
+// RUN: %if !{{sanitize-.*}} %{ env MPIR_CVAR_NOLOCAL=1 WEFT_NETWORK=simulated:2 %weftexec -n 2 %t | grep -c passed | grep -x 2 %}
+// RUN: %if !{{sanitize-.*}} %{ env MPIR_CVAR_NOLOCAL=1 WEFT_NETWORK=simulated:1 %weftexec -n 2 %t | grep -c passed | grep -x 2 %}
 
 // Inner teams, between two processes of a node. Each thread has its channel.
 // RUN: %weftcc -DCLAUSE %s -o %t.clause

@@ -1,6 +1,8 @@
 // The memory that neighbours share has no name and is closed to other users. It
 // needs nothing of /proc, so processes may become undumpable at any time. Those
 // that cannot share memory at all do not count as one node.
+// It polls a window, which is a race to ThreadSanitizer.
+// UNSUPPORTED: sanitize-thread
 // RUN: %weftcc %s -o %t
 // DEFINE: %{no_tracing} = setpriv --bounding-set -sys_ptrace
 // RUN: %if hosts %{ %{no_tracing} %} %in_layouts 2x2 %t
