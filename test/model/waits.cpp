@@ -24,7 +24,7 @@ using coll::Board;
 
 // What that code calls beyond itself. No message ever arrives.
 Nanoseconds weft::yield_core() { return give_way(), 0; }
-bool weft::progress(Endpoint &, const Request *) { return false; }
+bool weft::progress(Endpoint &, const Request *, Intake) { return false; }
 bool weft::progress_elsewhere() { return false; }
 void weft::shm::alarm_progress_thread(int /*process*/) {}
 int weft::usable_cpu_count() { std::abort(); }

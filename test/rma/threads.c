@@ -126,7 +126,7 @@ static void run_rank(void) {
   MPI_Win_free(&window);
   MPI_Group_free(&peers);
   MPI_Group_free(&all);
-  puts("passed");
+  fputs("passed\n", stdout);
 }
 
 int main(void) {
