@@ -1,7 +1,6 @@
 #include "net/channel_table.h"
 
 #include "base/error.h"
-#include "base/machine.h"
 #include "base/process.h"
 #include "shm/alarm.h"
 #include "shm/inbox.h"
@@ -114,14 +113,9 @@ bool ChannelTable::serve_events() {
   return worked;
 }
 
-// It takes time, not just two looks: the stand-in may be keeping the rank from its core. With more
-// channels than CPUs, a rank also waits for the time slices of others.
-Nanoseconds ChannelTable::grace() const {
-  static const int cpus = usable_cpu_count();
-  return extent() > cpus + 1 ? 10 * millisecond : 300 * microsecond;
-}
-
-bool ChannelTable::Entry::is_neglected(Nanoseconds grace) {
+// It takes time, not just two looks: the stand-in may be keeping the rank from its core.
+bool ChannelTable::Entry::is_neglected() {
+  constexpr Nanoseconds grace = 300 * microsecond;
   const std::uint32_t polls = channel.watch.polls_by_ranks();
   if (polls_at_last_look.load(std::memory_order_relaxed) == polls)
     return now() - unpolled_since.load(std::memory_order_relaxed) > grace;
@@ -141,7 +135,7 @@ bool ChannelTable::poll_neglected() {
   worked |= events_ >= 0 && serve_events();
   for_each_entry([&](Entry &entry) {
     Channel &channel = entry.channel;
-    if (channel.watch.needs_clock() && entry.is_neglected(grace()) && !is_attended(channel))
+    if (channel.watch.needs_clock() && entry.is_neglected() && !is_attended(channel))
       if (const ObjectSection section{channel.lock, std::try_to_lock})
         worked |= channel.poll_for_others();
   });
@@ -163,7 +157,7 @@ bool ChannelTable::arm_neglected() {
     Channel &channel = entry.channel;
     const std::uint32_t polls = channel.watch.polls_by_ranks();
     if (std::exchange(entry.polls_at_last_arming, polls) == polls && channel.watch.needs_clock() &&
-        entry.is_neglected(grace()) && !is_attended(channel))
+        !is_attended(channel))
       if (const ObjectSection section{channel.lock, std::try_to_lock})
         channel.arm_for_others();
     needs_clock |= channel.watch.needs_clock();

@@ -46,7 +46,7 @@ private:
   struct Entry {
     Entry(ChannelOwner &owner, int process, int index) : channel(owner, process, index) {}
 
-    bool is_neglected(Nanoseconds grace);
+    bool is_neglected();
 
     Channel channel;
     std::atomic<std::uint32_t> polls_at_last_look = 0;
@@ -61,7 +61,6 @@ private:
         visit(*entry);
   }
   WEFT_COLD Channel &make(int index);
-  Nanoseconds grace() const;
   bool serve_events();
   bool serve_control();
   void change_events(int operation, int descriptor, std::uint32_t events, Channel *channel) const;
