@@ -125,10 +125,12 @@ void Framer::recycle(SendFrame *sent) {
 
 void Framer::note_pending() {
   ++pending_;
+  // Also in a poll: the channel may still be armed, and the poll may be its rank's last.
+  watch.use_clock();
   ask_for_attention();
 }
 
-// A batch is part of a poll, or follows a call of use_clock().
+// A batch flushes its frames itself.
 void Framer::ask_for_attention() {
   if (is_batching_)
     return;
