@@ -49,9 +49,7 @@ struct UcxRemoteMemory final : NetworkMemory {
 
 class UcxTransport final : public Transport {
 public:
-  UcxTransport(UcxContext context, int channel, FrameSink &sink)
-      : context_(context.handle), sink_(sink), channel_(channel),
-        keeps_endpoints_(!context.runs_on_sockets) {
+  UcxTransport(UcxContext context, FrameSink &sink) : context_(context.handle), sink_(sink) {
     make_room_for_descriptors();
     ucp_worker_params_t params{};
     params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
@@ -92,28 +90,11 @@ public:
     params.address = reinterpret_cast<const ucp_address_t *>(address.data());
     // NOLINTNEXTLINE(performance-no-int-to-ptr): UCX only hands it back
     params.err_handler = {on_failure, reinterpret_cast<void *>(std::intptr_t{remote.process})};
-    if (!keeps_endpoints_ && remote.channel != channel_) {
-      params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE;
-      params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
-    }
     ucp_ep_h endpoint = nullptr;
     if (const ucs_status_t status = ucp_ep_create(worker_, &params, &endpoint); status != UCS_OK)
       fail_connection(remote.process, ucs_status_string(status));
-    if (keeps_endpoints_)
-      kept_endpoints_.emplace(remote.key(), endpoint);
+    kept_endpoints_.emplace(remote.key(), endpoint);
     return endpoint;
-  }
-
-  void disconnect(ConnectionHandle connection) override {
-    if (keeps_endpoints_)
-      return;
-    // A graceful close waits for an answer, which a side that has closed first no longer gives.
-    ucp_request_param_t by_force{};
-    by_force.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
-    by_force.flags = UCP_EP_CLOSE_FLAG_FORCE;
-    if (void *const closing = ucp_ep_close_nbx(static_cast<ucp_ep_h>(connection), &by_force);
-        UCS_PTR_IS_PTR(closing))
-      ucp_request_free(closing);
   }
 
   bool send_frame(ConnectionHandle to, ByteSpan frame, ByteSpan attachment,
@@ -256,10 +237,8 @@ private:
 
   ucp_context_h context_;
   FrameSink &sink_;
-  const int channel_;
-  // UCX frees an endpoint only in its mode for failing peers, which on verbs may cost the copy-free
-  // protocols. There an endpoint is kept for the next connection to its channel.
-  const bool keeps_endpoints_;
+  // An endpoint is kept for the next connection to its channel. UCX frees one only in its mode for
+  // failing peers, which on verbs may cost the copy-free protocols, and over TCP resets the peer.
   std::unordered_map<std::uint64_t, ucp_ep_h> kept_endpoints_;
   ucp_worker_h worker_ = nullptr;
   ucp_worker_attr_t address_{};
@@ -276,11 +255,14 @@ public:
     limits.has_rdma = context_.has_rdma;
     // Over TCP each takes a descriptor, and two while it is being set up.
     limits.direct_connections = std::min(limits.direct_connections, descriptor_limit() / 8);
+    // Closing one would not give its descriptor back.
+    if (context_.runs_on_sockets)
+      limits.idle_time.reset();
   }
   ~UcxBackend() override { ucp_cleanup(context_.handle); }
 
-  std::unique_ptr<Transport> open(int channel, FrameSink &sink) override {
-    return std::make_unique<UcxTransport>(context_, channel, sink);
+  std::unique_ptr<Transport> open(int /*channel*/, FrameSink &sink) override {
+    return std::make_unique<UcxTransport>(context_, sink);
   }
   std::unique_ptr<Transport> open_for_control(FrameSink &sink) override { return open(0, sink); }
 
