@@ -10,7 +10,7 @@ namespace {
 
 void send_buffered(Comm &comm, const Outgoing &message) {
   if (!message.is_null())
-    buffer_for(comm).send(comm.owner, message.route, message.buffer);
+    buffer_for(comm).send(comm.owner.main, message.route, message.buffer);
 }
 
 class PersistentBufferedSend : public Operation {
@@ -32,14 +32,14 @@ private:
 void detach(Rank &owner, AttachedBuffer &buffer, void *address, IntegerResult size) {
   void *&result = required(static_cast<void **>(address), "buffer_addr");
   size.set(0, "size");
-  const AttachedBuffer::Memory memory = buffer.detach(owner);
+  const AttachedBuffer::Memory memory = buffer.detach(owner.main);
   result = memory.address;
   size.set(memory.size, "size");
 }
 
 void start_flush(Rank &owner, AttachedBuffer &buffer, int scope, MPI_Request *request) {
   MPI_Request &result = required(request, "request");
-  result = submit(owner, buffer.make_flush(owner), scope);
+  result = submit(owner.main, buffer.make_flush(owner.main), scope);
 }
 
 } // namespace
@@ -51,7 +51,7 @@ void Bsend(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, in
 void Ibsend(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, Comm &comm,
             MPI_Request *request) {
   const Outgoing message(buf, count, datatype, dest, tag, comm);
-  make_request(comm.owner, comm.handle, request, [&](UserRequest &made) {
+  make_request(comm.owner.main, comm.handle, request, [&](UserRequest &made) {
     send_buffered(comm, message);
     complete_as_null(made, Request::Kind::Send);
   });
@@ -61,33 +61,33 @@ void Bsend_init(const void *buf, MPI_Count count, MPI_Datatype datatype, int des
                 Comm &comm, MPI_Request *request) {
   const Outgoing message(buf, count, datatype, dest, tag, comm);
   MPI_Request &result = required(request, "request");
-  result = submit_persistent(comm.owner, std::make_unique<PersistentBufferedSend>(comm, message),
-                             comm.handle);
+  result = submit_persistent(comm.owner.main,
+                             std::make_unique<PersistentBufferedSend>(comm, message), comm.handle);
 }
 
 void Buffer_attach(void *buffer, MPI_Count size) {
-  current_rank()->attached_buffer.attach(*current_rank(), {buffer, size});
+  current_rank()->attached_buffer.attach(current_rank()->main, {buffer, size});
 }
 
 void Buffer_detach(void *buffer_addr, IntegerResult size) {
   detach(*current_rank(), current_rank()->attached_buffer, buffer_addr, size);
 }
 
-void Buffer_flush() { current_rank()->attached_buffer.flush(*current_rank()); }
+void Buffer_flush() { current_rank()->attached_buffer.flush(current_rank()->main); }
 
 void Buffer_iflush(MPI_Request *request) {
   start_flush(*current_rank(), current_rank()->attached_buffer, 0, request);
 }
 
 void Comm_attach_buffer(Comm &comm, void *buffer, MPI_Count size) {
-  comm.attached_buffer.attach(comm.owner, {buffer, size});
+  comm.attached_buffer.attach(comm.owner.main, {buffer, size});
 }
 
 void Comm_detach_buffer(Comm &comm, void *buffer_addr, IntegerResult size) {
   detach(comm.owner, comm.attached_buffer, buffer_addr, size);
 }
 
-void Comm_flush_buffer(Comm &comm) { comm.attached_buffer.flush(comm.owner); }
+void Comm_flush_buffer(Comm &comm) { comm.attached_buffer.flush(comm.owner.main); }
 
 void Comm_iflush_buffer(Comm &comm, MPI_Request *request) {
   start_flush(comm.owner, comm.attached_buffer, comm.handle, request);
@@ -95,7 +95,7 @@ void Comm_iflush_buffer(Comm &comm, MPI_Request *request) {
 
 void Session_attach_buffer(MPI_Session session, void *buffer, MPI_Count size) {
   Session &own = Session::of(session);
-  own.attached_buffer.attach(own.owner, {buffer, size});
+  own.attached_buffer.attach(own.owner.main, {buffer, size});
 }
 
 void Session_detach_buffer(MPI_Session session, void *buffer_addr, IntegerResult size) {
@@ -105,7 +105,7 @@ void Session_detach_buffer(MPI_Session session, void *buffer_addr, IntegerResult
 
 void Session_flush_buffer(MPI_Session session) {
   Session &own = Session::of(session);
-  own.attached_buffer.flush(own.owner);
+  own.attached_buffer.flush(own.owner.main);
 }
 
 void Session_iflush_buffer(MPI_Session session, MPI_Request *request) {

@@ -46,7 +46,7 @@ void require_freeable(const Comm &comm) {
 void destroy(Comm &comm) {
   comm.delete_attributes();
   if (comm.attached_buffer.is_attached())
-    comm.attached_buffer.detach(comm.owner);
+    comm.attached_buffer.detach(comm.owner.main);
   retire_comm(comm);
 }
 
@@ -152,7 +152,7 @@ void Intercomm_create_from_groups(MPI_Group local_group, int local_leader, MPI_G
       const Address &peer = remote->members()[remote_leader];
       if (members->rank_of(peer) != MPI_UNDEFINED)
         fail(MPI_ERR_RANK, "remote leader %d is a member of the local group", remote_leader);
-      return partner_by_string(local->owner, peer, stringtag);
+      return partner_by_string(local->owner.main, peer, stringtag);
     });
   });
 }

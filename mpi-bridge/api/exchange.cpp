@@ -11,8 +11,8 @@ class Exchange final : public Operation {
 public:
   // With `replaces`, the two messages have the same buffer.
   Exchange(Comm &comm, const Outgoing &outgoing, const Incoming &incoming, bool replaces)
-      : senders_(senders_of(comm)), outgoing_(outgoing), incoming_(incoming), sending_(comm.owner),
-        receiving_(comm.owner) {
+      : senders_(senders_of(comm)), outgoing_(outgoing), incoming_(incoming),
+        sending_(comm.owner.main), receiving_(comm.owner.main) {
     if (replaces && !outgoing.is_null() && !incoming.is_null()) {
       copy_ = allocate_bytes(outgoing.buffer.bytes());
       outgoing.buffer.pack(copy_.get());
@@ -64,7 +64,7 @@ private:
 void submit_exchange(Comm &comm, const Outgoing &outgoing, const Incoming &incoming, bool replaces,
                      MPI_Request *request) {
   MPI_Request &result = required(request, "request");
-  result = submit(comm.owner, std::make_unique<Exchange>(comm, outgoing, incoming, replaces),
+  result = submit(comm.owner.main, std::make_unique<Exchange>(comm, outgoing, incoming, replaces),
                   comm.handle);
 }
 

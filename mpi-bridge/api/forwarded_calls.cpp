@@ -24,7 +24,7 @@ bool has_user_code_pending() {
 }
 
 int call_on_another_thread(const std::function<int()> &call) {
-  Endpoint &endpoint = *current_messenger;
+  Endpoint &endpoint = current_messenger->main;
   int code = MPI_SUCCESS;
   host::DeferredCall *deferred = nullptr;
   std::atomic<bool> done = false;

@@ -38,8 +38,8 @@ void Psend_init(const void *buf, int partitions, MPI_Count count, MPI_Datatype d
                        Subcontext::Partitioned);
   MPI_Request &result = required(request, "request");
   result = submit_persistent(
-      comm.owner,
-      std::make_unique<PartitionedSend>(comm.owner, first.is_null() ? nullptr : &first.route,
+      comm.owner.main,
+      std::make_unique<PartitionedSend>(comm.owner.main, first.is_null() ? nullptr : &first.route,
                                         fresh_context(), first.buffer, partitions),
       comm.handle);
 }
@@ -54,9 +54,9 @@ void Precv_init(void *buf, int partitions, MPI_Count count, MPI_Datatype datatyp
   const Envelope pattern = comm.pattern(dest, tag, Subcontext::Partitioned);
   MPI_Request &result = required(request, "request");
   result = submit_persistent(
-      comm.owner,
-      std::make_unique<PartitionedReceive>(comm.owner, dest != MPI_PROC_NULL ? &pattern : nullptr,
-                                           first, partitions),
+      comm.owner.main,
+      std::make_unique<PartitionedReceive>(
+          comm.owner.main, dest != MPI_PROC_NULL ? &pattern : nullptr, first, partitions),
       comm.handle);
 }
 

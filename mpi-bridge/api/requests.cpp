@@ -57,7 +57,7 @@ void Wait(MPI_Request *request, MPI_Status *status) {
   check_status(status);
   UserRequest *own = own_request(handle);
   if (own == nullptr) [[unlikely]] {
-    wait_until(*current_messenger, [&] { return host::test(handle, status); },
+    wait_until(current_messenger->main, [&] { return host::test(handle, status); },
                {.rings_no_bell = true, .depends_on_library = true});
   } else if (!own->active) {
     set_empty_status(status);

@@ -62,7 +62,7 @@ WEFT_INLINE void send_nonblocking(Comm &comm, const Outgoing &message, SendMode 
 // MPI_Start finds what to do in the request's `route`, `buffer` and `mode`.
 void make_persistent(Comm &comm, Request::Kind kind, const Route &route, const Buffer &buffer,
                      SendMode mode, MPI_Request *result) {
-  make_request(comm.owner, comm.handle, result, [&](UserRequest &request) {
+  make_request(comm.owner.main, comm.handle, result, [&](UserRequest &request) {
     request.kind = kind;
     request.route = route;
     request.buffer = buffer;

@@ -68,7 +68,7 @@ void Win_complete(MPI_Win win) { rma::complete(Window::of(win)); }
 
 void Win_wait(MPI_Win win) {
   Window &window = Window::of(win);
-  wait_until(window.owner, [&] { return rma::try_end_exposure(window); });
+  wait_until(window.owner.main, [&] { return rma::try_end_exposure(window); });
 }
 
 void Win_test(MPI_Win win, int *flag) {

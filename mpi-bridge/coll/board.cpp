@@ -46,11 +46,11 @@ bool Board::set_up() {
   }
   const Tree tree = at_.tree(hierarchy.whole());
   if (tree.has_parent())
-    receive(comm_.owner,
+    receive(comm_.owner.main,
             comm_.pattern(hierarchy.rank_at(tree.parent), tag::board_key, Subcontext::Collective),
             key);
   for (const Range &child : tree.children())
-    send(comm_.owner,
+    send(comm_.owner.main,
          comm_.route(hierarchy.rank_at(child.first), tag::board_key, Subcontext::Collective), key);
   is_refused_ = block == 0;
   if (!is_refused_)
@@ -122,7 +122,7 @@ bool Board::await_halves(std::uint64_t expected) {
       return (found[half] ^ expected) >> agenda_bits == 0;
     });
   };
-  wait_until(comm_.owner, [&] { return is_posted(0) && is_posted(1); },
+  wait_until(comm_.owner.main, [&] { return is_posted(0) && is_posted(1); },
              {.rings_no_bell = !wakes_surely_,
               .sleepers = &top_->sleepers,
               .sleeper_bit = std::uint64_t{1} << at_.me % 64});

@@ -145,14 +145,14 @@ std::unique_ptr<Operation> make_operation(Comm &comm, Call &&call, Form form) {
 
 void start_nonblocking(Comm &comm, Call &&call, MPI_Request *request) {
   MPI_Request &result = required(request, "request");
-  result =
-      submit(comm.owner, make_operation(comm, std::move(call), Form::Nonblocking), comm.handle);
+  result = submit(comm.owner.main, make_operation(comm, std::move(call), Form::Nonblocking),
+                  comm.handle);
 }
 
 void make_persistent(Comm &comm, Call &&call, MPI_Request *request) {
   MPI_Request &result = required(request, "request");
-  result = submit_persistent(comm.owner, make_operation(comm, std::move(call), Form::Persistent),
-                             comm.handle);
+  result = submit_persistent(comm.owner.main,
+                             make_operation(comm, std::move(call), Form::Persistent), comm.handle);
 }
 
 void dry_run(Comm &comm, const Call &call,

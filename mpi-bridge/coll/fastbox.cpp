@@ -108,7 +108,8 @@ public:
   KeyTransfer(std::shared_ptr<FastboxEnd> end, const Comm &comm, int tag)
       : end_(std::move(end)), route_{comm.group->members()[end_->rank],
                                      comm.pattern(comm.rank, tag, Subcontext::Collective)},
-        pattern_(comm.pattern(end_->rank, tag, Subcontext::Collective)), request_(comm.owner) {}
+        pattern_(comm.pattern(end_->rank, tag, Subcontext::Collective)), request_(comm.owner.main) {
+  }
 
   void start() override {
     const Buffer buffer = Buffer::of_bytes(&key_, sizeof key_);
@@ -159,7 +160,7 @@ Fastboxes::Fastboxes(const Comm &comm, const Position &position) {
 
 void Fastboxes::open(Comm &comm, int tag) {
   for (FastboxEnd &end : ends_)
-    submit_detached(comm.owner,
+    submit_detached(comm.owner.main,
                     std::make_unique<KeyTransfer>(
                         std::shared_ptr<FastboxEnd>(shared_from_this(), &end), comm, tag));
 }

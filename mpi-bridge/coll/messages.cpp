@@ -45,7 +45,7 @@ WEFT_INLINE FastboxEnd *Messages::first_contact(Peer peer, std::uint64_t &contac
 
 WEFT_INLINE Messages::Message &Messages::next_message(Peer peer, int tag) {
   if (started_ == messages_.size()) [[unlikely]] {
-    messages_.push_back(std::make_unique<Message>(comm_.owner));
+    messages_.push_back(std::make_unique<Message>(comm_.owner.main));
     needs_clearing_ = true;
   }
   Message &message = *messages_[started_];
@@ -203,8 +203,8 @@ WEFT_INLINE bool Messages::is_complete(Message &message) {
   for (std::size_t index = collected_; index < started_; ++index) {
     Message &message = *messages_[index];
     if (message.has_request ||
-        !probe(comm_.owner, comm_.pattern(message.peer.rank, message.tag, Subcontext::Collective),
-               false))
+        !probe(comm_.owner.main,
+               comm_.pattern(message.peer.rank, message.tag, Subcontext::Collective), false))
       continue;
     message.fastbox->was_bypassed = true;
     post(message);
@@ -231,7 +231,7 @@ void Messages::await(const Operation &operation) {
   while (!collect()) {
     const std::size_t awaited = collected_;
     const Message &message = *messages_[awaited];
-    wait_until(comm_.owner, [&] { return collect() || collected_ != awaited; },
+    wait_until(comm_.owner.main, [&] { return collect() || collected_ != awaited; },
                {.request = message.has_request ? &message.request : nullptr,
                 .operation = &operation,
                 .rings_no_bell = message.fastbox != nullptr && !message.fastbox->is_woken});

@@ -57,7 +57,7 @@ void Session::close() {
          "files are not freed yet",
          users);
   if (attached_buffer.is_attached())
-    attached_buffer.detach(owner);
+    attached_buffer.detach(owner.main);
   sessions.remove(handle);
   const std::shared_ptr<Session> self = std::move(while_open);
   const ObjectSection section(owner.lock);

@@ -26,14 +26,14 @@ std::unique_ptr<Operation> make_context_agreement(Comm &comm, Context &context) 
   }
   const int tag = comm.next_derivation_tag();
   return std::make_unique<ContextBroadcast>(
-      comm.owner, both_groups(comm, comes_first(comm)),
+      comm.owner.main, both_groups(comm, comes_first(comm)),
       [&](int sender) { return comm.pattern(sender, tag, Subcontext::Derivation); }, context);
 }
 
 Context agree_on_context(Comm &comm, const Streams *streams = nullptr) {
   Context context = context_term(comm, streams);
   if (comm.is_inter())
-    run(comm.owner, *make_context_agreement(comm, context));
+    run(comm.owner.main, *make_context_agreement(comm, context));
   else
     coll::sum(comm, context);
   return context;
@@ -124,10 +124,10 @@ MPI_Comm start_duplicate(Comm &comm, Hints hints, MPI_Request &request) {
   try {
     copy = published_copy(comm, no_context, hints);
   } catch (const Error &) {
-    submit_detached(comm.owner, std::make_unique<PendingDuplicate>(comm, nullptr));
+    submit_detached(comm.owner.main, std::make_unique<PendingDuplicate>(comm, nullptr));
     throw;
   }
-  request = submit(comm.owner, std::make_unique<PendingDuplicate>(comm, copy), comm.handle);
+  request = submit(comm.owner.main, std::make_unique<PendingDuplicate>(comm, copy), comm.handle);
   return copy->handle;
 }
 

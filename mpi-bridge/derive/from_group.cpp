@@ -45,7 +45,7 @@ CommRef create_within(Comm &comm, const Group &group, int tag) {
   const auto envelopes = [&](int sender) {
     return comm.pattern(rank_in_comm(sender), tag, Subcontext::Creation);
   };
-  return child_of(comm, spread_context(comm.owner, members, envelopes), members);
+  return child_of(comm, spread_context(comm.owner.main, members, envelopes), members);
 }
 
 CommRef create_from_group(const GroupRef &group, const char *string_tag) {
@@ -54,7 +54,7 @@ CommRef create_from_group(const GroupRef &group, const char *string_tag) {
   if (caller == nullptr)
     fail(MPI_ERR_GROUP, "the calling thread is not a member of the group");
   const auto envelopes = [&](int sender) { return envelope_from(group->members()[sender], tag); };
-  return std::make_shared<Comm>(*caller, spread_context(*caller, group, envelopes), group);
+  return std::make_shared<Comm>(*caller, spread_context(caller->main, group, envelopes), group);
 }
 
 Partners partner_by_string(Endpoint &endpoint, const Address &peer, const char *string_tag) {

@@ -19,7 +19,7 @@ struct Partners {
 };
 
 inline Partners partners_in(const Comm &comm, int to, int from, int tag, Subcontext subcontext) {
-  return {comm.owner, comm.route(to, tag, subcontext), comm.pattern(from, tag, subcontext)};
+  return {comm.owner.main, comm.route(to, tag, subcontext), comm.pattern(from, tag, subcontext)};
 }
 
 inline void swap_bytes(const Partners &partners, const Buffer &mine, const Buffer &theirs) {

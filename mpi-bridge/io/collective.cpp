@@ -181,7 +181,7 @@ private:
 
   void contribute(const Share &share) {
     const int aggregator = share.recipient;
-    Contribution &mine = contributions_.emplace_back(comm_.owner, share.part);
+    Contribution &mine = contributions_.emplace_back(comm_.owner.main, share.part);
     own_.view().for_each_run(mine.part.position, mine.part.size,
                              [&](const Run &run) { mine.runs.push_back(run); });
     if (!writes())
@@ -230,23 +230,23 @@ private:
     const Envelope pattern = comm_.pattern(rank, runs_tag);
     std::size_t size = 0;
     const auto has_arrived = [&] {
-      const std::optional<ProbedMessage> message = probe(comm_.owner, pattern, false);
+      const std::optional<ProbedMessage> message = probe(comm_.owner.main, pattern, false);
       size = message ? message->size : 0;
       return message.has_value();
     };
-    wait_until(comm_.owner, has_arrived, {.probe = &pattern});
+    wait_until(comm_.owner.main, has_arrived, {.probe = &pattern});
     runs_.resize(size / sizeof(Run));
-    receive(comm_.owner, pattern, bytes_of(std::span(runs_)));
+    receive(comm_.owner.main, pattern, bytes_of(std::span(runs_)));
     scratch_.resize(std::max(share.part.size, scratch_.size()));
     const Buffer data = Buffer::of_bytes(scratch_.data(), share.part.size);
     if (writes()) {
-      receive(comm_.owner, comm_.pattern(rank, data_tag), data);
+      receive(comm_.owner.main, comm_.pattern(rank, data_tag), data);
       for (const std::byte *next = scratch_.data(); const Run &run : runs_)
         next = sieve_.put(run, next);
     } else {
       for (std::byte *next = scratch_.data(); const Run &run : runs_)
         next = sieve_.get(run, next);
-      send(comm_.owner, comm_.route(rank, data_tag), data);
+      send(comm_.owner.main, comm_.route(rank, data_tag), data);
     }
   }
 

@@ -131,8 +131,8 @@ Offset Coordinator::ask(Question question) {
   Route route = comm_.route(0, question_tag);
   route.to = service_address(route.to.process);
   Offset answer = 0;
-  Request asking(comm_.owner);
-  Request hearing(comm_.owner);
+  Request asking(comm_.owner.main);
+  Request hearing(comm_.owner.main);
   start_receive(hearing, comm_.pattern(0, question.answer_tag),
                 Buffer::of_bytes(&answer, sizeof answer));
   start_send(asking, route, Buffer::of_bytes(&question, sizeof question));

@@ -86,7 +86,7 @@ private:
   Setting setting_;
   std::unique_ptr<Coordinator> coordinator_;
   std::shared_ptr<ProcessSpan> process_span_;
-  Background background_{owner};
+  Background background_{owner.main};
   Offset position_ = 0;                    // in etypes
   std::optional<std::size_t> split_moved_; // while a split collective has begun
   // MPI requires it, but under ROMIO ranks can open different files and access each alone.

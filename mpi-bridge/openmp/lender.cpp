@@ -173,7 +173,7 @@ bool Lender::wait_for_borrowed_task() {
   for (Backoff backoff; lending->has_parked_tasks() != 0; backoff.pause()) {
     if (now() > deadline)
       return false;
-    progress(member);
+    progress(member.main);
     openmp->run_tasks(nullptr);
   }
   return true;

@@ -37,7 +37,7 @@ Member &join(Parent &parent, const kmp_hooks_position_t &position) {
   for (Backoff backoff; (entry = parent.open_entry.load()) == 0; backoff.pause()) {
     const CallPause pause;
     if (current_messenger != nullptr)
-      progress(*current_messenger);
+      progress(current_messenger->main);
   }
   const CallPause pause;
   const std::lock_guard guard(joining);

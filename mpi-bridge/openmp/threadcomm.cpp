@@ -40,7 +40,7 @@ void meet(Parent &parent, Member &member) {
   const std::uint64_t arrival = parent.arrivals.fetch_add(1);
   const std::uint64_t end = (arrival / team.size() + 1) * team.size();
   if (arrival + 1 != end)
-    return wait_until(member,
+    return wait_until(member.main,
                       [&] { return parent.arrivals.load(std::memory_order_acquire) >= end; });
   for (Member *other : team)
     other->wake();

@@ -63,7 +63,7 @@ int poll_in_openmp(kmp_hooks_wait_t construct, uint64_t turn) {
   if (is_idle_after_leaving(*member) || !settings.openmp_integration ||
       process.stage != Stage::Running)
     return 0;
-  const bool worked = progress(*member);
+  const bool worked = progress(member->main);
   has_moved_on |= worked;
   if (looks_around && lingering.member == member && !member->home.is_claimed())
     lingering.has_work = false; // the progress thread has taken over
@@ -79,7 +79,7 @@ int64_t begin_omp_sleep(void *sleeper) {
     return settings.lend ? 8 * short_sleep : long_sleep;
   // The doorbell may stay armed after the sleep; that costs one needless wake at most.
   member->main.inbox.doorbell().arm_for(libomp, sleeper);
-  if (prepare_sleep(*member) != Sleep::UntilRung && expects_messages(*member))
+  if (prepare_sleep(member->main) != Sleep::UntilRung && expects_messages(*member))
     return short_sleep;
   // The doorbell remembers one sleeper, and a shared rank may have several. A lender has to
   // look for borrowers.

@@ -19,9 +19,6 @@ public:
   Messenger(const Messenger &) = delete;
   Messenger &operator=(const Messenger &) = delete;
 
-  // NOLINTNEXTLINE(*-explicit-*): what belongs to no thread in particular goes through `main`
-  operator Endpoint &() { return main; }
-
   // Lets tasks, inner teams and other threads in, for the rest of the region. Any thread, whatever
   // the rank's own is doing.
   void share();

@@ -68,10 +68,10 @@ void post(Window &window, const Group &origins) {
       wake(window, origin);
       continue;
     }
-    start_receive(window.handshakes.emplace_back(window.owner),
+    start_receive(window.handshakes.emplace_back(window.owner.main),
                   window.comm->pattern(origin, completed_tag), nothing());
-    start_send(window.handshakes.emplace_back(window.owner), window.comm->route(origin, posted_tag),
-               nothing());
+    start_send(window.handshakes.emplace_back(window.owner.main),
+               window.comm->route(origin, posted_tag), nothing());
   }
 }
 
@@ -84,10 +84,10 @@ void start(Window &window, const Group &targets) {
   const Target &self = window.self();
   for (const int rank : ranks) {
     if (const Target &target = window.targets[rank]; uses_flags(self, target))
-      wait_until(window.owner,
+      wait_until(window.owner.main,
                  [&] { return (flag_word(self, target).load() & flag_bit(self)) != 0; });
     else
-      receive(window.owner, window.comm->pattern(rank, posted_tag), nothing());
+      receive(window.owner.main, window.comm->pattern(rank, posted_tag), nothing());
   }
   told_other_process.takes_effect();
 }
@@ -118,7 +118,7 @@ void complete(Window &window) {
       target.shared->open_origins.fetch_sub(1);
       wake(window, rank);
     } else {
-      send(window.owner, route, nothing());
+      send(window.owner.main, route, nothing());
     }
   }
   if (std::ranges::any_of(ranks, follows_data)) {

@@ -55,7 +55,7 @@ void KeptLock::note_unlock(OperationQueue &queue, const Target &target, bool is_
     return;
   kept_through_ = &queue;
   if (!std::exchange(has_expiry_, true))
-    submit_detached(queue.owner.messenger, std::make_unique<Expiry>(shared_from_this()));
+    submit_detached(queue.owner.messenger.main, std::make_unique<Expiry>(shared_from_this()));
 }
 
 void KeptLock::release() {

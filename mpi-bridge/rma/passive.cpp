@@ -11,7 +11,7 @@ using Hold = Epochs::Hold;
 
 [[gnu::noinline]] void wait_for_lock(Window &window, const Target &target,
                                      WindowLock::Claim claim) {
-  wait_until(window.owner, [&] { return target.shared->lock.is_granted(claim); });
+  wait_until(window.owner.main, [&] { return target.shared->lock.is_granted(claim); });
 }
 
 [[gnu::noinline]] void request_lock(Window &window, const Target &target, bool exclusive) {
@@ -104,7 +104,7 @@ void lock_all(Window &window, bool unchecked) {
 
 void lock_on_first_use(Window &window, const Target &target) {
   Hold found{};
-  wait_until(window.owner, [&] {
+  wait_until(window.owner.main, [&] {
     const ObjectSection section(window.owner.lock);
     found = window.epochs.begin_lock_on_use(target.rank);
     return found != Hold::Changing;

@@ -44,7 +44,7 @@ void wait_for_entry(Parent &parent, bool is_in_library, Condition holds) {
       host::make_progress(world_for_entries());
     return holds();
   };
-  wait_until(*parent.members.front(), poll_and_look,
+  wait_until(parent.members.front()->main, poll_and_look,
              {.rings_no_bell = true, .depends_on_library = is_in_library});
 }
 
@@ -52,10 +52,10 @@ void wait_for_entry(Parent &parent, bool is_in_library, Condition holds) {
 std::uint64_t fingerprint_of_entry(Parent &parent, const Proposal &mine) {
   std::uint64_t sum = coll::digest_of(parent.rank, 2 * mine.team_size + mine.uniform);
   if (parent.outer_comm != nullptr) {
-    run(parent.outer_comm->owner, *coll::make_sum(*parent.outer_comm, sum));
+    run(parent.outer_comm->owner.main, *coll::make_sum(*parent.outer_comm, sum));
     return sum;
   }
-  Endpoint &endpoint = parent.first_threads->owner;
+  Endpoint &endpoint = parent.first_threads->owner.main;
   const std::unique_ptr<Operation> summing =
       coll::make_sum(*parent.first_threads, sum, coll::Checked::No);
   {

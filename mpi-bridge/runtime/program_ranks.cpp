@@ -127,7 +127,7 @@ void finalize_program_rank(Rank &rank) {
   rank.self->delete_attributes();
   rank.team->delete_attributes();
   delete_predefined_type_attributes();
-  rank.attached_buffer.flush(rank);
+  rank.attached_buffer.flush(rank.main);
   coll::barrier(*rank.program->final_comm);
   warn_of_posted_receives(rank);
   rank.share();
