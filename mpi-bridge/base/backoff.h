@@ -14,14 +14,15 @@ inline constexpr unsigned longest_spin = 2048;
 // A yield costs half of a sleep and its wake-up. So on a shared core a waiter lets the others run
 // this often, which is enough if they all are at the same step, and then sleeps.
 inline constexpr unsigned yields_before_sleep = 3;
-// A core that nobody asks for is not given up sooner, since waking it takes a good part of this.
+// A waiter keeps a core that nobody asks for at least this long, since waking the core again takes
+// a good part of that time.
 inline constexpr Nanoseconds wake_time = 50 * microsecond;
 // A yield that lasts this long has handed a whole time slice to a thread that computes.
 inline constexpr Nanoseconds time_slice = 500 * microsecond;
-// Bound a sleep that nothing will end. Longer waits take longer naps.
+// These bound a sleep that nothing will end. Longer waits take longer naps.
 inline constexpr Nanoseconds shortest_nap = 100 * microsecond;
 inline constexpr Nanoseconds longest_nap = 2 * millisecond;
-// By then the other side of a transfer has stopped polling.
+// If a transfer stands still for this long, its other side is taken to have stopped polling.
 inline constexpr Nanoseconds stalled_transfer = 20 * millisecond;
 // A long wait makes itself known this often, for the report of a hang.
 inline constexpr Nanoseconds report_interval = 100 * millisecond;

@@ -5,7 +5,7 @@
 
 namespace weft {
 
-// Linux keeps time by that counter only while it finds it equal on all cores.
+// Linux keeps time by the time-stamp counter only while it finds it equal on all cores.
 CausalClock::CausalClock() {
   std::string source;
   std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> source;

@@ -15,7 +15,8 @@ public:
   WEFT_INLINE std::uint64_t read() const {
 #ifdef __x86_64__
     if (has_common_tsc_) [[likely]] {
-      // Or the counter could be read before the load that orders this thread after another.
+      // Without the fence, the counter could be read before the load that orders this thread after
+      // another.
       __builtin_ia32_lfence();
       return __builtin_ia32_rdtsc();
     }

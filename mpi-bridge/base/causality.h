@@ -24,9 +24,10 @@ struct Cause {
 #endif
 };
 
-// Comes before what that process does in answer: a reply, a one-sided operation, a granted epoch.
+// A call that tells another process something comes before what that process does in answer: a
+// reply, a one-sided operation, a granted epoch.
 inline constinit Cause told_other_process;
-// Comes before whatever the origin says later.
+// Serving a one-sided operation comes before whatever its origin says later.
 inline constinit Cause target_served;
 
 // Any MPI call may be the one that lets an origin begin, or that learns of its end.

@@ -19,8 +19,8 @@ namespace weft {
 
 inline constexpr std::size_t shortest_long_copy = 2048;
 
-// AMD's processors take such addresses to overlap. Their string move then fetches each line, and on
-// some it is thirty times slower.
+// AMD's processors can mistake separate buffers for overlapping ones, by the low bits of their
+// addresses. Their string move then fetches each line, and on some it is thirty times slower.
 inline bool seem_to_overlap(const void *to, const void *from) {
   const auto distance =
       reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(from);

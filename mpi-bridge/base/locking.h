@@ -1,4 +1,4 @@
-// The lock of a rank, a channel or another object that is mostly used by one thread.
+// The lock of an endpoint, a channel or another object that is mostly used by one thread.
 #pragma once
 
 #include "base/assertion.h"

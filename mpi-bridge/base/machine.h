@@ -20,7 +20,7 @@ using CpuSet = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
 
 inline CpuSet empty_cpu_set() { return {hwloc_bitmap_alloc(), hwloc_bitmap_free}; }
 
-// Those that the process was started on, or all of a stand-in machine's.
+// The CPUs that the process was started on, or all of a stand-in machine's.
 CpuSet usable_cpus();
 
 // How many cores have some of these CPUs; at least 1.

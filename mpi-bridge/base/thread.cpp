@@ -11,7 +11,7 @@
 namespace weft {
 namespace {
 
-// glibc takes it out of a thread's stack.
+// glibc takes the program's thread-local data out of a thread's stack.
 std::size_t thread_local_bytes() {
   std::size_t total = 0;
   const auto add_object = [](dl_phdr_info *object, std::size_t /*size*/, void *sum) {

@@ -91,7 +91,7 @@ private:
   // A cost is the nanoseconds for so many bytes.
   static constexpr Nanoseconds cost_unit = 8192;
 
-  // That transfer finds the caches as the other way has left them.
+  // The first transfer of a run finds the caches as the other way has left them.
   static bool opens_run(unsigned place) { return place == contest || place == run + 1; }
 
   void end_contest() {
@@ -111,7 +111,7 @@ private:
   std::uint16_t tag_ = 0;
   std::uint16_t turns_left_ : 15 = 0;
   std::uint16_t rival_leads_ : 1 = 0;
-  // Of the usual way and of its rival.
+  // The costs of the usual way and of its rival.
   std::array<std::uint16_t, 2> costs_{};
   std::array<Periods, 2> periods_{};
   Nanoseconds last_start_ = 0;

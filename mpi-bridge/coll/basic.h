@@ -20,7 +20,8 @@ enum class Checked : bool { No, Yes }; // under WEFT_CHECK
 
 // An allreduce, which leaves the sum in `value`.
 void sum(Comm &comm, std::uint64_t &value);
-// Takes its place in the order now. Call start() once, then advance() under the rank's lock.
+// Takes its place in the order now. Call start() once, then advance() under the lock of the rank's
+// main endpoint.
 std::unique_ptr<Operation> make_sum(Comm &comm, std::uint64_t &value,
                                     Checked checked = Checked::Yes);
 

@@ -72,7 +72,8 @@ bool FastboxEnd::try_send_in_slot(std::uint32_t id, std::uint32_t turn, const Bu
                                   bool blocks) {
   if (!is_open_ && !check_if_open())
     return false;
-  // Else both sides could take their tiny slots for full, for good.
+  // Tell the peer which tiny slots have been emptied, or both sides could take theirs for full for
+  // good.
   if (state_ >> Fastbox::taken_at != taken_phases_)
     announce();
   Fastbox::Slot &slot = box_->slots[side_][turn % Fastbox::depth];

@@ -50,7 +50,7 @@ struct Fastbox {
 static_assert(sizeof(Fastbox::tiny) == cache_line);
 
 // One rank's end of a fastbox. Side 0 makes the box and sends its key; until side 1 has attached
-// it, all messages go the ordinary way. Under the rank's lock.
+// it, all messages go the ordinary way. The lock of the rank's main endpoint guards it.
 class FastboxEnd {
 public:
   using Key = shm::Offset; // in the heap of its maker; 0 if there was no memory

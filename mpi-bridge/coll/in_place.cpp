@@ -117,7 +117,7 @@ std::span<const Offer> exchange_offers(const Plan &plan, const Offer &mine) {
     return {share_in_process(plan, mine), ranks};
   static_assert(sizeof mine % sizeof(std::uint64_t) == 0);
   constexpr std::size_t words_each = sizeof mine / sizeof(std::uint64_t);
-  // One more makes the size a rare one.
+  // One word more gives the message a length that a rank with short data is unlikely to have.
   const std::span words(plan.schedule.make_array<std::uint64_t>(ranks * words_each + 1),
                         ranks * words_each + 1);
   std::memcpy(&words[plan.at.me * words_each], &mine, sizeof mine);

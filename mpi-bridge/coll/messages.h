@@ -66,9 +66,10 @@ public:
                        Length length);
 
   bool has_pending() const { return started_ != 0; }
-  // Whether all are complete.
+  // Returns whether all messages are complete.
   bool collect();
-  // Until they are. `operation` stands for the collective in the report of a hang.
+  // Waits until all messages are complete. `operation` stands for the collective in the report of a
+  // hang.
   void await(const Operation &operation);
   // Such as ", which waits for rank 3", or empty.
   std::string describe_wait() const;

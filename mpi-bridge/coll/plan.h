@@ -58,7 +58,7 @@ enum class Handshake : std::uint8_t {
 };
 
 struct Choice {
-  // No data counts as long, since an empty message is a signal.
+  // A size of 0 counts as long, since an empty message is a signal.
   bool is_long(std::size_t bytes) const {
     return for_long_data != nullptr && (bytes >= long_from || bytes == 0);
   }

@@ -133,7 +133,7 @@ public:
   // must ask for the board at the same step.
   bool may_have_board() const { return board_ != nullptr; }
   WEFT_INLINE Board *board() { return may_have_board() && board_->open() ? board_ : nullptr; }
-  // The remaining steps do without.
+  // The remaining steps do without the board.
   void leave_board() { board_ = nullptr; }
   // Calls `take_part(agenda)`, which is one round on the board. It fails on all ranks or on none.
   template <class TakePart> WEFT_INLINE void round(Agenda agenda, TakePart take_part) {

@@ -64,7 +64,7 @@ public:
   void add_message_counts(MessageCounts &counts) const;
   std::size_t connection_count() const { return router_.connections().size(); }
   std::uint64_t outstanding_credit() const { return credit_.outstanding(); }
-  // Once the job has fallen silent.
+  // Is called once no message of the job is under way any more.
   void close();
 
   ChannelWatch watch;

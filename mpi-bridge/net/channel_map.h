@@ -1,5 +1,5 @@
-// Which channel a rank uses. It depends on the rank's mailbox alone, and so on no team's size: the
-// rank's messages take the same way in every region, and cannot overtake each other.
+// Which channel an endpoint uses. It depends on the mailbox alone, and so on no team's size: the
+// endpoint's messages take the same way in every region, and cannot overtake each other.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +17,8 @@ struct ChannelMap {
   }
 
   // A team of up to `count` threads shares no channel. Teams over different parents, which
-  // `parent_number` counts from 0, start at 0, 1/2, 1/4, 3/4, … of the usual team's channels.
+  // `parent_number` counts from 0, start at 0, 1/2, 1/4, 3/4, … of the usual team's channels, so
+  // that small teams that run at once share none.
   int channel_of(int thread_num, std::uint32_t parent_number = 0) const {
     if (thread_num >= usual)
       return thread_num % count;

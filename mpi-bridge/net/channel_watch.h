@@ -43,7 +43,7 @@ public:
     polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     polls_since_sleep_ = std::min(polls_since_sleep_ + 1, polls_of_wakeful_rank);
     idle_polls_ = has_worked ? 0 : idle_polls_ + 1;
-    // Else each frame would wake the progress thread.
+    // While a rank keeps polling, an armed channel would wake the progress thread for each frame.
     if (has_worked && polls_since_sleep_ == polls_of_wakeful_rank)
       use_clock();
     return idle_polls_ == idle_polls_before_arming;
@@ -64,7 +64,7 @@ public:
   bool is_polled_since_armed() const {
     return polls_when_armed_.load(std::memory_order_relaxed) != polls_by_ranks();
   }
-  // It stands still while the channel is neglected.
+  // This count stands still while the channel is neglected.
   std::uint32_t polls_by_ranks() const { return polls_.load(std::memory_order_relaxed); }
 
 private:

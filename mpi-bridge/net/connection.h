@@ -24,7 +24,7 @@ inline std::size_t prefix_size(const Header &header) {
 // A message or another packet for a rank of another process.
 struct Outgoing {
   bool is_synchronous() const { return header.kind == PacketKind::Rts; }
-  // That of a message, if there is credit.
+  // The protocol that a message takes if there is credit.
   Protocol protocol() const {
     const auto find = [&](Occasion occasion) {
       return protocol_for(occasion, Distance::Network, Packing::Contiguous, rts.size).protocol;
@@ -85,8 +85,8 @@ struct Connection {
   std::uint32_t frames_sent = 0;
   std::uint32_t frames_taken = 0;
   std::uint32_t frames_at_last_search = UINT32_MAX; // of both, for idle connections
-  // It must stay open for these: RTSs and requests for credit that have arrived and are not yet
-  // dealt with, and this side's request to connect.
+  // The connection must stay open while there are RTSs and requests for credit that have arrived
+  // and are not yet dealt with, or while this side's request to connect awaits its answer.
   std::uint32_t open_answers = 0;
   std::uint32_t number = 0;        // among the connections of this channel
   std::uint32_t remote_number = 0; // among those of the remote channel

@@ -102,7 +102,7 @@ bool ControlPlane::poll() {
     const auto envelope = load_as<Envelope>(message.data());
     control_listeners.at(static_cast<std::size_t>(envelope.kind))
         ->receive(envelope.sender, envelope.kind, message.subspan(sizeof envelope));
-    // Only now, lest the job seem silent before the answer has been sent.
+    // The message is counted only now, lest the job seem silent before its answer has been sent.
     const std::lock_guard guard(mutex_);
     ++message_counts_.received;
   }

@@ -1,5 +1,5 @@
 // A channel's side of flow control as a receiver: it tells its senders how much credit they have,
-// by the rules of credit.h. A congested rank gets them none.
+// by the rules of credit.h. Senders to a congested rank get none.
 #pragma once
 
 #include "net/router.h"

@@ -71,9 +71,9 @@ net::ChannelMap map_channels(NetworkKind kind, const Wishes &wishes) {
   return net::ChannelMap::of(std::min(wanted, limits.channels), wishes.team_size, is_asked_for);
 }
 
-// An endpoint of verbs;ofi_rxm pins two pools of 1,024 buffers, whose size libfabric reads once for
-// the process. The second setting would else follow the first, and messages of the MPI library that
-// now leave at once would wait for their receive.
+// A libfabric endpoint of verbs;ofi_rxm pins two pools of 1,024 buffers, whose size libfabric reads
+// once for the process. The second setting would else follow the first, and messages of the MPI
+// library that now leave at once would wait for their receive.
 std::vector<std::unique_ptr<TemporaryVariable>> shrink_rxm_buffers() {
   constexpr std::array<std::pair<const char *, const char *>, 2> defaults{
       {{"FI_OFI_RXM_BUFFER_SIZE", "7168"}, {"FI_OFI_RXM_SAR_LIMIT", "131072"}}};
@@ -164,7 +164,8 @@ void close_network() {
   if (!network.is_open.exchange(false))
     return;
   if (has_network()) {
-    // Never released, which keeps out the threads that still poll for a past region.
+    // These locks are never released, which keeps out the threads that still poll for a past
+    // region.
     channel_table->for_each([](Channel &channel) { channel.lock.lock(); });
     // A process that still polled would take a closed connection for a failure.
     check_transport(mpich.Barrier(network.world));
@@ -177,7 +178,7 @@ void close_network() {
 }
 
 int channel_index_for(std::uint32_t mailbox) {
-  // The threads of a rank come after the usual team.
+  // The endpoints of threads that share a rank take the channels after those of the usual team.
   if (const net::ChannelMap &map = channel_table->map(); mailbox >= first_thread_mailbox)
     return (map.usual + static_cast<int>(mailbox - first_thread_mailbox)) % map.count;
   const std::uint32_t block = mailbox / max_team_size;

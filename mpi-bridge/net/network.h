@@ -33,7 +33,7 @@ inline constinit net::ChannelTable *channel_table = nullptr;
 
 WEFT_INLINE bool has_network() { return channel_table != nullptr; }
 
-// The number of the channel that the rank with this mailbox polls, in any process.
+// The number of the channel that the endpoint with this mailbox polls, in any process.
 int channel_index_for(std::uint32_t mailbox);
 // That channel in this process, or null without a network.
 Channel *channel_for(std::uint32_t mailbox);

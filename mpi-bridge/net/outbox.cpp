@@ -89,7 +89,7 @@ void Outbox::request_credit(Connection &connection) {
 
 void Outbox::take_note(Connection &connection, const Note &note) {
   if (note.kind == Note::Kind::Recall) {
-    // A backlog is about to spend it.
+    // A connection with a backlog returns no credit, since it is about to spend it.
     const auto returned =
         connection.backlog == nullptr ? connection.may_send.give_up(note.amount) : 0;
     framer_.send_note(connection, {Note::Kind::Return, 0, returned});

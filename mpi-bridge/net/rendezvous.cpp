@@ -7,7 +7,7 @@
 namespace weft::net {
 namespace {
 
-// Further ones wait their turn, so that no back end has to search long lists.
+// Further fetches wait their turn, so that no back end has to search long lists.
 constexpr unsigned running_fetch_limit = 64;
 constexpr std::size_t early_send_limit = 64;
 // UCX sends a frame that has an attachment as a header, which must fit a datagram.
@@ -128,7 +128,8 @@ void Rendezvous::take_cts(Connection &connection, const std::byte *payload) {
   const auto cts = load_as<Cts>(payload);
   if (cts.early_tag == 0)
     return obey(connection.handle, connection.remote.process, cts);
-  // It counts as pending only from here on, since nothing said that it would ever be received.
+  // An early send counts as pending only from its CTS on, since until then nothing said that it
+  // would ever be received.
   framer_.note_pending();
   EarlySend &send = *early_sends_[slot_of(cts.early_tag)];
   send.cts = cts;

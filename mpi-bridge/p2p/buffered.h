@@ -19,7 +19,7 @@ public:
 
   bool is_attached() const { return attached_; }
   void attach(Endpoint &owner, Memory memory);
-  // Waits for the messages first.
+  // Waits until the buffered messages have left.
   Memory detach(Endpoint &owner);
 
   // Copies the message and returns. Throws MPI_ERR_BUFFER if there is no room.

@@ -1,5 +1,5 @@
 // A receiver's copy straight from the buffer of a sender on its node. It invites the sender to
-// share a long one. The functions are called under the lock of the rank that they work for.
+// share a long one. The functions are called under the lock of the endpoint that they work for.
 #pragma once
 
 #include "p2p/request.h"

@@ -56,7 +56,8 @@ bool Endpoint::poll_unattended() {
       settings.openmp_integration || !messenger.is_shared() || is_left_for_host();
   if (!may_stand_in || lock.is_kept() || lock.is_in_use() || is_dozing)
     return false;
-  // It then finds work only because it has taken their core, and should not come back sooner.
+  // If ranks attend to a service, the progress thread finds work there only because it has taken
+  // their core. So it should not come back sooner.
   const bool is_attended =
       is_service(address.mailbox) && packets_taken() - packets_after_poll_ >= packets_of_a_flow;
   const bool worked = progress_alone(*this);
@@ -88,7 +89,7 @@ shm::Pace Endpoint::needs_timer() {
       entrusted_ = false;
   if (!entrusted_ && !stands_in_ && !is_left_for_host() && !is_service(address.mailbox))
     return otherwise;
-  // While packets flow, an armed doorbell would cost their senders a system call each time.
+  // While packets keep coming, an armed doorbell would cost their senders a system call each time.
   if (std::exchange(packets_seen_, packets_taken()) != packets_taken())
     return Quick;
   inbox.doorbell().arm_for_progress_thread();

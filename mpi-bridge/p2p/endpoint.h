@@ -29,7 +29,7 @@ public:
   Endpoint(const Endpoint &) = delete;
   Endpoint &operator=(const Endpoint &) = delete;
 
-  // Any thread, after it has made true what a thread may be waiting for here.
+  // Any thread calls this after it has made true what a thread may be waiting for here.
   WEFT_INLINE void wake() { inbox.doorbell().ring(); }
 
   // A hint, for any thread: whether a turn of progress would find something besides the channel.
@@ -41,11 +41,12 @@ public:
     return matcher.posted_count() != 0 || has_long_work() || rendezvous.has_unanswered_rts() ||
            inbox.is_congested();
   }
-  // What takes turns of progress although no packet arrives. Under the lock.
+  // Long work is what needs turns of progress although no packet arrives. Under the lock.
   bool has_long_work() const {
     return !operations.empty() || rendezvous.has_streams() || flow_control.has_work();
   }
-  // Under the lock, when some has begun. Unless it is awaited, the rank may go on to compute.
+  // Is called under the lock when long work has begun. Unless it is awaited, the rank may go on to
+  // compute.
   void note_long_work(bool is_polled, bool is_awaited = false) {
     has_operations.store(true, std::memory_order_relaxed);
     if (is_polled)
@@ -56,7 +57,7 @@ public:
   // Until its long work and its sends are done, the progress thread stands in for the rank whenever
   // that has made no progress for a while. Any thread.
   void ask_for_watch();
-  // Each turn of progress by a thread of the rank says so.
+  // Each turn of progress by a thread of the rank calls this, which keeps stand-ins away.
   WEFT_INLINE void note_attendance() {
     if (absences_.load(std::memory_order_relaxed) != 0) [[unlikely]]
       absences_.store(0, std::memory_order_relaxed);
@@ -71,10 +72,10 @@ public:
     packets_past_inbox_.store(packets_past_inbox_.load(std::memory_order_relaxed) + 1,
                               std::memory_order_relaxed);
   }
-  // In unexpected messages. Under the lock.
+  // The bytes that unexpected messages hold. The caller holds the lock.
   std::size_t stored_bytes() const { return unexpected.bytes() + flow_control.bytes_taken_in(); }
 
-  // Has the progress thread drive the endpoint, whenever its lock is free, until that work is done.
+  // Has the progress thread drive the endpoint, whenever its lock is free, until its work is done.
   void entrust_to_progress_thread();
 
   bool poll_unattended() override;
@@ -89,8 +90,8 @@ public:
   Inbox inbox;
   Messenger &messenger;
   ObjectLock lock;
-  // Hints, for threads without the lock: it has long work; and some of them may move
-  // although the doorbell does not ring.
+  // Hints, for threads without the lock: whether it has long work, and whether some of that may
+  // move although the doorbell does not ring.
   std::atomic<bool> has_operations = false;
   std::atomic<bool> needs_polling = false;
   // Some ranks ring for its operations without a fence, so a sleep may miss that; see FastboxEnd.

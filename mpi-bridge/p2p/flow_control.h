@@ -1,9 +1,9 @@
-// What a rank does about the small messages that were held back because it stores too many.
+// What an endpoint does about the small messages that were held back because it stores too many.
 //
-// Each stands in the unexpected queue as an RTS, and its sender may be waiting. Once the rank is
-// under its limit again, it takes them in, oldest first, which frees their senders. If it is
-// blocked instead, it may be waiting for one of those senders, so its limit rises. A rank that only
-// lags keeps its limit. All is called under the rank's lock, for senders on any node.
+// Each stands in the unexpected queue as an RTS, and its sender may be waiting. Once the endpoint
+// is under its limit again, it takes them in, oldest first, which frees their senders. If it is
+// blocked instead, it may be waiting for one of those senders, so its limit rises. One that only
+// lags keeps its limit. All is called under the endpoint's lock, for senders on any node.
 #pragma once
 
 #include "base/clock.h"
@@ -35,7 +35,7 @@ public:
   bool advance(Endpoint &endpoint);
 
 private:
-  // The rank's own receive of a message that the program has not asked for yet.
+  // Weft's own receive of a message that the program has not asked for yet.
   struct EarlyReceive {
     EarlyReceive(Endpoint &endpoint, std::size_t size)
         : request(endpoint), bytes(allocate_bytes(size)) {}
@@ -59,7 +59,7 @@ private:
   std::uint32_t last_number_ = 0;
   std::size_t bytes_taken_in_ = 0;
 
-  // The time that the rank has spent on progress since anything happened, and since it last
+  // The time that the endpoint has spent on progress since anything happened, and since it last
   // received a message that it had stored.
   Nanoseconds idle_ = 0;
   Nanoseconds not_draining_ = 0;

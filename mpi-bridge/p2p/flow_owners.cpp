@@ -8,7 +8,7 @@ namespace {
 
 // A merge waits for the sender, so one wildcard outweighs this many uses by competing threads.
 constexpr std::uint32_t patience_after_merge = 1 << 14;
-// Each takes 64 KiB on either side.
+// A split conversation takes 64 KiB on either side.
 constexpr int most_split_conversations = 256;
 
 // Whether a receive that is posted there would reach across the split that is being considered.
@@ -100,7 +100,7 @@ void IncomingFlows::change_for(Endpoint &own, const Envelope &pattern, const Add
   ask(conversation, tag_classes);
 }
 
-// The senders may have to answer first.
+// A merge of tags has to wait for the senders to answer.
 void IncomingFlows::merge_for(Endpoint &own, const Envelope &pattern) {
   Scope &scope = *find_scope(pattern.context);
   if (scope.unanswered != 0)

@@ -29,7 +29,7 @@ void send_steering(Messenger &from, const Address &to, const Envelope &envelope,
 
 void stop_steering() {
   is_stopped = true;
-  // Whoever has missed that is done once its lock is free.
+  // A thread that has missed the flag holds an endpoint's lock, so taking each waits for its send.
   for (Endpoint *each = Endpoint::newest(); each != nullptr; each = each->next_created)
     if (each->messenger.has_flows)
       const ObjectSection section(each->lock);

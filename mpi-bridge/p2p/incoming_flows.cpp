@@ -8,7 +8,7 @@
 namespace weft {
 namespace {
 
-// Numbers keep the order, so it may take any way.
+// A flow's numbers keep its order, so a packet may take any way to its endpoint.
 void forward(Endpoint &to, const Header &header, const std::byte *payload, std::size_t size) {
   count(Counter::forwarded_messages);
   const auto *const packet = new StoredPacket(header, payload, size);

@@ -18,7 +18,7 @@ namespace weft {
 // The address of a communicator's source, by rank.
 using AddressBook = std::function<Address(int)>;
 
-// A packet that waits for others.
+// A copy of a packet that must wait until earlier ones have been handled.
 struct StoredPacket {
   // A pipelined message becomes an eager one.
   StoredPacket(const Header &original, const std::byte *bytes, std::size_t size);
@@ -27,7 +27,7 @@ struct StoredPacket {
   std::vector<std::byte> payload; // may be longer than a header can tell
 };
 
-// Which endpoint has something, and how much other threads want it.
+// Which endpoint matches a communicator or a flow, and how much other threads want it.
 struct Claim {
   // Uses by other threads before it moves or is split. Each change doubles that.
   static constexpr std::uint32_t least_patience = 16;
@@ -72,9 +72,9 @@ public:
     return true;
   }
 
-  // Where it belongs for now, for a thread with the endpoint `own`. With `senders`, a thread that
-  // keeps asking gets the flow. The caller holds no lock but that of the main endpoint. It may wait
-  // for a sender's progress thread.
+  // The endpoint at which a receive or probe belongs for now, for a thread with the endpoint `own`.
+  // With `senders`, a thread that keeps asking gets the flow. The caller holds no lock but that of
+  // the main endpoint. It may wait for a sender's progress thread.
   Endpoint &find_owner(Endpoint &own, const Envelope &pattern, const AddressBook &senders);
 
   // The communicator is gone. Locks as for find_owner().

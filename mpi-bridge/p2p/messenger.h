@@ -45,7 +45,7 @@ public:
       visit(*each);
   }
 
-  // Any thread, after it has made true what a thread of the rank may be waiting for.
+  // Any thread calls this after it has made true what a thread of the rank may be waiting for.
   WEFT_INLINE void wake() { main.wake(); }
 
   bool is_blocked_outside() const { return blocked_threads_ != 0; }

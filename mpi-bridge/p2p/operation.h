@@ -1,11 +1,12 @@
-// Work of several steps that a rank's progress drives, such as a nonblocking collective.
+// Work of several steps that an endpoint's progress drives, such as a nonblocking collective.
 #pragma once
 
 #include "p2p/user_request.h"
 
 namespace weft {
 
-// All calls are made under the rank's lock, by any thread, with the rank as the current one.
+// All calls are made under the lock of the endpoint that runs it, by any thread. The endpoint's
+// rank is the current one meanwhile.
 class Operation {
 public:
   Operation() = default;
@@ -27,7 +28,7 @@ public:
   // For reports of hangs and of requests left incomplete, such as "MPI_Ibcast".
   virtual std::string describe() const = 0;
 
-  // Whether it may come closer to its end although nobody rings the rank's doorbell.
+  // Whether it may come closer to its end although nobody rings the endpoint's doorbell.
   virtual bool needs_polling() const { return false; }
   // Whether advance() may call a function of the user's, which belongs on the program's threads.
   virtual bool runs_user_code() const { return false; }
@@ -49,7 +50,7 @@ void start_operation(UserRequest &request);
 // False on the progress thread, unless no thread of the rank can do the work in its place.
 bool may_run_user_code(const Endpoint &endpoint);
 
-// Gives each running operation a turn, under the rank's lock. True if one finished.
+// Gives each running operation a turn, under the endpoint's lock. True if one finished.
 bool advance_operations(Endpoint &endpoint);
 
 } // namespace weft

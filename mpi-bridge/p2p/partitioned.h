@@ -43,7 +43,7 @@ public:
   PartitionedSend(Endpoint &owner, const Route *route, Context fresh, const Buffer &first,
                   int partitions);
 
-  // Under the rank's lock.
+  // The caller holds the owner's lock.
   void mark_ready(int partition);
 
   void start() override;
@@ -62,7 +62,7 @@ public:
   PartitionedReceive(Endpoint &owner, const Envelope *pattern, const Buffer &first, int partitions);
   ~PartitionedReceive() override;
 
-  // Under the rank's lock, while the request is active.
+  // The caller holds the owner's lock, and the request is active.
   bool has_arrived(int partition);
 
   void start() override;

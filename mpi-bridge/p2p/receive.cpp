@@ -11,7 +11,7 @@
 namespace weft {
 namespace {
 
-// The one mismatch that MPICH notices, and so the one that is reported without WEFT_CHECK.
+// This is the one mismatch of types that MPICH notices, so it is reported without WEFT_CHECK.
 bool splits_scattered_element(const Request &request) {
   return !request.buffer.is_contiguous() &&
          request.size % Datatype::of(request.buffer.type->basic).size != 0;

@@ -49,7 +49,7 @@ public:
   explicit PollingRank(Endpoint &endpoint) : endpoint_(endpoint) {}
 
   void deliver(std::uint32_t mailbox, const Header &header, const std::byte *payload) override {
-    // Other packets may call back into another channel.
+    // Only plain messages are matched here, since handling other packets may use another channel.
     if (mailbox == endpoint_.address.mailbox && header.sequenced == 0 &&
         !endpoint_.messenger.has_flows.load(std::memory_order_relaxed) &&
         (header.kind == PacketKind::Eager || header.kind == PacketKind::Rts) &&
@@ -64,7 +64,7 @@ private:
   Endpoint &endpoint_;
 };
 
-// A rank and a service use the trunk of that rank's channel.
+// Packets between a rank and a service take the trunk of the rank's channel.
 void send_outgoing(Endpoint &from, const Route &route, net::Outgoing &outgoing, bool may_gather) {
   outgoing.header.carrier = route.to.mailbox;
   const bool is_to_service = is_service(route.to.mailbox);

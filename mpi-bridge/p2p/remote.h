@@ -15,7 +15,7 @@ void cancel_remote_send(Endpoint &from, const Route &route, const Rts &rts);
 void send_remote_packet(Endpoint &from, const Address &to, const Header &header,
                         std::span<const std::byte> payload);
 
-// One of these answers each RTS, under the receiving rank's lock. A fetch may be done at once.
+// One of these answers each RTS, under the receiving endpoint's lock. A fetch may be done at once.
 void fetch_remote(Endpoint &receiver, const Rts &rts, Transfer &into);
 void confirm_remote_cancel(Endpoint &receiver, const Rts &rts);
 void discard_remote(const Rts &rts);
@@ -24,7 +24,7 @@ void discard_remote(const Rts &rts);
 void send_to_remote_service(Endpoint &from, const Address &service, const Envelope &envelope,
                             std::span<const std::byte> head, std::span<const std::byte> body);
 
-// Polls the rank's channel, under the rank's lock. True if something happened.
+// Polls the endpoint's channel, under the endpoint's lock. True if something happened.
 bool poll_remote(Endpoint &endpoint);
 bool poll_channel(Channel &channel, Endpoint &endpoint);
 

@@ -59,7 +59,8 @@ template <class Queue> Queue &queue_for(std::vector<Queue> &queues, Mailbox *pee
   return known != nullptr ? *known : queues.emplace_back(peer);
 }
 
-// The one that loses must leave the buffers alone. The send lasts until the receiver's FIN.
+// Sender and receiver may both try to copy, and the one that loses this claim must leave the
+// buffers alone. The send lasts until the receiver's FIN.
 bool claim_copy(Request &send) {
   return !send.copy_is_claimed.exchange(true, std::memory_order_relaxed);
 }
@@ -79,7 +80,7 @@ void send_fin(const Rts &rts, bool cancelled) {
 void Rendezvous::fetch(Request &receive, const Rts &rts, const std::byte *carried,
                        bool is_polling) {
   if (carried != nullptr || receive.size == 0) {
-    // First, so that the sender need not wait for the copy.
+    // The FIN goes first, so that the sender need not wait for the copy.
     send_fin(rts, false);
     receive.buffer.unpack(carried, receive.size);
     return end_receive(receive);
@@ -134,7 +135,7 @@ void Rendezvous::accept(const Header &header, const std::byte *payload) {
 
 void Rendezvous::take_piece(const Header &header, const std::byte *payload) {
   Queue<Incoming> *const queue = find_queue(incoming_, origin_of(header));
-  // It may have been on its way when this side took over.
+  // A piece may have been on its way when the receiver took the copy over, and is then dropped.
   if (queue == nullptr || queue->streams.empty() ||
       queue->streams.front().number != header.envelope.context)
     return;
@@ -155,7 +156,7 @@ void Rendezvous::end_oldest(Queue<Incoming> &queue) {
   const Incoming stream = queue.streams.front();
   queue.streams.pop_front();
   send_fin(stream.rts, false);
-  // The time has also gone into the rank's other streams.
+  // The time has also gone into the endpoint's other streams.
   stream.trial.end(std::max({stream.receive->size, bytes_sent_ - stream.sent_before,
                              bytes_received_ - stream.received_before}));
   end_receive(*stream.receive);
@@ -163,7 +164,7 @@ void Rendezvous::end_oldest(Queue<Incoming> &queue) {
 
 void Rendezvous::take_fin(const std::byte *payload) {
   const auto [send, cancelled] = load_as<Fin>(payload);
-  // The receiver has taken over.
+  // If the send still has a stream, the receiver has taken the copy over, so the stream ends.
   for (Queue<Outgoing> &queue : outgoing_)
     if (!queue.streams.empty() && queue.streams.front().send == send)
       queue.streams.pop_front();

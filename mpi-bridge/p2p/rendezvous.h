@@ -1,10 +1,10 @@
-// How the messages of one rank move once their RTS has matched, within a node.
+// How the messages of one endpoint move once their RTS has matched, within a node.
 //
 // The receiver either copies straight from the sender's buffer, or answers with a CTS, whichever
 // has been faster. After a CTS, a thread writes straight into the receiver's buffer; another
 // process, or one with gaps in a buffer, streams the bytes through the receiver's ring. If a sender
 // does neither because it computes, a receiver that can copy directly takes over. A FIN frees the
-// sender. All is called under the rank's lock, unless it says otherwise.
+// sender. All is called under the endpoint's lock, unless it says otherwise.
 #pragma once
 
 #include "base/trial.h"
@@ -58,7 +58,7 @@ private:
     std::size_t offset = 0;
     std::size_t fetched = 0; // of what the sender has written in place
   };
-  // The streams between two ranks move one after the other. A stalled peer holds up no other.
+  // The streams between two endpoints move one after the other. A stalled peer holds up no other.
   template <class Stream> struct Queue {
     Mailbox *peer;
     std::deque<Stream> streams = {};

@@ -40,7 +40,7 @@ struct CompletionState {
   WEFT_INLINE bool is_complete() const { return done.load(std::memory_order_acquire); }
   // For the owner's own thread, while it holds the lock or has not yet published the request.
   WEFT_INLINE void mark_complete() { done.store(true, std::memory_order_release); }
-  // For any thread; wakes the owner.
+  // Any thread may call this, and it wakes the owner.
   void complete();
 
   RequestOwner owner;
@@ -65,7 +65,7 @@ struct ReceiveState : MatchEntry {
   bool is_awaited = false; // its caller waits for it next
 };
 
-// Of a send that has not ended at once.
+// Only a send that has not ended at once uses this part.
 struct SendState {
   Route route{};
   std::atomic<bool> copy_is_claimed = false; // if either of two threads may copy

@@ -194,7 +194,7 @@ void hold_back_sender(Endpoint &endpoint) {
   Nanoseconds deadline = 0;
   Nanoseconds next_look = 0;
   const auto may_go_on = [&] {
-    // A look takes far longer than a turn of progress.
+    // Collecting the abandoned requests takes far longer than a turn of progress.
     if (now() < next_look)
       return false;
     const ObjectSection section(endpoint.lock);

@@ -11,7 +11,7 @@ namespace {
 
 constinit std::atomic<const ServiceHandler *> service_handler = nullptr;
 
-// Every waiter of the process polls these, so they must be few.
+// Every waiter of the process polls these services, so they must be few.
 constexpr int most_services_for_threads = 8;
 
 void start_services(int count) {

@@ -1,7 +1,7 @@
-// A service is an endpoint that belongs to no rank. Any thread that waits drives it, and so does
-// the progress thread, so it answers while every rank computes. One-sided targets are served here.
-// A process has further ones for its channels and for the threads of its neighbours, so that
-// origins do not meet under one lock.
+// A service is a messenger that is no rank, and has one endpoint. Any thread that waits drives it,
+// and so does the progress thread, so it answers while every rank computes. One-sided targets are
+// served here. A process has further ones for its channels and for the threads of its neighbours,
+// so that origins do not meet under one lock.
 #pragma once
 
 #include "p2p/messenger.h"
@@ -13,7 +13,7 @@ namespace weft {
 // By mailbox; the first `service_count` exist. The release of that count pairs with its acquires.
 inline constinit std::array<std::atomic<Endpoint *>, max_team_size> services{};
 inline constinit std::atomic<int> service_count = 0;
-// A waiter polls so many of the first, and that of its channel.
+// A waiter polls this many of the first services, and the service of its own channel.
 inline constinit std::atomic<int> services_for_all = 1;
 // Null until start_service, which the first region in a job of several processes calls.
 inline constinit std::atomic<Endpoint *> &service_endpoint = services[service_mailbox];

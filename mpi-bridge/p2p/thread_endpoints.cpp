@@ -8,7 +8,8 @@ namespace {
 // A thread that runs the tasks of many ranks would otherwise get an endpoint in each.
 constexpr unsigned calls_before_adoption = 16;
 
-// Further threads use the main endpoint. An ended thread's goes to one that gets its identity.
+// Further threads use the main endpoint. The endpoint of a thread that has ended passes to the next
+// thread with the same thread_identity().
 std::uint32_t most_thread_endpoints() {
   static const int cpus = usable_cpu_count();
   return std::clamp<std::uint32_t>(2 * cpus, 256, max_team_size);

@@ -22,7 +22,8 @@ struct UnexpectedMessage : MatchEntry {
   bool is_taken_in() const { return held_number != 0 && header.kind != PacketKind::Rts; }
 };
 
-// Their memory, under the rank's lock. Small ones are recycled, so a steady flow allocates nothing.
+// The memory of an endpoint's unexpected messages, under its lock. Small ones are recycled, so
+// steady traffic allocates nothing.
 class UnexpectedPool {
 public:
   UnexpectedPool() = default;
@@ -58,7 +59,7 @@ public:
     }
   }
 
-  // It will be released here.
+  // Takes a message over from another pool, so that it can be released to this one.
   void adopt(const UnexpectedMessage &message, UnexpectedPool &from) {
     from.bytes_ -= room_for(message.size);
     bytes_ += room_for(message.size);

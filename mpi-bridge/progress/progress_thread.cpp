@@ -53,7 +53,7 @@ shm::Pace arm_all_sources() {
   });
   if (Mailbox::has_backlogs() || shm::expects_urgent_packet())
     pace = shm::Pace::Quick;
-  // A waker may have changed it, and has then rung the alarm.
+  // A waker that has changed the published pace has also rung the alarm, so its pace stands.
   shm::Pace unchanged = shm::Pace::Asleep;
   published.compare_exchange_strong(unchanged, pace);
   return pace;
@@ -71,7 +71,7 @@ void watch_sources(Nanoseconds &next_watch) {
 
 void run_progress_thread() {
   is_progress_thread = true;
-  // It never spins on a core that ranks need.
+  // The progress thread never spins on a core that ranks need.
   spin_limit = shortest_spin;
   Nanoseconds next_watch = 0;
   for (Nanoseconds pause = longest_pause; running.load();) {
@@ -80,7 +80,7 @@ void run_progress_thread() {
       pause = shortest_pause;
       continue;
     }
-    // Arming makes a sender pay for the next wake, so a steady flow is served by the clock.
+    // Arming makes a sender pay for the next wake, so steady traffic is served by the clock.
     const shm::Pace pace = pause == longest_pause ? arm_all_sources() : shm::Pace::Quick;
     shm::await_alarm(pace == shm::Pace::Asleep
                          ? std::nullopt
@@ -110,7 +110,8 @@ void start_progress_thread() {
   creator = getpid();
   shm::open_alarm(network_descriptor());
   thread = start_thread("weft-progress", run_progress_thread);
-  // A program that exits without MPI_Finalize must not take MPICH away from under it.
+  // A program that exits without MPI_Finalize must not take MPICH away from under the progress
+  // thread.
   static const int registered = std::atexit(stop_progress_thread);
   (void)registered;
 }

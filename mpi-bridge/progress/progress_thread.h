@@ -11,11 +11,11 @@ namespace weft {
 
 inline WEFT_THREAD_LOCAL bool is_progress_thread = false;
 
-// Any thread, any number of times.
+// Any thread may call this, any number of times.
 void start_progress_thread();
 void stop_progress_thread();
 
-// One turn for the process's own share of that: channels and backlogs. Any thread.
+// Gives the process's channels and backlogs one turn. Any thread may call it.
 bool poll_transports();
 
 } // namespace weft

@@ -10,18 +10,18 @@ namespace weft {
 // Something that may need driving while no thread attends to it. It is never destroyed.
 class ProgressSource {
 public:
-  // One turn, on the progress thread. True if something happened.
+  // The progress thread gives the source one turn. True if something happened.
   virtual bool poll_unattended() = 0;
-  // The same thread, every few milliseconds while it is awake: finds out whether it is needed.
+  // While it is awake, that thread asks every few milliseconds whether the source needs it.
   virtual void watch() = 0;
-  // The same thread, before it sleeps. Arms what will wake it for this source, and returns how soon
-  // it must look again by the clock.
+  // That thread calls this before it sleeps. It arms what will wake it for this source, and returns
+  // how soon it must look again by the clock.
   virtual shm::Pace needs_timer() = 0;
 
   // Whether it has work that no other thread will do.
   virtual bool depends_on_progress_thread() const { return false; }
 
-  // Once the object is complete. Any thread.
+  // Any thread may call this, once the object is fully constructed.
   void register_source() {
     older_ = newest_.load();
     while (!newest_.compare_exchange_weak(older_, this)) {

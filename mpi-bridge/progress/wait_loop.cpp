@@ -15,11 +15,11 @@ constinit std::atomic<int> expected_ranks = 0;
 // Beside a thread that computes, a sleeper is woken far sooner than a yield returns.
 WEFT_THREAD_LOCAL Nanoseconds no_yields_until = 0;
 WEFT_THREAD_LOCAL int long_yields = 0; // in a row
-// Those on a shared core, although there is one for each rank.
+// Counts the yields on a shared core while the node has a core for each rank.
 WEFT_THREAD_LOCAL unsigned needless_yields = 0;
 constexpr unsigned needless_yields_before_sleep = 16;
 
-// That thread may be passing, and only further yields can show that the core is free again.
+// The thread that took the core may soon be gone, which only a yield can show, so yields resume.
 void suspend_yields(Nanoseconds start, Nanoseconds away) {
   long_yields = start - no_yields_until < report_interval ? std::min(long_yields + 1, 4) : 1;
   no_yields_until = start + away + std::min(away / 16 << 2 * long_yields, report_interval);
@@ -117,7 +117,7 @@ bool WaitLoop::try_to_yield(Nanoseconds time) {
   return true;
 }
 
-// False if the observer has none.
+// Returns false if the idle observer advises to go on as usual.
 bool WaitLoop::follow_advice() {
   const IdleObserver::Advice advice = idle_observer->idle(this);
   if (advice == IdleObserver::Advice::HasWorked) {
@@ -131,7 +131,7 @@ bool WaitLoop::follow_advice() {
 
 // `nap` is the limit if the doorbell may not ring.
 void WaitLoop::sleep(Nanoseconds nap) {
-  // The caller looks once more.
+  // After arming the doorbell, the caller must look at its condition once more before it sleeps.
   if (armed_ == 0) {
     armed_ = arm_doorbell();
     return;
@@ -142,7 +142,7 @@ void WaitLoop::sleep(Nanoseconds nap) {
     yield();
     return;
   }
-  // A lender has to look for borrowers, and at its loan.
+  // A rank that lends its core must wake regularly, to look for borrowers and check on its loan.
   const Nanoseconds limit = settings.lend ? longest_nap : report_interval;
   set_dozing(true);
   doorbell().sleep(armed, sleep == Sleep::UntilRung ? limit : nap);

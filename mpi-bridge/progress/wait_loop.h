@@ -11,7 +11,7 @@ namespace weft {
 
 // Tells waiters how many threads of this process act as ranks, for comparing with its CPUs.
 void expect_ranks(int count);
-// That count for all processes of the node, if they are alike.
+// The ranks of the whole node, assuming that each process has as many as this one.
 int ranks_on_node();
 // Whether a waiting thread takes time from others that have work.
 bool must_share_core();
@@ -22,14 +22,14 @@ enum class Sleep : std::uint8_t {
   UntilRung,
 };
 
-// Has a use for the time in which threads wait.
+// Lets a layer above, such as lending, use the time in which threads wait.
 class IdleObserver {
 public:
   enum class Advice : std::uint8_t { GoOn, HasWorked, SleepNow };
 
   // At each turn that finds nothing to do, after the first few. `wait` lies on the thread's stack.
   virtual Advice idle(const void *wait) = 0;
-  // Such a wait has ended.
+  // A wait for which idle() was called has ended.
   virtual void busy() = 0;
 
 protected:
@@ -41,7 +41,7 @@ inline constinit IdleObserver *idle_observer = nullptr;
 // The layer above derives from this, and polls what the wait is for between calls of idle().
 class WaitLoop {
 public:
-  // The condition has come closer.
+  // The caller reports that its last turn has made progress.
   WEFT_INLINE void note_work() {
     idle_turns_ = 0;
     idle_since_ = 0;
@@ -73,11 +73,11 @@ protected:
   virtual Doorbell &doorbell() = 0;
   // Also tells whoever else must know to ring it. Returns what Doorbell::arm() does.
   virtual std::uint32_t arm_doorbell() = 0;
-  // With the doorbell armed.
+  // Is called with the doorbell armed, and says how the thread may sleep.
   virtual Sleep prepare_sleep() = 0;
   // Around a yield or a sleep. The thread comes back by itself, or when the doorbell rings.
   virtual void set_dozing(bool is_dozing) = 0;
-  // About every 100 ms.
+  // Is called about every 100 ms of a long wait.
   virtual void still_waiting(Nanoseconds waited) = 0;
 
 private:

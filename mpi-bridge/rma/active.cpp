@@ -98,8 +98,8 @@ void complete(Window &window) {
     const ObjectSection section(window.owner.lock);
     ranks = window.epochs.complete();
   }
-  // To another node, the word travels behind the data, which saves a round trip. A dynamic window
-  // needs that trip to learn of its errors.
+  // To another node, the notice of completion travels behind the data, which saves a round trip. A
+  // dynamic window needs that trip to learn of its errors.
   const auto follows_data = [&](int rank) {
     return !window.targets[rank].is_on_node() && !window.exposure.dynamic;
   };

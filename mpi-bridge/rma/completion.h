@@ -7,7 +7,7 @@ namespace weft::rma {
 
 enum class Completion : std::uint8_t { AtOrigin, AtTarget };
 
-// Those on the targets in one process, but for the ones in `except`.
+// Completes the operations on the targets in one process, but for those in the queue `except`.
 void complete_queues(Window &window, int process, Completion where,
                      const OperationQueue *except = nullptr);
 void complete_all_operations(Window &window, Completion where);

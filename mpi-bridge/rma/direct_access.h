@@ -10,7 +10,8 @@
 
 namespace weft::rma {
 
-// One origin's side, for the targets in one process. Under the origin's lock.
+// One origin's side, for the targets in one process. The lock of its OperationQueue's endpoint
+// guards it.
 class ReachedTargets {
 public:
   ReachedTargets(Channel &channel, int process) : channel_(channel), process_(process) {}

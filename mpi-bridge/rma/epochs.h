@@ -1,7 +1,8 @@
 // Which epochs a rank has open on a window, and the rules for opening and closing them. Whatever
 // breaks a rule throws MPI_ERR_RMA_SYNC and changes nothing.
 //
-// Changes need the rank's lock, and the checks that operations and flushes make need none.
+// Changes need the lock of the rank's main endpoint, and the checks that operations and flushes
+// make need none.
 #pragma once
 
 #include "rma/sparse_table.h"

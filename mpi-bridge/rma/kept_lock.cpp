@@ -6,7 +6,7 @@
 namespace weft::rma {
 namespace {
 
-// A few round trips, which is all that another origin then loses.
+// A lock is kept for a few round trips, which is all that another origin can lose by it.
 constexpr Nanoseconds longest_pause = 100 * microsecond;
 
 } // namespace

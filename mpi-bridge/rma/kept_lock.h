@@ -3,7 +3,8 @@
 // MPI_Win_lock must not return before the lock is held: a program may use it to guard a file or
 // shared memory. So the round trip can be saved only by not letting go. An origin that locks one
 // target again and again keeps the lock at its unlock, unless another waits for it, and releases it
-// when it has not come back within a moment. All is called under the rank's lock.
+// when it has not come back within a moment. All is called under the lock of the rank's main
+// endpoint.
 #pragma once
 
 #include "rma/operation_queue.h"

@@ -68,7 +68,7 @@ public:
   void wait_for_large_blocks();
   // These three take effect once the other operations so far are complete at the target.
   void unlock(const Target &target);
-  // Waits for that. True if nobody wanted the lock, so that it is still held.
+  // Waits for the target's answer. True if nobody wanted the lock, so that it is still held.
   bool unlock_if_wanted(const Target &target);
   // The target gets an empty message.
   void notify(const Target &target, const Envelope &message);
@@ -79,12 +79,12 @@ public:
   void ask_for_flush();
   // The number after which no reply is still to come.
   SequenceNumber last_reply();
-  // The number after which they are complete at the origin.
+  // The number after which the operations so far are complete at the origin.
   SequenceNumber local_completion();
 
   bool is_done(SequenceNumber sequence);
   void wait_for(SequenceNumber sequence);
-  // The first one since the last call.
+  // The first range error since the last call, if there was one.
   std::optional<RangeError> take_range_error();
 
   // Constant once other threads can find the queue.

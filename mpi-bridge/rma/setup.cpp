@@ -11,7 +11,7 @@
 namespace weft::rma {
 namespace {
 
-// What each rank tells every process. The pointers are valid in its own.
+// What each rank tells every process. The pointers are valid only in the rank's own process.
 struct RankInfo {
   Exposure *exposure;
   std::byte *base;
@@ -20,7 +20,7 @@ struct RankInfo {
   shm::Offset shared_state;
 };
 
-// What each tells them next.
+// What each rank tells every process once it has tried to get its memory.
 struct Outcome {
   bool has_failed;
   MemoryKey memory; // from the lowest rank of a node

@@ -39,7 +39,8 @@ public:
   const Target &self() const { return targets[exposure.rank]; }
   const TargetTable &table() const { return *exposure.table; }
 
-  // The calling thread's, for a target in another process; made on first use. Not under a lock.
+  // The calling thread's queue for a target in another process, which is made on first use. The
+  // caller holds no lock.
   OperationQueue &queue_to(const Target &target);
   // Accumulates keep their order, also between threads, so all take the first queue to a process.
   OperationQueue &queue_for_accumulates(const Target &target) {
@@ -47,8 +48,8 @@ public:
     return orders_accumulates_ ? *own.first_to_process : own;
   }
   OperationQueue *newest_queue_to(int process) const { return newest_queues_.get(process); }
-  // Those made so far, through OperationQueue::older. The acquire pairs with the release in
-  // add_queue().
+  // The queues made so far are linked through OperationQueue::older. The acquire pairs with the
+  // release in add_queue().
   OperationQueue *newest_queue() const { return newest_queue_.load(std::memory_order_acquire); }
 
   // For calls that a program may repeat until another rank has done something.

@@ -12,7 +12,7 @@ namespace weft::shm {
 // also wakes when that descriptor is readable.
 void open_alarm(int events);
 void close_alarm();
-// For that thread.
+// Only the progress thread calls this, to sleep.
 void await_alarm(std::optional<Nanoseconds> limit);
 
 // The thread makes a round at once. `owner` is this process or a neighbour.

@@ -1,4 +1,4 @@
-// Lets the threads of one rank sleep until something happens that concerns it.
+// Lets the threads that wait at one endpoint sleep until something happens that concerns it.
 //
 // A sleeper arms the doorbell, looks at its condition once more, and sleeps. Any thread of the node
 // that has changed such a condition calls ring(), which disarms it. Both have a full fence
@@ -15,14 +15,14 @@ namespace weft {
 // A thread that sleeps in another runtime's wait.
 class ForeignSleeper {
 public:
-  // Any thread, also after the sleep has ended.
+  // Any thread may call this, also after the sleep has ended.
   virtual void wake(void *sleeper) const = 0;
 
 protected:
   ~ForeignSleeper() = default;
 };
 
-// One process's handle of the futex word, which lies in the rank's ring.
+// One process's handle of the futex word, which lies in the endpoint's ring.
 class Doorbell {
 public:
   using Word = FutexWord;
@@ -39,7 +39,7 @@ public:
       wake_listeners();
   }
 
-  // The rest is for the rank's own process. arm() returns what sleep() takes.
+  // The rest is for the endpoint's own process. arm() returns what sleep() takes.
   std::uint32_t arm() { return arm_as(sleeping); }
   // Returns at once if the doorbell has rung since arm().
   void sleep(std::uint32_t armed, Nanoseconds limit);
@@ -52,7 +52,7 @@ public:
   void disarm_for_progress_thread() { word_->fetch_and(~watched); }
   // The next ring passes `sleeper` to `runtime`.
   void arm_for(const ForeignSleeper &runtime, void *sleeper);
-  // A neighbour cannot make that call, and leaves it to the progress thread, which calls this.
+  // A neighbour cannot wake a ForeignSleeper, so the progress thread does that for it here.
   void pass_on_ring();
 
 private:

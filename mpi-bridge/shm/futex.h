@@ -15,7 +15,7 @@ namespace weft {
 
 using FutexWord = std::atomic<std::uint32_t>;
 
-// The kernel finds a private word sooner, and a process without company has no others.
+// The kernel finds a private word sooner, and a job of one process shares none.
 inline int futex_scope() { return process.size == 1 ? FUTEX_PRIVATE_FLAG : 0; }
 
 // Returns at once unless the word holds `value`.

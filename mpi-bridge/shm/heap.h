@@ -52,7 +52,7 @@ public:
   // Unless it is shared, the memory is private to this process.
   explicit Heap(bool is_shared);
 
-  // That of the first chunk.
+  // The segment of the first chunk, through which neighbours find the others.
   SegmentId segment() { return segments()[0]; }
 
   // Aligned to two cache lines, and with so many bytes zeroed. Throws MPI_ERR_NO_MEM.

@@ -1,4 +1,4 @@
-// The reading side of a mailbox of this process. One thread at a time, under the rank's lock,
+// The reading side of a mailbox of this process. One thread at a time, under the endpoint's lock,
 // reads.
 #pragma once
 
@@ -11,7 +11,7 @@ public:
   // Enters the inbox under this number for good, before any other rank learns of it.
   explicit Inbox(std::uint32_t mailbox);
 
-  // Hints; any thread may ask.
+  // These are only hints, and any thread may ask.
   WEFT_INLINE bool has_packet() { return ring_->has_packet() || has_backlog(); }
   std::uint32_t packets_read() const { return ring_->packets_read(); }
 
@@ -36,7 +36,7 @@ public:
       ring_->signals().congested.store(is_full_ = !is_full_, std::memory_order_relaxed);
   }
   bool is_full() const { return is_full_; }
-  // To more than it holds. The limit never falls again, so the rank is held up only once for it.
+  // `bytes` exceeds what the reader holds. The limit never falls, so it holds senders up only once.
   void raise_limit(std::size_t bytes) {
     limit_ = std::max(limit_, bytes);
     ring_->signals().congested.store(is_full_ = false, std::memory_order_relaxed);

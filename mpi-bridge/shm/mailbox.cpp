@@ -90,7 +90,7 @@ bool Mailbox::flush_backlogs() {
       mailbox.enlist();
     some_wait |= mailbox.is_listed_;
   }
-  // It may have seen the empty stack meanwhile.
+  // The progress thread may have gone to sleep while the stack of backlogs was empty.
   if (some_wait)
     shm::wake_progress_thread();
   return moved;

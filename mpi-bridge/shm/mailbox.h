@@ -1,4 +1,4 @@
-// How this process writes to one rank of the node, be that a thread of its own or of a neighbour.
+// How this process writes to one endpoint of the node, be that its own or a neighbour's.
 //
 // Any thread may call anything. A push never waits for the reader, so a full ring cannot deadlock:
 // what does not fit waits in a backlog here, in the writer's process. Packets of one writer keep
@@ -21,7 +21,8 @@ namespace weft {
 
 class Mailbox {
 public:
-  // Bytes that a rank holds in unexpected messages, or a writer in its backlog, before congestion.
+  // Bytes that a reader holds in unexpected messages, or a writer in its backlog, before
+  // congestion.
   static constexpr std::size_t storage_limit = std::size_t{16} << 20;
 
   Mailbox(Ring &ring, int owner)
@@ -79,8 +80,8 @@ public:
     return backlogs_for_neighbours_.load(std::memory_order_relaxed) != nullptr;
   }
   static bool flush_backlogs();
-  // Whether the calling thread has added to one since it last saw none. Only such a thread flushes
-  // at each turn of a wait, or all waiters of the process would fight over one line.
+  // Whether the calling thread has added to a backlog since it last saw none. Only such a thread
+  // flushes at each turn of a wait, or all waiters of the process would fight over one line.
   WEFT_INLINE static bool has_own_backlogs() {
     return has_added_to_backlog_ && (has_added_to_backlog_ = has_backlogs());
   }
@@ -112,7 +113,8 @@ private:
       const ObjectSection section(writer_lock_);
       pushed = push(*ring_);
     }
-    // Claiming the slot was such a change, and a sleeper stays awake for a claimed slot.
+    // Claiming the slot was sequentially consistent, so ringing the doorbell needs no fence. A
+    // reader that sees a claimed slot does not sleep.
     doorbell_.ring_after_fence();
     return pushed;
   }
@@ -164,7 +166,7 @@ WEFT_INLINE Mailbox *mailbox_at(const Address &address) {
   return mailbox_at(address.process, address.mailbox);
 }
 
-// Of a rank of this node. The reference stays valid.
+// The address must be on this node. The reference stays valid.
 inline Doorbell &doorbell_of(const Address &address) { return mailbox_at(address)->doorbell(); }
 
 // Makes the ring of a mailbox of this process, where neighbours can find it.

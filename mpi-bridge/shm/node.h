@@ -58,9 +58,9 @@ WEFT_INLINE bool is_neighbour(int process) {
 int node_of(int process);
 // Whether this process and its neighbours are the whole job.
 bool node_is_whole_job();
-// This process and its neighbours.
+// Counts this process and its neighbours.
 int processes_on_node();
-// Those of them that may run on one of its CPUs.
+// How many processes of the node may run on one of this process's CPUs.
 int processes_on_own_cpus();
 // Whether one of those is in another session, in the sense of setsid(2).
 bool has_other_session_on_own_cpus();

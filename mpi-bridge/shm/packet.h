@@ -28,7 +28,7 @@ inline constexpr std::uint32_t service_mailbox = 0;
 inline constexpr std::uint32_t first_thread_mailbox = (max_mailbox_blocks - 1) * max_team_size;
 constexpr bool is_service(std::uint32_t mailbox) { return mailbox < max_team_size; }
 
-// Where a rank is. `process` and `mailbox` identify it; the rest depends on the team's layout.
+// Where an endpoint is. `process` and `mailbox` identify it; the rest depends on the team's layout.
 struct Address {
   std::int32_t process; // a rank in MPICH's MPI_COMM_WORLD
   std::uint32_t mailbox;
@@ -109,7 +109,7 @@ struct Rts {
   std::uint32_t early_tag = 0; // between channels: the tag of bytes that are sent already, or 0
 };
 static_assert(sizeof(Rts) <= inline_limit);
-// Within a node only so much of it travels, which leaves room for a word of data in its cache line.
+// Within a node only this much of an Rts travels, so that a word of data fits into its cache line.
 inline constexpr std::size_t node_rts_size = offsetof(Rts, early_tag);
 
 } // namespace weft

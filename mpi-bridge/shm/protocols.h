@@ -9,7 +9,7 @@ namespace weft {
 
 // Each of these three is a set of bits, of which a message has one.
 enum class Distance : std::uint8_t { AddressSpace = 1, Node = 2, Local = 3, Network = 4, Any = 7 };
-// A message has gaps if a buffer that is known at that point has.
+// A message counts as having gaps if any of its buffers that is known by then has them.
 enum class Packing : std::uint8_t { Contiguous = 1, Gaps = 2, Any = 3 };
 enum class Occasion : std::uint8_t {
   Send = 1,            // a standard send starts
@@ -87,7 +87,7 @@ inline constexpr auto protocol_rules = [] {
   // clang-format on
 }();
 
-// With constant arguments, a few comparisons of the size remain of it.
+// With constant arguments, the search compiles to a few comparisons of the size.
 WEFT_INLINE constexpr const ProtocolRule &protocol_for(Occasion occasion, Distance distance,
                                                        Packing packing, std::size_t size) {
   const auto holds = [](auto set, auto value) {

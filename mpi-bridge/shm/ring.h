@@ -63,7 +63,7 @@ public:
   // The arena and its annex together.
   static constexpr std::uint32_t largest_arena = 4 << 20;
 
-  // Before the first use. So many bytes follow the object.
+  // Must come before the first use. The annex is the `size` bytes that follow the object.
   void set_annex(std::uint32_t size) { annex_size_ = size; }
   std::size_t size_with_annex() const { return sizeof(Ring) + annex_size_; }
 
@@ -155,7 +155,7 @@ public:
   // Whether no packet is queued or being written.
   bool is_drained() const { return tail_.load().slot == packets_read(); }
 
-  // In the line that a writer has just claimed its slot in, so that looking costs no miss.
+  // These share the line in which a writer claims its slot, so reading them costs no cache miss.
   struct Signals {
     Doorbell::Word doorbell;
     // The reader holds so many unexpected messages that senders should keep their data.
@@ -192,7 +192,7 @@ private:
   WEFT_INLINE static std::uint32_t end_of(const Slot &slot) {
     return load_as<std::uint32_t>(&slot.payload[inline_limit - sizeof(std::uint32_t)]);
   }
-  // After the payload: a reader that polls the slot would take its line back meanwhile.
+  // Must follow the writing of the payload, during which a reader would take the slot's line back.
   WEFT_INLINE static void note_end(Slot &slot, Position next) {
     std::memcpy(&slot.payload[inline_limit - sizeof next.byte], &next.byte, sizeof next.byte);
   }
@@ -254,7 +254,7 @@ private:
     prefetch_for_write(&slots_[(next.slot - 1 + prefetch_distance) % slot_count]);
   }
 
-  // In one call, which is several times quicker than a fault for each page. It may fail.
+  // One system call is several times quicker than a fault for each page. A failure does no harm.
   WEFT_COLD void get_annex_pages() {
     constexpr int populate_for_write = 23; // MADV_POPULATE_WRITE, which older headers lack
     has_annex_pages_.store(true, std::memory_order_relaxed);

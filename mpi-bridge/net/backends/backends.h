@@ -11,10 +11,11 @@ namespace weft::net {
 
 // A UCX worker for each channel.
 std::unique_ptr<Backend> make_ucx_backend(int usual_team_size);
-// A libfabric endpoint for each channel. Unless WEFT_NETWORK insists, the last back end stands in
+// A libfabric endpoint for each channel. Unless WEFT_NETWORK insists, make_mpi_backend() stands in
 // where libfabric cannot be used.
 std::unique_ptr<Backend> make_ofi_backend(MPI_Comm world);
-// One of MPICH's reserved VCIs for each channel, up to `wanted`. Without any, the next back end.
+// One of MPICH's reserved VCIs for each channel, up to `wanted`. If there are none,
+// make_mpi_backend() stands in.
 std::unique_ptr<Backend> make_streams_backend(MPI_Comm world, int wanted);
 // MPICH's ordinary channel, through calls that any MPI has. `reason` says why it is the only one.
 std::unique_ptr<Backend> make_mpi_backend(MPI_Comm world, std::string reason);

@@ -1,5 +1,6 @@
-// libfabric directly: a domain with one endpoint for each channel, which is the arrangement that
-// every provider serves without locks. Frames are plain messages, and long buffers are tagged.
+// libfabric directly: a domain with one libfabric endpoint for each channel, which is the
+// arrangement that every provider serves without locks. Frames are plain messages, and long buffers
+// are tagged.
 #include "base/counters.h"
 #include "base/error.h"
 #include "net/backends/backends.h"

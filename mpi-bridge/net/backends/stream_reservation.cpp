@@ -20,7 +20,7 @@ constexpr const char *reserve_variable = "MPIR_CVAR_CH4_RESERVE_VCIS";
 constexpr int unagreed_stream_count = 4;
 
 constinit const char *stream_limit_reason = "MPICH has no more VCIs";
-// For the one thread: a library may be using UCX on another.
+// It holds for one thread only, since a library may be using UCX on another.
 WEFT_THREAD_LOCAL bool skips_ucx_flush = false;
 
 // MPICH 5.0 takes 1 MiB × processes × (VCIs + 1)² of /dev/shm on a node. It computes that in an
@@ -48,7 +48,7 @@ bool can_skip_ucx_flush() {
 
 // What the job's first few processes pass. Collective. Empty unless the launcher is MPICH's own.
 std::vector<std::pair<int, int>> gather_through_launcher(std::pair<int, int> values) {
-  // Each costs every process a question to the launcher.
+  // Each of these processes costs every process a question to the launcher.
   constexpr int processes_asked = 16;
   const std::optional store = host::LauncherStore::open();
   if (!store)
@@ -67,7 +67,7 @@ std::vector<std::pair<int, int>> gather_through_launcher(std::pair<int, int> val
     const auto first = static_cast<int>(std::strtol(text->c_str(), &comma, 10));
     return std::pair(first, static_cast<int>(std::strtol(comma + 1, nullptr, 10)));
   };
-  // Some process notices each one that is missing.
+  // Each process looks up the next one, so that none can be missing unnoticed.
   values_of((store->rank + 1) % store->size);
   std::vector<std::pair<int, int>> all(std::min(store->size, processes_asked));
   for (int process = 0; process < std::ssize(all); ++process)

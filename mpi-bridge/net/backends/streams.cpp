@@ -62,7 +62,7 @@ public:
   bool poll() override {
     if (!host::BackgroundAccess::may_poll())
       return false;
-    // Only now, so that the answer to a frame has not waited for this.
+    // Receives are posted again only now, so that they do not delay the answer to a frame.
     for (const auto &[source, slot] : taken_) {
       check_transport(mpich.Wait(&source->receives[slot], MPI_STATUS_IGNORE));
       post_receive(*source, slot);

@@ -253,7 +253,7 @@ public:
     limits.attachment = longest_attachment;
     limits.has_rendezvous = !context_.runs_on_sockets;
     limits.has_rdma = context_.has_rdma;
-    // Over TCP each takes a descriptor, and two while it is being set up.
+    // Over TCP each connection takes a descriptor, and two while it is being set up.
     limits.direct_connections = std::min(limits.direct_connections, descriptor_limit() / 8);
     // Closing one would not give its descriptor back.
     if (context_.runs_on_sockets)

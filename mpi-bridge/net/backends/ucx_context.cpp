@@ -85,9 +85,8 @@ std::vector<UcxDefault> defaults_for(const Transports &transports) {
   return {
       // The other workers are on other nodes, and each worker would take segments of shared memory.
       {true, {"TLS"}, "^sm"},
-      // Over TCP, UCX's handshake takes four messages, so Weft's stands alone. A buffer then goes
-      // in
-      // pieces, which UCX would copy before it sends them.
+      // Over TCP, UCX's handshake takes four messages, so only Weft's is used. A buffer then goes
+      // in pieces, which UCX would copy before it sends them.
       {true, {"RNDV_THRESH"}, transports.are_sockets() ? "inf" : "64K"},
       {transports.are_sockets(), {"ZCOPY_THRESH"}, "8K"},
       // With huge pages, each worker's pool would be resident as a whole.
@@ -155,7 +154,8 @@ std::unique_ptr<TemporaryVariable> shrink_idle_library() {
   if (is_configured(name))
     return nullptr;
   auto variable = std::make_unique<TemporaryVariable>("UCX_MM_RX_BUFS_GROW", "8");
-  // It then counts as used, and UCX does not warn where it has no shared-memory transport.
+  // Reading the variable marks it as used. Else UCX would warn of it where it has no shared-memory
+  // transport.
   is_configured(name);
   return variable;
 }
