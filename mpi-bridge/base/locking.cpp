@@ -27,7 +27,8 @@ bool ObjectLock::settle_with_keeper() {
   if (const std::uintptr_t keeps = keeper(); keeps == thread_identity()) {
     if ((holder() & for_good) != 0)
       keeper_.store(0, std::memory_order_relaxed);
-    if (sections_until_kept_ == 0 || --sections_until_kept_ == 0)
+    sections_until_kept_ -= sections_until_kept_ != 0 ? 1 : 0;
+    if (sections_until_kept_ == 0)
       holder_.store(holder() & ~for_now, std::memory_order_relaxed);
   } else if (keeps != 0 && (holder() & taken_away) == 0) {
     unlock();

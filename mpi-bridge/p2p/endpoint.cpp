@@ -15,7 +15,7 @@ constinit std::atomic<Endpoint *> newest_endpoint = nullptr;
 std::mutex creating;
 
 // If ranks serve so many between two rounds of the progress thread, they attend to the service.
-constexpr std::uint32_t packets_of_a_flow = 8;
+constexpr std::uint32_t packets_of_a_burst = 8;
 
 } // namespace
 
@@ -59,7 +59,7 @@ bool Endpoint::poll_unattended() {
   // If ranks attend to a service, the progress thread finds work there only because it has taken
   // their core. So it should not come back sooner.
   const bool is_attended =
-      is_service(address.mailbox) && packets_taken() - packets_after_poll_ >= packets_of_a_flow;
+      is_service(address.mailbox) && packets_taken() - packets_after_poll_ >= packets_of_a_burst;
   const bool worked = progress_alone(*this);
   packets_after_poll_ = packets_taken();
   if (worked)
