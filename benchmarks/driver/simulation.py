@@ -133,7 +133,7 @@ def _simulate_node(session: Session, report: Report, simulator: Path) -> None:
         row("Rate of 64 pairs, over one's", streams, time["rate"] / streams, least=55),
     ]
     for case, means in (("rate-comms", "communicator"), ("rate-tags", "tag")):
-        threads = _simulate(session, simulator, {case: batches}, threads=CORES // 2, settle=50)
+        threads = _simulate(session, simulator, {case: batches}, threads=CORES // 2, settle=200)
         title = f"Rate of 64 threads of one rank by {means}, over 64 ranks'"
         each = threads[case].nanoseconds
         rows.append(row(title, each, streams / each, least=0.8))
