@@ -89,9 +89,11 @@ bool Board::climb(Round &round, std::uint64_t &word) {
     junction.agendas[side] = round.agenda;
     junction.words[side] = word;
     count(Counter::shared_lines_written, 1 + round.size / cache_line);
+    told_other_process.has_happened();
     // The first one's release pairs with the second one's acquire.
     if (junction.arrivals.fetch_add(1, std::memory_order_acq_rel) % 2 == 0)
       return false;
+    told_other_process.takes_effect();
     if (junction.agendas[1 - side] != round.agenda)
       round.agenda = Agenda::Failed;
     if (round.agenda == Agenda::Failed || round.reduction == nullptr)

@@ -139,8 +139,8 @@ private:
   // Returns the words of the two halves.
   WEFT_INLINE Words take_part(Round round, std::uint64_t word) {
     ++rounds_;
-    told_other_process.has_happened();
     const bool is_last_of_half = path_.empty() || climb(round, word);
+    told_other_process.has_happened();
     const std::uint64_t expected = stamp_for(round.agenda);
     if (is_last_of_half) {
       if (round.is_in_words) {
@@ -164,6 +164,7 @@ private:
                         }) ||
                         await_halves(expected)) &&
                        round.agenda != Agenda::Failed;
+    told_other_process.takes_effect();
     Words words{};
     if (round.is_in_words)
       words = {post(rounds_, 0).word, post(rounds_, 1).word};
@@ -175,7 +176,6 @@ private:
       if (top_->sleepers.load(std::memory_order_relaxed) != 0) [[unlikely]]
         wake_sleepers();
     }
-    told_other_process.takes_effect();
     if (!agree) [[unlikely]]
       throw_failure();
     return words;
