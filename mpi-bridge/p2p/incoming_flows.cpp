@@ -106,7 +106,8 @@ void IncomingFlows::route(Endpoint &at, const Header &header, const std::byte *p
 }
 
 void IncomingFlows::take_forwarded(Endpoint &at, const std::byte *payload) {
-  const std::unique_ptr<const StoredPacket> packet(static_cast<const StoredPacket *>(load_as<const void *>(payload)));
+  const std::unique_ptr<const StoredPacket> packet(
+      static_cast<const StoredPacket *>(load_as<const void *>(payload)));
   route_numbered(at, packet->header, packet->payload.data(), packet->payload.size());
 }
 

@@ -21,7 +21,7 @@ struct Envelope {
 
 // The ranks over one parent have one block of mailbox numbers, indexed by thread number.
 inline constexpr std::uint32_t max_team_size = 4096;
-inline constexpr std::uint32_t max_mailbox_blocks = 16384;
+inline constexpr std::uint32_t max_mailbox_blocks = 16384 + 1;
 // The first block holds the services; see p2p/service.h. This one is always there.
 inline constexpr std::uint32_t service_mailbox = 0;
 // The last block is for the endpoints of threads that share a rank.
