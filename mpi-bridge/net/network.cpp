@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "host/communicators.h"
 #include "host/mpich.h"
 #include "net/backends/backends.h"
 #include "net/backends/choice.h"
@@ -198,6 +199,15 @@ int channel_count() {
 bool network_has_rdma() { return has_network() && network.backend->limits.has_rdma; }
 
 MPI_Comm world_for_entries() { return network.entries; }
+
+void nudge_host() {
+  // Opening a connection takes several turns.
+  constexpr int turns = 32;
+  if (!has_network() || !network.is_open.load(std::memory_order_relaxed))
+    return;
+  for (int turn = 0; turn < turns; ++turn)
+    host::make_progress(network.entries);
+}
 
 bool poll_neglected_channels() {
   return network.is_open.load(std::memory_order_relaxed) && has_network() &&

@@ -1,5 +1,7 @@
 #include "p2p/wait.h"
 
+#include "net/network.h"
+
 namespace weft {
 namespace {
 
@@ -74,6 +76,7 @@ void Waiter::set_dozing(bool is_dozing) {
 }
 
 void Waiter::still_waiting(Nanoseconds waited) {
+  nudge_host();
   if (const WaitObserver *observer = wait_observer.load(std::memory_order_relaxed))
     observer->still_waiting(endpoint_, call_, awaited_, waited);
 }

@@ -32,6 +32,7 @@ std::optional<double> weft::cpu_quota() { std::abort(); }
 int weft::shm::processes_on_node() { std::abort(); }
 int weft::shm::processes_on_own_cpus() { std::abort(); }
 bool weft::shm::has_other_session_on_own_cpus() { std::abort(); }
+void weft::nudge_host() {}
 bool Channel::arm() { std::abort(); }
 void Datatype::unpin() const { std::abort(); }
 Mailbox &weft::shm::connect(int, std::uint32_t) { std::abort(); }
