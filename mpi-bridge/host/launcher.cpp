@@ -99,9 +99,4 @@ std::optional<std::string> LauncherStore::look_up(const std::string &name, int p
   return pmi_field(answer, "rc") == "0" ? std::optional(pmi_field(answer, "value")) : std::nullopt;
 }
 
-void LauncherStore::abort_job() const {
-  ask("abort exitcode=1");
-  _exit(EXIT_FAILURE);
-}
-
 } // namespace weft::host

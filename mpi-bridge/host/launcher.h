@@ -22,7 +22,6 @@ public:
   void publish(const std::string &name, const std::string &value) const;
   void barrier() const;
   std::optional<std::string> look_up(const std::string &name, int process) const;
-  [[noreturn]] void abort_job() const;
 
   int rank;
   int size;

@@ -57,12 +57,10 @@ std::vector<std::pair<int, int>> gather_through_launcher(std::pair<int, int> val
   store->barrier();
   const auto values_of = [&](int process) {
     const std::optional text = store->look_up("weft-vcis", process);
-    if (!text) {
-      print_message(format("process %d is not linked with Weft, or has another WEFT_NETWORK; all "
-                           "processes of a job must agree in both",
-                           process));
-      store->abort_job();
-    }
+    if (!text)
+      fatal("process %d is not linked with Weft, or has another WEFT_NETWORK; all processes of a "
+            "job must agree in both",
+            process);
     char *comma = nullptr;
     const auto first = static_cast<int>(std::strtol(text->c_str(), &comma, 10));
     return std::pair(first, static_cast<int>(std::strtol(comma + 1, nullptr, 10)));
