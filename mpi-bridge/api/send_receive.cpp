@@ -6,13 +6,12 @@
 namespace weft::api {
 namespace {
 
-// These take copies, so that the short ways have their arguments in registers.
 [[gnu::noinline]] void send_and_wait(Endpoint &own, const Route &plain, const Buffer &buffer,
                                      SendMode mode) {
   std::optional<Request> pending;
   send_in_order(own, plain, [&](const Route &route) {
-    if (mode != SendMode::Standard || !try_send_eagerly(route, buffer))
-      start_send(pending.emplace(own), route, buffer, mode);
+    if (!try_send_eagerly(route, buffer, mode))
+      start_pending_send(pending.emplace(own), route, buffer, mode, false);
   });
   if (pending)
     wait(*pending);
@@ -22,9 +21,9 @@ namespace {
                                          const Buffer &buffer, SendMode mode, MPI_Request &handle) {
   send_in_order(own, plain, [&](const Route &route) {
     const MPI_Request finished = own.requests.finished_send(own);
-    if (mode != SendMode::Standard || !try_send_eagerly(route, buffer)) {
+    if (!try_send_eagerly(route, buffer, mode)) {
       request_in_section(own, scope, &handle, [&](UserRequest &request) {
-        start_send(request, route, buffer, mode, true);
+        start_pending_send(request, route, buffer, mode, true);
       });
       UserRequest &request = *RequestPool::find(handle);
       if (!request.is_complete())
@@ -88,11 +87,8 @@ void receive_at_matcher(Comm &comm, const Incoming message, MPI_Status *status) 
         !try_receive_from_ring(endpoint, pattern, buffer, status, true))
       start_receive(pending.emplace(endpoint), pattern, buffer, true);
   });
-  if (!pending)
-    return;
-  wait(*pending);
-  pending->fill_status(status);
-  pending->throw_if_failed();
+  if (pending)
+    await_message(*pending, status);
 }
 
 void Send(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, Comm &comm) {

@@ -44,8 +44,8 @@ bool Channel::poll_transport() {
     worked |= framer_.transport().poll();
     if (creditor_.has_requests()) [[unlikely]]
       creditor_.answer_requests(*recipient_);
-    if (rendezvous_.has_waiting_fetches()) [[unlikely]]
-      rendezvous_.start_fetches();
+    if (transfers_.has_waiting_fetches()) [[unlikely]]
+      transfers_.start_fetches();
   });
   if (router_.is_asked_to_close()) [[unlikely]]
     router_.answer_close_requests();
@@ -99,7 +99,7 @@ void Channel::read_frame(Connection &connection, ByteSpan frame, ByteSpan attach
     if (take_packet(connection, header, payload, attachment))
       spent_on = header.carrier;
   });
-  if (spent_on && !rendezvous_.stores_too_much())
+  if (spent_on)
     creditor_.top_up(connection, *spent_on, *recipient_);
   if (connection.backlog != nullptr) [[unlikely]]
     outbox_.resume(connection);
@@ -108,28 +108,42 @@ void Channel::read_frame(Connection &connection, ByteSpan frame, ByteSpan attach
 // True for a message that has spent credit, or has lacked it.
 bool Channel::take_packet(Connection &connection, const Header &header, const std::byte *payload,
                           ByteSpan attachment) {
+  const std::byte *const body = payload + serial_size(header);
+  const std::size_t size = header.size - serial_size(header);
+  std::optional<std::size_t> on_credit;
+  bool is_held_back = false;
+  ByteSpan attached;
   switch (header.kind) {
-  case PacketKind::Rts: {
-    const auto rts = load_as<Rts>(payload + prefix_size(header));
-    if (rts.data != nullptr)
-      credit_.note_arrival(connection.may_receive, rts.size);
-    else if (rts.is_held_back)
-      credit_.widen(connection.may_receive, credit_cost(rts.size));
-    rendezvous_.take_rts(connection, header, payload, attachment, *recipient_);
-    return rts.data != nullptr || rts.is_held_back;
-  }
   case PacketKind::Cts:
-    rendezvous_.take_cts(connection, payload);
+    transfers_.take_cts(connection, payload);
     return false;
   case PacketKind::Credit:
     take_note(connection, load_as<Note>(payload));
     return false;
-  default:
-    if (header.kind == PacketKind::Eager)
-      credit_.note_arrival(connection.may_receive, header.size - prefix_size(header));
-    recipient_->deliver(header.carrier, header, payload);
-    return header.kind == PacketKind::Eager;
+  case PacketKind::Eager:
+    on_credit = size;
+    break;
+  case PacketKind::Pipelined:
+    on_credit = load_as<std::uint64_t>(body);
+    attached = attachment.first(*on_credit);
+    break;
+  case PacketKind::Rts: {
+    const auto rts = load_as<Rts>(body);
+    ++connection.open_answers;
+    if (size > sizeof rts)
+      on_credit = rts.size;
+    is_held_back = rts.is_held_back;
+    if (is_held_back)
+      credit_.widen(connection.may_receive, credit_cost(rts.size));
+    break;
   }
+  default:
+    break;
+  }
+  if (on_credit)
+    credit_.note_arrival(connection.may_receive, *on_credit);
+  recipient_->deliver({header, payload, attached});
+  return on_credit || is_held_back;
 }
 
 void Channel::take_note(Connection &connection, const Note &note) {

@@ -39,13 +39,7 @@ public:
     framer_.send_in_order(router_.route_to(to), header, head, body, may_gather);
   }
 
-  // The channel that an RTS came through, which must answer it in one of three ways.
-  static int arrival_channel(const Rts &rts) { return Rendezvous::arrival_channel(rts); }
-  // Moves the first into.size bytes of the message to into.data. It may be done at once.
-  void fetch(const Rts &rts, Transfer &into) { rendezvous_.fetch(rts, into); }
-  void confirm_cancel(const Rts &rts) { rendezvous_.confirm_cancel(rts); }
-  void discard(const Rts &rts) { rendezvous_.discard(rts); }
-
+  ChannelTransfers &transfers() { return transfers_; }
   RemoteMemory &memory() { return memory_; }
 
   void take_contact(int process, const Contact &contact, ByteSpan address);
@@ -86,8 +80,8 @@ private:
   Framer framer_;
   Router router_{owner_, framer_, credit_};
   Creditor creditor_{framer_, router_, credit_};
-  Rendezvous rendezvous_{framer_, router_};
-  Outbox outbox_{framer_, rendezvous_};
+  ChannelTransfers transfers_{framer_, router_};
+  Outbox outbox_{framer_, transfers_};
   RemoteMemory memory_{framer_, router_};
 };
 

@@ -6,11 +6,18 @@
 
 namespace weft::net {
 
+// A packet for the mailbox that its header's `carrier` names. The bytes last for the call.
+struct Arrival {
+  Header header;
+  const std::byte *payload;
+  ByteSpan attached; // the message, if the kind is Pipelined
+};
+
 // Where the packets go that a channel receives.
 class Recipient {
 public:
   // May send on the channel, and answer an RTS. It must not poll.
-  virtual void deliver(std::uint32_t mailbox, const Header &header, const std::byte *payload) = 0;
+  virtual void deliver(const Arrival &packet) = 0;
   // Whether that rank stores so much that it should get no more eager messages.
   virtual bool is_congested(std::uint32_t mailbox) = 0;
 

@@ -37,17 +37,17 @@ Channel &ChannelTable::make(int index) {
   return entries_[index].load()->channel;
 }
 
-void put_in_inbox(std::uint32_t mailbox, const Header &header, const std::byte *payload) {
+void put_in_inbox(const Arrival &packet) {
+  const Header &header = packet.header;
+  Inbox &inbox = inbox_of(header.carrier);
+  if (header.kind == PacketKind::Pipelined)
+    return inbox.push_pipelined(header, packet.payload, packet.attached);
   const bool is_urgent = header.kind == PacketKind::Cancel || header.kind == PacketKind::Steering;
   if (is_urgent) [[unlikely]]
     shm::expect_urgent_packet(process.rank);
-  inbox_of(mailbox).push(header, payload);
+  inbox.push(header, packet.payload);
   if (header.kind == PacketKind::Rts || is_urgent)
-    inbox_of(mailbox).ask_for_watch();
-}
-
-void ChannelTable::deliver(std::uint32_t mailbox, const Header &header, const std::byte *payload) {
-  put_in_inbox(mailbox, header, payload);
+    inbox.ask_for_watch();
 }
 
 bool ChannelTable::is_congested(std::uint32_t mailbox) { return inbox_of(mailbox).is_congested(); }
@@ -128,8 +128,7 @@ bool ChannelTable::poll_neglected() {
   // One look at a time serves all waiters, so its cost does not grow with their number.
   constexpr Nanoseconds look_interval = 10 * microsecond;
   const Nanoseconds time = now();
-  if (Nanoseconds due = next_look_.load(std::memory_order_relaxed);
-      time < due || !next_look_.compare_exchange_strong(due, time + look_interval))
+  if (!look_.claim(time, look_interval))
     return false;
   bool worked = (events_ < 0 || control_.needs_poll()) && serve_control();
   worked |= events_ >= 0 && serve_events();
@@ -145,7 +144,7 @@ bool ChannelTable::poll_neglected() {
         channel.close_idle_connections();
     });
   if (worked)
-    next_look_.store(time, std::memory_order_relaxed);
+    look_.make_due();
   return worked;
 }
 

@@ -12,7 +12,7 @@
 namespace weft::net {
 
 // For a packet that has come over the network, and that its rank does not take itself.
-void put_in_inbox(std::uint32_t mailbox, const Header &header, const std::byte *payload);
+void put_in_inbox(const Arrival &packet);
 
 class ChannelTable final : ChannelOwner, ControlListener {
 public:
@@ -66,7 +66,7 @@ private:
   void change_events(int operation, int descriptor, std::uint32_t events, Channel *channel) const;
 
   void receive(int sender, ControlKind kind, ControlPayload payload) override;
-  void deliver(std::uint32_t mailbox, const Header &header, const std::byte *payload) override;
+  void deliver(const Arrival &packet) override { put_in_inbox(packet); }
   bool is_congested(std::uint32_t mailbox) override;
   Backend &backend() override { return backend_; }
   void send_contact(int process, const Contact &contact, ByteSpan address) override;
@@ -82,7 +82,7 @@ private:
   std::atomic<int> extent_ = 0;
   std::mutex making_;
   ConnectionBudget budget_;
-  alignas(cache_line) std::atomic<Nanoseconds> next_look_ = 0; // of poll_neglected()
+  alignas(cache_line) Rota look_; // of poll_neglected()
 };
 
 } // namespace weft::net

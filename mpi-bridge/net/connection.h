@@ -14,29 +14,13 @@ namespace weft::net {
 
 class Framer;
 
-// Opens the payload of a packet whose header says `sequenced`.
-using SequencePrefix = std::array<std::byte, 16>;
-
-inline std::size_t prefix_size(const Header &header) {
-  return header.sequenced != 0 ? sizeof(SequencePrefix) : 0;
-}
-
-// A message or another packet for a rank of another process.
+// A message or its Cancel, for a rank of another process.
 struct Outgoing {
-  bool is_synchronous() const { return header.kind == PacketKind::Rts; }
-  // The protocol that a message takes if there is credit.
-  Protocol protocol() const {
-    const auto find = [&](Occasion occasion) {
-      return protocol_for(occasion, Distance::Network, Packing::Contiguous, rts.size).protocol;
-    };
-    return is_synchronous() ? find(Occasion::SynchronousSend) : find(Occasion::Send);
-  }
-
-  // `carrier` is the mailbox, and `size` is left open. The kind is Eager for a standard send and
-  // Rts for a synchronous one, until the channel chooses the protocol.
+  // `carrier` is the mailbox, and `size` is left open. A message has the kind Rts.
   Header header;
-  Rts rts{};
-  SequencePrefix prefix{};
+  Rts rts{};                         // whose sender has the bytes
+  Protocol protocol = Protocol::Rts; // if there is credit
+  Serial serial{};
 };
 
 // What could not leave yet, for want of a connection or of credit. A message stays in its buffer.

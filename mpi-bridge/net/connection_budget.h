@@ -6,7 +6,7 @@
 // pairs need. When one that is in use is turned away, idle connections are closed to make room.
 #pragma once
 
-#include "base/clock.h"
+#include "base/rota.h"
 #include "net/transport.h"
 
 #include <atomic>
@@ -33,9 +33,7 @@ public:
   bool wants_search() const { return searches_wanted_.load(std::memory_order_relaxed) > 0; }
   // True if the caller is to have all channels close their idle connections now.
   bool begin_search(Nanoseconds time) {
-    Nanoseconds due = next_search_.load(std::memory_order_relaxed);
-    if (!wants_search() || time < due ||
-        !next_search_.compare_exchange_strong(due, time + idle_time_.value_or(0)))
+    if (!wants_search() || !search_.claim(time, idle_time_.value_or(0)))
       return false;
     searches_wanted_.fetch_sub(1, std::memory_order_relaxed);
     return true;
@@ -54,7 +52,7 @@ private:
   const std::optional<Nanoseconds> idle_time_;
   std::atomic<int> used_ = 0;
   std::atomic<int> searches_wanted_ = 0;
-  std::atomic<Nanoseconds> next_search_ = 0;
+  Rota search_;
 };
 
 } // namespace weft::net

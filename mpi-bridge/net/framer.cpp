@@ -43,11 +43,11 @@ std::byte *Framer::append(Connection &connection, const Header &header) {
 std::byte *Framer::append(Connection &connection, const Outgoing &outgoing, PacketKind kind,
                           std::size_t size) {
   Header header = outgoing.header;
-  const std::size_t prefix = prefix_size(header);
+  const std::size_t prefix = serial_size(header);
   header.kind = kind;
   header.size = static_cast<std::uint16_t>(prefix + size);
   std::byte *payload = append(connection, header);
-  copy_bytes(payload, &outgoing.prefix, prefix);
+  copy_bytes(payload, &outgoing.serial, prefix);
   return payload + prefix;
 }
 
@@ -83,7 +83,11 @@ void Framer::gather(Connection &connection) {
     flush_open_frames();
   gathering_.push_back(&connection);
   connection.is_gathering = true;
-  ask_for_attention();
+  // A batch flushes its frames itself.
+  if (!is_batching_) {
+    watch.set_transferring(true);
+    watch.use_clock();
+  }
 }
 
 void Framer::flush(Connection &connection, ByteSpan attachment) {
@@ -127,15 +131,8 @@ void Framer::note_pending() {
   ++pending_;
   // Also in a poll: the channel may still be armed, and the poll may be its rank's last.
   watch.use_clock();
-  ask_for_attention();
-}
-
-// A batch flushes its frames itself.
-void Framer::ask_for_attention() {
-  if (is_batching_)
-    return;
-  watch.set_transferring(true);
-  watch.use_clock();
+  if (!is_batching_)
+    watch.set_transferring(true);
 }
 
 void Framer::add_message_counts(MessageCounts &counts) const {

@@ -68,7 +68,6 @@ private:
 
   void gather(Connection &connection);
   void recycle(SendFrame *sent);
-  void ask_for_attention();
 
   ChannelOwner &owner_;
   FrameSink &sink_;

@@ -198,6 +198,8 @@ int channel_count() {
 
 bool network_has_rdma() { return has_network() && network.backend->limits.has_rdma; }
 
+bool network_has_attachments() { return network.backend->limits.attachment != 0; }
+
 MPI_Comm world_for_entries() { return network.entries; }
 
 void nudge_host() {

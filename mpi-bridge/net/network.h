@@ -42,6 +42,8 @@ int channel_count();
 
 // Whether puts and gets can do without their target's processor.
 bool network_has_rdma();
+// Whether a message of up to longest_attachment can follow a frame.
+bool network_has_attachments();
 
 // A private duplicate of MPI_COMM_WORLD for agreeing on layouts.
 MPI_Comm world_for_entries();

@@ -5,9 +5,10 @@
 namespace weft::net {
 namespace {
 
-bool is_eager(const Outgoing &outgoing) {
-  return outgoing.header.kind == PacketKind::Eager && outgoing.protocol() == Protocol::Eager;
-}
+// UCX sends a frame that has an attachment as a header, which must fit a datagram.
+constexpr std::size_t longest_frame_before_attachment = 256;
+
+bool is_eager(const Outgoing &outgoing) { return outgoing.protocol == Protocol::Eager; }
 
 } // namespace
 
@@ -26,24 +27,40 @@ bool Outbox::try_send_eager(Connection &connection, const Outgoing &outgoing) {
 // False if an eager message lacks credit. It waits for that, since a rendezvous in its place would
 // make the sender wait for the receive.
 bool Outbox::start(Connection &connection, const Outgoing &outgoing, bool may_gather) {
-  const Rts &message = outgoing.rts;
+  const Rts &rts = outgoing.rts;
   if (is_eager(outgoing)) {
-    if (!connection.may_send.try_spend(message.size))
+    if (!connection.may_send.try_spend(rts.size))
       return false;
-    count_message(Counter::vci_eager_messages, message.size);
-    copy_bytes(framer_.append(connection, outgoing, PacketKind::Eager, message.size), message.data,
-               message.size);
-    connection.open_frame->add_sender(*message.sender);
+    count_message(Counter::vci_eager_messages, rts.size);
+    copy_bytes(framer_.append(connection, outgoing, PacketKind::Eager, rts.size), rts.sender->data,
+               rts.size);
+    connection.open_frame->add_sender(*rts.sender);
     framer_.submit(connection, may_gather);
   } else if (outgoing.header.kind == PacketKind::Cancel) {
-    std::memcpy(framer_.append(connection, outgoing, PacketKind::Cancel, sizeof message), &message,
-                sizeof message);
+    std::memcpy(framer_.append(connection, outgoing, PacketKind::Cancel, sizeof rts), &rts,
+                sizeof rts);
     framer_.submit(connection, may_gather);
-  } else if (outgoing.protocol() != Protocol::RtsWithData ||
-             !rendezvous_.try_send_eager_rts(connection, outgoing, may_gather)) {
-    rendezvous_.send_rts(connection, outgoing, may_gather);
+  } else {
+    const bool carries = outgoing.protocol != Protocol::Rts && rts.size != 0 &&
+                         connection.may_send.try_spend(rts.size);
+    if (carries && outgoing.protocol == Protocol::Attached)
+      send_attached(connection, outgoing);
+    else
+      transfers_.send_rts(connection, outgoing, carries, may_gather);
   }
   return true;
+}
+
+void Outbox::send_attached(Connection &connection, const Outgoing &outgoing) {
+  const std::uint64_t size = outgoing.rts.size;
+  count_message(Counter::vci_eager_messages, size);
+  if (connection.open_frame != nullptr &&
+      connection.open_frame->frame.size() > longest_frame_before_attachment)
+    framer_.flush(connection);
+  std::memcpy(framer_.append(connection, outgoing, PacketKind::Pipelined, sizeof size), &size,
+              sizeof size);
+  connection.open_frame->add_sender(*outgoing.rts.sender);
+  framer_.flush(connection, {outgoing.rts.sender->data, size});
 }
 
 void Outbox::resume(Connection &connection, std::optional<std::uint32_t> congested_mailbox) {
@@ -62,7 +79,7 @@ void Outbox::resume(Connection &connection, std::optional<std::uint32_t> congest
       } else if (!start(connection, next, true)) {
         if (next.header.carrier != congested_mailbox)
           break;
-        rendezvous_.send_rts(connection, next, true);
+        transfers_.send_rts(connection, next, false, true);
       }
     }
     current_counters = own_counters;

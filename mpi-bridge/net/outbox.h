@@ -2,13 +2,13 @@
 // keeps in a connection's backlog what has to wait.
 #pragma once
 
-#include "net/rendezvous.h"
+#include "net/channel_transfers.h"
 
 namespace weft::net {
 
 class Outbox {
 public:
-  Outbox(Framer &framer, Rendezvous &rendezvous) : framer_(framer), rendezvous_(rendezvous) {}
+  Outbox(Framer &framer, ChannelTransfers &transfers) : framer_(framer), transfers_(transfers) {}
 
   void send(Connection &connection, const Outgoing &outgoing, bool may_gather);
   bool try_send_eager(Connection &connection, const Outgoing &outgoing);
@@ -20,10 +20,11 @@ public:
 
 private:
   bool start(Connection &connection, const Outgoing &outgoing, bool may_gather);
+  void send_attached(Connection &connection, const Outgoing &outgoing);
   void request_credit(Connection &connection);
 
   Framer &framer_;
-  Rendezvous &rendezvous_;
+  ChannelTransfers &transfers_;
 };
 
 } // namespace weft::net

@@ -46,8 +46,7 @@ bool is_plain(const Request &receive, const Rts &rts) {
 } // namespace
 
 const ProtocolRule &protocol_for(Occasion occasion, const Request &receive, const Rts &rts) {
-  return protocol_for(occasion,
-                      rts.process == process.rank ? Distance::AddressSpace : Distance::Node,
+  return protocol_for(occasion, shm::distance_to(rts.process),
                       is_plain(receive, rts) ? Packing::Contiguous : Packing::Gaps, receive.size);
 }
 

@@ -9,7 +9,7 @@
 #include "net/channel.h"
 #include "p2p/flow_control.h"
 #include "p2p/flows.h"
-#include "p2p/rendezvous.h"
+#include "p2p/node_transfers.h"
 #include "p2p/unexpected.h"
 #include "p2p/user_request.h"
 #include "progress/source.h"
@@ -38,12 +38,12 @@ public:
   }
   // Whether another rank could come to wait for this endpoint's progress. Under the lock.
   bool has_unfinished_work() {
-    return matcher.posted_count() != 0 || has_long_work() || rendezvous.has_unanswered_rts() ||
+    return matcher.posted_count() != 0 || has_long_work() || transfers.has_unanswered_rts() ||
            inbox.is_congested();
   }
   // Long work is what needs turns of progress although no packet arrives. Under the lock.
   bool has_long_work() const {
-    return !operations.empty() || rendezvous.has_streams() || flow_control.has_work();
+    return !operations.empty() || transfers.has_streams() || flow_control.has_work();
   }
   // Is called under the lock when long work has begun. Unless it is awaited, the rank may go on to
   // compute.
@@ -110,7 +110,7 @@ public:
   RequestPool requests;
   std::size_t abandoned_limit = 16384;   // see hold_back_sender()
   std::vector<UserRequest *> operations; // running; those with user code only on a main one
-  Rendezvous rendezvous;
+  NodeTransfers transfers;
   FlowControl flow_control;
   unsigned unclaimed_receives = 0; // by its thread; see IncomingFlows
   // Set before other threads can find it.
@@ -123,7 +123,7 @@ private:
     return inbox.packets_read() + packets_past_inbox_.load(std::memory_order_relaxed);
   }
   bool is_watched() const {
-    return is_awaited_ || entrusted_ || has_operations || rendezvous.has_unanswered_rts();
+    return is_awaited_ || entrusted_ || has_operations || transfers.has_unanswered_rts();
   }
   bool is_left_for_host() const;
 

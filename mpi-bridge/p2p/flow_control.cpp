@@ -98,8 +98,7 @@ bool FlowControl::try_finish(const EarlyReceive &early) {
   bytes_taken_in_ -= sizeof early + early.request.size;
   if (Request *const receive = early.successor) {
     receive->buffer.unpack(early.bytes.get(), receive->size);
-    receive->hold = {};
-    receive->mark_complete();
+    receive->end_receive();
   }
   return true;
 }

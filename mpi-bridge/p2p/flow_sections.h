@@ -3,6 +3,7 @@
 #pragma once
 
 #include "p2p/messenger.h"
+#include "p2p/rendezvous.h"
 #include "p2p/send.h"
 
 namespace weft {

@@ -2,8 +2,7 @@
 
 #include "p2p/messenger.h"
 #include "p2p/remote.h"
-#include "progress/progress_thread.h"
-#include "shm/alarm.h"
+#include "p2p/send.h"
 
 namespace weft {
 namespace {
@@ -21,8 +20,7 @@ void send_steering(Messenger &from, const Address &to, const Envelope &envelope,
   Mailbox *const mailbox = shm::mailbox_at(to);
   if (mailbox == nullptr)
     return send_remote_packet(from.main, to, header, std::as_bytes(std::span(&steering, 1)));
-  start_progress_thread();
-  shm::expect_urgent_packet(to.process);
+  announce_urgent_packet(to);
   mailbox->push(header, &steering);
   mailbox->ask_for_watch();
 }

@@ -8,6 +8,7 @@
 // ExclusiveSection.
 #pragma once
 
+#include "base/rota.h"
 #include "p2p/incoming_flows.h"
 #include "p2p/outgoing_flows.h"
 
@@ -64,8 +65,8 @@ public:
   Endpoint main;
   alignas(2 * cache_line) IncomingFlows incoming{*this};
   OutgoingFlows outgoing{*this};
-  // When a waiting thread next looks for endpoints that are neglected, and where it begins.
-  alignas(2 * cache_line) std::atomic<Nanoseconds> next_look_at_siblings = 0;
+  // A waiting thread's look for endpoints that are neglected, and where the next one begins.
+  alignas(2 * cache_line) Rota look_at_siblings;
   std::atomic<Endpoint *> next_to_look_at = nullptr;
 
 private:

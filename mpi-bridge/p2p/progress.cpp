@@ -29,21 +29,21 @@ WEFT_INLINE bool drain_inbox(Endpoint &endpoint, const Request *until, Intake in
   unsigned taken = 0;
   while (endpoint.inbox.pop(accept))
     // Two ranks that stream to each other must take turns at reading and writing.
-    if (++taken == packets_per_turn || intake == Intake::One || endpoint.rendezvous.is_sending() ||
+    if (++taken == packets_per_turn || intake == Intake::One || endpoint.transfers.is_sending() ||
         (until != nullptr && until->is_complete()))
       break;
   return taken != 0;
 }
 
 [[gnu::noinline]] bool advance_long_work(Endpoint &endpoint) {
-  bool worked = endpoint.rendezvous.has_streams() && endpoint.rendezvous.advance();
+  bool worked = endpoint.transfers.has_streams() && endpoint.transfers.advance();
   worked |= !endpoint.operations.empty() && advance_operations(endpoint);
   worked |= endpoint.flow_control.has_work() && endpoint.flow_control.advance(endpoint);
   const auto needs_polling = [](const UserRequest *each) {
     return each->operation->needs_polling();
   };
   endpoint.has_operations.store(endpoint.has_long_work(), std::memory_order_relaxed);
-  endpoint.needs_polling.store(endpoint.rendezvous.has_streams() ||
+  endpoint.needs_polling.store(endpoint.transfers.has_streams() ||
                                    endpoint.flow_control.has_work() ||
                                    std::ranges::any_of(endpoint.operations, needs_polling),
                                std::memory_order_relaxed);
@@ -104,9 +104,7 @@ WEFT_INLINE bool progress_siblings(Endpoint &done) {
 bool progress_neglected_endpoints(Messenger &rank) {
   constexpr Nanoseconds look_interval = 20 * microsecond;
   constexpr int endpoints_in_look = 4;
-  const Nanoseconds time = now();
-  if (Nanoseconds due = rank.next_look_at_siblings.load(std::memory_order_relaxed);
-      time < due || !rank.next_look_at_siblings.compare_exchange_strong(due, time + look_interval))
+  if (!rank.look_at_siblings.claim(now(), look_interval))
     return false;
   bool worked = false;
   // Closed conversations arrive there, whichever thread waits for them.
@@ -124,7 +122,7 @@ bool progress_neglected_endpoints(Messenger &rank) {
         each->is_neglected(Endpoint::StandIn::Sibling) && !each->lock.is_in_use())
       worked |= progress_alone(*each);
   if (worked)
-    rank.next_look_at_siblings.store(time, std::memory_order_relaxed);
+    rank.look_at_siblings.make_due();
   // Also after work, or a busy endpoint would keep the others waiting.
   rank.next_to_look_at.store(each, std::memory_order_release);
   return worked;

@@ -1,9 +1,8 @@
 #include "p2p/receive.h"
 
-#include "base/process.h"
 #include "p2p/direct_copy.h"
 #include "p2p/message_trace.h"
-#include "p2p/remote.h"
+#include "p2p/rendezvous.h"
 #include "p2p/service.h"
 #include "p2p/wait.h"
 #include "shm/alarm.h"
@@ -40,51 +39,12 @@ WEFT_INLINE void bind(Request &request, const Header &header, std::size_t sent_s
     check_elements(request, header.element);
 }
 
-void finish_fetch(Transfer &transfer, bool /*cancelled*/) {
-  auto &request = static_cast<Request &>(transfer);
-  if (const Bytes staged = std::move(request.staging))
-    request.buffer.unpack(staged.get(), request.size);
-  request.hold = {};
-  request.complete();
-}
-
-// A channel takes contiguous bytes.
-void fetch_over_network(Request &request, const Rts &rts) {
-  request.data = request.buffer.data();
-  if (!request.buffer.is_contiguous()) {
-    request.staging.reset(new (std::nothrow) std::byte[request.size]);
-    request.data = request.staging.get();
-    if (request.data == nullptr) {
-      request.error = MPI_ERR_NO_MEM;
-      request.size = 0;
-    }
-  }
-  request.on_done = finish_fetch;
-  fetch_remote(*request.owner, rts, request);
-}
-
-bool is_within_node(int sender) { return sender == process.rank || shm::is_neighbour(sender); }
-
-// `carried` means nothing for a message from another node.
-void fetch(Request &request, const Rts &rts, const std::byte *carried, bool is_polling) {
-  if (is_within_node(rts.process))
-    request.owner->rendezvous.fetch(request, rts, carried, is_polling);
-  else
-    fetch_over_network(request, rts);
-}
-
 [[gnu::noinline]] void deliver_rts(Request &request, const Header &header, const std::byte *payload,
                                    std::size_t size) {
   const auto rts = load_as<Rts>(payload);
   bind(request, header, rts.size);
-  fetch(request, rts, size > node_rts_size ? payload + node_rts_size : nullptr,
+  fetch(request, rts, size > sizeof rts ? payload + sizeof rts : nullptr,
         request.is_awaited || request.owner->progressing);
-}
-
-WEFT_INLINE void end_delivery(Request &request) {
-  if (!request.buffer.type->predefined) [[unlikely]]
-    request.hold = {};
-  request.mark_complete();
 }
 
 WEFT_INLINE void deliver(Request &request, const Header &header, const std::byte *payload,
@@ -93,7 +53,7 @@ WEFT_INLINE void deliver(Request &request, const Header &header, const std::byte
     return deliver_rts(request, header, payload, size);
   bind(request, header, size);
   request.buffer.unpack(payload, request.size);
-  end_delivery(request);
+  request.end_receive();
 }
 
 WEFT_INLINE void enqueue(Endpoint &endpoint, UnexpectedMessage &message) {
@@ -131,7 +91,7 @@ WEFT_INLINE void deliver_unexpected(Request &request, UnexpectedMessage &message
 
 // `message` is null if a receive has matched.
 WEFT_COLD void accept_held_back(Endpoint &endpoint, const Rts &rts, UnexpectedMessage *message) {
-  if (is_within_node(rts.process))
+  if (shm::distance_to(rts.process) != Distance::Network)
     shm::note_urgent_packet_taken();
   if (message == nullptr)
     return;
@@ -155,7 +115,7 @@ void accept_pipelined(Endpoint &endpoint, const Header &header, const Pipeline &
     if (offset < receive->size)
       receive->buffer.unpack_range(bytes, offset, std::min(size, receive->size - offset));
   });
-  end_delivery(*receive);
+  receive->end_receive();
 }
 
 WEFT_INLINE void prepare(Request &request, const Envelope &pattern, bool is_awaited) {
@@ -181,10 +141,7 @@ WEFT_COLD void cancel_unexpected(Endpoint &endpoint, const Rts &cancelled) {
   const auto rts = load_as<Rts>(message->payload());
   remove_unexpected(endpoint, *message);
   release(endpoint, *message);
-  if (is_within_node(rts.process))
-    send_fin(rts, true);
-  else
-    confirm_remote_cancel(endpoint, rts);
+  send_fin(endpoint, rts, true);
 }
 
 WEFT_INLINE void match_message(Endpoint &endpoint, const Header &header, const std::byte *payload,
@@ -223,7 +180,7 @@ WEFT_COLD void accept_steering(Endpoint &endpoint, const Header &header, const s
   else if (header.kind == PacketKind::CopyHelp)
     help_receiver(header, payload);
   else
-    endpoint.rendezvous.accept(header, payload);
+    endpoint.transfers.accept(header, payload);
 }
 
 } // namespace
@@ -300,9 +257,13 @@ void receive(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
              MPI_Status *status) {
   Request request(endpoint);
   start_receive(request, pattern, buffer, true);
-  wait(request);
-  request.fill_status(status);
-  request.throw_if_failed();
+  await_message(request, status);
+}
+
+void await_message(Request &receive, MPI_Status *status) {
+  wait(receive);
+  receive.fill_status(status);
+  receive.throw_if_failed();
 }
 
 void cancel_receive(Request &request) {
@@ -354,8 +315,7 @@ void discard_messages(Endpoint &endpoint) {
     if (message->is_taken_in())
       endpoint.flow_control.hand_over(endpoint, *message, nullptr);
     else if (message->header.kind == PacketKind::Rts)
-      if (const auto rts = load_as<Rts>(message->payload()); !is_within_node(rts.process))
-        discard_remote(rts);
+      discard(endpoint, load_as<Rts>(message->payload()));
     release(endpoint, *message);
   }
 }

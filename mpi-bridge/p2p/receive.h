@@ -19,6 +19,8 @@ void match_receive(Request &request, Envelope pattern, bool is_awaited = false);
 // Returns when the message is in the buffer, or throws.
 void receive(Endpoint &endpoint, const Envelope &pattern, const Buffer &buffer,
              MPI_Status *status = MPI_STATUS_IGNORE);
+// The same for a receive that has been started.
+void await_message(Request &receive, MPI_Status *status);
 
 // The short way for a blocking receive from a rank of this node: watches the ring for a moment,
 // without a request. False if the message has not come that way. Under the endpoint's lock. Without

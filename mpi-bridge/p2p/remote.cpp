@@ -28,16 +28,25 @@ template <class Use> WEFT_INLINE void use_channel(Channel &channel, bool as_serv
   use(channel);
 }
 
+// For an endpoint without flows.
+WEFT_INLINE void accept_arrival(Endpoint &endpoint, const net::Arrival &packet) {
+  if (packet.attached.empty())
+    return accept_packet(endpoint, packet.header, packet.payload);
+  Header header = packet.header;
+  header.kind = PacketKind::Eager;
+  match_packet(endpoint, header, packet.attached.data(), packet.attached.size(), 0);
+}
+
 // False if the service is busy. Through its inbox, each packet would wake the progress thread.
-bool try_serve(std::uint32_t mailbox, const Header &header, const std::byte *payload) {
-  Endpoint *const service = services[mailbox].load(std::memory_order_acquire);
+bool try_serve(const net::Arrival &packet) {
+  Endpoint *const service = services[packet.header.carrier].load(std::memory_order_acquire);
   const ObjectSection section(service->lock, std::try_to_lock);
   if (!section || service->progressing || !service->inbox.is_drained())
     return false;
   Counters *const own_counters = std::exchange(current_counters, service->counters);
   service->progressing = true;
   service->note_packet_past_inbox();
-  accept_packet(*service, header, payload);
+  accept_arrival(*service, packet);
   service->progressing = false;
   current_counters = own_counters;
   return true;
@@ -48,15 +57,15 @@ class PollingRank final : public net::Recipient {
 public:
   explicit PollingRank(Endpoint &endpoint) : endpoint_(endpoint) {}
 
-  void deliver(std::uint32_t mailbox, const Header &header, const std::byte *payload) override {
+  void deliver(const net::Arrival &packet) override {
+    const Header &header = packet.header;
     // Only plain messages are matched here, since handling other packets may use another channel.
-    if (mailbox == endpoint_.address.mailbox && header.sequenced == 0 &&
+    if (header.carrier == endpoint_.address.mailbox && header.sequenced == 0 &&
         !endpoint_.messenger.has_flows.load(std::memory_order_relaxed) &&
-        (header.kind == PacketKind::Eager || header.kind == PacketKind::Rts) &&
-        endpoint_.inbox.is_drained())
-      accept_packet(endpoint_, header, payload);
-    else if (!is_service(mailbox) || !try_serve(mailbox, header, payload))
-      net::put_in_inbox(mailbox, header, payload);
+        header.kind <= PacketKind::Pipelined && endpoint_.inbox.is_drained())
+      accept_arrival(endpoint_, packet);
+    else if (!is_service(header.carrier) || !try_serve(packet))
+      net::put_in_inbox(packet);
   }
   bool is_congested(std::uint32_t mailbox) override { return inbox_of(mailbox).is_congested(); }
 
@@ -65,11 +74,11 @@ private:
 };
 
 // Packets between a rank and a service take the trunk of the rank's channel.
-void send_outgoing(Endpoint &from, const Route &route, net::Outgoing &outgoing, bool may_gather) {
+void send_outgoing(Endpoint &from, const Route &route, net::Outgoing outgoing, bool may_gather) {
   outgoing.header.carrier = route.to.mailbox;
   const bool is_to_service = is_service(route.to.mailbox);
   const bool is_from_service = is_service(from.address.mailbox);
-  outgoing.prefix = std::bit_cast<net::SequencePrefix>(route.serial);
+  outgoing.serial = route.serial;
   // Without a number, only one channel keeps the order.
   const Endpoint &sender = route.is_numbered() || is_to_service ? from : from.messenger.main;
   Channel &channel = is_from_service ? *channel_for(route.to.mailbox)
@@ -83,22 +92,37 @@ void send_outgoing(Endpoint &from, const Route &route, net::Outgoing &outgoing, 
   use_channel(channel, is_from_service, [&](Channel &own) { own.send(to, outgoing, may_gather); });
 }
 
-template <class Answer> void answer_rts(bool as_service, const Rts &rts, Answer answer) {
-  use_channel(channel_table->at(Channel::arrival_channel(rts)), as_service, answer);
+template <class Answer> void answer_rts(const Endpoint &receiver, const Rts &rts, Answer answer) {
+  use_channel(channel_table->at(net::arrival_channel(rts)), is_service(receiver.address.mailbox),
+              answer);
+}
+
+void finish_fetch(Transfer &transfer, bool /*cancelled*/) {
+  auto &receive = static_cast<Request &>(transfer);
+  if (const Bytes staged = std::move(receive.staging))
+    receive.buffer.unpack(staged.get(), receive.size);
+  receive.hold = {};
+  receive.complete();
 }
 
 } // namespace
 
-void send_remote(Request &request, Rts rts, std::uint8_t element, SendMode mode, bool may_gather) {
-  const Route route = request.route;
-  const PacketKind kind = mode == SendMode::Standard ? PacketKind::Eager : PacketKind::Rts;
-  net::Outgoing outgoing{header_for(route, kind, 0, element), rts};
-  send_outgoing(*request.owner, route, outgoing, may_gather);
+// A channel takes contiguous bytes, here and in fetch_remote().
+void send_remote(Request &send, const Buffer &buffer, const Rts &rts, Protocol protocol,
+                 bool may_gather) {
+  if (!buffer.is_contiguous()) {
+    send.staging = allocate_bytes(send.size);
+    send.data = send.staging.get();
+    buffer.pack(send.data);
+  }
+  const Route route = send.route;
+  send_outgoing(*send.owner, route,
+                {header_for(route, PacketKind::Rts, 0, buffer.type->element), rts, protocol},
+                may_gather);
 }
 
 void cancel_remote_send(Endpoint &from, const Route &route, const Rts &rts) {
-  net::Outgoing outgoing{header_for(route, PacketKind::Cancel, 0, 0), rts};
-  send_outgoing(from, route, outgoing, true);
+  send_outgoing(from, route, {header_for(route, PacketKind::Cancel, 0, 0), rts}, true);
 }
 
 void send_remote_packet(Endpoint &from, const Address &to, const Header &header,
@@ -108,17 +132,30 @@ void send_remote_packet(Endpoint &from, const Address &to, const Header &header,
   });
 }
 
-void fetch_remote(Endpoint &receiver, const Rts &rts, Transfer &into) {
-  answer_rts(is_service(receiver.address.mailbox), rts,
-             [&](Channel &channel) { channel.fetch(rts, into); });
+void fetch_remote(Request &receive, const Rts &rts) {
+  receive.data = receive.buffer.data();
+  if (!receive.buffer.is_contiguous()) {
+    receive.staging.reset(new (std::nothrow) std::byte[receive.size]);
+    receive.data = receive.staging.get();
+    if (receive.data == nullptr) {
+      receive.error = MPI_ERR_NO_MEM;
+      receive.size = 0;
+      send_remote_fin(*receive.owner, rts, false);
+      return receive.end_receive();
+    }
+  }
+  receive.on_done = finish_fetch;
+  answer_rts(*receive.owner, rts,
+             [&](Channel &channel) { channel.transfers().fetch(rts, receive); });
 }
 
-void confirm_remote_cancel(Endpoint & /*receiver*/, const Rts &rts) {
-  answer_rts(false, rts, [&](Channel &channel) { channel.confirm_cancel(rts); });
+void send_remote_fin(Endpoint &receiver, const Rts &rts, bool cancelled) {
+  answer_rts(receiver, rts,
+             [&](Channel &channel) { channel.transfers().send_fin(rts, cancelled); });
 }
 
-void discard_remote(const Rts &rts) {
-  answer_rts(false, rts, [&](Channel &channel) { channel.discard(rts); });
+void discard_remote(Endpoint &receiver, const Rts &rts) {
+  answer_rts(receiver, rts, [&](Channel &channel) { channel.transfers().discard(rts); });
 }
 
 void send_to_remote_service(Endpoint &from, const Address &service, const Envelope &envelope,

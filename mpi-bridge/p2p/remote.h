@@ -6,19 +6,18 @@
 
 namespace weft {
 
-// Sends the bytes that `rts` names along `request.route`: eagerly if they are few and the
-// receiver has room, and else as that RTS. The request's `on_done` is called when they may be
-// reused.
-void send_remote(Request &request, Rts rts, std::uint8_t element, SendMode mode, bool may_gather);
+// As offer(). The request's `on_done` is called when the buffer may be reused.
+void send_remote(Request &send, const Buffer &buffer, const Rts &rts, Protocol protocol,
+                 bool may_gather);
 void cancel_remote_send(Endpoint &from, const Route &route, const Rts &rts);
 // Any other packet for a rank, in order with the endpoint's messages.
 void send_remote_packet(Endpoint &from, const Address &to, const Header &header,
                         std::span<const std::byte> payload);
 
-// One of these answers each RTS, under the receiving endpoint's lock. A fetch may be done at once.
-void fetch_remote(Endpoint &receiver, const Rts &rts, Transfer &into);
-void confirm_remote_cancel(Endpoint &receiver, const Rts &rts);
-void discard_remote(const Rts &rts);
+// The answers of p2p/rendezvous.h. A fetch may be done at once.
+void fetch_remote(Request &receive, const Rts &rts);
+void send_remote_fin(Endpoint &receiver, const Rts &rts, bool cancelled);
+void discard_remote(Endpoint &receiver, const Rts &rts);
 
 // As send_to_service.
 void send_to_remote_service(Endpoint &from, const Address &service, const Envelope &envelope,

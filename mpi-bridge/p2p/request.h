@@ -85,6 +85,13 @@ struct Request : ReceiveState, CompletionState, MessageData, SendState {
     cancelled = false;
   }
 
+  // As mark_complete(), for a receive that has its bytes.
+  WEFT_INLINE void end_receive() {
+    if (!buffer.type->predefined) [[unlikely]]
+      hold = {};
+    mark_complete();
+  }
+
   // Throws what the request ended with, if anything.
   WEFT_INLINE void throw_if_failed() const {
     if (error != MPI_SUCCESS) [[unlikely]]

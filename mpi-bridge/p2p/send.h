@@ -2,7 +2,7 @@
 //
 // A message up to eager_limit is copied to its receiver at once, and so is a somewhat longer one if
 // the receiver's ring has room. Any other, a synchronous one, or one for a congested receiver, is
-// announced by an RTS and moves when a receive matches or FlowControl takes it in. Sending never
+// offered in an RTS and moves when a receive matches or FlowControl takes it in. Sending never
 // waits for another rank, and needs no lock of the caller.
 #pragma once
 
@@ -11,6 +11,12 @@
 #include "shm/mailbox.h"
 
 namespace weft {
+
+WEFT_INLINE const ProtocolRule &rule_for(Occasion occasion, Distance distance,
+                                         const Buffer &buffer) {
+  const Packing packing = buffer.is_contiguous() ? Packing::Contiguous : Packing::Gaps;
+  return protocol_for(occasion, distance, packing, buffer.bytes());
+}
 
 WEFT_INLINE std::size_t serial_size(const Route &route) {
   return route.is_numbered() ? sizeof(Serial) : 0;
@@ -66,11 +72,14 @@ WEFT_INLINE bool try_send_in_slot(const Route &route, const Buffer &buffer) {
   return mailbox != nullptr && try_push_in_slot(*mailbox, route, buffer, std::identity());
 }
 
-// For any standard send that can be done with at once. If false, nothing was sent.
-bool try_send_eagerly(const Route &route, const Buffer &buffer);
+// For any send that can be done with at once. If false, nothing was sent.
+bool try_send_eagerly(const Route &route, const Buffer &buffer, SendMode mode);
 
 // `may_gather` lets a burst of small messages for another node share a frame until the next
 // progress; pass false if the caller will wait at once.
+void start_pending_send(Request &request, const Route &route, const Buffer &buffer, SendMode mode,
+                        bool may_gather);
+// Does the first of these two if it can, and else the second.
 void start_send(Request &request, const Route &route, const Buffer &buffer,
                 SendMode mode = SendMode::Standard, bool may_gather = false);
 
@@ -91,7 +100,8 @@ void send_detached(std::unique_ptr<DetachedSend> send, const Route &route, const
 // this rank, so the limit doubles instead. Not under a lock.
 void hold_back_sender(Endpoint &endpoint);
 
-// The request, unless it is null, completes either way; `cancelled` tells which.
-void cancel_send(Endpoint &from, const Route &route, Request *request);
+// Comes before a packet to a rank of this node that must be taken even if that rank has left its
+// region, when only a progress thread looks at its ring.
+void announce_urgent_packet(const Address &to);
 
 } // namespace weft

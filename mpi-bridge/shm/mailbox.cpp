@@ -7,6 +7,31 @@
 #include <new>
 
 namespace weft {
+namespace {
+
+// In one piece, since the bytes are at hand.
+bool try_push_whole(Ring &ring, const Header &header, std::span<const std::byte> serial,
+                    std::span<const std::byte> message) {
+  const auto size = static_cast<std::uint32_t>(message.size());
+  const auto fill = [&](std::byte *to, std::size_t, std::size_t) {
+    std::memcpy(to, message.data(), size);
+  };
+  return ring.try_push_pipelined(header, size, {size, size}, fill, serial);
+}
+
+} // namespace
+
+void Mailbox::push_pipelined(Header header, const std::byte *serial,
+                             std::span<const std::byte> message) {
+  WEFT_ASSERT(message.size() <= Ring::arena_size / 2); // or it might never fit
+  const std::span prefix(serial, serial_size(header));
+  header.size = static_cast<std::uint16_t>(prefix.size() + sizeof(Pipeline));
+  if (write([&](Ring &ring) { return try_push_whole(ring, header, prefix, message); }))
+    return;
+  Waiting packet{header, {prefix.begin(), prefix.end()}};
+  packet.payload.insert(packet.payload.end(), message.begin(), message.end());
+  add_to_backlog(std::move(packet));
+}
 
 void Mailbox::push_to_backlog(const Header &header, const void *payload) {
   // A reader that is at work makes room sooner than the backlog would take.
@@ -21,7 +46,10 @@ void Mailbox::push_to_backlog(const Header &header, const void *payload) {
     return;
   WEFT_PAUSE_POINT("mailbox.before_backlog");
   const auto *bytes = static_cast<const std::byte *>(payload);
-  Waiting packet{header, {bytes, bytes + header.size}};
+  add_to_backlog({header, {bytes, bytes + header.size}});
+}
+
+void Mailbox::add_to_backlog(Waiting packet) {
   bool is_news = false;
   {
     const std::lock_guard guard(backlog_mutex_);
@@ -53,6 +81,17 @@ void Mailbox::enlist() {
   }
 }
 
+bool Mailbox::try_push_waiting(const Waiting &packet) {
+  const std::span payload(packet.payload);
+  if (packet.header.kind == PacketKind::Pipelined) {
+    const std::size_t prefix = serial_size(packet.header);
+    return try_push_whole(*ring_, packet.header, payload.first(prefix), payload.subspan(prefix));
+  }
+  return ring_->try_push(packet.header, [&](std::byte *to) {
+    copy_to_peer(to, payload.data(), payload.size(), this);
+  });
+}
+
 bool Mailbox::flush_backlog() {
   const std::unique_lock guard(backlog_mutex_, std::try_to_lock);
   if (!guard || !has_backlog())
@@ -60,9 +99,7 @@ bool Mailbox::flush_backlog() {
   const std::size_t before = backlog_->size();
   for (; !backlog_->empty(); backlog_->pop_front()) {
     const Waiting &oldest = backlog_->front();
-    if (!ring_->try_push(oldest.header, [&](std::byte *to) {
-          copy_to_peer(to, oldest.payload.data(), oldest.payload.size(), this);
-        }))
+    if (!try_push_waiting(oldest))
       break;
     backlog_bytes_ -= oldest.cost();
     if (oldest.header.kind == PacketKind::Rts)

@@ -11,6 +11,7 @@
 #include "base/process.h"
 #include "base/sparse_array.h"
 #include "shm/node.h"
+#include "shm/protocols.h"
 #include "shm/ring.h"
 
 #include <deque>
@@ -40,6 +41,8 @@ public:
     fill(payload.data());
     push_to_backlog(header, payload.data());
   }
+  // For a whole message that is too long for a packet. `serial` is read if the header has one.
+  void push_pipelined(Header header, const std::byte *serial, std::span<const std::byte> message);
 
   // These fail, before any change, if the packet would have to wait. See Ring for `fill`.
   WEFT_INLINE bool try_push(const Header &header, const void *payload) {
@@ -119,6 +122,8 @@ private:
     return pushed;
   }
   WEFT_COLD void push_to_backlog(const Header &header, const void *payload);
+  void add_to_backlog(Waiting packet);
+  bool try_push_waiting(const Waiting &packet);
   WEFT_COLD void begin_watch();
   void enlist();
 
@@ -164,6 +169,12 @@ WEFT_INLINE Mailbox *mailbox_at(int owner, std::uint32_t mailbox) {
 }
 WEFT_INLINE Mailbox *mailbox_at(const Address &address) {
   return mailbox_at(address.process, address.mailbox);
+}
+
+WEFT_INLINE Distance distance_to(int other) {
+  if (other == process.rank)
+    return Distance::AddressSpace;
+  return is_neighbour(other) ? Distance::Node : Distance::Network;
 }
 
 // The address must be on this node. The reference stays valid.

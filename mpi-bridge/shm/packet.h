@@ -41,7 +41,7 @@ struct Address {
 enum class PacketKind : std::uint8_t {
   Eager,     // the payload is the message
   Rts,       // request to send: the message waits in the sender's buffer
-  Pipelined, // in a ring: the payload is a Pipeline with the message
+  Pipelined, // a longer message: in a ring behind a Pipeline, in a frame as its attachment
   Cancel,    // the sender cancels the Rts in the payload
   Steering,  // about the flows of a conversation; see p2p/flows.h
   Forwarded, // between endpoints of a rank: the payload points at a packet of a flow
@@ -71,6 +71,10 @@ struct Serial {
   std::uint32_t number;
 };
 
+constexpr std::size_t serial_size(const Header &header) {
+  return header.sequenced != 0 ? sizeof(Serial) : 0;
+}
+
 // The longest payload that shares a cache line with its header.
 inline constexpr std::size_t inline_limit = cache_line - sizeof(Header);
 // The longest message that is sent without waiting for its receive.
@@ -99,17 +103,18 @@ struct Transfer {
 };
 
 struct Rts {
-  Transfer *sender; // in the sender's process, as is `data`
-  const std::byte *data;
+  Transfer *sender; // in the sender's process
+  union {
+    const std::byte *data;   // within a node: the sender's buffer, or null if that has gaps
+    std::uint64_t early_tag; // between channels: the tag of bytes that are sent already, or 0
+  };
   std::uint64_t size;
   std::int32_t process;
-  std::uint32_t reply_to : 31; // the sender's mailbox within a node, else its channel
+  std::uint32_t reply_to : 31; // the sender's mailbox within a node, else both channels
   // A standard send that would have left at once if its receiver had had room.
   bool is_held_back : 1 = false;
-  std::uint32_t early_tag = 0; // between channels: the tag of bytes that are sent already, or 0
 };
-static_assert(sizeof(Rts) <= inline_limit);
-// Within a node only this much of an Rts travels, so that a word of data fits into its cache line.
-inline constexpr std::size_t node_rts_size = offsetof(Rts, early_tag);
+// A word of data fits into its cache line too.
+static_assert(sizeof(Rts) + sizeof(double) <= inline_limit);
 
 } // namespace weft

@@ -23,6 +23,7 @@ enum class Protocol : std::uint8_t {
   Inline,        // in the cache line that announces it
   Eager,         // through the receiver's ring, or in a frame
   Pipelined,     // through the ring, which the receiver reads while the sender writes
+  Attached,      // behind a frame, straight from the sender's buffer
   RtsWithData,   // the send ends when the receiver answers
   Rts,           // the data waits for its receive; also for any send that finds no room
   SenderWrites,  // into the receiver's buffer, while the receiver fetches what has landed
@@ -67,7 +68,7 @@ inline constexpr auto protocol_rules = [] {
       {Send,            D::AddressSpace, P::Contiguous, 64 * K,             Pipelined,     Measured, {16 * K, 32 * K}},
       {Send,            D::Node,         P::Contiguous, 128 * K,            Pipelined,     Measured, {16 * K, 32 * K}},
       {Send,            D::Network,      P::Any,        eager_limit,        Eager},
-      {Send,            D::Network,      P::Any,        64 * K,             RtsWithData},
+      {Send,            D::Network,      P::Any,        64 * K,             Attached},
       {SynchronousSend, D::Local,        P::Any,        eager_limit,        RtsWithData,   Measured},
       {SynchronousSend, D::Network,      P::Any,        eager_limit,        RtsWithData},
       {AnySend,         D::Any,          P::Any,        any,                Rts},

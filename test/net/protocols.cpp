@@ -75,6 +75,7 @@ public:
             worked = true;
     }
     check();
+    expect_direct_connections_to_close();
   }
 
 private:
@@ -121,14 +122,14 @@ private:
     EXPECT(envelope.tag == expected_tag_[pair]++);
     Message &sent = sent_[pair][envelope.tag];
     EXPECT(!sent.is_synchronous || !sent.done.is_done);
-    if (packet.header.kind == PacketKind::Eager) {
+    if (packet.header.kind != PacketKind::Rts) {
       EXPECT(packet.payload == sent.bytes);
       sent.is_matched = true;
       return true;
     }
     const auto rts = load_as<Rts>(packet.payload.data());
     if (take_cancel(process.ranks[thread], rts)) {
-      process.channel_of(rts).confirm_cancel(rts);
+      process.transfers_of(rts).send_fin(rts, true);
       return true;
     }
     sent.is_matched = true;
@@ -137,7 +138,7 @@ private:
         std::piecewise_construct,
         std::tuple(envelope, draw(8) == 0 ? rts.size / 2 : rts.size),
         std::tuple(&sent));
-    process.channel_of(rts).fetch(rts, received.done);
+    process.fetch(packet, received.done);
     return true;
   }
 
@@ -151,6 +152,19 @@ private:
              std::equal(received.bytes.begin(), received.bytes.end(),
                         original->bytes.begin()));
     expect_silence(fabric_);
+  }
+
+  // One would stay if an RTS still counted as unanswered.
+  void expect_direct_connections_to_close() {
+    const int during_job = MemoryTransport::disconnects;
+    for (SimulatedProcess &process : processes_)
+      for (Channel &channel : process.channels) {
+        channel.close_idle_connections();
+        channel.close_idle_connections();
+        fabric_.settle();
+        EXPECT(channel.connection_count() < processes);
+      }
+    MemoryTransport::disconnects = during_job;
   }
 
   std::minstd_rand random_;
@@ -216,7 +230,7 @@ std::int64_t bounce(Fabric &fabric, SimulatedProcess &from,
     const Packet packet = to.take(0);
     Done receive(bytes);
     if (packet.header.kind == PacketKind::Rts)
-      to.channels[0].fetch(load_as<Rts>(packet.payload.data()), receive);
+      to.fetch(packet, receive);
     to.send(0, {from.number, 0}, 0, answer);
     fabric.settle();
     from.take(0);
@@ -328,7 +342,7 @@ void long_message_takes_one_handshake() {
   sender.send(0, {1, 0}, 0, send);
   Channel &channel = receiver.channels[0];
   channel.poll(nullptr);
-  channel.fetch(load_as<Rts>(receiver.take(0).payload.data()), receive);
+  receiver.fetch(receiver.take(0), receive);
   channel.poll(nullptr);
   EXPECT(receive.is_done && in == out && !send.is_done);
   fabric.settle();
@@ -356,8 +370,8 @@ void pending_sends_take_turns() {
   fabric.settle();
   MemoryTransport::most_posted = 0;
   while (!receiver.ranks[0].unexpected.empty())
-    receiver.channels[0].fetch(load_as<Rts>(receiver.take(0).payload.data()),
-                               receives.emplace_back(std::span(bytes).last(8)));
+    receiver.fetch(receiver.take(0),
+                   receives.emplace_back(std::span(bytes).last(8)));
   fabric.settle();
   EXPECT(std::ranges::all_of(sends, &Done::is_done));
   EXPECT(std::ranges::all_of(receives, &Done::is_done));
@@ -449,7 +463,7 @@ int main(int argc, char **argv) {
     count_large_job(static_cast<int>(std::strtol(argv[1], nullptr, 10)), 1);
     return 0;
   }
-  for (std::uint32_t seed = 1; seed <= 40; ++seed)
+  for (std::uint32_t seed = 1; seed <= 60; ++seed)
     RandomJob(seed).run();
   EXPECT(MemoryTransport::disconnects > 40);
   burst_stays_eager();

@@ -5,6 +5,7 @@
 // RUN: env MPIR_CVAR_CH4_CMA_ENABLE=0 %in_layouts 2x1 %t
 // RUN: env MPIR_CVAR_NOLOCAL=1 %in_layouts 2x1 %t
 // RUN: env MPIR_CVAR_NOLOCAL=1 %in_layouts 2x1 %t 10000
+// RUN: env MPIR_CVAR_NOLOCAL=1 WEFT_VCI_POLICY=round-robin %in_layouts 2x1 %t 10000
 // A sanitizer's address space does not fit the limit.
 // RUN: %if !sanitize-address && !sanitize-thread %{ \
 // RUN:   not %weftrun -n 2 -t 1 %t endless 2>&1 | FileCheck %s %}

@@ -29,18 +29,18 @@ void print_protocol_table() {
   constexpr const char *row = "%-17s%-15s%-12s%-9s%-17s%-10s%s\n";
   std::printf(row, "occasion", "distance", "layout", "up to", "protocol", "stores", "pieces");
   for (const ProtocolRule &rule : protocol_rules)
-    std::printf(row,
-                name_among(rule.occasion, "", "send", "synchronous send", "any send", "match", "",
-                           "", "", "direct copy"),
-                name_among(rule.distance, "", "address space", "other process", "node", "network",
-                           "", "", "any"),
-                name_among(rule.packing, "", "contiguous", "gaps", "any"),
-                rule.longest == SIZE_MAX ? "any" : size_text(rule.longest).c_str(),
-                name_among(rule.protocol, "inline", "eager", "pipelined", "RTS with data", "RTS",
-                           "sender writes", "streamed", "receiver reads", "both copy", "transport"),
-                rule.distance >= Distance::Network ? "-"
-                                                   : name_among(rule.stores, "cached", "measured"),
-                pieces_text(rule.pieces).c_str());
+    std::printf(
+        row,
+        name_among(rule.occasion, "", "send", "synchronous send", "any send", "match", "", "", "",
+                   "direct copy"),
+        name_among(rule.distance, "", "address space", "other process", "node", "network", "", "",
+                   "any"),
+        name_among(rule.packing, "", "contiguous", "gaps", "any"),
+        rule.longest == SIZE_MAX ? "any" : size_text(rule.longest).c_str(),
+        name_among(rule.protocol, "inline", "eager", "pipelined", "attached", "RTS with data",
+                   "RTS", "sender writes", "streamed", "receiver reads", "both copy", "transport"),
+        rule.distance >= Distance::Network ? "-" : name_among(rule.stores, "cached", "measured"),
+        pieces_text(rule.pieces).c_str());
 }
 
 } // namespace weft

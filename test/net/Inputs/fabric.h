@@ -7,10 +7,10 @@
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "net/backends/simulated.cpp"
 #include "net/channel.cpp"
+#include "net/channel_transfers.cpp"
 #include "net/creditor.cpp"
 #include "net/framer.cpp"
 #include "net/outbox.cpp"
-#include "net/rendezvous.cpp"
 #include "net/router.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 
@@ -201,10 +201,19 @@ public:
             PacketKind kind = PacketKind::Eager, bool may_gather = true) {
     const int source = number * static_cast<int>(ranks.size()) + thread;
     const auto mailbox = static_cast<std::uint32_t>(to.channel);
-    channels[thread].send(to,
-                          {{{0, source, tag}, 0, kind, 0, 0, mailbox},
-                           {&message, message.data, message.size, number, 0}},
-                          may_gather);
+    const Occasion occasion =
+        kind == PacketKind::Eager ? Occasion::Send : Occasion::SynchronousSend;
+    Outgoing outgoing{{{0, source, tag}, 0, kind, 0, 0, mailbox},
+                      {&message, {}, message.size, number, 0}};
+    if (kind != PacketKind::Cancel) {
+      outgoing.header.kind = PacketKind::Rts;
+      outgoing.protocol = protocol_for(occasion, Distance::Network,
+                                       Packing::Contiguous, message.size)
+                              .protocol;
+      outgoing.rts.is_held_back =
+          occasion == Occasion::Send && outgoing.protocol != Protocol::Rts;
+    }
+    channels[thread].send(to, outgoing, may_gather);
   }
 
   Packet take(int thread) {
@@ -215,8 +224,18 @@ public:
     return packet;
   }
 
-  Channel &channel_of(const Rts &rts) {
-    return channels[Channel::arrival_channel(rts)];
+  ChannelTransfers &transfers_of(const Rts &rts) {
+    return channels[arrival_channel(rts)].transfers();
+  }
+
+  // Answers an RTS as p2p/rendezvous.cpp does.
+  void fetch(const Packet &packet, Done &into) {
+    const auto rts = load_as<Rts>(packet.payload.data());
+    if (packet.payload.size() == sizeof rts && into.size != 0)
+      return transfers_of(rts).fetch(rts, into);
+    transfers_of(rts).send_fin(rts, false);
+    std::copy_n(packet.payload.begin() + sizeof rts, into.size, into.data);
+    into.on_done(into, false);
   }
 
   // As the channel table does, if the budget calls for it.
@@ -238,14 +257,18 @@ public:
   std::deque<Channel> channels;
 
 private:
-  void deliver(std::uint32_t mailbox, const Header &header,
-               const std::byte *payload) override {
-    Rank &rank = ranks[mailbox];
+  void deliver(const Arrival &arrival) override {
+    Rank &rank = ranks[arrival.header.carrier];
     ++rank.packets;
     if (rank.drops_packets)
       return;
-    rank.unexpected.push_back({header, {payload, payload + header.size}});
-    rank.stored += header.size;
+    const ByteSpan payload =
+        arrival.attached.empty()
+            ? ByteSpan(arrival.payload, arrival.header.size)
+            : arrival.attached;
+    rank.unexpected.push_back(
+        {arrival.header, {payload.begin(), payload.end()}});
+    rank.stored += payload.size();
   }
   bool is_congested(std::uint32_t mailbox) override {
     return ranks[mailbox].stored > storage_limit;
