@@ -13,16 +13,13 @@ namespace {
 Grid checked_grid(int dimensions, const int *extents, const int *periodic) {
   if (dimensions < 0)
     fail(MPI_ERR_DIMS, "the number of dimensions is %d, which is negative", dimensions);
-  Grid grid;
-  for (const int extent : array_of(extents, dimensions, "dims")) {
-    if (extent < 0)
-      fail(MPI_ERR_DIMS, "dimension %d has the extent %d, which is negative", grid.dimensions(),
-           extent);
-    grid.extents.push_back(extent);
-  }
+  const std::span<const int> sizes = array_of(extents, dimensions, "dims");
+  for (int dimension = 0; dimension < dimensions; ++dimension)
+    if (sizes[dimension] < 0)
+      fail(MPI_ERR_DIMS, "dimension %d has the extent %d, which is negative", dimension,
+           sizes[dimension]);
   const std::span<const int> flags = array_of(periodic, dimensions, "periods");
-  grid.periodic.assign(flags.begin(), flags.end());
-  return grid;
+  return {{sizes.begin(), sizes.end()}, {flags.begin(), flags.end()}};
 }
 
 int ranks_needed(const Comm &comm, const Grid &grid, int error_class) {
@@ -54,11 +51,12 @@ void Cart_create(Comm &comm_old, int ndims, const int *dims, const int *periods,
                  MPI_Comm *comm_cart) {
   MPI_Comm &result = comm_result(comm_cart);
   require_intracomm(comm_old);
-  const Grid grid = checked_grid(ndims, dims, periods);
+  Grid grid = checked_grid(ndims, dims, periods);
   const int ranks = ranks_needed(comm_old, grid, MPI_ERR_ARG);
   // As in MPICH, a grid without dimensions waits for nobody.
   if (ndims != 0)
-    result = with_grid(first_ranks_of(comm_old, ranks), grid);
+    result = handle_for(first_ranks_of(
+        comm_old, ranks, [&] { return Topology::of_grid(std::move(grid), comm_old.rank); }));
   else if (comm_old.rank == 0)
     result = with_grid(caller_alone(comm_old), grid);
 }

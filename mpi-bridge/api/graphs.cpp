@@ -92,10 +92,9 @@ void Graph_create(Comm &comm_old, int nnodes, const int *indx, const int *edges,
                   MPI_Comm *comm_graph) {
   MPI_Comm &result = comm_result(comm_graph);
   Graph graph = checked_graph(comm_old, nnodes, indx, edges);
-  const CommRef comm = nnodes != 0 ? first_ranks_of(comm_old, nnodes) : nullptr;
-  if (comm != nullptr)
-    comm->topology = std::make_shared<Topology>(Topology::of_graph(std::move(graph), comm->rank));
-  result = handle_for(comm);
+  if (nnodes != 0)
+    result = handle_for(first_ranks_of(
+        comm_old, nnodes, [&] { return Topology::of_graph(std::move(graph), comm_old.rank); }));
 }
 
 void Graph_map(Comm &comm, int nnodes, const int *indx, const int * /*edges*/, int *newrank) {

@@ -76,7 +76,9 @@ share_from_leader(Comm &comm, const std::function<std::shared_ptr<const void>()>
   return content;
 }
 
-void sum(Comm &comm, std::uint64_t &value) { perform(comm, sum_call(value, Checked::Yes)); }
+void sum_during(Comm &comm, std::uint64_t &value, const std::function<void()> &work) {
+  allreduce_during(comm, sum_call(value, Checked::Yes), work);
+}
 
 std::unique_ptr<Operation> make_sum(Comm &comm, std::uint64_t &value, Checked checked) {
   return make_operation(comm, sum_call(value, checked), Form::Nonblocking);

@@ -18,8 +18,8 @@ void allgather_bytes(Comm &comm, const void *mine, std::size_t size, void *all);
 
 enum class Checked : bool { No, Yes }; // under WEFT_CHECK
 
-// An allreduce, which leaves the sum in `value`.
-void sum(Comm &comm, std::uint64_t &value);
+// An allreduce, which leaves the sum in `value`. For `work`, see allreduce_during().
+void sum_during(Comm &comm, std::uint64_t &value, const std::function<void()> &work);
 // Takes its place in the order now. Call start() once, then advance() under the lock of the rank's
 // main endpoint.
 std::unique_ptr<Operation> make_sum(Comm &comm, std::uint64_t &value,

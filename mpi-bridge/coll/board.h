@@ -30,6 +30,10 @@ constexpr Agenda agenda_of(Kind kind, std::size_t size) {
                 static_cast<std::uint32_t>(std::min<std::size_t>(size, 0x7fff))};
 }
 
+struct NoWork {
+  void operator()() const {}
+};
+
 class Board {
 public:
   // The most bytes that a rank can bring to a round. Few ranks can afford more, up to the sizes
@@ -52,18 +56,20 @@ public:
   // Each of these is one round, and throws on all ranks unless their agendas agree.
   WEFT_INLINE void meet(Agenda agenda) { take_part({agenda, 0, true}, 0); }
 
-  // `output` may be `input`.
+  // `output` may be `input`. `meanwhile()` runs while the parts travel, and must not throw.
+  template <class Work = NoWork>
   WEFT_INLINE void reduce(Agenda agenda, const Reduction &reduction, const std::byte *input,
-                          std::byte *output, std::size_t items, std::size_t size) {
+                          std::byte *output, std::size_t items, std::size_t size,
+                          Work meanwhile = {}) {
     const Round round{agenda, size, size <= sizeof(std::uint64_t), &reduction, items};
     std::array<const std::byte *, 2> parts;
     Words words{};
     if (round.is_in_words) [[likely]] {
-      words = take_part(round, gather_word(input, size));
+      words = take_part(round, gather_word(input, size), meanwhile);
       parts = {bytes_of(words[0]), bytes_of(words[1])};
     } else {
       copy_to_peer(slot(rounds_ + 1, at_.me, size), input, size, this);
-      take_part(round, 0);
+      take_part(round, 0, meanwhile);
       parts = {slot(rounds_, 0, size), slot(rounds_, middle_, size)};
       // The other half's reading may have taken the slot's lines away.
       if (path_.empty())
@@ -137,7 +143,8 @@ private:
   }
 
   // Returns the words of the two halves.
-  WEFT_INLINE Words take_part(Round round, std::uint64_t word) {
+  template <class Work = NoWork>
+  WEFT_INLINE Words take_part(Round round, std::uint64_t word, Work meanwhile = {}) {
     ++rounds_;
     const bool is_last_of_half = path_.empty() || climb(round, word);
     told_other_process.has_happened();
@@ -155,6 +162,7 @@ private:
         count(Counter::shared_lines_written, 1 + round.size / cache_line);
       }
     }
+    meanwhile();
     // The acquires pair with the releases above.
     const auto is_posted = [&](int half) WEFT_INLINE_LAMBDA {
       return stamp(half, round.is_in_words).load(std::memory_order_acquire) == expected;

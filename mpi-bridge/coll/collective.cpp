@@ -108,10 +108,14 @@ private:
 
 // The round that the algorithms of a barrier and a short allreduce come down to, without the time
 // that a schedule takes to get there. Either may meet the other. False if the call is another.
-WEFT_INLINE bool try_as_one_round(State &state, const Call &call) {
+template <class Work>
+WEFT_INLINE bool try_as_one_round(Comm &comm, const Call &call, Work meanwhile) {
+  if (comm.collectives == nullptr)
+    return false;
+  State &state = State::of(comm);
   const Buffer &input = call.send.base;
   const bool is_barrier = call.kind == Kind::Barrier;
-  if (state.in_blocking_call ||
+  if (!state.board.is_open() || state.in_blocking_call ||
       (!is_barrier && (call.kind != Kind::Allreduce || call.reduction.is_users() ||
                        !input.type->dense || input.bytes() - 1 >= Board::least_slot_size - 1)))
     return false;
@@ -122,7 +126,7 @@ WEFT_INLINE bool try_as_one_round(State &state, const Call &call) {
       state.board.meet(agenda_of(Kind::Barrier, barrier_size));
     else
       state.board.reduce(agenda_of(Kind::Allreduce, input.bytes()), call.reduction, input.data(),
-                         call.receive.base.data(), input.count, input.bytes());
+                         call.receive.base.data(), input.count, input.bytes(), meanwhile);
   } catch (const Error &) {
     state.in_blocking_call = false;
     throw;
@@ -134,9 +138,25 @@ WEFT_INLINE bool try_as_one_round(State &state, const Call &call) {
 } // namespace
 
 void perform(Comm &comm, const Call &call) {
-  auto *const state = static_cast<State *>(comm.collectives.get());
-  if (state == nullptr || !state->board.is_open() || !try_as_one_round(*state, call))
+  if (!try_as_one_round(comm, call, NoWork()))
     perform_by_schedule(comm, call);
+}
+
+void allreduce_during(Comm &comm, const Call &call, const std::function<void()> &work) {
+  std::exception_ptr failure;
+  const auto attempt = [&] {
+    try {
+      work();
+    } catch (const std::exception &) {
+      failure = std::current_exception();
+    }
+  };
+  if (!try_as_one_round(comm, call, attempt)) {
+    perform_by_schedule(comm, call);
+    work();
+  } else if (failure) {
+    std::rethrow_exception(failure);
+  }
 }
 
 std::unique_ptr<Operation> make_operation(Comm &comm, Call &&call, Form form) {

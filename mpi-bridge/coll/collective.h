@@ -10,6 +10,9 @@
 namespace weft::coll {
 
 void perform(Comm &comm, const Call &call);
+// Also does `work`, if possible while the data travels. That must not communicate. What it throws
+// is thrown after the allreduce, so that the other ranks are not left waiting.
+void allreduce_during(Comm &comm, const Call &call, const std::function<void()> &work);
 
 // Takes its place in the communicator's order of collectives now.
 std::unique_ptr<Operation> make_operation(Comm &comm, Call &&call, Form form);

@@ -19,6 +19,8 @@ constexpr auto assertions = std::to_array<std::pair<const char *, bool Hints::*>
 } // namespace
 
 Hints Hints::updated(MPI_Info info) const {
+  if (info == MPI_INFO_NULL)
+    return *this;
   Hints hints = *this;
   for (const auto &[key, member] : assertions)
     hints.*member = info_flag(info, key).value_or(hints.*member);

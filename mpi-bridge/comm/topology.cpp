@@ -41,11 +41,14 @@ std::span<const int> Graph::neighbours_of(int vertex) const {
 
 Topology Topology::of_grid(Grid grid, int rank) {
   std::vector<int> neighbours;
+  neighbours.reserve(2 * grid.extents.size());
   for (int dimension = 0; dimension < grid.dimensions(); ++dimension)
     for (const int step : {-1, 1})
       neighbours.push_back(grid.shifted(rank, dimension, step));
-  return {
-      .kind = MPI_CART, .sources = neighbours, .destinations = neighbours, .grid = std::move(grid)};
+  return {.kind = MPI_CART,
+          .sources = neighbours,
+          .destinations = std::move(neighbours),
+          .grid = std::move(grid)};
 }
 
 Topology Topology::of_graph(Graph graph, int rank) {

@@ -30,13 +30,21 @@ std::unique_ptr<Operation> make_context_agreement(Comm &comm, Context &context) 
       [&](int sender) { return comm.pattern(sender, tag, Subcontext::Derivation); }, context);
 }
 
-Context agree_on_context(Comm &comm, const Streams *streams = nullptr) {
-  Context context = context_term(comm, streams);
-  if (comm.is_inter())
+// Gives a fresh context to the communicator that `make()` returns, if it returns one. The making
+// takes about as long as the agreement, so the two overlap.
+template <class Make> CommRef with_agreed_context(Comm &comm, const Streams *streams, Make make) {
+  Context context = no_context;
+  CommRef child;
+  if (comm.is_inter()) {
     run(comm.owner.main, *make_context_agreement(comm, context));
-  else
-    coll::sum(comm, context);
-  return context;
+    child = make();
+  } else {
+    context = context_term(comm, streams);
+    coll::sum_during(comm, context, [&] { child = make(); });
+  }
+  if (child != nullptr)
+    child->context = context;
+  return child;
 }
 
 class PendingDuplicate : public Operation {
@@ -63,38 +71,54 @@ private:
   std::unique_ptr<Operation> agreement_;
 };
 
-CommRef published_copy(Comm &comm, Context context, Hints hints) {
-  CommRef copy = child_of(comm, context, comm.group, comm.remote_group);
+GroupRef first_members(const Comm &comm, int count) {
+  Group::Builder members;
+  for (int rank = 0; rank < count; ++rank)
+    members.add(comm.peers[rank]);
+  return members.finish();
+}
+
+// It has no context yet.
+CommRef copy_of(const Comm &comm, Hints hints) {
+  CommRef copy = child_of(comm, no_context, comm.group, comm.remote_group);
   copy->hints = hints;
   copy->topology = comm.topology;
   if (comm.streams != nullptr)
     copy->streams = std::make_unique<Streams>(comm.streams->own, comm.streams->most);
-  publish_comm(copy);
+  return copy;
+}
+
+MPI_Comm publish_with_attributes(CommRef made, const Comm &original) {
+  Comm &copy = *made;
+  publish_comm(std::move(made));
   try {
-    comm.attributes.copy_to(copy->attributes, comm.handle);
+    original.attributes.copy_to(copy.attributes, original.handle);
   } catch (const Error &) {
-    copy->attributes.discard_all(copy->handle);
-    retire_comm(*copy);
+    copy.attributes.discard_all(copy.handle);
+    retire_comm(copy);
     throw;
   }
-  return copy;
+  return copy.handle;
 }
 
 } // namespace
 
 CommRef private_duplicate(Comm &comm) {
-  return child_of(comm, agree_on_context(comm), comm.group, comm.remote_group);
+  return with_agreed_context(
+      comm, nullptr, [&] { return child_of(comm, no_context, comm.group, comm.remote_group); });
 }
 
 CommRef private_union(Comm &intercomm) {
-  return child_of(intercomm, agree_on_context(intercomm),
-                  both_groups(intercomm, comes_first(intercomm)));
+  return with_agreed_context(intercomm, nullptr, [&] {
+    return child_of(intercomm, no_context, both_groups(intercomm, comes_first(intercomm)));
+  });
 }
 
 CommRef stream_duplicate(Comm &comm, std::vector<host::Stream> own) {
   const auto counts = coll::gather_once(comm, static_cast<int>(own.size()));
   auto streams = std::make_unique<Streams>(std::move(own), std::ranges::max(*counts));
-  CommRef copy = child_of(comm, agree_on_context(comm, streams.get()), comm.group);
+  CommRef copy = with_agreed_context(comm, streams.get(),
+                                     [&] { return child_of(comm, no_context, comm.group); });
   copy->streams = std::move(streams);
   return copy;
 }
@@ -103,26 +127,27 @@ CommRef caller_alone(const Comm &comm) {
   return child_of(comm, fresh_context_of_thread(), including(*comm.group, {&comm.rank, 1}));
 }
 
-CommRef first_ranks_of(Comm &comm, int count) {
-  const Context context = agree_on_context(comm);
-  if (comm.rank >= count)
-    return nullptr;
-  if (count == comm.size)
-    return child_of(comm, context, comm.group);
-  Group::Builder members;
-  for (int rank = 0; rank < count; ++rank)
-    members.add(comm.peers[rank]);
-  return child_of(comm, context, members.finish());
+CommRef first_ranks_of(Comm &comm, int count, const std::function<Topology()> &make_topology) {
+  return with_agreed_context(comm, nullptr, [&]() -> CommRef {
+    if (comm.rank >= count)
+      return nullptr;
+    CommRef child =
+        child_of(comm, no_context, count == comm.size ? comm.group : first_members(comm, count));
+    child->topology = std::make_shared<Topology>(make_topology());
+    return child;
+  });
 }
 
 MPI_Comm duplicate(Comm &comm, Hints hints) {
-  return published_copy(comm, agree_on_context(comm, comm.streams.get()), hints)->handle;
+  return publish_with_attributes(
+      with_agreed_context(comm, comm.streams.get(), [&] { return copy_of(comm, hints); }), comm);
 }
 
 MPI_Comm start_duplicate(Comm &comm, Hints hints, MPI_Request &request) {
   CommRef copy;
   try {
-    copy = published_copy(comm, no_context, hints);
+    copy = copy_of(comm, hints);
+    publish_with_attributes(copy, comm);
   } catch (const Error &) {
     submit_detached(comm.owner.main, std::make_unique<PendingDuplicate>(comm, nullptr));
     throw;

@@ -4,6 +4,8 @@
 
 #include "derive/child.h"
 
+#include <functional>
+
 namespace weft {
 
 // For Weft's own use: the same ranks under a new context, with no handle, attributes or topology.
@@ -12,8 +14,8 @@ CommRef private_duplicate(Comm &comm);
 // The same for an intercommunicator, as one intracommunicator of both its groups.
 CommRef private_union(Comm &intercomm);
 
-// The same with only the first `count` ranks of an intracommunicator.
-CommRef first_ranks_of(Comm &comm, int count);
+// The same with only the first `count` ranks of an intracommunicator, which get a topology.
+CommRef first_ranks_of(Comm &comm, int count, const std::function<Topology()> &make_topology);
 
 // MPIX_Stream_comm_create and its multiplex form, with the caller's streams.
 CommRef stream_duplicate(Comm &comm, std::vector<host::Stream> own);
