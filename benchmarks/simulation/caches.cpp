@@ -28,8 +28,8 @@ constexpr std::size_t line_size = 64;
 constexpr std::size_t lines_in_page = 64;
 constexpr std::size_t bytes_in_access = 32;
 constexpr std::size_t most_transfers_in_flight = 16;
-// A core that spins without pausing has to undo the loads that it has begun. The time of a
-// hand-over is measured with such a loop, and so includes this.
+// What it takes to leave a spin that does not pause. The time of a hand-over is measured with such
+// a loop, and so includes this.
 constexpr double spin_exit = 4;
 constexpr int lines_read_ahead = 2;
 // A core that hits may run this far ahead of the others, which saves most switches.

@@ -17,13 +17,22 @@ void check(long got, long expected) {
     fail("wrong data: %ld, expected %ld", got, expected);
 }
 
+// A bare spin runs far ahead, and has to undo that when the line changes. On near cores this adds
+// up to half to a hand-over, by a share that varies from run to run, and Weft's waits pause
+// instead.
+void end_speculation() {
+#ifdef __x86_64__
+  __builtin_ia32_lfence();
+#endif
+}
+
 long hand_line_over(const Participant &self, int trips) {
   alignas(128) static std::atomic<long> line;
   static thread_local long round = 0;
   for (int trip = 0; self.pair() == 0 && trip < trips; ++trip, round += 2) {
     const long mine = round + (self.leads() ? 0 : 1);
-    while (line.load(std::memory_order_relaxed) != mine) {
-    }
+    while (line.load(std::memory_order_relaxed) != mine)
+      end_speculation();
     line.store(mine + 1, std::memory_order_relaxed);
   }
   return 2L * trips;
@@ -147,6 +156,32 @@ template <int Sender> long flood_from(const Participant &self, int iterations) {
   return flood(self, iterations, Sender, Sender);
 }
 
+// Each other rank has one message at a time under way, and waits for rank 0's answer to it.
+long requests(const Participant &self, int iterations) {
+  const long total = long{iterations} * (self.count - 1);
+  for (long step = 0; step < (self.index == 0 ? total : iterations); ++step) {
+    long value = step;
+    if (self.index == 0) {
+      MPI_Status status;
+      MPI_Recv(&value, 1, MPI_LONG, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &status);
+      MPI_Send(&value, 1, MPI_LONG, status.MPI_SOURCE, 0, MPI_COMM_WORLD);
+    } else {
+      MPI_Send(&step, 1, MPI_LONG, 0, 0, MPI_COMM_WORLD);
+      MPI_Recv(&(value = -1), 1, MPI_LONG, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      check(value, step);
+    }
+  }
+  return total;
+}
+
+long bursts(const Participant &self, int iterations) {
+  for (int step = 0; step < iterations; ++step) {
+    flood_from_all(self, 1);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  return long{iterations} * (self.count - 1);
+}
+
 constexpr Case cases[] = {
     {"line", hand_line_over, true, "one pair hands a cache line over, without MPI"},
     {"self", send_to_self, false, "one rank sends to itself"},
@@ -161,6 +196,8 @@ constexpr Case cases[] = {
     {"flood-1", flood_from<1>, false, "rank 1 alone sends as much"},
     {"flood-8", flood_from<8>, false, "rank 8 does"},
     {"flood-64", flood_from<64>, false, "rank 64 does"},
+    {"bursts", bursts, false, "all other ranks send one message to rank 0 between barriers"},
+    {"requests", requests, false, "all other ranks send to rank 0, and wait for its answer"},
 };
 
 } // namespace

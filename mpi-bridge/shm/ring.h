@@ -3,7 +3,8 @@
 // It holds no pointer, so processes may map it anywhere. A packet takes one slot, a cache line that
 // holds its ready stamp, its header and a short payload; a longer payload goes into the arena. One
 // compare-and-swap claims both. The reader never writes to a slot, and publishes how far it has
-// read in a line that writers look at only when the ring seems full.
+// read in a line that writers look at only when the ring seems full. Where many writers compete,
+// they claim in batches.
 //
 // Two ranks that stream to each other wait less if more fits between them. So the arena may have an
 // annex, which long payloads run on into once the ring has carried many. Until then the annex costs
@@ -14,6 +15,7 @@
 #include "base/causality.h"
 #include "base/counters.h"
 #include "shm/doorbell.h"
+#include "shm/funnel.h"
 #include "shm/packet.h"
 #include "shm/shared_copy.h"
 
@@ -155,7 +157,7 @@ public:
   // Whether no packet is queued or being written.
   bool is_drained() const { return tail_.load().slot == packets_read(); }
 
-  // These share the line in which a writer claims its slot, so reading them costs no cache miss.
+  // Writers read these for each packet, and they seldom change.
   struct Signals {
     Doorbell::Word doorbell;
     // The reader holds so many unexpected messages that senders should keep their data.
@@ -169,11 +171,24 @@ private:
   static constexpr std::uint32_t prefetch_distance = 4;
   static constexpr std::uint32_t shortest_in_annex = 4096;
   static constexpr std::uint32_t laps_before_annex = 16;
+  // A writer turns to the funnels once this many claims have come between its look at the tail and
+  // its own. Fewer writers are quicker without.
+  static constexpr std::uint32_t least_rivals = 4;
+  // A longer payload takes the reader more time than its claim takes the writer.
+  static constexpr std::uint32_t longest_in_batch = 512;
 
   // Both count on and wrap around at 2^32. Each lap of the arena counts as `largest_arena` bytes.
   struct alignas(8) Position {
     std::uint32_t slot;
     std::uint32_t byte;
+
+    bool is_refusal() const { return byte == refused.byte; }
+  };
+  static constexpr Position refused{0, 1}; // bytes are claimed in whole lines
+  // Where the thread has last met many other writers, and which funnel it takes there.
+  struct Rivalry {
+    const Ring *ring;
+    std::uint32_t funnel;
   };
   struct alignas(cache_line) Slot {
     Header header;
@@ -210,33 +225,49 @@ private:
   }
 
   // A payload never wraps: one that would starts again at the arena's beginning.
-  WEFT_INLINE Position after(Position position, std::uint32_t needed) const {
+  WEFT_INLINE Position after(Position position, std::uint32_t slots, std::uint32_t needed) const {
     const std::uint32_t offset = position.byte % largest_arena;
     if (needed == 0 || offset + needed <= arena_size) [[likely]]
-      return {position.slot + 1, position.byte + needed};
+      return {position.slot + slots, position.byte + needed};
     const bool enters_annex = needed >= shortest_in_annex && !core_is_crowded() &&
                               position.byte / largest_arena >= laps_before_annex;
     const bool goes_on =
         (offset > arena_size || enters_annex) && offset + needed <= arena_size + annex_size_;
-    return {position.slot + 1, position.byte + needed + (goes_on ? 0 : largest_arena - offset)};
+    return {position.slot + slots, position.byte + needed + (goes_on ? 0 : largest_arena - offset)};
   }
 
-  WEFT_INLINE Slot *claim(std::uint32_t needed, Position &next) {
-    Position claimed = tail_.load(std::memory_order_relaxed);
-    do {
-      next = after(claimed, needed);
+  // Returns the new tail, or `refused` if there is no room.
+  WEFT_INLINE Position advance_tail(std::uint32_t slots, std::uint32_t needed) {
+    for (Position claimed = tail_.load(std::memory_order_relaxed);;) {
+      const Position next = after(claimed, slots, needed);
       // Acquire, as has_room() explains.
       if (!fits(next, known_head_.load(std::memory_order_acquire)) && !has_room(next)) [[unlikely]]
-        return nullptr;
+        return refused;
       // Sequentially consistent: the writer's look at the doorbell must come after it.
-    } while (!tail_.compare_exchange_weak(claimed, next));
+      if (tail_.compare_exchange_weak(claimed, next)) [[likely]]
+        return next;
+      if (claimed.slot + slots - next.slot >= least_rivals)
+        note_rivals(claimed.slot);
+    }
+  }
+  // On a crowded core, a batch would often wait for a writer that is not running.
+  void note_rivals(std::uint32_t funnel) {
+    if (!core_is_crowded())
+      rivalry_ = {this, funnel};
+  }
+  Position claim_among_rivals(std::uint32_t needed);
+
+  WEFT_INLINE Slot *claim(std::uint32_t needed, Position &next) {
+    next = rivalry_.ring != this ? advance_tail(1, needed) : claim_among_rivals(needed);
+    if (next.is_refusal()) [[unlikely]]
+      return nullptr;
     space_used_.takes_effect();
     WEFT_PAUSE_POINT("ring.claimed");
     if (needed >= shortest_in_annex && next.byte % largest_arena > arena_size &&
         !has_annex_pages_.load(std::memory_order_relaxed)) [[unlikely]]
       get_annex_pages();
     count(Counter::shared_lines_written, 2 + needed / cache_line);
-    return &slots_[claimed.slot % slot_count];
+    return &slots_[(next.slot - 1) % slot_count];
   }
 
   WEFT_INLINE void publish(Slot &slot, const Header &header, Position next) {
@@ -250,8 +281,10 @@ private:
     slot.header.sequenced = header.sequenced;
     space_used_.has_happened();
     stamp_of(slot).store(next.slot, std::memory_order_release);
-    // The next compare-and-swap waits for this thread's stores, so they should not miss.
-    prefetch_for_write(&slots_[(next.slot - 1 + prefetch_distance) % slot_count]);
+    // The next compare-and-swap waits for this thread's stores, so they should not miss. Among
+    // rivals, that slot is another writer's.
+    if (rivalry_.ring != this)
+      prefetch_for_write(&slots_[(next.slot - 1 + prefetch_distance) % slot_count]);
   }
 
   // One system call is several times quicker than a fault for each page. A failure does no harm.
@@ -270,14 +303,17 @@ private:
     // Pairs with the release in pop_if(): the reader is done with the space. The release below
     // passes that on to the other writers.
     const Position head = head_.load(std::memory_order_acquire);
+    if (!fits(next, head))
+      return false;
     known_head_.store(head, std::memory_order_release);
-    return fits(next, head);
+    return true;
   }
+
+  static inline WEFT_THREAD_LOCAL Rivalry rivalry_{};
 
   // Written by the writers. Two lines apart, since processors fetch lines in pairs.
   alignas(2 * cache_line) std::atomic<Position> tail_;
   std::atomic<Position> known_head_;
-  Signals signals_;
   std::atomic<bool> has_annex_pages_;
   Cause space_used_;
   std::uint32_t annex_size_;
@@ -286,9 +322,12 @@ private:
   alignas(2 * cache_line) std::atomic<Position> head_;
 
   // Seldom written.
-  alignas(2 * cache_line) std::atomic<bool> wants_watch_;
+  alignas(2 * cache_line) Signals signals_;
+  std::atomic<bool> wants_watch_;
 
   alignas(2 * cache_line) SharedCopy shared_copy_;
+  // Four keep the reader busy, and more would only make the batches smaller.
+  std::array<Funnel<Position>, 4> funnels_;
   alignas(2 * cache_line) std::array<Slot, slot_count> slots_;
   std::array<std::byte, arena_size> arena_;
 };

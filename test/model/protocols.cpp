@@ -5,10 +5,10 @@
 // RUN: %{cxx} -std=c++20 -O1 -w -isystem "$relacy" -c %S/Inputs/checker.cpp -o %t.checker.o
 // RUN: %unitxx -O1 -fsanitize=thread -ffunction-sections -fno-access-control -c %s -o %t.o
 // RUN: %unitxx %t.o %t.checker.o -Wl,--gc-sections,--wrap=syscall -o %t
-// RUN: for model in ring pipeline wake-up fastbox shared-copy; do %run %t $model || exit; done
+// RUN: for model in ring batches funnel pipeline wake-up fastbox shared-copy; do %run %t $model || exit; done
 
 // Each model fails if its loads are weaker.
-// RUN: for model in ring pipeline fastbox shared-copy; do not %run %t $model relaxed | grep 'breaks this' || exit; done
+// RUN: for model in ring batches funnel pipeline fastbox shared-copy; do not %run %t $model relaxed | grep 'breaks this' || exit; done
 // RUN: not %run %t wake-up acquire | grep 'breaks this: every thread ends'
 
 #include "Inputs/checker.h"
@@ -16,6 +16,7 @@
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "coll/fastbox.cpp"
 #include "shm/doorbell.cpp"
+#include "shm/ring.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 
 using namespace weft;
@@ -33,7 +34,12 @@ static struct {
   Ring ring;
   coll::Fastbox box;
   std::array<char, 3> copied;
+  Funnel<std::uint64_t> funnel;
+  std::atomic<std::uint64_t> counter;
+  std::array<char, 12> owners;
 } shared;
+
+static bool claims_in_batches = false;
 
 static Header header_from(unsigned writer, int number, std::size_t size,
                           PacketKind kind) {
@@ -51,9 +57,12 @@ static std::byte mark_of(const Envelope &envelope) {
 
 // Two of these fill the arena, so its bytes pass from one writer to the other.
 static bool try_push(unsigned writer, int number) {
-  const Header header =
-      header_from(writer, number, number == 1 ? 8 : Ring::arena_size / 2 - 64,
-                  PacketKind::Eager);
+  std::size_t size = number == 1 ? 8 : Ring::arena_size / 2 - 64;
+  if (claims_in_batches) {
+    Ring::rivalry_ = {&shared.ring, 0};
+    size = number == 3 ? 100 : size;
+  }
+  const Header header = header_from(writer, number, size, PacketKind::Eager);
   return shared.ring.try_push(
       header, [&](std::byte *to) { *to = mark_of(header.envelope); });
 }
@@ -72,6 +81,25 @@ static void two_writers(unsigned thread) {
   for (int number = 0; number < (thread == 0 ? 2 * packets : packets); ++number)
     while (!(thread == 0 ? try_pop(taken) : try_push(thread, number)))
       give_way();
+}
+
+static void two_writers_in_batches(unsigned thread) {
+  claims_in_batches = true;
+  two_writers(thread);
+}
+
+// The parts fill the counter's range, and none is given out twice.
+static void funnel(unsigned thread) {
+  const std::uint64_t amount = 1 + thread;
+  for (int round = 0; round < 2; ++round) {
+    const auto part = shared.funnel.join(amount, [](std::uint64_t sum) {
+      return shared.counter.fetch_add(sum, std::memory_order_relaxed) + sum;
+    });
+    const std::uint64_t end = part.grant - part.behind;
+    require(end >= amount && end <= shared.owners.size(), "no gap");
+    for (std::uint64_t at = end - amount; at < end; ++at)
+      require(++shared.owners[at] == 1, "one owner");
+  }
 }
 
 static void pipeline(unsigned thread) {
@@ -171,10 +199,9 @@ static void shared_copy(unsigned thread) {
 int main(int argc, char **argv) {
   spin_limit = 0; // so that every wait gives way
   const std::map<std::string_view, void (*)(unsigned)> models{
-      {"ring", two_writers},
-      {"pipeline", pipeline},
-      {"wake-up", wake_up},
-      {"fastbox", fastbox},
+      {"ring", two_writers},       {"batches", two_writers_in_batches},
+      {"funnel", funnel},          {"pipeline", pipeline},
+      {"wake-up", wake_up},        {"fastbox", fastbox},
       {"shared-copy", shared_copy}};
   const std::map<std::string_view, Loads> loads{
       {"", Loads::AsWritten},

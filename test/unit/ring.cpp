@@ -1,4 +1,4 @@
-// RUN: %unitxx -O1 %s %{source}/mpi-bridge/base/backoff.cpp -o %t
+// RUN: %unitxx -O1 -fno-access-control %s %{source}/mpi-bridge/{base/backoff,shm/ring}.cpp -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: all hold
 
@@ -128,6 +128,51 @@ static void each_writer_keeps_its_order() {
   }
 }
 
+// Holds a funnel's first writer back until all have joined it. Returns how many
+// got their packet in.
+static int push_as_batch(Ring &ring, int writers, int number) {
+  auto &funnel = ring.funnels_[0];
+  --funnel.left_;
+  const std::uint64_t before = funnel.asked_;
+  std::atomic<int> pushed = 0;
+  std::vector<std::jthread> threads(writers);
+  for (int writer = 0; writer < writers; ++writer)
+    threads[writer] = std::jthread([&, writer] {
+      Ring::rivalry_ = {&ring, 0};
+      pushed +=
+          push(ring, writer, number + writer, (number + writer) * 73 % 513);
+    });
+  while (static_cast<int>(funnel.asked_ - before) != writers)
+    std::this_thread::yield();
+  ++funnel.left_;
+  threads.clear();
+  return pushed;
+}
+
+// They come to lie across the end of the slots and of the arena, and the
+// funnel's sums wrap around.
+static void batches_keep_their_packets_apart() {
+  constexpr int writers = 12;
+  const auto ring = std::make_unique<Ring>();
+  auto &funnel = ring->funnels_[0];
+  funnel.asked_ = funnel.served_ = funnel.left_ = -100;
+  Header got{};
+  for (int number = 0; number < 100 * writers; number += writers) {
+    EXPECT(push_as_batch(*ring, writers, number) == writers);
+    unsigned seen = 0;
+    while (pop(*ring, got))
+      seen += 1U << got.envelope.source;
+    EXPECT(seen == (1U << writers) - 1);
+  }
+  // Of a batch that does not fit, as many get in as there is room for.
+  for (unsigned slot = 0; slot < Ring::slot_count - 5; ++slot)
+    EXPECT(push(*ring, 0, 0, 8));
+  EXPECT(push_as_batch(*ring, writers, 0) == 5);
+  for (unsigned slot = 0; slot < Ring::slot_count; ++slot)
+    EXPECT(pop(*ring, got));
+  EXPECT(ring->is_drained());
+}
+
 int main() {
   for (unsigned seed = 0; seed < 10; ++seed) {
     fprintf(stderr, "seed %u\n", seed);
@@ -137,5 +182,6 @@ int main() {
   annex_is_for_long_payloads(Ring::largest_arena - Ring::arena_size);
   unfinished_packet_holds_later_ones_back();
   each_writer_keeps_its_order();
+  batches_keep_their_packets_apart();
   puts("all hold");
 }
