@@ -192,7 +192,6 @@ bool NodeTransfers::send_piece(Queue<Outgoing> &queue) {
   if (!queue.peer->try_push_with(stream_header(*send.owner, stream.number, PacketKind::Data, size),
                                  fill))
     return false;
-  WEFT_PAUSE_POINT("rendezvous.piece_sent");
   stream.offset += size;
   bytes_sent_ += size;
   if (stream.offset == stream.size)

@@ -81,7 +81,6 @@ void offer_with(Completion on_done, Request &request, const Route &route, const 
   trace_message(EventKind::Send, route.envelope, route.rank, request.size);
   request.done.store(false, std::memory_order_relaxed);
   try {
-    WEFT_PAUSE_POINT("send.before_start");
     offer(request, buffer, mode, may_gather);
   } catch (...) {
     on_done(request, false);

@@ -45,7 +45,6 @@ public:
   // A claimed piece keeps the copy from ending, so `copy` may use both ranks' requests.
   template <class Copy> void help(const Ticket &ticket, Copy copy) {
     for (Piece piece{}; claim(ticket, !ticket.receiver_takes_front, piece);) {
-      WEFT_PAUSE_POINT("shared_copy.sender_claimed");
       helped_.fetch_add(copy(piece.offset, piece.size) ? 1 : 1 + failure,
                         std::memory_order_release);
     }

@@ -73,4 +73,28 @@ static void receive_during_a_pipeline(Place me) {
   free(values);
 }
 
-SCENARIOS(backlog_behind_an_empty_slot, receive_during_a_pipeline)
+// Rank 1 has found the ring full. Before its packet is in the backlog, the
+// receiver empties the ring and begins to wait.
+static void backlog_for_an_emptied_ring(Place me) {
+  int value = -1;
+  if (me.rank == 1) {
+    pause_at = "mailbox.before_backlog";
+    for (int sent = 0; pause_at != NULL; ++sent)
+      MPI_Send(&sent, 1, MPI_INT, 0, 0, WORLD);
+    MPI_Send(&value, 1, MPI_INT, 0, 0, WORLD);
+  } else if (me.rank == 0) {
+    await_pause();
+    int taken = 0;
+    do {
+      MPI_Recv(&value, 1, MPI_INT, 1, 0, WORLD, NO_STATUS);
+      EXPECT(value == taken++ || (value == -1 && taken > 500));
+    } while (value != -1);
+  } else {
+    await_pause();
+    usleep(50000);
+    may_go_on = 1;
+  }
+}
+
+SCENARIOS(backlog_behind_an_empty_slot, backlog_for_an_emptied_ring,
+          receive_during_a_pipeline)
