@@ -7,8 +7,6 @@ namespace weft::coll {
 
 // Each block goes straight to its receiver, a few at a time.
 void exchange_linear(const Plan &plan);
-// The same for at most two ranks.
-void exchange_pairwise(const Plan &plan);
 // The same without the empty blocks, once a checksum has shown that both sides skip the same.
 void exchange_sparse(const Plan &plan);
 // In one process: each rank copies its blocks from the senders' buffers.
@@ -18,6 +16,8 @@ void exchange_by_pointers(const Plan &plan);
 void exchange_on_board(const Plan &plan);
 // All blocks from one process to another travel as one message. The threads share the processes.
 void alltoall_aggregated(const Plan &plan);
+// Each round moves half of the blocks, by one bit of their distance.
+void alltoall_bruck(const Plan &plan);
 
 void bcast_binomial(const Plan &plan);
 // In segments. Several ranks of a node each pass their share down a binary tree of the nodes.
@@ -51,6 +51,11 @@ void reduce_binomial(const Plan &plan);
 void reduce_scatter_pairwise(const Plan &plan);
 // Totals go up the tree, and prefixes come down.
 void scan_binomial(const Plan &plan);
+
+// For Handshake::EmptyRun.
+void empty_allgather(const Plan &plan);
+void empty_allreduce(const Plan &plan);
+void empty_alltoall(const Plan &plan);
 
 // On an intercommunicator, data passes between the groups through their first ranks.
 void barrier_between_groups(const Plan &plan);

@@ -83,6 +83,8 @@ void allgather_bruck(const Plan &plan) {
   all.unpack(plan.schedule);
 }
 
+void empty_allgather(const Plan &plan) { allgather_by_bruck(plan, PackedBlocks{}, nothing()); }
+
 void allgather_multilane(const Plan &plan) {
   // The number of segments follows from the size.
   if (plan.choice.handshake != Handshake::CompareSizes)

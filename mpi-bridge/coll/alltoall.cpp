@@ -1,4 +1,4 @@
-// The all-to-all of small blocks between processes that have threads.
+// The all-to-alls of small blocks, which travel in bundles.
 
 #include "coll/algorithms.h"
 #include "coll/patterns.h"
@@ -79,15 +79,73 @@ struct Bundler {
   std::byte *room;
 };
 
+void check_own_block(const Plan &plan) {
+  if (const Call &call = plan.call; call.receive.base.bytes() != plan.bytes)
+    plan.schedule.act([&call] { copy_block(call.receive.base, call.send.base); }); // throws
+}
+
+// `blocks` has one of `size` bytes for each distance from sender to receiver.
+void relay_by_distance(const Plan &plan, std::byte *blocks, std::size_t size) {
+  Schedule &schedule = plan.schedule;
+  const int ranks = plan.comm().size;
+  const int me = plan.comm().rank;
+  std::byte *const leaving = schedule.scratch(ranks / 2 * size);
+  std::byte *const arriving = schedule.scratch(ranks / 2 * size);
+  for (int step = 1; step < ranks; step *= 2) {
+    // Returns the size of the bundle.
+    const auto for_each_run = [=](auto visit) {
+      std::size_t done = 0;
+      for (int first = step; first < ranks; first += 2 * step) {
+        const std::size_t length = std::min(step, ranks - first) * size;
+        visit(first * size, std::exchange(done, done + length), length);
+      }
+      return done;
+    };
+    const std::size_t bundle = for_each_run([](auto...) {});
+    schedule.act([=] {
+      for_each_run([=](auto block, auto place, auto length) {
+        copy_bytes(leaving + place, blocks + block, length);
+      });
+    });
+    schedule.send({(me + step) % ranks}, Buffer::of_bytes(leaving, bundle));
+    schedule.receive({(me + ranks - step) % ranks}, Buffer::of_bytes(arriving, bundle));
+    schedule.wait();
+    schedule.act([=] {
+      for_each_run([=](auto block, auto place, auto length) {
+        copy_bytes(blocks + block, arriving + place, length);
+      });
+    });
+  }
+}
+
 } // namespace
+
+void alltoall_bruck(const Plan &plan) {
+  check_own_block(plan);
+  const int ranks = plan.comm().size;
+  const int me = plan.comm().rank;
+  std::byte *const blocks = plan.schedule.scratch(ranks * plan.bytes);
+  const auto block_at = [blocks, size = plan.bytes](int distance) {
+    return Buffer::of_bytes(blocks + distance * size, size);
+  };
+  plan.schedule.act([=, &call = plan.call] {
+    for (int distance = 0; distance < ranks; ++distance)
+      copy_block(block_at(distance), call.send[(me + distance) % ranks]);
+  });
+  relay_by_distance(plan, blocks, plan.bytes);
+  plan.schedule.act([=, &call = plan.call] {
+    for (int distance = 0; distance < ranks; ++distance)
+      copy_block(call.receive[(me + ranks - distance) % ranks], block_at(distance));
+  });
+}
+
+void empty_alltoall(const Plan &plan) { relay_by_distance(plan, plan.schedule.scratch(0), 0); }
 
 void alltoall_aggregated(const Plan &plan) {
   Schedule &schedule = plan.schedule;
   const Hierarchy &hierarchy = plan.hierarchy();
   const Call &call = plan.call;
-  const bool fits = call.receive.base.bytes() == plan.bytes;
-  if (!fits)
-    schedule.act([&call] { copy_block(call.receive.base, call.send.base); }); // throws
+  check_own_block(plan);
   const PackedBlocks input = PackedBlocks::of(schedule, call.send, hierarchy.size(), &hierarchy);
   input.pack(schedule);
   const PackedBlocks output =

@@ -9,8 +9,10 @@
 namespace weft::coll {
 namespace {
 
-// Bounds a rank's pending messages, whatever the size of the group.
-constexpr int rounds_at_once = 16;
+// Bounds a rank's pending messages, whatever the size of the group. Where ranks share cores, each
+// batch costs all of them a switch or several, so there are fewer batches.
+constexpr int least_rounds_at_once = 16;
+int rounds_at_once() { return must_share_core() ? 128 : least_rounds_at_once; }
 
 // Like MPICH, accept a short block where it disturbs no other.
 Length length_for(const Call &call) {
@@ -69,12 +71,13 @@ WEFT_INLINE void copy_own_block(const Plan &plan, const Rounds &rounds) {
     plan.schedule.copy(plan.call.receive[rank], plan.call.send[rank], length_for(plan.call));
 }
 
-// The end of the rounds from `first` on that have `rounds_at_once` blocks to move.
+// The end of the rounds from `first` on that have rounds_at_once() blocks to move.
 int end_of_batch(const Plan &plan, const Rounds &rounds, int first, bool skips_empty) {
+  const int most = rounds_at_once();
   if (!skips_empty)
-    return std::min(first + rounds_at_once, rounds.count());
+    return std::min(first + most, rounds.count());
   int end = first;
-  for (int blocks = 0; end < rounds.count() && blocks < rounds_at_once; ++end)
+  for (int blocks = 0; end < rounds.count() && blocks < most; ++end)
     for (const Direction direction : {Direction::Out, Direction::In})
       rounds.for_each_block(direction, end, end + 1, [&](Peer /*peer*/, int index) {
         const Blocks &side = direction == Direction::Out ? plan.call.send : plan.call.receive;
@@ -101,27 +104,10 @@ int end_of_batch(const Plan &plan, const Rounds &rounds, int first, bool skips_e
 
 } // namespace
 
-void exchange_pairwise(const Plan &plan) {
-  const Call &call = plan.call;
-  const int me = plan.comm().rank;
-  const int other = 1 - me;
-  const bool is_root = call.root == me;
-  const bool gathers = call.kind == Kind::Gather || call.kind == Kind::Gatherv;
-  const bool is_rooted = has_root(call.kind);
-  if (plan.comm().size == 2) {
-    if (!is_rooted || is_root != gathers)
-      plan.schedule.send({other}, input_of(plan)[other]);
-    if (!is_rooted || is_root == gathers)
-      plan.schedule.receive({other}, call.receive[other], length_for(call));
-  }
-  if (!is_rooted || (is_root && call.kind != Kind::Bcast))
-    plan.schedule.copy(call.receive[me], call.send[me], length_for(call));
-}
-
 void exchange_linear(const Plan &plan) {
   const Rounds rounds(plan.comm(), plan.call);
   const Blocks &input = input_of(plan);
-  if (rounds.count() > rounds_at_once)
+  if (rounds.count() > least_rounds_at_once)
     return exchange_in_batches(plan, input, false);
   start_rounds(plan, rounds, input, 0, rounds.count(), false);
   copy_own_block(plan, rounds);

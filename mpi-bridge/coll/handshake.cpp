@@ -1,7 +1,5 @@
 #include "coll/handshake.h"
 
-#include "coll/algorithms.h"
-
 namespace weft::coll {
 namespace {
 
@@ -41,13 +39,8 @@ void plan_with_handshake(const Plan &plan) {
   switch (plan.choice.handshake) {
   case Handshake::InAlgorithm:
     return plan.choice.for_long_data(plan);
-  case Handshake::EmptyAllreduce: {
-    Partial empty{};
-    allreduce_by_doubling(plan, empty);
-    return turn_to_long_data(plan);
-  }
-  case Handshake::EmptyAllgather:
-    allgather_by_bruck(plan, PackedBlocks{}, nothing());
+  case Handshake::EmptyRun:
+    plan.choice.empty_run(plan);
     return turn_to_long_data(plan);
   case Handshake::AskRoot:
     if (is_long) {

@@ -13,7 +13,7 @@ void plan_with_handshake(const Plan &plan);
 WEFT_INLINE void plan_by_size(const Plan &plan) {
   const Handshake handshake = plan.choice.handshake;
   if (handshake == Handshake::FollowRoot ||
-      (handshake <= Handshake::EmptyAllgather && !plan.choice.is_long(plan.bytes)))
+      (handshake <= Handshake::EmptyRun && !plan.choice.is_long(plan.bytes)))
     plan.choice.algorithm(plan);
   else
     plan_with_handshake(plan);

@@ -48,10 +48,8 @@ using Algorithm = void (*)(const Plan &);
 
 // How the ranks make sure that all of them turn to the algorithm for long data.
 enum class Handshake : std::uint8_t {
-  InAlgorithm, // it begins with a step at which the short algorithm fails
-  // These two run the messages of the short algorithm empty, which fails on all ranks or on none.
-  EmptyAllreduce,
-  EmptyAllgather,
+  InAlgorithm,  // it begins with a step at which the short algorithm fails
+  EmptyRun,     // the short algorithm's messages go empty, which fails on all ranks or on none
   CompareSizes, // an allreduce before either algorithm
   AskRoot,      // empty messages go up the tree, and the root's consent comes down
   FollowRoot,   // the root's size decides; the short algorithm calls follow_root()
@@ -67,6 +65,7 @@ struct Choice {
   Algorithm for_long_data = nullptr;
   std::size_t long_from = 0;
   Handshake handshake = Handshake::CompareSizes;
+  Algorithm empty_run = nullptr;
 };
 
 inline bool spans_two_groups(const Comm &comm, const Call &call) {

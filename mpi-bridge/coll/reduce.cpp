@@ -24,6 +24,11 @@ void barrier_doubling(const Plan &plan) {
   allreduce_by_doubling(plan, partial);
 }
 
+void empty_allreduce(const Plan &plan) {
+  Partial empty{};
+  allreduce_by_doubling(plan, empty);
+}
+
 void allreduce_doubling(const Plan &plan) {
   const Buffer &output = plan.call.receive.base;
   Partial partial = Partial::of_input(plan, &output);

@@ -13,9 +13,11 @@ constexpr Traits few_ranks = 4;
 constexpr Traits one_process = 8;
 constexpr Traits one_node = 16;
 constexpr Traits no_threads = 32; // one rank in each process
+constexpr Traits many_ranks = 64;
 constexpr std::size_t trait_combinations = 2 * with_board;
 
 constexpr int most_of_few_ranks = 4;
+constexpr int least_of_many_ranks = 13;
 constexpr std::size_t KiB = 1024;
 
 template <class... Kinds> constexpr std::uint32_t kinds(Kinds... each) {
@@ -30,7 +32,6 @@ struct Rule {
 
 using enum Kind;
 using enum Handshake;
-constexpr std::uint32_t rooted_movements = kinds(Bcast, Gather, Gatherv, Scatter, Scatterv);
 constexpr std::uint32_t allgathers = kinds(Allgather, Allgatherv);
 constexpr std::uint32_t alltoalls = kinds(Alltoall, Alltoallv, Alltoallw);
 constexpr std::uint32_t reduce_scatters = kinds(ReduceScatter, ReduceScatterBlock);
@@ -50,9 +51,7 @@ constexpr auto rules = std::to_array<Rule>({
 
     {kinds(Barrier),              any,                     {barrier_doubling}},
 
-    {rooted_movements,            two_ranks,               {exchange_pairwise}},
-    {allgathers | alltoalls,      two_ranks,               {exchange_pairwise}},
-
+    {kinds(Bcast),                two_ranks,               {exchange_linear}},
     {kinds(Bcast),                any,                     {bcast_binomial, bcast_pipelined, 256 * KiB, FollowRoot}},
     {kinds(BcastFromLeaders),     any,                     {bcast_from_leaders}},
 
@@ -62,11 +61,13 @@ constexpr auto rules = std::to_array<Rule>({
 
     {allgathers | alltoalls,      few_ranks,               {exchange_linear}},
     {kinds(Allgather, Alltoall),  with_board,              {exchange_on_board}},
-    {kinds(Allgather),            one_process,             {allgather_bruck, exchange_by_pointers, 8 * KiB, EmptyAllgather}},
+    {kinds(Allgather),            one_process,             {allgather_bruck, exchange_by_pointers, 8 * KiB, EmptyRun, empty_allgather}},
     {allgathers | alltoalls,      one_process,             {exchange_by_pointers}},
-    {kinds(Allgather),            any,                     {allgather_bruck, allgather_multilane, 256 * KiB, EmptyAllgather}},
+    {kinds(Allgather),            any,                     {allgather_bruck, allgather_multilane, 256 * KiB, EmptyRun, empty_allgather}},
     {kinds(Allgatherv),           any,                     {allgather_bruck, allgather_multilane, 256 * KiB, CompareSizes}},
     {kinds(AllgatherToLeaders),   any,                     {allgather_to_leaders}},
+    {kinds(Alltoall),             no_threads | one_node,   {exchange_linear}},
+    {kinds(Alltoall),             no_threads | many_ranks, {alltoall_bruck, exchange_linear, 257, EmptyRun, empty_alltoall}},
     {kinds(Alltoall),             no_threads,              {exchange_linear}},
     {kinds(Alltoall),             any,                     {alltoall_aggregated, exchange_linear, 257, CompareSizes}},
     {alltoalls,                   any,                     {exchange_sparse}},
@@ -79,14 +80,14 @@ constexpr auto rules = std::to_array<Rule>({
     {kinds(Reduce),               any,                     {reduce_binomial, reduce_halving, 64 * KiB, AskRoot}},
 
     {kinds(Allreduce),            one_process,             {allreduce_doubling, reduce_in_place, 4 * KiB, InAlgorithm}},
-    {kinds(Allreduce),            two_ranks | one_node,    {allreduce_doubling, allreduce_halving, shortest_halved_swap, EmptyAllreduce}},
+    {kinds(Allreduce),            two_ranks | one_node,    {allreduce_doubling, allreduce_halving, shortest_halved_swap, EmptyRun, empty_allreduce}},
     {kinds(Allreduce),            two_ranks,               {allreduce_doubling}},
-    {kinds(Allreduce),            one_node,                {allreduce_doubling, allreduce_halving, 4 * KiB, EmptyAllreduce}},
-    {kinds(Allreduce),            any,                     {allreduce_doubling, allreduce_halving, 32 * KiB, EmptyAllreduce}},
+    {kinds(Allreduce),            one_node,                {allreduce_doubling, allreduce_halving, 4 * KiB, EmptyRun, empty_allreduce}},
+    {kinds(Allreduce),            any,                     {allreduce_doubling, allreduce_halving, 32 * KiB, EmptyRun, empty_allreduce}},
 
     {reduce_scatters,             two_ranks,               {reduce_scatter_pairwise}},
-    {reduce_scatters,             one_node,                {reduce_scatter_doubling, reduce_scatter_halving, 4 * KiB, EmptyAllreduce}},
-    {reduce_scatters,             any,                     {reduce_scatter_doubling, reduce_scatter_halving, 32 * KiB, EmptyAllreduce}},
+    {reduce_scatters,             one_node,                {reduce_scatter_doubling, reduce_scatter_halving, 4 * KiB, EmptyRun, empty_allreduce}},
+    {reduce_scatters,             any,                     {reduce_scatter_doubling, reduce_scatter_halving, 32 * KiB, EmptyRun, empty_allreduce}},
 
     {kinds(Scan, Exscan),         any,                     {scan_binomial}},
     {all_others,                  any,                     {exchange_linear}},
@@ -97,10 +98,12 @@ constexpr auto rules = std::to_array<Rule>({
 constexpr auto first_rules = [] {
   std::array<std::array<std::uint8_t, kind_count>, trait_combinations> first{};
   for (std::size_t traits = 0; traits < trait_combinations; ++traits)
-    for (std::size_t kind = 0; kind < kind_count; ++kind)
-      for (std::uint8_t &index = first[traits][kind];
-           (rules[index].kinds >> kind & 1) == 0 || (rules[index].needs & ~traits) != 0;)
-        ++index;
+    for (std::uint32_t index = 0, left = (1U << kind_count) - 1; left != 0; ++index)
+      while ((rules[index].needs & ~traits) == 0 && (rules[index].kinds & left) != 0) {
+        const int kind = std::countr_zero(rules[index].kinds & left);
+        first[traits][kind] = index;
+        left &= ~(1U << kind);
+      }
   return first;
 }();
 
@@ -138,7 +141,7 @@ Traits traits_of(const Hierarchy &by_locality) {
   const int processes = by_locality.processes().count();
   return (ranks <= 2 ? two_ranks : 0) | (ranks <= most_of_few_ranks ? few_ranks : 0) |
          (processes == 1 ? one_process : 0) | (by_locality.nodes().count() == 1 ? one_node : 0) |
-         (processes == ranks ? no_threads : 0);
+         (processes == ranks ? no_threads : 0) | (ranks >= least_of_many_ranks ? many_ranks : 0);
 }
 
 void select_and_plan(Schedule &schedule, const Position &at, Traits traits, const Call &call) {

@@ -8,7 +8,7 @@ namespace weft::coll {
 // What the choice depends on, besides the kind of call and its size. All ranks find the same.
 using Traits = std::uint8_t;
 // Of a call, and never among those of a hierarchy.
-inline constexpr Traits with_board = 64;
+inline constexpr Traits with_board = 128;
 
 Traits traits_of(const Hierarchy &by_locality);
 
