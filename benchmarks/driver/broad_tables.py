@@ -8,6 +8,8 @@ from .report import BEHIND, Report
 from .results import duration
 
 MOST_NAMED = 3
+# The mean of fewer cases says more about which ones met the distance than about Weft.
+FEWEST_COMPARED = 0.75
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,9 @@ class Outcome:
 
     def comparisons(self, distance: str) -> list[Comparison]:
         return [each for case in self.cases if (each := self.compare(case, distance))]
+
+    def is_covered_by(self, found: Sequence[Comparison]) -> bool:
+        return len(found) >= FEWEST_COMPARED * len(self.cases)
 
 
 def _cells(outcome: Outcome, case: str, distance: str) -> list[str]:
@@ -89,21 +94,19 @@ def _means(report: Report, section: str, outcomes: Sequence[Outcome]) -> None:
 
 
 def _verdicts(report: Report, section: str, outcomes: Sequence[Outcome]) -> None:
-    def verdict(met: bool) -> str:
-        return "met" if met else "**missed**"
-
     rows = []
     for outcome, distance, found in _by_distance(outcomes):
         if not (goal := outcome.goal):
             continue
         mean, share = mean_speed(found), len(behind(found)) / len(found)
+        met = "met" if outcome.is_covered_by(found) else "in too few cases"
         row = [outcome.title, distance, f"≥ {goal.mean:g}×", f"{mean:.2f}× "]
-        row[-1] += verdict(mean >= goal.mean)
+        row[-1] += met if mean >= goal.mean else "**missed**"
         if goal.share_behind is None:
             row += ["none", f"{share:.0%}"]
         else:
             row += [f"≤ {goal.share_behind:.0%}", f"{share:.0%} "]
-            row[-1] += verdict(share <= goal.share_behind)
+            row[-1] += met if share <= goal.share_behind else "**missed**"
         rows.append(row)
     header = ["Between", "Cores", "Target", "Geometric mean", "Target", f"Cases under {BEHIND}×"]
     report.table(f"{section}-targets", "The broad experiment's targets:", header, rows)
@@ -126,7 +129,7 @@ def summary(report: Report, section: str, outcomes: Sequence[Outcome]) -> None:
     _verdicts(report, section, outcomes)
     _older(report, outcomes)
     for outcome, distance, found in _by_distance(outcomes):
-        if outcome.headline:
+        if outcome.headline and outcome.is_covered_by(found):
             work = f"MPI operations between {outcome.headline}, {distance} cores"
             report.summarize(work, {each.case: each.speed for each in found})
     for outcome in outcomes:
