@@ -1,6 +1,6 @@
 // Keyvals, and the attributes of communicators.
 
-#include "api/entry.h"
+#include "api/comm_arguments.h"
 #include "comm/program.h"
 
 #include <algorithm>
@@ -71,13 +71,9 @@ int Comm_free_keyval(int *comm_keyval) {
 int Win_free_keyval(int *win_keyval) { return free_keyval(ObjectKind::Window, win_keyval); }
 
 void Comm_get_attr(Comm &comm, int comm_keyval, void *attribute_val, int *flag) {
-  void *&result = required(static_cast<void **>(attribute_val), "attribute_val");
-  const std::optional<void *> value = is_predefined_keyval(comm_keyval)
-                                          ? predefined_attribute(comm, comm_keyval)
-                                          : comm.attributes.get(comm_keyval);
-  required(flag, "flag") = value ? 1 : 0;
-  if (value)
-    result = *value;
+  give_attribute(is_predefined_keyval(comm_keyval) ? predefined_attribute(comm, comm_keyval)
+                                                   : comm.attributes.get(comm_keyval),
+                 attribute_val, flag);
 }
 
 void Comm_set_attr(Comm &comm, int comm_keyval, void *attribute_val) {

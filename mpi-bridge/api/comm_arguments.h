@@ -1,4 +1,4 @@
-// Checks and conversions that the calls on communicators, groups and topologies share.
+// Checks and conversions that the calls on communicators, groups, topologies and attributes share.
 #pragma once
 
 #include "api/entry.h"
@@ -39,6 +39,13 @@ template <class T> std::span<T> array_of(T *items, int count, const char *name) 
   if (count > 0 && items == nullptr)
     fail_null(name);
   return {items, static_cast<std::size_t>(count)};
+}
+
+inline void give_attribute(std::optional<void *> value, void *attribute_val, int *flag) {
+  void *&result = required(static_cast<void **>(attribute_val), "attribute_val");
+  required(flag, "flag") = value ? 1 : 0;
+  if (value)
+    result = *value;
 }
 
 } // namespace weft::api

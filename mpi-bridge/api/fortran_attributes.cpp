@@ -1,19 +1,13 @@
 // MPICH's Fortran bindings reach attributes through functions of their own, since Fortran stores
 // integers where C stores pointers. All of their other calls are those of the C interface.
 
-#include "api/entry.h"
+#include "api/comm_arguments.h"
 #include "api/forwarded_calls.h"
 #include "comm/type_attributes.h"
 #include "rma/window.h"
 
 namespace weft::api {
 namespace {
-
-void return_to_fortran(std::optional<void *> value, void *result, int *flag) {
-  *flag = value ? 1 : 0;
-  if (value)
-    *static_cast<void **>(result) = *value;
-}
 
 // C gets a pointer to a predefined attribute's value, and Fortran the value.
 template <class Integer> void follow_pointer(void *result, int flag) {
@@ -40,7 +34,7 @@ WEFT_EXPORT int MPII_Comm_get_attr(MPI_Comm handle, int keyval, void *value, int
       Comm_get_attr(*comm, host::predefined_keyval_in_c(keyval), value, flag);
       follow_pointer<int>(value, *flag);
     } else {
-      return_to_fortran(comm->attributes.get(keyval, Language::Fortran), value, flag);
+      give_attribute(comm->attributes.get(keyval, Language::Fortran), value, flag);
     }
     return MPI_SUCCESS;
   });
@@ -64,8 +58,7 @@ WEFT_EXPORT int MPII_Win_get_attr(MPI_Win win, int keyval, void *value, int *fla
     return host::get_attribute_as(form, ObjectKind::Window, win, keyval, value, flag);
   return enter("MPI_Win_get_attr", win, [&] {
     if (!is_predefined_keyval(keyval)) {
-      return_to_fortran(rma::Window::of(win).attributes.get(keyval, Language::Fortran), value,
-                        flag);
+      give_attribute(rma::Window::of(win).attributes.get(keyval, Language::Fortran), value, flag);
       return MPI_SUCCESS;
     }
     keyval = host::predefined_keyval_in_c(keyval);
@@ -92,7 +85,7 @@ WEFT_EXPORT int MPII_Type_get_attr(MPI_Datatype type, int keyval, void *value, i
   if (form == host::c_form)
     return host::get_attribute_as(form, ObjectKind::Datatype, type, keyval, value, flag);
   return enter("MPI_Type_get_attr", 0, [&] {
-    return_to_fortran(attributes_of_type(type).get(keyval, Language::Fortran), value, flag);
+    give_attribute(attributes_of_type(type).get(keyval, Language::Fortran), value, flag);
     return MPI_SUCCESS;
   });
 }

@@ -76,8 +76,7 @@ int total_degree(std::span<const int> degrees) {
 }
 
 MPI_Comm with_distributed_graph(Comm &comm, Topology topology, Hints hints) {
-  const CommRef graph = private_duplicate(comm);
-  graph->topology = std::make_shared<Topology>(std::move(topology));
+  const CommRef graph = first_ranks_of(comm, comm.size, [&] { return std::move(topology); });
   graph->hints = hints;
   return handle_for(graph);
 }

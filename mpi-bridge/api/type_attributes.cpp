@@ -2,7 +2,7 @@
 
 #include "comm/type_attributes.h"
 
-#include "api/entry.h"
+#include "api/comm_arguments.h"
 #include "comm/program.h"
 
 #include <cstring>
@@ -15,11 +15,7 @@ int Type_set_attr(MPI_Datatype datatype, int type_keyval, void *attribute_val) {
 }
 
 int Type_get_attr(MPI_Datatype datatype, int type_keyval, void *attribute_val, int *flag) {
-  void *&result = required(static_cast<void **>(attribute_val), "attribute_val");
-  const std::optional<void *> value = attributes_of_type(datatype).get(type_keyval);
-  required(flag, "flag") = value ? 1 : 0;
-  if (value)
-    result = *value;
+  give_attribute(attributes_of_type(datatype).get(type_keyval), attribute_val, flag);
   return MPI_SUCCESS;
 }
 

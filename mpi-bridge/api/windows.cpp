@@ -1,6 +1,6 @@
 // Making and freeing windows, and what a window tells about itself.
 
-#include "api/entry.h"
+#include "api/comm_arguments.h"
 #include "coll/basic.h"
 #include "comm/error_handler.h"
 #include "comm/group_handle.h"
@@ -148,11 +148,7 @@ void Win_set_attr(MPI_Win win, int win_keyval, void *attribute_val) {
 }
 
 void Win_get_attr(MPI_Win win, int win_keyval, void *attribute_val, int *flag) {
-  void *&result = required(static_cast<void **>(attribute_val), "attribute_val");
-  const std::optional<void *> value = attribute(Window::of(win), win_keyval);
-  required(flag, "flag") = value.has_value() ? 1 : 0;
-  if (value)
-    result = *value;
+  give_attribute(attribute(Window::of(win), win_keyval), attribute_val, flag);
 }
 
 void Win_delete_attr(MPI_Win win, int win_keyval) {

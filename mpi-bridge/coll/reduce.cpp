@@ -63,7 +63,7 @@ void reduce_scatter_pairwise(const Plan &plan) {
   Partial partial = Partial::of_input(plan);
   const Buffer input = partial.buffer();
   const auto block_for = [&](int rank) {
-    return segment_of(input, rank * call.part_of(0) * partial.item_size,
+    return segment_of(input, items_before(call, rank) * partial.item_size,
                       call.part_of(rank) * partial.item_size);
   };
   partial.value = block_for(me).data();

@@ -102,11 +102,9 @@ MPI_Count external32_size(const host::TypeDefinition &type) {
     const Coding &coding = coding_of(type.basic, type.size);
     return static_cast<MPI_Count>(type.size / coding.native_size * coding.stored_size);
   }
-  if (type.combiner != MPI_COMBINER_STRUCT)
-    return type.size / type.parts[0]->size * external32_size(*type.parts[0]);
   MPI_Count size = 0;
   for (std::size_t index = 0; index < type.parts.size(); ++index)
-    size += type.arguments[1 + index] * external32_size(*type.parts[index]);
+    size += occurrences(type, index) * external32_size(*type.parts[index]);
   return size;
 }
 

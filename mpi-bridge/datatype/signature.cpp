@@ -37,14 +37,6 @@ Signature repeated(Signature part, MPI_Count count) {
   return whole;
 }
 
-// How often a part of a type occurs in it.
-MPI_Count occurrences(const host::TypeDefinition &type, std::size_t index) {
-  if (type.parts[index]->size == 0)
-    return 0;
-  return type.combiner == MPI_COMBINER_STRUCT ? type.arguments[1 + index]
-                                              : type.size / type.parts[index]->size;
-}
-
 Signature signature_of(const host::TypeDefinition &type) {
   if (type.size == 0)
     return {};
@@ -70,6 +62,13 @@ void visit_values(const host::TypeDefinition &type, MPI_Count count, const Value
 }
 
 } // namespace
+
+MPI_Count occurrences(const host::TypeDefinition &type, std::size_t index) {
+  if (type.parts[index]->size == 0)
+    return 0;
+  return type.combiner == MPI_COMBINER_STRUCT ? type.arguments[1 + index]
+                                              : type.size / type.parts[index]->size;
+}
 
 void for_each_basic_run(const Datatype &type, MPI_Count count, const ValueVisitor &visit) {
   visit_values(type.definition(), count, visit);

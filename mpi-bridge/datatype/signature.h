@@ -7,6 +7,9 @@
 
 namespace weft {
 
+// How often a part of a type occurs in it.
+MPI_Count occurrences(const host::TypeDefinition &type, std::size_t index);
+
 // Calls visit(named type, number of values) for `count` items, in the order of their packed bytes.
 // A pair such as MPI_DOUBLE_INT comes as its two members.
 using ValueVisitor = std::function<void(MPI_Datatype, MPI_Count)>;

@@ -3,7 +3,6 @@
 #include "base/machine.h"
 #include "shm/alarm.h"
 
-#include <cstdlib>
 #include <new>
 
 namespace weft {
@@ -158,12 +157,14 @@ std::uint32_t annex_size_for(std::uint32_t mailbox) {
 Mailbox &connect(int owner, std::uint32_t mailbox) {
   Neighbour &neighbour = *neighbours[owner];
   const std::lock_guard guard(directory_mutex);
-  if (neighbour.mailboxes.load() == nullptr)
-    // Large and mostly empty: calloc leaves the pages untouched.
-    neighbour.mailboxes.store(static_cast<MailboxTable *>(std::calloc(1, sizeof(MailboxTable))),
-                              std::memory_order_release);
-  if (neighbour.mailboxes.load() == nullptr)
-    throw std::bad_alloc();
+  if (neighbour.mailboxes.load() == nullptr) {
+    // It is large and mostly empty, and calloc might clear all of its pages.
+    void *const pages = mmap(nullptr, sizeof(MailboxTable), PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+      throw std::bad_alloc();
+    neighbour.mailboxes.store(static_cast<MailboxTable *>(pages), std::memory_order_release);
+  }
   MailboxTable &table = *neighbour.mailboxes.load();
   if (table.get(mailbox) == nullptr) {
     const Offset ring = directory_entry(neighbour.heap, mailbox).load();
