@@ -84,11 +84,10 @@ static void backlog_for_an_emptied_ring(Place me) {
     MPI_Send(&value, 1, MPI_INT, 0, 0, WORLD);
   } else if (me.rank == 0) {
     await_pause();
-    int taken = 0;
-    do {
+    for (int taken = 0; taken == 0 || value != -1; ++taken) {
       MPI_Recv(&value, 1, MPI_INT, 1, 0, WORLD, NO_STATUS);
-      EXPECT(value == taken++ || (value == -1 && taken > 500));
-    } while (value != -1);
+      EXPECT(value == taken || (value == -1 && taken > 512));
+    }
   } else {
     await_pause();
     usleep(50000);
