@@ -46,8 +46,8 @@ private:
     if (!is_weft_handle(handle, MPI_REQUEST_NULL))
       return host::test(handle, MPI_STATUS_IGNORE);
     UserRequest &own = *RequestPool::find(handle);
-    if (!own.is_complete() && own.owner->thread != 0)
-      progress_alone(*own.owner);
+    if (Messenger &rank = own.owner->messenger; !own.is_complete() && rank.has_thread_endpoints())
+      progress_neglected_endpoints(rank);
     // A failure calls an error handler.
     if (!own.is_complete() || (own.error != MPI_SUCCESS && !may_run_user_code(*own.owner)))
       return false;

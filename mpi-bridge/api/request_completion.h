@@ -76,6 +76,12 @@ template <class Condition>
 WEFT_INLINE bool test_after_progress(Endpoint &endpoint, Condition holds) {
   if (progress(endpoint, nullptr, Intake::One))
     return holds() || (progress(endpoint) && holds());
+  // The program may not test again for a long time.
+  if (Messenger &rank = endpoint.messenger;
+      rank.has_thread_endpoints() && progress_neglected_endpoints(rank)) {
+    progress(endpoint);
+    return holds();
+  }
   note_fruitless_test(endpoint);
   return false;
 }

@@ -43,6 +43,11 @@ void Endpoint::entrust_to_progress_thread() {
   shm::wake_progress_thread();
 }
 
+bool Endpoint::is_watched() const {
+  return is_awaited_ || entrusted_ || has_operations || transfers.has_unanswered_rts() ||
+         messenger.incoming.has_gaps();
+}
+
 bool Endpoint::is_left_for_host() const {
   return this == &messenger.main && messenger.is_blocked_outside();
 }

@@ -122,9 +122,7 @@ private:
   std::uint32_t packets_taken() const {
     return inbox.packets_read() + packets_past_inbox_.load(std::memory_order_relaxed);
   }
-  bool is_watched() const {
-    return is_awaited_ || entrusted_ || has_operations || transfers.has_unanswered_rts();
-  }
+  bool is_watched() const;
   bool is_left_for_host() const;
 
   alignas(cache_line) std::atomic<std::uint8_t> absences_ = 0; // a bit for each StandIn

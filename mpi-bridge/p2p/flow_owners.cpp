@@ -90,10 +90,11 @@ void IncomingFlows::change_for(Endpoint &own, const Envelope &pattern, const Add
       return give_scope(scope, own);
   }
   Conversation &conversation = provide(pattern, senders(pattern.source));
-  Flow &flow = conversation.is_split() ? conversation.flow(pattern.tag) : conversation.flows[0];
+  Flow &flow = conversation.flow(pattern.tag);
   flow.note_change();
-  if (conversation.may_be_split() || pattern.tag == MPI_ANY_TAG || !flow.is_used_by_owner ||
-      split_conversations_ == most_split_conversations || !competes_with(flow, pattern.source))
+  if (conversation.is_split() || conversation.unanswered != 0 || pattern.tag == MPI_ANY_TAG ||
+      !flow.is_used_by_owner || split_conversations_ == most_split_conversations ||
+      !competes_with(flow, pattern.source))
     return flow.give_to(own);
   conversation.has_asked_for_split = true;
   ++split_conversations_;

@@ -151,6 +151,8 @@ void IncomingFlows::route_numbered(Endpoint &at, const Header &header, const std
   if (serial.number != flow.next_number()) [[unlikely]] {
     count(Counter::out_of_sequence_messages);
     flow.early.try_emplace(serial.number, header, payload, size);
+    if (flow.early.size() == 1 && gaps_++ == 0)
+      at.ask_for_watch();
     return;
   }
   take_in_turn(flow, header, payload, size);
@@ -158,19 +160,18 @@ void IncomingFlows::route_numbered(Endpoint &at, const Header &header, const std
     const auto next = flow.early.extract(flow.next_number());
     if (!next)
       break;
+    if (flow.early.empty())
+      --gaps_;
     take_in_turn(flow, next.mapped().header, next.mapped().payload.data(),
                  next.mapped().payload.size());
   }
 }
 
-// Two threads may read the clock and take their numbers in opposite orders. Raising the later
-// message's time to the other's is safe, since that time was read before either send ended.
 WEFT_INLINE void IncomingFlows::take_in_turn(Flow &flow, const Header &header,
                                              const std::byte *payload, std::size_t size) {
-  flow.last_time = std::max(flow.last_time, load_as<Serial>(payload).time);
+  flow.admit(load_as<Serial>(payload));
   match_packet(*flow.owner, header, payload + sizeof(Serial), size - sizeof(Serial),
                flow.last_time);
-  flow.matched.store(flow.next_number() + 1, std::memory_order_relaxed);
 }
 
 void IncomingFlows::redirect(Conversation &conversation, int tag) {

@@ -46,6 +46,12 @@ struct Claim {
 // What is not atomic belongs to the owner.
 struct alignas(2 * cache_line) IncomingFlow : Claim {
   std::uint32_t next_number() const { return matched.load(std::memory_order_relaxed); }
+  // Two threads may read the clock and take their numbers in opposite orders. Raising the later
+  // message's time to the other's is safe, since that time was read before either send ended.
+  WEFT_INLINE void admit(const Serial &next) {
+    last_time = std::max(last_time, next.time);
+    matched.store(next.number + 1, std::memory_order_relaxed);
+  }
   void give_to(Endpoint &endpoint);
 
   std::atomic<std::uint32_t> matched = 0;
@@ -62,6 +68,8 @@ public:
   explicit IncomingFlows(Messenger &rank) : rank_(rank) {}
 
   bool is_empty() const { return scopes_.empty(); }
+  // Whether a message waits for an earlier one, which may lie at any endpoint. Any thread.
+  bool has_gaps() const { return gaps_ != 0; }
 
   // Whether a receive or probe belongs in the matcher of this endpoint, whose lock is held.
   WEFT_INLINE bool is_matched_at(Endpoint &endpoint, const Envelope &pattern) {
@@ -92,8 +100,7 @@ public:
     if (flow == nullptr || flow->generation != serial.generation ||
         flow->next_number() != serial.number || !flow->early.empty())
       return false;
-    flow->last_time = std::max(flow->last_time, serial.time);
-    flow->matched.store(serial.number + 1, std::memory_order_relaxed);
+    flow->admit(serial);
     return true;
   }
 
@@ -170,6 +177,7 @@ private:
   int split_conversations_ = 0;
   // What must wait for a Reshape, by context and source. The main endpoint's.
   std::map<std::pair<Context, int>, std::vector<StoredPacket>> parked_;
+  alignas(cache_line) std::atomic<int> gaps_ = 0; // flows that have early messages
 };
 
 } // namespace weft

@@ -67,6 +67,7 @@ public:
   OutgoingFlows outgoing{*this};
   // A waiting thread's look for endpoints that are neglected, and where the next one begins.
   alignas(2 * cache_line) Rota look_at_siblings;
+  std::atomic<Nanoseconds> last_look = 0;
   std::atomic<Endpoint *> next_to_look_at = nullptr;
 
 private:

@@ -51,25 +51,17 @@ bool OutgoingFlows::try_number(Endpoint &from, Route &route) {
   if (conversation == nullptr)
     return !from.leaves_main_channel || shm::mailbox_at(route.to) != nullptr ||
            (route.may_overtake && settings.vci_policy == VciPolicy::RoundRobin);
-  const std::size_t flows = conversation->flows.size();
-  Flow &flow = conversation->flows[flow_index(route.envelope.tag, flows)];
-  const Endpoint *only = flow.only_sender.load(std::memory_order_relaxed);
-  if (!flow.is_shared && only != &from &&
-      (only != nullptr || !flow.only_sender.compare_exchange_strong(only, &from)))
+  Flow &flow = conversation->flow(route.envelope.tag);
+  if (!flow.try_join(from))
     return false;
-  const CausalClock *const clock = flows == 1 ? nullptr : &process_clock();
-  // The time comes first; IncomingFlows::take_in_turn() relies on that.
-  route.serial.time = clock != nullptr ? clock->read() : 0;
-  route.serial.generation = conversation->generation;
-  if (flow.is_shared) {
-    route.serial.number = flow.sent.fetch_add(1, std::memory_order_relaxed);
-  } else {
-    route.serial.number = flow.sent.load(std::memory_order_relaxed);
-    flow.sent.store(route.serial.number + 1, std::memory_order_relaxed);
-    if (Mailbox *const mailbox = shm::mailbox_at(route.to.process, flow.mailbox))
-      from.recent.outgoing = {route.envelope, route.to.identity(),     mailbox, &flow.sent,
-                              clock,          conversation->generation};
-  }
+  const CausalClock *const clock = conversation->flows.size() == 1 ? nullptr : &process_clock();
+  // The time comes first; IncomingFlow::admit() relies on that.
+  route.serial = {clock != nullptr ? clock->read() : 0, conversation->generation,
+                  flow.take_number()};
+  if (Mailbox *const mailbox = shm::mailbox_at(route.to.process, flow.mailbox);
+      mailbox != nullptr && !flow.is_shared)
+    from.recent.outgoing = {route.envelope, route.to.identity(),     mailbox, &flow.sent,
+                            clock,          conversation->generation};
   route.main_mailbox = std::exchange(route.to.mailbox, flow.mailbox);
   return true;
 }
@@ -79,11 +71,7 @@ void OutgoingFlows::prepare(const Endpoint &from, const Route &route) {
   Conversation *const conversation = find(route);
   if (conversation == nullptr)
     return reshape(provide(route.to, route.envelope), 1, false);
-  Flow &flow = conversation->flows[flow_index(route.envelope.tag, conversation->flows.size())];
-  if (flow.only_sender != nullptr && flow.only_sender != &from) {
-    flow.only_sender = nullptr;
-    flow.is_shared = true;
-  }
+  conversation->flow(route.envelope.tag).share_with(from);
 }
 
 void OutgoingFlows::accept(const Envelope &envelope, const Steering &steering) {
@@ -95,7 +83,7 @@ void OutgoingFlows::accept(const Envelope &envelope, const Steering &steering) {
   if (flows.empty())
     reshape(entry, 1, false);
   if (flows.size() == steering.flows)
-    flows[flow_index(envelope.tag, flows.size())].mailbox = steering.mailbox;
+    entry->second.flow(envelope.tag).mailbox = steering.mailbox;
 }
 
 void OutgoingFlows::close_all(Context context) {

@@ -9,6 +9,32 @@
 
 namespace weft {
 
+// Until a second endpoint sends, counting takes no atomic instruction. Under the sender's lock.
+struct alignas(2 * cache_line) OutgoingFlow {
+  // False if share_with() must come first.
+  bool try_join(const Endpoint &from) {
+    const Endpoint *only = only_sender.load(std::memory_order_relaxed);
+    return is_shared || only == &from ||
+           (only == nullptr && only_sender.compare_exchange_strong(only, &from));
+  }
+  // In an ExclusiveSection.
+  void share_with(const Endpoint &from) {
+    is_shared |= only_sender != nullptr && only_sender != &from;
+  }
+  WEFT_INLINE std::uint32_t take_number() {
+    if (is_shared)
+      return sent.fetch_add(1, std::memory_order_relaxed);
+    const std::uint32_t number = sent.load(std::memory_order_relaxed);
+    sent.store(number + 1, std::memory_order_relaxed);
+    return number;
+  }
+
+  std::atomic<std::uint32_t> sent = 0;
+  std::uint32_t mailbox = 0;
+  std::atomic<const Endpoint *> only_sender = nullptr;
+  bool is_shared = false;
+};
+
 class OutgoingFlows {
 public:
   explicit OutgoingFlows(Messenger &rank) : rank_(rank) {}
@@ -27,16 +53,12 @@ public:
   void close_all(Context context);
 
 private:
-  struct alignas(2 * cache_line) Flow {
-    std::atomic<std::uint32_t> sent = 0;
-    std::uint32_t mailbox = 0;
-    // Until a second endpoint sends, counting takes no atomic instruction.
-    std::atomic<const Endpoint *> only_sender = nullptr;
-    bool is_shared = false;
-  };
+  using Flow = OutgoingFlow;
+
   // Its envelope is its key in the index.
   struct alignas(cache_line) Conversation : MatchEntry {
     Conversation(const Address &receiver, const Envelope &message);
+    Flow &flow(int tag) { return flows[flow_index(tag, flows.size())]; }
 
     std::vector<Flow> flows;
     std::uint32_t generation = 0;

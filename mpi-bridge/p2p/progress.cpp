@@ -99,35 +99,6 @@ WEFT_INLINE bool progress_siblings(Endpoint &done) {
          worked;
 }
 
-// One look at a time serves all waiters of the rank. It takes lines away from each endpoint, and
-// keeps the waiter from its own, so it covers only a few, and the next look goes on.
-bool progress_neglected_endpoints(Messenger &rank) {
-  constexpr Nanoseconds look_interval = 20 * microsecond;
-  constexpr int endpoints_in_look = 4;
-  if (!rank.look_at_siblings.claim(now(), look_interval))
-    return false;
-  bool worked = false;
-  // Closed conversations arrive there, whichever thread waits for them.
-  if (Channel *const channel = rank.main.channel.load(std::memory_order_relaxed);
-      channel != nullptr && rank.main.is_neglected(Endpoint::StandIn::Sibling) &&
-      !rank.main.lock.is_in_use() && !channel->lock.is_in_use())
-    worked = turn(rank.main, channel, nullptr);
-  Endpoint *each = rank.next_to_look_at.load(std::memory_order_acquire);
-  if (each == nullptr)
-    each = &rank.main;
-  // The acquire pairs with the release in make_thread_endpoint().
-  for (int seen = 0; each != nullptr && seen < endpoints_in_look;
-       ++seen, each = each->next_sibling.load(std::memory_order_acquire))
-    if (!each->is_dozing.load(std::memory_order_relaxed) && each->has_work() &&
-        each->is_neglected(Endpoint::StandIn::Sibling) && !each->lock.is_in_use())
-      worked |= progress_alone(*each);
-  if (worked)
-    rank.look_at_siblings.make_due();
-  // Also after work, or a busy endpoint would keep the others waiting.
-  rank.next_to_look_at.store(each, std::memory_order_release);
-  return worked;
-}
-
 [[gnu::noinline]] bool progress_other_roles(const Messenger &done) {
   bool worked = false;
   for (Messenger *role = current_messenger; role != nullptr;
@@ -179,6 +150,38 @@ bool progress_alone(Endpoint &endpoint) {
     current_counters = endpoint.counters;
   const bool worked = turn(endpoint, nullptr, nullptr);
   current_counters = own;
+  return worked;
+}
+
+// One look at a time serves all waiters of the rank. It takes lines away from each endpoint, and
+// keeps the waiter from its own, so it covers only a few for each interval that has passed, and the
+// next look goes on.
+bool progress_neglected_endpoints(Messenger &rank) {
+  constexpr Nanoseconds look_interval = 20 * microsecond;
+  const Nanoseconds time = now();
+  if (!rank.look_at_siblings.claim(time, look_interval))
+    return false;
+  const Nanoseconds pause = time - rank.last_look.exchange(time, std::memory_order_relaxed);
+  const auto endpoints_in_look = 4 * std::max<Nanoseconds>(pause / look_interval, 1);
+  bool worked = false;
+  // Closed conversations arrive there, whichever thread waits for them.
+  if (Channel *const channel = rank.main.channel.load(std::memory_order_relaxed);
+      channel != nullptr && rank.main.is_neglected(Endpoint::StandIn::Sibling) &&
+      !rank.main.lock.is_in_use() && !channel->lock.is_in_use())
+    worked = turn(rank.main, channel, nullptr);
+  Endpoint *each = rank.next_to_look_at.load(std::memory_order_acquire);
+  if (each == nullptr)
+    each = &rank.main;
+  // The acquire pairs with the release in make_thread_endpoint().
+  for (int seen = 0; each != nullptr && seen < endpoints_in_look;
+       ++seen, each = each->next_sibling.load(std::memory_order_acquire))
+    if (!each->is_dozing.load(std::memory_order_relaxed) && each->has_work() &&
+        each->is_neglected(Endpoint::StandIn::Sibling) && !each->lock.is_in_use())
+      worked |= progress_alone(*each);
+  if (worked)
+    rank.look_at_siblings.make_due();
+  // Also after work, or a busy endpoint would keep the others waiting.
+  rank.next_to_look_at.store(each, std::memory_order_release);
   return worked;
 }
 

@@ -19,6 +19,10 @@ bool progress(Endpoint &endpoint, const Request *until = nullptr, Intake intake 
 // One turn for the endpoint's inbox and operations alone, if its lock is free.
 bool progress_alone(Endpoint &endpoint);
 
+// For a rank with thread endpoints: one turn for those that nobody has attended to since the last
+// look. A flow's messages may still arrive at an endpoint that it has left.
+bool progress_neglected_endpoints(Messenger &rank);
+
 // One turn for what no thread may be attending to: other endpoints and VCIs, first contacts,
 // control messages.
 bool progress_elsewhere();

@@ -129,14 +129,16 @@ WEFT_INLINE void prepare(Request &request, const Envelope &pattern, bool is_awai
   request.done.store(false, std::memory_order_relaxed);
 }
 
-WEFT_COLD void cancel_unexpected(Endpoint &endpoint, const Rts &cancelled) {
+WEFT_COLD void cancel_unexpected(Endpoint &endpoint, const Envelope &envelope,
+                                 const Rts &cancelled) {
   shm::note_urgent_packet_taken();
   // It only stands in for a number of its flow.
   if (cancelled.sender == nullptr)
     return;
   UnexpectedMessage *const message =
       endpoint.unexpected_rts.find(cancelled, endpoint.matcher.oldest_message());
-  if (message == nullptr)
+  // The request's next send may have overtaken the Cancel, in another flow.
+  if (message == nullptr || message->envelope != envelope)
     return;
   const auto rts = load_as<Rts>(message->payload());
   remove_unexpected(endpoint, *message);
@@ -192,7 +194,7 @@ void match_packet(Endpoint &endpoint, const Header &header, const std::byte *pay
   else if (header.kind == PacketKind::Pipelined)
     accept_pipelined(endpoint, header, *reinterpret_cast<const Pipeline *>(payload), time);
   else
-    cancel_unexpected(endpoint, load_as<Rts>(payload));
+    cancel_unexpected(endpoint, header.envelope, load_as<Rts>(payload));
 }
 
 void accept_packet(Endpoint &endpoint, const Header &header, const std::byte *payload) {

@@ -62,7 +62,7 @@ Endpoint &Messenger::make_thread_endpoint() {
 }
 
 // The main endpoint's lock comes first, and lets only one thread at a time take the others.
-ExclusiveSection::ExclusiveSection(Messenger &rank) : rank_(rank), main_(rank.lock) {
+ExclusiveSection::ExclusiveSection(Messenger &rank) : rank_(rank), main_(rank.main.lock) {
   if (rank.exclusive_depth_++ != 0)
     return;
   rank.for_each_endpoint([&](Endpoint &each) {
