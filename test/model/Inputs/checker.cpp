@@ -5,6 +5,7 @@
 #include <cstring>
 #include <linux/futex.h>
 #include <optional>
+#include <sys/syscall.h>
 #include <utility>
 
 // Last, since it redefines `new` and much of the C library.
@@ -139,6 +140,8 @@ void require(bool condition, const char *what) {
 
 void give_way() { rl::yield(1, RL_INFO); }
 
+unsigned running_thread() { return rl::thread_index(); }
+
 bool check(const Model &checked, Loads its_loads) {
   model = &checked;
   loads = its_loads;
@@ -212,9 +215,14 @@ void *__tsan_memset(void *to, int value, std::size_t size) {
   return std::memset(to, value, size);
 }
 
-// A futex without its time limit, so that a lost wake-up is a deadlock.
-long __wrap_syscall(long, std::uint32_t *word, int operation,
+// A futex has no time limit here, so that a lost wake-up is a deadlock.
+long __wrap_syscall(long call, std::uint32_t *word, int operation,
                     std::uint32_t value) {
+  if (call == SYS_membarrier) {
+    if (loads == Loads::AsWritten)
+      rl::systemwide_fence(RL_INFO);
+    return 0;
+  }
   rl::context &context = rl::ctx();
   Atomic &atomic = *atomic_at(word);
   context.sched();

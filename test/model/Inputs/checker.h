@@ -18,6 +18,7 @@ struct Model {
 void require(bool condition, const char *what);
 // For each turn of a spin.
 void give_way();
+unsigned running_thread();
 
 // To show that a check can fail, loads may be weaker than the code says.
 enum class Loads : std::uint8_t {
