@@ -18,6 +18,8 @@ THREAD_LAYOUTS = ("threads", "hybrid")
 CONFINE = Path(__file__).resolve().parent.parent / "support/confine"
 ON_HOSTS = (str(CONFINE.with_name("test-hosts")), "-n", "2")
 LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo", "HYDRA_IFACE": "lo"}
+# What passes with one value of these says nothing about another.
+NETWORK_SETTINGS = ("MPIR_CVAR_CH4_NETMOD", "WEFT_NETWORK", "FI_PROVIDER", "UCX_TLS")
 # MPICH only spins by default, and most tests have more ranks than a small machine has cores.
 YIELDING = {
     "MPIR_CVAR_CH4_PROGRESS_THROTTLE": "1",
@@ -54,10 +56,12 @@ class Jobs:
     ) -> None:
         self.programs, self.time_limit, self.on_hosts = programs, time_limit, on_hosts
         self.at_once = at_once
-        self.folders = {BASELINE: programs.cache} | dict.fromkeys(
-            THREAD_LAYOUTS, programs.build / "conformance"
+        settings = [f"{name}={os.environ[name]}" for name in NETWORK_SETTINGS if name in os.environ]
+        results = "-".join(["results", *(["hosts"] if on_hosts else []), *settings])
+        self.folders = {BASELINE: programs.cache / results} | dict.fromkeys(
+            THREAD_LAYOUTS, programs.build / "conformance" / results
         )
-        product = hashlib.sha256(b"on hosts" if on_hosts else b"")
+        product = hashlib.sha256()
         for library in sorted(programs.build.glob("lib/lib*.so")):
             product.update(library.read_bytes())
         self.versions = {BASELINE: "MPICH"} | dict.fromkeys(THREAD_LAYOUTS, product.hexdigest())
@@ -66,7 +70,7 @@ class Jobs:
         if layout == "hybrid" and test.ranks == 1:
             layout = "threads"
         digest = hashlib.sha256(test.name.encode()).hexdigest()[:8]
-        return self.folders[layout] / "results" / layout / f"{test.path}-{test.ranks}-{digest}.json"
+        return self.folders[layout] / layout / f"{test.path}-{test.ranks}-{digest}.json"
 
     def last_result(self, test: Test, layout: str) -> Result | None:
         file = self.result_file(test, layout)
@@ -92,10 +96,14 @@ class Jobs:
             command = self.command(test, layout)
         except BuildError as error:
             return Result("did not build", 0, str(error), self.versions[layout])
-        environment = {**os.environ, **LOOPBACK, **(YIELDING if layout == BASELINE else {})}
-        if self.on_hosts and layout == "hybrid":
-            command = [*ON_HOSTS, command[0], "-hosts", "h1,h2", *command[1:]]
-            environment = dict(os.environ)
+        environment = {**os.environ, **(YIELDING if layout == BASELINE else {})}
+        if self.on_hosts and layout != "threads":
+            share = (test.ranks + 1) // 2 if layout == BASELINE else 1
+            # The hosts have the same cores, and each would bind its process to the first.
+            where = ["-hosts", f"h1:{share},h2:{share}", "-bind-to", "none"]
+            command = [*ON_HOSTS, command[0], *where, *command[1:]]
+        else:
+            environment |= LOOPBACK
         if test.directory == "spawn":  # with all transports, an address does not fit a port's name
             environment |= {"UCX_TLS": "tcp,self", "UCX_LOG_LEVEL": "error"}
         environment.update(setting.split("=", 1) for setting in test.environment)
@@ -122,6 +130,8 @@ class Jobs:
 
     def run(self, test: Test, layout: str) -> Result:
         result = self.execute(test, layout)
+        if layout == BASELINE and self.time_limit and result.verdict == "timed out":
+            return result  # it may pass within its own limit, so it must excuse nothing
         file = self.result_file(test, layout)
         file.parent.mkdir(parents=True, exist_ok=True)
         partial = file.with_suffix(f".{os.urandom(4).hex()}")

@@ -32,7 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--time-limit", type=int, metavar="SECONDS", help="instead of each test's own")
     at_once = max(2, len(os.sched_getaffinity(0)) // 4)
     add("--jobs", "-j", type=int, default=at_once, help=f"tests at a time; default {at_once}")
-    add("--hosts", action="store_true", help="put the two processes of `hybrid` on two test hosts")
+    add("--hosts", action="store_true", help="run `hybrid` and the baseline on two test hosts")
     add("--verbose", action="store_true", help="a line for each test that passes, too")
     add("--build", type=Path, required=True, help=argparse.SUPPRESS)
     add = parser.add_mutually_exclusive_group().add_argument
@@ -67,18 +67,27 @@ def is_due(options: argparse.Namespace, last: Result | None, version: str) -> bo
 
 
 def run_tests(jobs: Jobs, tests: list[Test], options: argparse.Namespace) -> None:
+    def run_job(index: int, test: Test, layout: str) -> Result:
+        result = jobs.run(test, layout)
+        line = f"[{index}/{len(tests)}] {layout}: {test.name}: {result.verdict}"
+        if not result.passed:
+            print(f"{line}\n{textwrap.indent(result.output[:1500], '    ')}", flush=True)
+        elif options.verbose or sys.stdout.isatty():
+            print(f"{line} in {result.seconds:.1f} s", flush=True)
+        return result
+
     def run_test(index: int, test: Test) -> None:
         for layout in (BASELINE, *THREAD_LAYOUTS):
             last = jobs.last_result(test, layout)
             if layout in options.layout and is_due(options, last, jobs.versions[layout]):
-                last = jobs.run(test, layout)
-                line = f"[{index}/{len(tests)}] {layout}: {test.name}: {last.verdict}"
-                if not last.passed:
-                    print(f"{line}\n{textwrap.indent(last.output[:1500], '    ')}", flush=True)
-                elif options.verbose or sys.stdout.isatty():
-                    print(f"{line} in {last.seconds:.1f} s", flush=True)
-            if layout == BASELINE and last and not last.passed:
+                last = run_job(index, test, layout)
+            if not last or last.passed:
+                continue
+            if layout == BASELINE:
                 break
+            # Only the baseline shows whether the test is lost.
+            if BASELINE not in options.layout and not jobs.last_result(test, BASELINE):
+                run_job(index, test, BASELINE)
 
     with ThreadPoolExecutor(jobs.at_once) as pool:
         list(pool.map(run_test, itertools.count(1), tests))
