@@ -3,7 +3,6 @@
 #include "p2p/operation.h"
 #include "p2p/wait.h"
 #include "rma/atomics.h"
-#include "rma/passive.h"
 #include "shm/node.h"
 
 namespace weft::rma {
@@ -49,8 +48,6 @@ WEFT_INLINE const Target &locate(Window &window, const TargetBuffer &remote, Buf
     buffer.address = offset_address(target.base, offset);
   }
   window.epochs.note_access(remote.rank);
-  if (!target.is_on_node() && window.epochs.must_lock_on_use(remote.rank))
-    lock_on_first_use(window, target);
   return target;
 }
 
@@ -110,13 +107,13 @@ std::byte *cross_memory_address(const Target &target, const Buffer &there, const
   const StagingBuffer packed = StagingBuffer::source(operand);
   const StagingBuffer results =
       result != nullptr ? StagingBuffer::result(*result, size) : StagingBuffer();
-  std::span<const std::byte> operands(packed.data, operand.bytes());
   ElementCursor blocks(at, size, &update.element);
   if (!target.is_mapped) {
     OperationQueue &queue = window.queue_for_accumulates(target);
-    return {&queue, queue.accumulate(target, blocks, update, operands, results)};
+    return {&queue, queue.accumulate(target, blocks, update, packed, operand.bytes(), results)};
   }
   {
+    std::span<const std::byte> operands(packed.data, operand.bytes());
     AtomicSection section(window.table(), target);
     for (std::byte *before = results.data; !blocks.done();)
       section.apply(update, blocks.next(), operands, before);

@@ -59,7 +59,7 @@ void Epochs::begin_lock(int target) {
 }
 
 Epochs::Hold Epochs::begin_unlock(int target) {
-  if (access() >= Access::AllLocked)
+  if (access() == Access::AllLocked)
     fail_still_open();
   if (!is_locked(target))
     fail_not_locked(target);
@@ -74,30 +74,17 @@ void Epochs::settle(int target, Hold hold) {
     set(Access::None);
 }
 
-void Epochs::lock_all(bool unchecked) {
+void Epochs::lock_all() {
   check_no_access();
-  set(unchecked ? Access::AllUnchecked : Access::AllLocked);
+  hold_on_all_ = Hold::Unchecked;
+  set(Access::AllLocked);
 }
 
-Epochs::Hold Epochs::begin_lock_on_use(int target) {
-  const Hold held = hold(target);
-  if (held == Hold::None) {
-    epoch_targets_.push_back(target);
-    set(target, Hold::Changing);
-  }
-  return held;
-}
-
-std::optional<std::vector<int>> Epochs::unlock_all() {
-  const Access held = access();
-  if (held < Access::AllLocked)
+Epochs::Hold Epochs::unlock_all() {
+  if (access() != Access::AllLocked)
     fail(MPI_ERR_RMA_SYNC, "there is no epoch of MPI_Win_lock_all to end");
   set(Access::None);
-  if (held != Access::AllLocked)
-    return std::nullopt;
-  for (const int target : epoch_targets_)
-    set(target, Hold::None);
-  return std::exchange(epoch_targets_, {});
+  return hold_on_all_;
 }
 
 void Epochs::fail_no_access(int target) const {
@@ -126,7 +113,7 @@ void Epochs::fail_still_open() const {
   if (access() == Access::Started)
     fail(MPI_ERR_RMA_SYNC,
          "the epoch of MPI_Win_start is still open; end it with MPI_Win_complete");
-  if (access() >= Access::AllLocked)
+  if (access() == Access::AllLocked)
     fail(MPI_ERR_RMA_SYNC,
          "the epoch of MPI_Win_lock_all is still open; end it with MPI_Win_unlock_all");
   int target = 0;

@@ -8,7 +8,6 @@
 #include "rma/sparse_table.h"
 
 #include <atomic>
-#include <optional>
 #include <vector>
 
 namespace weft::rma {
@@ -20,6 +19,7 @@ public:
     Changing, // a task is in MPI_Win_lock or MPI_Win_unlock
     Locked,
     Unchecked, // locked with MPI_MODE_NOCHECK
+    Counted,   // by LockKinds, in place of locks on all
     Started,
   };
 
@@ -31,15 +31,12 @@ public:
     else if (access() < Access::FenceUsed && hold(target) <= Hold::Changing) [[unlikely]]
       fail_no_access(target);
   }
-  bool must_lock_on_use(int target) const {
-    return access() == Access::AllLocked && hold(target) != Hold::Locked;
-  }
   WEFT_INLINE void check_passive() const {
-    if (access() != Access::Locks && access() < Access::AllLocked) [[unlikely]]
+    if (access() != Access::Locks && access() != Access::AllLocked) [[unlikely]]
       fail_not_passive();
   }
   WEFT_INLINE void check_passive(int target) const {
-    if (access() < Access::AllLocked && !is_locked(target)) [[unlikely]]
+    if (access() != Access::AllLocked && !is_locked(target)) [[unlikely]]
       fail_not_locked(target);
   }
   void check_all_closed() const;
@@ -58,11 +55,10 @@ public:
   Hold begin_unlock(int target);
   void settle(int target, Hold hold);
 
-  void lock_all(bool unchecked);
-  // Returns the hold so far. If that is None, the caller takes the lock and calls settle().
-  Hold begin_lock_on_use(int target);
-  // Returns the targets that were locked on use, or nothing if no locks were taken at all.
-  std::optional<std::vector<int>> unlock_all();
+  // The first is followed by the second, unless the epoch is unchecked.
+  void lock_all();
+  void settle_all(Hold hold) { hold_on_all_ = hold; }
+  Hold unlock_all();
 
 private:
   // From FenceUsed on, every target may be accessed.
@@ -73,7 +69,6 @@ private:
     Locks,
     FenceUsed,
     AllLocked,
-    AllUnchecked,
   };
 
   Access access() const { return access_.load(std::memory_order_relaxed); }
@@ -94,8 +89,9 @@ private:
 
   std::atomic<Access> access_ = Access::None;
   SparseTable<Hold> holds_;
-  std::vector<int> epoch_targets_; // of MPI_Win_start, or locked on use
+  std::vector<int> epoch_targets_; // of MPI_Win_start
   int locks_ = 0;
+  Hold hold_on_all_ = Hold::None;
   bool exposed_ = false;
 };
 

@@ -10,6 +10,7 @@
 #include "rma/exposure.h"
 #include "rma/protocol.h"
 
+#include <functional>
 #include <map>
 
 namespace weft::rma {
@@ -44,9 +45,15 @@ struct HandlerState {
     if (!next_reply->request.is_complete())
       submit_detached(service, std::exchange(next_reply, std::make_unique<Reply>(service)));
   }
+  void send_value(const Route &route, const auto &value) {
+    std::memcpy(next_reply->data.get(), &value, sizeof value);
+    send_reply(route, sizeof value);
+  }
 
   Endpoint &service;
   std::unique_ptr<Reply> next_reply = std::make_unique<Reply>(service);
+  // For the operands of large accumulates, however many origins there are. Null until first used.
+  std::vector<Bytes> free_operand_buffers = std::vector<Bytes>(4);
   std::map<std::pair<Context, Context>, RangeError> range_errors{}; // by window and origin
 };
 
@@ -74,27 +81,61 @@ private:
   Request request_;
 };
 
-class PendingLock : public Operation {
+class LargeAccumulate : public Operation {
 public:
-  PendingLock(HandlerState &state, const WindowLock &lock, WindowLock::Claim claim,
-              const Route &reply)
-      : state_(state), lock_(lock), claim_(claim), reply_(reply) {}
+  LargeAccumulate(HandlerState &state, const Envelope &data, const Route &reply, Block block,
+                  const Exposure &exposure, const Update &update)
+      : state_(state), data_(data), reply_(reply), block_(block), exposure_(exposure),
+        update_(update), request_(state.service) {}
 
+  void start() override { advance_receive(); }
   bool advance() override {
-    if (!lock_.is_granted(claim_))
+    if (!advance_receive())
       return false;
+    std::span<const std::byte> operands(operands_.get(), block_.size);
+    std::byte *before = nullptr;
+    AtomicSection(*exposure_.table, exposure_.self()).apply(update_, block_, operands, before);
+    target_served.has_happened();
+    state_.free_operand_buffers.push_back(std::move(operands_));
     state_.send_reply(reply_, 0);
     return true;
   }
+  bool needs_polling() const override { return operands_ == nullptr; }
+  std::string describe() const override { return "the target's side of MPI_Accumulate"; }
+
+private:
+  // True once the operands are here.
+  bool advance_receive() {
+    if (std::vector<Bytes> &free = state_.free_operand_buffers; !operands_ && !free.empty()) {
+      operands_ = free.back() ? std::move(free.back()) : allocate_bytes(large_accumulate_limit);
+      free.pop_back();
+      start_receive(request_, data_, Buffer::of_bytes(operands_.get(), block_.size));
+    }
+    return operands_ && request_.is_complete();
+  }
+
+  HandlerState &state_;
+  Envelope data_;
+  Route reply_;
+  Block block_;
+  const Exposure &exposure_;
+  Update update_;
+  Bytes operands_;
+  Request request_;
+};
+
+// `answer` sends a reply once it can, and says whether it has.
+class PendingLock : public Operation {
+public:
+  explicit PendingLock(std::function<bool()> answer) : answer_(std::move(answer)) {}
+
+  bool advance() override { return answer_(); }
   // A release rings only the first service, and perhaps before the progress thread listens.
   bool needs_polling() const override { return true; }
   std::string describe() const override { return "the target's side of MPI_Win_lock"; }
 
 private:
-  HandlerState &state_;
-  const WindowLock &lock_;
-  WindowLock::Claim claim_;
-  Route reply_;
+  std::function<bool()> answer_;
 };
 
 // One message while it is handled. Its reply comes last: the window may be freed after that.
@@ -119,6 +160,10 @@ public:
     case Opcode::Accumulate:
       accumulate(nullptr);
       return;
+    case Opcode::LargeAccumulate:
+      return submit_detached(state_.service,
+                             std::make_unique<LargeAccumulate>(state_, envelope_, route_back(),
+                                                               block(0), exposure_, update()));
     case Opcode::FetchAccumulate:
       return reply(accumulate(reply_data_));
     case Opcode::CompareAndSwap:
@@ -137,6 +182,12 @@ public:
     case Opcode::LockShared:
     case Opcode::LockExclusive:
       return lock(header_.opcode == Opcode::LockExclusive);
+    case Opcode::TryShare:
+      return reply_with(std::uint32_t{target_.shared->lock.try_share()});
+    case Opcode::AnnounceAll:
+      return take_announcement(LockKinds::all);
+    case Opcode::AnnounceExclusive:
+      return take_announcement(LockKinds::exclusive);
     case Opcode::Expose:
       return expose();
     case Opcode::ChooseService:
@@ -154,16 +205,14 @@ private:
     const auto sent = load_as<Block>(blocks_ + index * sizeof(Block));
     return {offset_address(target_.base, reinterpret_cast<std::intptr_t>(sent.address)), sent.size};
   }
+  Update update() const { return {MPI_MAX + header_.op, Datatype::of(header_.element)}; }
   Route route_back() const {
     return {{static_cast<int>(envelope_.context >> 32),
              static_cast<std::uint32_t>(envelope_.context), 0},
             {exposure_.reply_context, target_.rank, envelope_.tag}};
   }
   void reply(std::size_t size) const { state_.send_reply(route_back(), size); }
-  template <class Value> void reply_with(const Value &value) const {
-    std::memcpy(reply_data_, &value, sizeof value);
-    reply(sizeof value);
-  }
+  void reply_with(const auto &value) const { state_.send_value(route_back(), value); }
 
   bool has_attached_blocks() {
     for (int index = 0; index < header_.blocks; ++index) {
@@ -178,7 +227,7 @@ private:
 
   // The origin learns the reason from its next flush.
   void refuse() {
-    if (header_.opcode == Opcode::LargePut)
+    if (header_.opcode == Opcode::LargePut || header_.opcode == Opcode::LargeAccumulate)
       receive_into({nullptr, 0});
     else if (header_.opcode != Opcode::Put && header_.opcode != Opcode::Accumulate)
       reply(0);
@@ -213,7 +262,7 @@ private:
   }
 
   std::size_t accumulate(std::byte *before) {
-    const Update update(MPI_MAX + header_.op, Datatype::of(header_.element));
+    const Update update = this->update();
     const Block first = block(0);
     if (header_.blocks == 1 && first.size == static_cast<std::size_t>(update.element.size) &&
         try_update_word(*target_.shared, target_, update, first.address,
@@ -226,14 +275,30 @@ private:
     return end - before;
   }
 
+  template <class Answer> void answer_when_possible(Answer answer) {
+    if (!answer())
+      submit_detached(state_.service, std::make_unique<PendingLock>(answer));
+  }
+
   void lock(bool exclusive) {
-    const WindowLock &lock = target_.shared->lock;
     const auto claim = exposure_.claim_lock(target_, exclusive, Exposure::any_other_node);
-    if (lock.is_granted(claim))
-      reply(0);
-    else
-      submit_detached(state_.service,
-                      std::make_unique<PendingLock>(state_, lock, claim, route_back()));
+    answer_when_possible([&state = state_, &lock = target_.shared->lock, claim, to = route_back()] {
+      if (!lock.is_granted(claim))
+        return false;
+      state.send_reply(to, 0);
+      return true;
+    });
+  }
+
+  void take_announcement(LockKinds::Set kind) {
+    LockKinds &kinds = exposure_.table->lock_kinds();
+    const LockKinds::Set before = kinds.add(kind);
+    answer_when_possible([&state = state_, &kinds, kind, before, to = route_back()] {
+      if (!kinds.is_ready_for(kind))
+        return false;
+      state.send_value(to, before);
+      return true;
+    });
   }
 
   void expose() {

@@ -16,6 +16,9 @@ constexpr std::size_t reply_cost = 1024;
 constexpr std::size_t acknowledgement_interval = std::size_t{256} << 10;
 constexpr std::size_t cost_limit = std::size_t{1} << 20;
 
+// Beyond this, its many frames cost more than the round trip that a large one makes the next wait.
+constexpr std::size_t longest_small_accumulate = 3 * eager_limit;
+
 constexpr std::size_t spare_limit = 64;
 constexpr int tag_mask = 0x3fffffff;
 
@@ -156,12 +159,9 @@ SequenceNumber OperationQueue::put(const Target &target, ElementCursor &blocks,
       continue;
     }
     const Block block = blocks.next();
-    Pending &pending = expect_reply(target, nullptr, 0, source.copy != nullptr ? block.size : 0);
-    pending.buffer = source;
-    const Route route{service_, envelope_};
-    send({.target = target.exposure, .blocks = 1, .opcode = Opcode::LargePut}, block, {});
-    start_send(pending.data, route, Buffer::of_bytes(data, block.size));
-    sequence = last_with_buffer_ = last_large_ = issued_;
+    send_large(target, {.target = target.exposure, .opcode = Opcode::LargePut}, block, source,
+               data);
+    sequence = issued_;
     data += block.size;
   }
   return sequence;
@@ -193,15 +193,30 @@ SequenceNumber OperationQueue::get(const Target &target, ElementCursor &blocks,
 }
 
 SequenceNumber OperationQueue::accumulate(const Target &target, ElementCursor &blocks,
-                                          const Update &update, std::span<const std::byte> operands,
-                                          const StagingBuffer &result) {
+                                          const Update &update, const StagingBuffer &source,
+                                          std::size_t size, const StagingBuffer &result) {
   const bool fetches = result.data != nullptr;
   const MessageHeader header{.target = target.exposure,
                              .element = update.element.handle,
                              .opcode = fetches ? Opcode::FetchAccumulate : Opcode::Accumulate,
                              .op = static_cast<std::uint8_t>(update.op - MPI_MAX)};
+  const bool may_be_large = !fetches && !target.is_on_node() && update.element.dense;
+  SequenceNumber sequence = 0;
+  std::span<const std::byte> operands(source.data, size);
+  wait_for_large_accumulates();
   for (std::size_t done = 0; !blocks.done();) {
     throttle();
+    if (may_be_large && blocks.upcoming() > longest_small_accumulate) {
+      const Block block =
+          blocks.next(large_accumulate_limit - large_accumulate_limit % update.element.size);
+      MessageHeader large = header;
+      large.opcode = Opcode::LargeAccumulate;
+      const ObjectSection section(owner.lock);
+      send_large(target, large, block, source, operands.data());
+      last_large_accumulate_ = sequence = issued_;
+      operands = operands.subspan(block.size);
+      continue;
+    }
     const Batch batch(header, blocks, &update.element);
     const ObjectSection section(owner.lock);
     if (fetches)
@@ -211,11 +226,12 @@ SequenceNumber OperationQueue::accumulate(const Target &target, ElementCursor &b
     operands = operands.subspan(updated);
     done += batch.data_size;
   }
-  return fetches ? deliver_later(result) : 0;
+  return fetches ? deliver_later(result) : sequence;
 }
 
 void OperationQueue::compare_and_swap(const Target &target, Block block, const std::byte *operands,
                                       void *result) {
+  wait_for_large_accumulates();
   throttle();
   const ObjectSection section(owner.lock);
   expect_reply(target, result, block.size, 0);
@@ -230,11 +246,6 @@ void OperationQueue::request(const Target &target, Opcode opcode, Request &reply
   const ObjectSection section(owner.lock);
   start_reply(target, reply, into);
   send_command(target, opcode);
-}
-
-void OperationQueue::request_lock(const Target &target, bool exclusive, Request &reply) {
-  request(target, exclusive ? Opcode::LockExclusive : Opcode::LockShared, reply,
-          Buffer::of_bytes(nullptr, 0));
 }
 
 void OperationQueue::wait_for_large_blocks() {
@@ -318,6 +329,18 @@ void OperationQueue::send(std::span<const std::byte> head, std::span<const std::
     request_acknowledgement(contact_, Opcode::Flush);
 }
 
+void OperationQueue::send_large(const Target &target, MessageHeader header, Block block,
+                                const StagingBuffer &source, const std::byte *data) {
+  const bool is_copied = source.copy != nullptr || header.opcode == Opcode::LargeAccumulate;
+  Pending &pending = expect_reply(target, nullptr, 0, is_copied ? block.size : 0);
+  pending.buffer = source;
+  const Route route{service_, envelope_};
+  header.blocks = 1;
+  send(header, block, {});
+  start_send(pending.data, route, Buffer::of_bytes(data, block.size));
+  last_with_buffer_ = last_large_ = issued_;
+}
+
 void OperationQueue::send_command(const Target &target, Opcode opcode,
                                   std::span<const std::byte> data) {
   send_to_service(owner, service_, envelope_,
@@ -392,6 +415,11 @@ void OperationQueue::retire_completed() {
     if (pending_.empty() && unacknowledged_cost_ == 0 && !may_have_range_error_)
       is_busy_.store(false, std::memory_order_release);
   }
+}
+
+void OperationQueue::wait_for_large_accumulates() {
+  if (const SequenceNumber last = last_large_accumulate_; last != 0) [[unlikely]]
+    wait_for(last);
 }
 
 void OperationQueue::throttle() {

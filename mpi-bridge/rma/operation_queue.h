@@ -1,8 +1,8 @@
 // The active messages of one endpoint of an origin, on one window, to one other process.
 //
 // Small blocks travel inside the messages, and writes among them get no reply until a flush asks
-// for one. Large ones go as ordinary messages, straight between the buffers. An accumulate is cut
-// into active messages whatever its size, which keeps it in order and spares the target any buffer.
+// for one. Large ones go as ordinary messages, straight between the buffers. So do long accumulates
+// to another node, in pieces; they then hold up the next accumulate, which must not overtake them.
 // An origin that is too far ahead of its target waits, so memory is bounded on both sides.
 // On a network with RDMA, puts and gets need no message; see direct_access.h.
 //
@@ -54,16 +54,18 @@ public:
   // Each returns the number after which the origin's buffers are the user's again.
   SequenceNumber put(const Target &target, ElementCursor &blocks, const StagingBuffer &source);
   SequenceNumber get(const Target &target, ElementCursor &blocks, const StagingBuffer &result);
-  // As AtomicSection::apply; `result` may be absent.
+  // As AtomicSection::apply, with `size` bytes of operands; `result` may be absent.
   SequenceNumber accumulate(const Target &target, ElementCursor &blocks, const Update &update,
-                            std::span<const std::byte> operands, const StagingBuffer &result);
+                            const StagingBuffer &source, std::size_t size,
+                            const StagingBuffer &result);
   void compare_and_swap(const Target &target, Block block, const std::byte *operands, void *result);
 
   // The common case of put(): one block of at most eager_limit bytes.
   void put_small(const Target &target, Block block, const std::byte *data);
 
-  // `reply` completes when the lock is held.
-  void request_lock(const Target &target, bool exclusive, Request &reply);
+  // For an opcode without data. `reply` completes with the answer.
+  void request(const Target &target, Opcode opcode, Request &reply,
+               const Buffer &into = Buffer::of_bytes(nullptr, 0));
   // Large blocks still move after their messages have been handled, and RDMA has no such order.
   void wait_for_large_blocks();
   // These three take effect once the other operations so far are complete at the target.
@@ -112,6 +114,8 @@ private:
 
   void send(const MessageHeader &header, Block block, std::span<const std::byte> data);
   void send(std::span<const std::byte> head, std::span<const std::byte> data);
+  void send_large(const Target &target, MessageHeader header, Block block,
+                  const StagingBuffer &source, const std::byte *data);
   void send_command(const Target &target, Opcode opcode, std::span<const std::byte> data = {});
   void start_reply(const Target &target, Request &reply, const Buffer &into);
   bool is_direct(const Target &target) { return reached_ != nullptr && reach(target); }
@@ -123,11 +127,11 @@ private:
   Pending &add_pending(std::size_t cost);
   // For the next message that is sent.
   Pending &expect_reply(const Target &target, void *into, std::size_t size, std::size_t cost);
-  void request(const Target &target, Opcode opcode, Request &reply, const Buffer &into);
   Pending &request_acknowledgement(const Target &target, Opcode opcode);
   SequenceNumber deliver_later(const StagingBuffer &result);
   void retire_completed();
   void throttle();
+  void wait_for_large_accumulates();
 
   const Target contact_;
   const Context reply_context_;
@@ -143,6 +147,7 @@ private:
   SequenceNumber retired_ = 0;
   SequenceNumber last_with_buffer_ = 0;
   SequenceNumber last_large_ = 0;
+  std::atomic<SequenceNumber> last_large_accumulate_ = 0; // also read without the lock
   std::size_t pending_cost_ = 0;
   std::size_t unacknowledged_cost_ = 0; // of the messages since the last that gets a reply
   bool may_have_range_error_ = false;

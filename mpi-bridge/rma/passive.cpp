@@ -4,6 +4,9 @@
 #include "p2p/wait.h"
 #include "rma/completion.h"
 
+#include <algorithm>
+#include <ranges>
+
 namespace weft::rma {
 namespace {
 
@@ -17,7 +20,7 @@ using Hold = Epochs::Hold;
 [[gnu::noinline]] void request_lock(Window &window, const Target &target, bool exclusive) {
   OperationQueue &queue = window.queue_to(target);
   Request reply(queue.owner);
-  queue.request_lock(target, exclusive, reply);
+  queue.request(target, exclusive ? Opcode::LockExclusive : Opcode::LockShared, reply);
   wait(reply);
 }
 
@@ -60,6 +63,77 @@ void acquire(Window &window, const Target &target, bool exclusive) {
     window.exposure.release_lock(target);
 }
 
+// Asks those of the ranks that are on other nodes, all before it waits for any. Returns the answer
+// of each rank in turn.
+template <class Ranks>
+std::vector<std::uint32_t> ask_other_nodes(Window &window, const Ranks &ranks, Opcode opcode) {
+  std::vector<std::uint32_t> answers(ranks.size());
+  std::deque<Request> replies;
+  for (std::size_t index = 0; index < ranks.size(); ++index)
+    if (const Target &target = window.targets[ranks[index]]; !target.is_on_node()) {
+      OperationQueue &queue = window.queue_to(target);
+      queue.request(target, opcode, replies.emplace_back(queue.owner),
+                    Buffer::of_bytes(&answers[index], sizeof answers[index]));
+    }
+  for (const Request &reply : replies)
+    wait(reply);
+  return answers;
+}
+
+// To the target's node. Returns the kinds that it knew before.
+[[gnu::noinline]] LockKinds::Set announce(Window &window, const Target &target,
+                                          LockKinds::Set kind) {
+  if (!target.is_on_node())
+    return ask_other_nodes(window, std::array{target.rank},
+                           kind == LockKinds::all ? Opcode::AnnounceAll : Opcode::AnnounceExclusive)
+        .front();
+  LockKinds &kinds = window.table().lock_kinds();
+  const LockKinds::Set before = kinds.add(kind);
+  wait_until(window.owner.main, [&] { return kinds.is_ready_for(kind); }, {.rings_no_bell = true});
+  return before;
+}
+
+[[gnu::noinline]] void make_all_take_locks(Window &window) {
+  LockKinds &kinds = window.table().lock_kinds();
+  if (!kinds.has_any(LockKinds::all_take_locks)) {
+    if ((announce(window, window.targets[0], LockKinds::exclusive) & LockKinds::all) != 0) {
+      announce(window, window.self(), LockKinds::exclusive);
+      ask_other_nodes(window, window.comm->group->leaders(), Opcode::AnnounceExclusive);
+    }
+    kinds.add(LockKinds::exclusive | LockKinds::all_take_locks);
+  }
+  window.all_take_locks = true;
+}
+
+// Takes all locks in one round trip, or none.
+bool try_to_share_all(Window &window) {
+  auto held = ask_other_nodes(window, std::views::iota(0, window.comm->size), Opcode::TryShare);
+  for (const int rank : window.table().ranks_on_node)
+    held[rank] = window.targets[rank].shared->lock.try_share() ? 1 : 0;
+  if (std::ranges::count(held, 0) == 0)
+    return true;
+  for (const Target &target : window.targets)
+    if (held[target.rank] != 0 && target.is_on_node())
+      window.exposure.release_lock(target);
+    else if (held[target.rank] != 0)
+      window.queue_to(target).unlock(target);
+  return false;
+}
+
+Hold acquire_all(Window &window) {
+  LockKinds &kinds = window.table().lock_kinds();
+  if (!kinds.has_any(LockKinds::all | LockKinds::exclusive)) [[unlikely]]
+    kinds.add(LockKinds::all |
+              (announce(window, window.targets[0], LockKinds::all) & LockKinds::exclusive));
+  if (kinds.try_open_epoch())
+    return Hold::Counted;
+  // Two ranks that waited for locks in different orders could each hold up the other for good.
+  if (window.table().ranks_on_node.size() == window.targets.size() || !try_to_share_all(window))
+    for (const Target &target : window.targets)
+      acquire(window, target, false);
+  return Hold::Locked;
+}
+
 void settle(Window &window, const Target &target, Hold hold) {
   const ObjectSection section(window.owner.lock);
   window.epochs.settle(target.rank, hold);
@@ -72,6 +146,8 @@ void settle(Window &window, const Target &target, Hold hold) {
     const ObjectSection section(window.owner.lock);
     window.epochs.begin_lock(target.rank);
   }
+  if (exclusive && !unchecked && !window.all_take_locks) [[unlikely]]
+    make_all_take_locks(window);
   if (!unchecked && (target.is_on_node() || !reuse_lock(window, target, exclusive)))
     acquire(window, target, exclusive);
   settle(window, target, unchecked ? Hold::Unchecked : Hold::Locked);
@@ -91,44 +167,36 @@ void settle(Window &window, const Target &target, Hold hold) {
   report_range_errors(window);
 }
 
-// The program may load and store on the node without a call that could take a lock later.
 void lock_all(Window &window, bool unchecked) {
   {
     const ObjectSection section(window.owner.lock);
-    window.epochs.lock_all(unchecked);
+    window.epochs.lock_all();
   }
-  if (!unchecked)
-    for (const int rank : window.table().ranks_on_node)
-      acquire(window, window.targets[rank], false);
-}
-
-void lock_on_first_use(Window &window, const Target &target) {
-  Hold found{};
-  wait_until(window.owner.main, [&] {
-    const ObjectSection section(window.owner.lock);
-    found = window.epochs.begin_lock_on_use(target.rank);
-    return found != Hold::Changing;
-  });
-  if (found == Hold::Locked)
+  if (unchecked)
     return;
-  acquire(window, target, false);
-  settle(window, target, Hold::Locked);
-  window.owner.wake(); // other tasks may wait for the same lock
+  const Hold hold = acquire_all(window);
+  told_other_process.takes_effect();
+  const ObjectSection section(window.owner.lock);
+  window.epochs.settle_all(hold);
 }
 
 void unlock_all(Window &window) {
-  std::optional<std::vector<int>> elsewhere;
+  Hold held{};
   {
     const ObjectSection section(window.owner.lock);
-    elsewhere = window.epochs.unlock_all();
+    held = window.epochs.unlock_all();
   }
-  if (elsewhere)
-    for (const int rank : *elsewhere)
-      queue_behind_data(window, window.targets[rank]).unlock(window.targets[rank]);
+  if (held == Hold::Locked)
+    for (const Target &target : window.targets)
+      if (!target.is_on_node())
+        queue_behind_data(window, target).unlock(target);
   complete_all_operations(window, Completion::AtTarget);
-  if (elsewhere)
+  if (held == Hold::Locked) {
     for (const int rank : window.table().ranks_on_node)
       window.exposure.release_lock(window.targets[rank]);
+  } else if (held == Hold::Counted) {
+    window.table().lock_kinds().close_epoch();
+  }
   report_range_errors(window);
 }
 

@@ -9,10 +9,8 @@ namespace weft::rma {
 void lock(Window &window, const Target &target, bool exclusive, bool unchecked);
 void unlock(Window &window, const Target &target);
 
-// Locks the targets on the node. Those on other nodes get no message until they are used.
+// Returns when no exclusive lock is held on any target, and none can be until unlock_all().
 void lock_all(Window &window, bool unchecked);
-// Before an operation in such an epoch on a target on another node.
-void lock_on_first_use(Window &window, const Target &target);
 void unlock_all(Window &window);
 
 } // namespace weft::rma

@@ -20,6 +20,7 @@ enum class Opcode : std::uint8_t {
   LargePut,        // one block, whose data follows as a message; the reply says that it has arrived
   Get,             // the reply is the data; more than eager_limit only as one block
   Accumulate,      // no reply
+  LargeAccumulate, // as LargePut, of at most large_accumulate_limit bytes
   FetchAccumulate, // the reply is the data from before
   CompareAndSwap,  // the same
   Flush,           // the reply is an Acknowledgement, or empty if that says nothing
@@ -27,9 +28,12 @@ enum class Opcode : std::uint8_t {
   UnlockIfWanted,  // the same
   LockShared,      // the reply says that the lock is held
   LockExclusive,   // the same
-  Expose,          // the reply is a MemoryKey for the target's memory, or empty
-  ChooseService,   // the reply is the mailbox of the service that the endpoint is to use
-  Notify,          // no reply; the target gets an empty message, whose Envelope is the data
+  TryShare,        // the reply is 1 if a shared lock is now held, and else 0
+  AnnounceAll,     // the reply is the LockKinds::Set from before
+  AnnounceExclusive, // the same
+  Expose,            // the reply is a MemoryKey for the target's memory, or empty
+  ChooseService,     // the reply is the mailbox of the service that the endpoint is to use
+  Notify,            // no reply; the target gets an empty message, whose Envelope is the data
 };
 
 struct MessageHeader {
@@ -44,6 +48,8 @@ static_assert(sizeof(MessageHeader) == 16);
 // The blocks and the data of one message.
 inline constexpr std::size_t message_capacity = eager_limit + sizeof(Block);
 static_assert(sizeof(MessageHeader) + message_capacity <= payload_limit);
+
+inline constexpr std::size_t large_accumulate_limit = std::size_t{256} << 10;
 
 // An access outside the attached memory of a dynamic window.
 struct RangeError {

@@ -2,6 +2,7 @@
 // does not change once the window exists.
 #pragma once
 
+#include "rma/lock_kinds.h"
 #include "rma/window_lock.h"
 
 #include <array>
@@ -20,6 +21,7 @@ struct SharedState {
   struct alignas(cache_line) LineLock : SpinLock {};
 
   alignas(2 * cache_line) WindowLock lock;
+  alignas(cache_line) LockKinds lock_kinds; // that of the node's first rank serves all
   alignas(2 * cache_line) std::atomic<Atomics> atomics;
   // A thread of the rank holds one while it uses an atomic instruction on any target.
   alignas(2 * cache_line) std::array<LineLock, 16> in_instruction;
@@ -47,6 +49,8 @@ struct alignas(cache_line) Target {
 };
 
 struct alignas(2 * cache_line) TargetTable {
+  LockKinds &lock_kinds() const { return targets[ranks_on_node.front()].shared->lock_kinds; }
+
   std::vector<Target> targets;
   std::vector<int> ranks_on_node; // ascending
   std::shared_ptr<std::byte> mapping;

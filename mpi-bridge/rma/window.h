@@ -63,6 +63,7 @@ public:
   Rank &owner;
   std::span<const Target> targets;
   Epochs epochs;
+  std::atomic<bool> all_take_locks = false; // as LockKinds has said
   const int flavor;
   const std::shared_ptr<Comm> comm; // private to the window
   MPI_Win handle = MPI_WIN_NULL;

@@ -71,6 +71,14 @@ public:
     return {false, grants + 1};
   }
 
+  // A shared claim that neither waits nor overtakes. True if it holds the lock.
+  bool try_share() {
+    const std::lock_guard guard(guard_);
+    const bool is_free = !held_exclusively_ && !has_exclusive_waiter();
+    holders_ += is_free ? 1 : 0;
+    return is_free;
+  }
+
   // The acquire pairs with the releases in release() and grant_exclusive().
   bool is_granted(Claim claim) const {
     return (claim.exclusive ? exclusive_grants_ : shared_grants_).load(std::memory_order_acquire) ==

@@ -1,12 +1,13 @@
 // Accumulates apply each kind of operator and type, in the order of issue.
 // RUN: %weftcc %s -o %t
 // RUN: %in_layouts "1x4 2x2" %t
+// RUN: env MPIR_CVAR_NOLOCAL=1 %in_layouts "2x2 4x1" %t
 
 #include "Inputs/windows.h"
 
 #include <complex.h>
 
-enum { MANY = 20000 };
+enum { MANY = 150000 };
 
 /* All ranks update `count` items of rank 0 with their own `value`. */
 #define CHECK_UPDATE(T, type, op, initial, value, is_right)                    \
@@ -92,10 +93,29 @@ static void ordering(Window *w) {
   free(seen);
 }
 
+/* More pieces arrive at once than the target has buffers for. */
+static void large_from_all(Window *w) {
+  enum { times = 6 };
+  int *values = make_ints(MANY, 0), *items = w->base;
+  settle(w);
+  memset(items, 0, MANY * sizeof(int));
+  settle(w);
+  for (int time = 0; time < times; time++)
+    MPI_Accumulate(values, MANY, MPI_INT, 0, w->start[0], MANY, MPI_INT,
+                   MPI_SUM, w->win);
+  MPI_Win_flush_local(0, w->win);
+  memset(values, 0, MANY * sizeof(int));
+  settle(w);
+  for (int i = 0; i < MANY && w->rank == 0; i++)
+    EXPECT(items[i] == i * times * RANKS);
+  free(values);
+}
+
 static void test(Window *w) {
   MPI_Win_lock_all(0, w->win);
   operators_and_types(w);
   ordering(w);
+  large_from_all(w);
   MPI_Win_unlock_all(w->win);
 }
 

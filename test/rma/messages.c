@@ -26,14 +26,14 @@ static void test(Window *w) {
   MPI_Win_unlock_all(w->win);
   EXPECT_EQUAL(messages() - at_start, 0);
 
-  /* The lock, two operations and the unlock; the other target gets nothing. */
+  /* Two operations, but no lock; the other target gets nothing. */
   MPI_Win_lock_all(0, w->win);
   MPI_Put(&one, 1, MPI_INT, target, sizeof(int), 1, MPI_INT, w->win);
   MPI_Fetch_and_op(&one, &before, MPI_INT, target, 0, MPI_SUM, w->win);
   MPI_Win_unlock_all(w->win);
   const long long sent = messages() - at_start;
   if (far)
-    EXPECT(sent >= 4);
+    EXPECT_EQUAL(sent, 2);
   else if (w->flavor == ALLOCATE)
     EXPECT_EQUAL(sent, 0);
 
