@@ -16,14 +16,15 @@ namespace weft::net {
 class ConnectionBudget {
 public:
   explicit ConnectionBudget(const Backend::Limits &limits)
-      : size_(limits.direct_connections), idle_time_(limits.idle_time) {}
+      : size_(limits.direct_connections), idle_time_(limits.idle_time),
+        may_close_(limits.may_close) {}
 
   // `packets` have lately taken the trunk to that channel.
   bool admit(std::uint32_t packets) {
     for (int used = used_.load(std::memory_order_relaxed); is_earned(used, packets);)
       if (used_.compare_exchange_weak(used, used + 1, std::memory_order_relaxed))
         return true;
-    if (packets >= fewest_packets && idle_time_)
+    if (packets >= fewest_packets)
       searches_wanted_.store(2, std::memory_order_relaxed);
     return false;
   }
@@ -33,11 +34,12 @@ public:
   bool wants_search() const { return searches_wanted_.load(std::memory_order_relaxed) > 0; }
   // True if the caller is to have all channels close their idle connections now.
   bool begin_search(Nanoseconds time) {
-    if (!wants_search() || !search_.claim(time, idle_time_.value_or(0)))
+    if (!wants_search() || !search_.claim(time, idle_time_))
       return false;
     searches_wanted_.fetch_sub(1, std::memory_order_relaxed);
-    return true;
+    return may_close();
   }
+  bool may_close() const { return may_close_(); }
 
 private:
   static constexpr std::uint32_t fewest_packets = 8;
@@ -49,7 +51,8 @@ private:
   }
 
   const int size_;
-  const std::optional<Nanoseconds> idle_time_;
+  const Nanoseconds idle_time_;
+  bool (*const may_close_)();
   std::atomic<int> used_ = 0;
   std::atomic<int> searches_wanted_ = 0;
   Rota search_;

@@ -173,7 +173,8 @@ void Router::close_idle() {
 void Router::answer_close_requests() {
   for (const auto &[remote, frames_read] : std::exchange(asked_to_close_, {})) {
     Connection &connection = *find(remote);
-    const bool agrees = is_at_rest(connection) && connection.frames_sent == frames_read;
+    const bool agrees = is_at_rest(connection) && connection.frames_sent == frames_read &&
+                        owner_.budget().may_close();
     if (agrees)
       remove(connection);
     tell(remote, agrees ? Contact::Kind::Closed : Contact::Kind::KeptOpen);

@@ -10,7 +10,6 @@
 
 #include <array>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -135,8 +134,10 @@ public:
     bool has_rdma = false;
     // Connections between channels of different numbers, in one process.
     int direct_connections = 4096;
-    // After which one may be closed to make room. None if that would free nothing.
-    std::optional<Nanoseconds> idle_time = second;
+    // After which one may be closed to make room.
+    Nanoseconds idle_time = second;
+    // False while the network could not bear what a closed one leaves behind.
+    bool (*may_close)() = [] { return true; };
   };
 
   virtual ~Backend() = default;

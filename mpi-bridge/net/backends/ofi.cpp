@@ -347,8 +347,7 @@ public:
       // One write of a megabyte or more is a quarter slower.
       limits.longest_piece = std::min<std::size_t>(limits.longest_piece, 512 << 10);
       limits.direct_connections = std::min(limits.direct_connections, descriptor_limit() / 8);
-      // libfabric keeps a socket open when its address is removed.
-      limits.idle_time.reset();
+      limits.may_close = has_descriptors_to_spare;
     }
   }
 

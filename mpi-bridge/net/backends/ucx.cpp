@@ -255,9 +255,8 @@ public:
     limits.has_rdma = context_.has_rdma;
     // Over TCP each connection takes a descriptor, and two while it is being set up.
     limits.direct_connections = std::min(limits.direct_connections, descriptor_limit() / 8);
-    // Closing one would not give its descriptor back.
     if (context_.runs_on_sockets)
-      limits.idle_time.reset();
+      limits.may_close = has_descriptors_to_spare;
   }
   ~UcxBackend() override { ucp_cleanup(context_.handle); }
 
