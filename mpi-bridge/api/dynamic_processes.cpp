@@ -6,29 +6,15 @@
 #include "api/entry.h"
 #include "coll/basic.h"
 #include "comm/error_handler.h"
-#include "host/background.h"
-#include "host/communicators.h"
 #include "host/dynamic_processes.h"
-#include "progress/progress_thread.h"
+#include "host/library_progress.h"
 #include "runtime/program_ranks.h"
-#include "shm/alarm.h"
 
 namespace weft::api {
 namespace {
 
 // The highest that every MPI allows.
 constexpr Context highest_portable_tag = 32767;
-
-// The library has no event to wake a thread with.
-class LibraryProgress final : public ProgressSource {
-  bool poll_unattended() override {
-    if (host::BackgroundAccess::may_poll())
-      host::make_progress(MPI_COMM_WORLD);
-    return false;
-  }
-  void watch() override {}
-  shm::Pace needs_timer() override { return shm::Pace::Quick; }
-};
 
 void require_ordinary_process(const Rank &rank) {
   if (rank.program == nullptr)
@@ -58,10 +44,8 @@ template <class Call> void join_other_job(Comm &comm, MPI_Comm *result, Call cal
 } // namespace
 
 void keep_library_moving() {
-  static std::once_flag once;
-  std::call_once(once, [] { (new LibraryProgress)->register_source(); });
-  start_progress_thread();
-  shm::wake_progress_thread();
+  host::library_has_lasting_work = true;
+  host::start_driving_library(MPI_COMM_SELF);
 }
 
 bool try_intercomm_to_other_job(Comm &local, int leader, MPI_Comm peer, int remote_leader, int tag,

@@ -5,7 +5,7 @@
 
 namespace weft::api {
 
-// From now on the library's messages move also while the rank waits in Weft.
+// From now on the library's messages move while the rank waits in Weft, also in a job of one.
 void keep_library_moving();
 
 // MPI_Intercomm_create through a communicator of the library's, such as one from a spawn.

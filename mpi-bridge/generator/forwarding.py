@@ -75,6 +75,15 @@ def mpich_header(functions: Functions, undeclared: Functions) -> str:
     )
 
 
+def communication(function: Function, traits: set[Trait]) -> str:
+    """The scope that library_progress.h asks for, if the function communicates."""
+    types = {each.base_type for each in function.parameters}
+    if Trait.LOCAL in traits or not types & {"MPI_Comm", "MPI_Win", "MPI_File", "MPI_Message"}:
+        return ""
+    lasts = bool(types & {"MPI_Request", "MPI_Win"}) or function.family == "MPI_Bsend"
+    return f"const Communication<{str(lasts).lower()}> communication; "
+
+
 def forwarder(function: Function, traits: set[Trait]) -> str:
     head = f"int {function.member}({function.declarations})"
     if Trait.OWN in traits:
@@ -90,7 +99,7 @@ def forwarder(function: Function, traits: set[Trait]) -> str:
         scope = f"const RequestRelease release({array}); "
     passed = ", ".join(native_argument(function, each) for each in function.parameters)
     call = f"mpich.{function.member}.bare({passed})"
-    return f"inline {head} {{ {scope}return {call}; }}\n"
+    return f"inline {head} {{ {communication(function, traits)}{scope}return {call}; }}\n"
 
 
 def forwarding_header(functions: Functions, forwarding: Forwarding) -> str:
@@ -101,6 +110,7 @@ def forwarding_header(functions: Functions, forwarding: Forwarding) -> str:
         if each.result == "int"
     )
     return (
-        f'{NOTICE}#pragma once\n#include "host/background.h"\n#include "host/mpich.h"\n'
+        f'{NOTICE}#pragma once\n#include "host/background.h"\n'
+        '#include "host/library_progress.h"\n#include "host/mpich.h"\n'
         f"namespace weft::host::forward {{\n// NOLINTBEGIN\n{body}// NOLINTEND\n}}\n"
     )

@@ -34,6 +34,7 @@ void poll_briefly(int count, const MPI_Request *requests) {
 
 int forward::Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
                   MPI_Status *status) {
+  const Communication<false> communication;
   if (status == nullptr || process.stage != Stage::Running)
     return mpich.Recv.bare(buf, count, datatype, source, tag, comm, status);
   MPI_Request request = MPI_REQUEST_NULL;

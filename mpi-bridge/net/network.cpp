@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/process.h"
-#include "host/communicators.h"
+#include "host/library_progress.h"
 #include "host/mpich.h"
 #include "net/backends/backends.h"
 #include "net/backends/choice.h"
@@ -122,6 +122,8 @@ void NetworkStart::open() {
         new net::ChannelTable(*network.backend, *network.control, map_channels(kind_, wishes));
   }
   network.is_open = true;
+  host::start_driving_library(network.entries);
+  host::flush_after_own_call();
 }
 
 void send_control_payload(int to, ControlKind kind, ControlPayload head, ControlPayload body) {
@@ -162,6 +164,7 @@ void drain_network(void (*turn)()) {
 }
 
 void close_network() {
+  host::stop_driving_library();
   if (!network.is_open.exchange(false))
     return;
   if (has_network()) {
@@ -201,15 +204,6 @@ bool network_has_rdma() { return has_network() && network.backend->limits.has_rd
 bool network_has_attachments() { return network.backend->limits.attachment != 0; }
 
 MPI_Comm world_for_entries() { return network.entries; }
-
-void nudge_host() {
-  // Opening a connection takes several turns.
-  constexpr int turns = 32;
-  if (!has_network() || !network.is_open.load(std::memory_order_relaxed))
-    return;
-  for (int turn = 0; turn < turns; ++turn)
-    host::make_progress(network.entries);
-}
 
 bool poll_neglected_channels() {
   return network.is_open.load(std::memory_order_relaxed) && has_network() &&

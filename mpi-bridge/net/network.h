@@ -48,10 +48,6 @@ bool network_has_attachments();
 // A private duplicate of MPI_COMM_WORLD for agreeing on layouts.
 MPI_Comm world_for_entries();
 
-// The host's request may be complete while its last message still waits for a connection, which
-// only further progress opens. So a rank that waits long in Weft calls this. Any thread.
-void nudge_host();
-
 // Polls each channel that has an event, or that no rank has polled lately. Any thread.
 bool poll_neglected_channels();
 

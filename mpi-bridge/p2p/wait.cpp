@@ -1,6 +1,6 @@
 #include "p2p/wait.h"
 
-#include "net/network.h"
+#include "host/library_progress.h"
 
 namespace weft {
 namespace {
@@ -37,7 +37,8 @@ Sleep prepare_sleep(Endpoint &endpoint) {
   const Sleep sleep = channel != nullptr ? prepare_channel_for_sleep(*channel) : Sleep::UntilRung;
   const bool may_miss_ring = endpoint.has_operations && endpoint.has_unfenced_peers;
   // The thread's other ranks have doorbells of their own.
-  const bool is_polled = may_miss_ring || endpoint.needs_polling.load(std::memory_order_relaxed) ||
+  const bool is_polled = host::flush_library() || may_miss_ring ||
+                         endpoint.needs_polling.load(std::memory_order_relaxed) ||
                          endpoint.messenger.outer.load(std::memory_order_relaxed) != nullptr ||
                          Mailbox::has_own_backlogs();
   return is_polled ? std::min(sleep, Sleep::Briefly) : sleep;
@@ -76,7 +77,6 @@ void Waiter::set_dozing(bool is_dozing) {
 }
 
 void Waiter::still_waiting(Nanoseconds waited) {
-  nudge_host();
   if (const WaitObserver *observer = wait_observer.load(std::memory_order_relaxed))
     observer->still_waiting(endpoint_, call_, awaited_, waited);
 }

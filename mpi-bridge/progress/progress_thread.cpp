@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "host/background.h"
+#include "host/library_progress.h"
 #include "net/network.h"
 #include "progress/source.h"
 #include "shm/alarm.h"
@@ -94,6 +95,8 @@ void run_progress_thread() {
 
 bool poll_transports() {
   try {
+    if (!is_progress_thread)
+      host::drive_library();
     const bool flushed = Mailbox::has_backlogs() && Mailbox::flush_backlogs();
     return poll_neglected_channels() || flushed;
   } catch (const std::exception &) {

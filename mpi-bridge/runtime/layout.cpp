@@ -5,6 +5,7 @@
 #include "coll/digest.h"
 #include "comm/group_algebra.h"
 #include "host/communicators.h"
+#include "host/library_progress.h"
 #include "net/network.h"
 #include "p2p/service.h"
 #include "p2p/wait.h"
@@ -106,6 +107,7 @@ Outcome gather_between_processes(Parent &parent, const Proposal &mine) {
   host::Allgather gathering(parent.comm == MPI_COMM_WORLD ? world_for_entries() : parent.comm,
                             &mine, sizeof mine, all.data());
   wait_for_entry(parent, true, [&] { return gathering.has_finished(); });
+  host::flush_after_own_call();
   if (parent.first_threads == nullptr) {
     parent.log.parent_id = all.front().nonce;
     for (int rank = 0; rank < parent.size(); ++rank)
