@@ -135,8 +135,7 @@ public:
     const auto &remote = static_cast<RemoteMemory &>(memory);
     start(*remote.owner, {.kind = direction == Direction::Put ? Kind::Put : Kind::Get,
                           .parts = {part(local)},
-                          .address = remote.address + offset,
-                          .key = remote.key,
+                          .target = {remote.address + offset, 0, remote.key},
                           .done = &done});
     return false;
   }
@@ -169,13 +168,13 @@ private:
   enum class Kind : std::uint8_t { SendFrame, ReceiveFrame, SendBuffer, ReceiveBuffer, Put, Get };
 
   struct Destination;
+  // It holds the vectors too, since a provider may read them until the end.
   struct Operation {
     fi_context2 context{}; // first, since completions name it
     Kind kind;
     std::array<iovec, 2> parts;
     std::uint64_t tag = 0;
-    std::uint64_t address = 0; // of a put or get, as is `key`
-    std::uint64_t key = 0;
+    fi_rma_iov target{}; // of a put or get
     Completion *done = nullptr;
     Destination *destination = nullptr;
   };
@@ -260,12 +259,12 @@ private:
       case Kind::ReceiveBuffer:
         return fi_trecv(endpoint, data, size, nullptr, remote, tag, 0, &operation);
       case Kind::Get:
-        return fi_read(endpoint, data, size, nullptr, remote, operation.address, operation.key,
-                       &operation);
+        return fi_read(endpoint, data, size, nullptr, remote, operation.target.addr,
+                       operation.target.key, &operation);
       case Kind::Put: {
-        const iovec local{data, size};
-        const fi_rma_iov target{operation.address, size, operation.key};
-        const fi_msg_rma message{&local, nullptr, 1, remote, &target, 1, &operation, 0};
+        iovec &local = operation.parts[1] = {data, size};
+        operation.target.len = size;
+        const fi_msg_rma message{&local, nullptr, 1, remote, &operation.target, 1, &operation, 0};
         return fi_writemsg(endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
       }
       }
@@ -288,7 +287,7 @@ private:
     } else if (bytes.iov_len > longest_piece_) {
       bytes = {static_cast<std::byte *>(bytes.iov_base) + longest_piece_,
                bytes.iov_len - longest_piece_};
-      operation.address += longest_piece_;
+      operation.target.addr += longest_piece_;
       // The next piece may overtake this one, so it needs a tag of its own.
       operation.tag += std::uint64_t{1} << 24;
       post_or_queue(operation);

@@ -42,18 +42,26 @@ bool load_libfabric() {
   return true;
 }
 
-// No more than every provider for a fast network offers, lest one be passed over for TCP.
-fi_info *find_providers() {
+// No more than every provider for a fast network offers, lest one be passed over for TCP. With
+// `on_any_terms`, it also finds those that would need more of Weft than it does.
+fi_info *find_providers(bool on_any_terms = false) {
   fi_info *const hints = libfabric.dupinfo(nullptr);
   if (hints == nullptr)
     throw std::bad_alloc();
   hints->caps = FI_MSG | FI_TAGGED | FI_RMA;
-  hints->mode = FI_CONTEXT | FI_CONTEXT2;
+  hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV | FI_RX_CQ_DATA;
   hints->ep_attr->type = FI_EP_RDM;
   hints->domain_attr->threading = FI_THREAD_DOMAIN;
   hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
   hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
   hints->domain_attr->mr_mode = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+  if (on_any_terms) {
+    hints->caps = FI_TAGGED;
+    hints->mode = ~std::uint64_t{0};
+    hints->domain_attr->resource_mgmt = FI_RM_UNSPEC;
+    hints->domain_attr->data_progress = FI_PROGRESS_UNSPEC;
+    hints->domain_attr->mr_mode |= FI_MR_LOCAL | FI_MR_RAW | FI_MR_MMU_NOTIFY | FI_MR_RMA_EVENT;
+  }
   // libfabric reads FI_PROVIDER itself.
   for (const char *variable : {"I_MPI_OFI_PROVIDER", "MPIR_CVAR_OFI_USE_PROVIDER"})
     if (const char *name = std::getenv(variable);
@@ -98,6 +106,15 @@ fi_info *choose_device(fi_info *providers) {
   return devices[process.rank % devices.size()];
 }
 
+// The name of a fast network's provider, which the MPI library may well use, or an empty one.
+std::string find_fast_provider() {
+  fi_info *const providers = find_providers(true);
+  const fi_info *const device = choose_device(providers);
+  std::string name = device != nullptr ? device->fabric_attr->prov_name : "sockets";
+  libfabric.freeinfo(providers);
+  return slowness(name) == 0 ? name : "";
+}
+
 } // namespace
 
 const char *ofi_error_text(int error) { return libfabric.strerror(error); }
@@ -124,7 +141,15 @@ std::unique_ptr<OfiFabric> OfiFabric::open(std::string &why_not) {
   }
   if (chosen == nullptr)
     throw std::bad_alloc();
-  return std::make_unique<OfiFabric>(*chosen);
+  auto fabric = std::make_unique<OfiFabric>(*chosen);
+  if (const std::string fast = fabric->runs_on_sockets() ? find_fast_provider() : "";
+      !fast.empty()) {
+    why_not = format("libfabric's provider %s needs what Weft does not offer; FI_PROVIDER=tcp "
+                     "would take TCP instead",
+                     fast.c_str());
+    return nullptr;
+  }
+  return fabric;
 }
 
 OfiFabric::OfiFabric(fi_info &info) : info_(info) {
