@@ -21,6 +21,7 @@ std::byte *take_packed(MPI_Count bytes, const void *packed, const char *name, MP
   if (bytes > size - at)
     fail(MPI_ERR_TRUNCATE, "%lld bytes from position %lld on exceed the %lld bytes of %s", bytes,
          at, size, name);
+  host::require_host_memory(offset_address(packed, at));
   position.set(at + bytes, "position");
   return offset_address(packed, at);
 }

@@ -172,6 +172,8 @@ void Buffer::check_closely() const {
   if (address == nullptr && type->true_lower_bound == 0)
     fail(MPI_ERR_BUFFER, "the buffer is a null pointer, but the count is %lld", count);
   host::require_host_memory(data());
+  // A derived type may join variables of both kinds.
+  host::require_host_memory(offset_address(data(), type->true_extent - 1));
 }
 
 void Buffer::gather(void *destination, std::size_t offset, std::size_t size) const {

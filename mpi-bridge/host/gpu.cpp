@@ -59,11 +59,13 @@ void look_for_gpu() {
 
 // The drivers reserve a GPU's addresses in the process with a mapping that allows no access.
 void require_host_memory(const void *address) {
+  if (!gpu_may_be_present)
+    return;
   // This spares most calls the system call.
   thread_local std::array<std::uintptr_t, 64> readable_pages{};
   const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(address) / probe_unit;
   std::uintptr_t &known = readable_pages[page % readable_pages.size()];
-  if (!gpu_may_be_present || known == page)
+  if (known == page)
     return;
   const int saved_errno = errno;
   const bool can_read = is_readable(page * probe_unit);

@@ -78,6 +78,8 @@ void AttachedBuffer::attach(Endpoint &owner, Memory memory) {
     fail(MPI_ERR_ARG, "size %lld is negative", memory.size);
   if (memory.address == nullptr && memory.size != 0)
     fail(MPI_ERR_BUFFER, "the buffer is a null pointer, but its size is %lld", memory.size);
+  if (memory.size != 0)
+    host::require_host_memory(memory.address);
   ledger_ = std::make_shared<Ledger>();
   memory_ = memory;
   attached_ = true;

@@ -36,6 +36,8 @@ WEFT_INLINE Block find_mapped_block(Window &window, const void *origin, MPI_Coun
       __builtin_mul_overflow(remote.displacement, target.displacement_unit, &offset) ||
       offset < 0 || offset > target.size - size) [[unlikely]]
     return {};
+  if (host::gpu_may_be_present) [[unlikely]]
+    host::require_host_memory(origin);
   window.epochs.note_access(remote.rank);
   return {target.base + offset, static_cast<std::size_t>(size)};
 }

@@ -55,6 +55,27 @@ static void refuse_device_memory(Place me) {
   expect_refusal(MPI_Bcast(device, 1, MPI_INT, 0, WORLD));
   expect_refusal(MPI_Allreduce(&host, device, 1, MPI_INT, MPI_SUM, WORLD));
   expect_refusal(MPI_Win_create(device, 4, 1, MPI_INFO_NULL, WORLD, &window));
+  expect_refusal(MPI_Comm_attach_buffer(WORLD, device, 4096));
+  int position = 0;
+  expect_refusal(MPI_Pack(&host, 1, MPI_INT, device, 4, &position, WORLD));
+  expect_refusal(MPI_Unpack(device, 4, &position, &host, 1, MPI_INT, WORLD));
+
+  static int lower;
+  const MPI_Aint addresses[] = {(MPI_Aint)&lower, (MPI_Aint)device};
+  MPI_Datatype both;
+  MPI_Type_create_hindexed_block(2, 1, addresses, MPI_INT, &both);
+  MPI_Type_commit(&both);
+  expect_refusal(MPI_Send(MPI_BOTTOM, 1, both, me.next, 0, WORLD));
+  MPI_Type_free(&both);
+
+  MPI_Win_create(&host, 4, 1, MPI_INFO_NULL, WORLD, &window);
+  MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+  MPI_Win_lock_all(0, window);
+  expect_refusal(MPI_Put(device, 1, MPI_INT, me.rank, 0, 1, MPI_INT, window));
+  expect_refusal(MPI_Get(device, 1, MPI_INT, me.next, 0, 1, MPI_INT, window));
+  MPI_Win_unlock_all(window);
+  MPI_Win_free(&window);
+
   MPI_Allreduce(MPI_IN_PLACE, &host, 1, MPI_INT, MPI_SUM, WORLD);
   EXPECT_EQUAL(host, me.size);
   munmap(device, 4096);
