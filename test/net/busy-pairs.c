@@ -35,6 +35,7 @@ static void last_pairs_get_sockets(Place me) {
   for (int shift = 0; shift < threads - 1; ++shift)
     exchange(me, shift, 1100);
   const int before = open_files();
+  MPI_Barrier(WORLD);
   for (int round = 0, all_have = 0; !all_have; ++round) {
     EXPECT(round < 500);
     exchange(me, threads - 1, 8);
