@@ -1,6 +1,7 @@
 #include "net/network.h"
 
 #include "base/error.h"
+#include "base/machine.h"
 #include "base/process.h"
 #include "host/library_progress.h"
 #include "host/mpich.h"
@@ -32,12 +33,14 @@ struct Wishes {
   int negated_kind;
   int channels; // 0 if no process has WEFT_VCIS
   int team_size;
+  int cpus;
 };
 
 Wishes agree_on_wishes(NetworkKind kind) {
   const int own_kind = static_cast<int>(kind);
-  Wishes wishes{shm::node_is_whole_job() ? 0 : 1, own_kind, -own_kind, settings.vcis.value_or(0),
-                net::expected_team_size()};
+  Wishes wishes{
+      shm::node_is_whole_job() ? 0 : 1, own_kind,          -own_kind, settings.vcis.value_or(0),
+      net::expected_team_size(),        usable_cpu_count()};
   check_transport(mpich.Allreduce(MPI_IN_PLACE, &wishes, sizeof wishes / sizeof(int), MPI_INT,
                                   MPI_MAX, network.world));
   if (wishes.has_other_nodes == 0)
@@ -69,7 +72,8 @@ net::ChannelMap map_channels(NetworkKind kind, const Wishes &wishes) {
   if (limits.channels < needed && process.rank == 0)
     warn("each process has %d of the %d VCIs that %s asks for, and its threads share them: %s",
          limits.channels, needed, is_asked_for ? "WEFT_VCIS" : "its team", limits.reason.c_str());
-  return net::ChannelMap::of(std::min(wanted, limits.channels), wishes.team_size, is_asked_for);
+  return net::ChannelMap::of(std::min(wanted, limits.channels), wishes.team_size, is_asked_for,
+                             wishes.cpus);
 }
 
 // A libfabric endpoint of verbs;ofi_rxm pins two pools of 1,024 buffers, whose size libfabric reads
@@ -182,9 +186,8 @@ void close_network() {
 }
 
 int channel_index_for(std::uint32_t mailbox) {
-  // The endpoints of threads that share a rank take the channels after those of the usual team.
-  if (const net::ChannelMap &map = channel_table->map(); mailbox >= first_thread_mailbox)
-    return (map.usual + static_cast<int>(mailbox - first_thread_mailbox)) % map.count;
+  if (mailbox >= first_thread_mailbox)
+    return channel_table->map().channel_of_thread(static_cast<int>(mailbox - first_thread_mailbox));
   const std::uint32_t block = mailbox / max_team_size;
   return block == 0 ? static_cast<int>(mailbox) % channel_table->map().count
                     : channel_table->map().channel_of(static_cast<int>(mailbox % max_team_size),
