@@ -66,7 +66,7 @@ bool flush_library() {
 
 void flush_after_own_call() {
   library_was_called = true;
-  take_turns(turns_in_flush);
+  take_turns(turns_after_call);
 }
 
 } // namespace weft::host

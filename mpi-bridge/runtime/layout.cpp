@@ -107,7 +107,8 @@ Outcome gather_between_processes(Parent &parent, const Proposal &mine) {
   host::Allgather gathering(parent.comm == MPI_COMM_WORLD ? world_for_entries() : parent.comm,
                             &mine, sizeof mine, all.data());
   wait_for_entry(parent, true, [&] { return gathering.has_finished(); });
-  host::flush_after_own_call();
+  if (has_network())
+    host::flush_after_own_call();
   if (parent.first_threads == nullptr) {
     parent.log.parent_id = all.front().nonce;
     for (int rank = 0; rank < parent.size(); ++rank)

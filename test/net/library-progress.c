@@ -2,8 +2,9 @@
 // REQUIRES: hosts
 // RUN: %weftcc -O1 %s -o %t
 // RUN: %in_layouts "2x1 2x3" %t
-// RUN: env MPIR_CVAR_CH4_NETMOD=ofi FI_PROVIDER=sockets %on_hosts -n 2 weftrun -hosts h1,h2 -n 7 -t 1 %t | FileCheck %s
-// CHECK: done on 7 ranks
+// With more processes, MPICH's own start now and then hangs on this provider.
+// RUN: env MPIR_CVAR_CH4_NETMOD=ofi FI_PROVIDER=sockets %on_hosts -n 2 weftrun -hosts h1,h2 -bind-to none -n 2 -t 1 %t | FileCheck %s
+// CHECK: done on 2 ranks
 
 #include "scenarios.h"
 
@@ -77,6 +78,10 @@ static void entry_has_returned(const char *program) {
   MPI_Comm parent;
   char name[4096];
   MPI_Comm_dup(WORLD, &parent);
+  // Process 0 comes late, and its part of the gathering queues behind these.
+  usleep(process.rank == 0 ? 10000 : 0);
+  for (int index = 0; process.rank == 0 && index < short_messages; ++index)
+    MPI_Send(NULL, 0, MPI_INT, 1, 1, processes);
 #pragma omp parallel mpi(parent)
 #pragma omp masked
   for (int step = 0; step < process.size; ++step) {
@@ -87,6 +92,8 @@ static void entry_has_returned(const char *program) {
     while (access(name, F_OK) != 0)
       usleep(1000);
   }
+  for (int index = 0; process.rank == 1 && index < short_messages; ++index)
+    MPI_Recv(NULL, 0, MPI_INT, 0, 1, processes, NO_STATUS);
   MPI_Barrier(parent);
   snprintf(name, sizeof name, "%s.%d", program, process.rank);
   unlink(name);
