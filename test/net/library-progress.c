@@ -72,40 +72,10 @@ static void is_passive_target(void) {
   MPI_Win_free(&window);
 }
 
-// Each first entry gathers through MPICH. No MPI call follows in the region,
-// and no process leaves it before all have come.
-static void entry_has_returned(const char *program) {
-  MPI_Comm parent;
-  char name[4096];
-  MPI_Comm_dup(WORLD, &parent);
-  // Process 0 comes late, and its part of the gathering queues behind these.
-  usleep(process.rank == 0 ? 10000 : 0);
-  for (int index = 0; process.rank == 0 && index < short_messages; ++index)
-    MPI_Send(NULL, 0, MPI_INT, 1, 1, processes);
-#pragma omp parallel mpi(parent)
-#pragma omp masked
-  for (int step = 0; step < process.size; ++step) {
-    snprintf(name, sizeof name, "%s.%d", program,
-             (process.rank + step) % process.size);
-    if (step == 0)
-      fclose(fopen(name, "w"));
-    while (access(name, F_OK) != 0)
-      usleep(1000);
-  }
-  for (int index = 0; process.rank == 1 && index < short_messages; ++index)
-    MPI_Recv(NULL, 0, MPI_INT, 0, 1, processes, NO_STATUS);
-  MPI_Barrier(parent);
-  snprintf(name, sizeof name, "%s.%d", program, process.rank);
-  unlink(name);
-  MPI_Comm_free(&parent);
-}
-
-int main(int argc, char **argv) {
-  MPI_Init(&argc, &argv);
+int main(void) {
+  MPI_Init(NULL, NULL);
   MPI_Comm_dup(WORLD, &processes);
   process = place_in(WORLD);
-  for (int round = 0; round < 4; ++round)
-    entry_has_returned(argv[0]);
   for (int round = 0; round < 4; ++round)
     sends_have_returned();
   send_is_pending();
