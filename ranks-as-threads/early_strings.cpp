@@ -19,12 +19,6 @@ template <class T> T *allocate(std::size_t count) {
   return static_cast<T *>(memory);
 }
 
-// `name` may go on with "=VALUE".
-bool assigns(const char *assignment, const char *name) {
-  const std::size_t length = strchrnul(name, '=') - name;
-  return std::strncmp(assignment, name, length) == 0 && assignment[length] == '=';
-}
-
 } // namespace
 
 char *formatted(const char *format, ...) {
@@ -55,13 +49,6 @@ char **changed(char *const *environment, std::initializer_list<const char *> cha
   // Bare names go to the front, and the copy starts after them.
   return std::partition(copy, copy + changes.size(),
                         [](const char *change) { return !std::strchr(change, '='); });
-}
-
-char *value_in(char *const *environment, const char *name) {
-  for (; *environment; ++environment)
-    if (assigns(*environment, name))
-      return std::strchr(*environment, '=') + 1;
-  return nullptr;
 }
 
 void remove_from(char **environment, const char *name) {

@@ -3,6 +3,8 @@
 
 #pragma once
 
+#include "base/environment.h"
+
 #include <cstddef>
 #include <initializer_list>
 
@@ -16,8 +18,6 @@ char **joined(std::initializer_list<const char *> first, char *const *rest);
 // A copy of `environment` with these "NAME=VALUE" strings in force. A bare "NAME" is left out.
 char **changed(char *const *environment, std::initializer_list<const char *> changes);
 
-// Null if it is not set.
-char *value_in(char *const *environment, const char *name);
 void remove_from(char **environment, const char *name);
 
 } // namespace weft::ranks

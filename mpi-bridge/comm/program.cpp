@@ -1,5 +1,6 @@
 #include "comm/program.h"
 
+#include "base/environment.h"
 #include "comm/rank.h"
 #include "host/errors.h"
 
@@ -12,13 +13,9 @@ Program *own_program() {
   return nullptr;
 }
 
-const char *getenv_for_caller(std::string_view name) {
+const char *getenv_for_caller(const char *name) {
   const Program *program = own_program();
-  for (char **entry = program ? *program->environment : environ; entry && *entry; ++entry)
-    if (const std::string_view text = *entry;
-        text.starts_with(name) && text.substr(name.size()).starts_with('='))
-      return *entry + name.size() + 1;
-  return nullptr;
+  return value_in(program != nullptr ? *program->environment : environ, name);
 }
 
 std::string error_text_for_caller(int code) {

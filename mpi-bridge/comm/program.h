@@ -36,7 +36,7 @@ struct Program {
 Program *own_program();
 
 // What getenv gives the calling thread's own code.
-const char *getenv_for_caller(std::string_view name);
+const char *getenv_for_caller(const char *name);
 
 // What MPI_Error_string gives the calling thread.
 std::string error_text_for_caller(int code);
