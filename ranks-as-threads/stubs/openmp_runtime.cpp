@@ -10,8 +10,10 @@
 #include <cstdio>
 #include <cstring>
 #include <link.h>
+#include <pthread.h>
 #include <span>
 #include <string_view>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace weft::ranks {
@@ -20,6 +22,7 @@ namespace {
 using Texts = std::initializer_list<std::string_view>;
 
 bool is_substituted;
+decltype(&pthread_setaffinity_np) set_affinity; // the C library's
 
 bool starts_with_any(std::string_view name, Texts prefixes) {
   return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
@@ -93,15 +96,20 @@ private:
   const ElfW(Sym) *symbols_ = dynamic_table<ElfW(Sym)>(library_, DT_SYMTAB);
 };
 
+// Null if it is not loaded.
+const void *base_of_fork() {
+  Dl_info fork;
+  return dladdr(dlsym(RTLD_DEFAULT, "kmp_lending_register"), &fork) != 0 ? fork.dli_fbase : nullptr;
+}
+
 // Null if there is none.
 const char *describe_missing_entry() {
-  Dl_info fork;
-  if (dladdr(dlsym(RTLD_DEFAULT, "kmp_lending_register"), &fork) == 0)
+  const void *fork = base_of_fork();
+  if (!fork)
     return nullptr;
   for (const link_map *library = _r_debug.r_map; library; library = library->l_next)
-    if (const char *entry = is_openmp_runtime(library->l_name)
-                                ? nullptr
-                                : Imports(*library).missing_from(fork.dli_fbase))
+    if (const char *entry =
+            is_openmp_runtime(library->l_name) ? nullptr : Imports(*library).missing_from(fork))
       return formatted("%s needs %s, which Weft's OpenMP runtime does not provide",
                        file_name(*library->l_name ? library->l_name : program_path()), entry);
   return nullptr;
@@ -110,6 +118,8 @@ const char *describe_missing_entry() {
 } // namespace
 
 void check_openmp_runtime(char **arguments, char **environment) {
+  set_affinity =
+      reinterpret_cast<decltype(set_affinity)>(dlsym(RTLD_NEXT, "pthread_setaffinity_np"));
   constexpr const char *own_entry = "/weft/preload/../../libomp.so";
   char *const preloaded = value_in(environment, "LD_PRELOAD");
   char *const end = preloaded ? std::strstr(preloaded, own_entry) : nullptr;
@@ -130,6 +140,18 @@ void check_openmp_runtime(char **arguments, char **environment) {
 void check_openmp_runtime_again() {
   if (const char *missing = is_substituted ? describe_missing_entry() : nullptr)
     refuse("%s; run the job without WEFT_LEND", missing);
+}
+
+// A runtime that has been replaced is still loaded, and under OMP_PROC_BIND binds the thread that
+// loads it. Weft's would take that one place for all that the rank has.
+WEFT_EXPORT int pthread_setaffinity_np(pthread_t thread, std::size_t size,
+                                       const cpu_set_t *cpus) noexcept {
+  // Other threads must not wait for the loader, since a constructor may be waiting for them.
+  if (Dl_info caller; is_substituted && syscall(SYS_gettid) == getpid() &&
+                      dladdr(__builtin_return_address(0), &caller) != 0 &&
+                      is_openmp_runtime(caller.dli_fname) && caller.dli_fbase != base_of_fork())
+    return 0;
+  return set_affinity(thread, size, cpus);
 }
 
 } // namespace weft::ranks

@@ -11,6 +11,11 @@
 // RUN: env OMP_NUM_THREADS=3 %weftrun --ranks-as-threads -n 2 -t 1 %t.libgomp | FileCheck %s
 // CHECK: teams of {{[234]}}
 
+// libgomp is still loaded, and must not bind the rank to the first place.
+// RUN: gcc -fopenmp -DPLACES -I%{source}/test/support -I%{mpich_include} %s -lm \
+// RUN:   -L%{mpich_lib} -Wl,-rpath,%{mpich_lib} -lmpi -o %t.places
+// RUN: env OMP_PLACES=threads %weftexec -n 1 %t.places
+
 // RUN: gcc -fopenmp -DSCANS -I%{source}/test/support -I%{mpich_include} %s -lm \
 // RUN:   -L%{mpich_lib} -Wl,-rpath,%{mpich_lib} -lmpi -o %t.scans
 // RUN: %weftrun --ranks-as-threads -n 1 -t 2 %t.scans 2>&1 | FileCheck %s --check-prefix=LACKS
@@ -36,6 +41,12 @@ int main(void) {
     sums[i] = sum;
   }
   printf("the sum is %d in teams of %d\n", sums[9], team_size());
+  MPI_Finalize();
+}
+#elif defined(PLACES)
+int main(void) {
+  MPI_Init(NULL, NULL);
+  EXPECT(omp_get_num_places() >= 2);
   MPI_Finalize();
 }
 #else
