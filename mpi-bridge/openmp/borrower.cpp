@@ -3,6 +3,7 @@
 #include "openmp/shares.h"
 
 #include <algorithm>
+#include <sys/prctl.h>
 #include <system_error>
 #include <thread>
 #include <unistd.h>
@@ -10,11 +11,6 @@
 namespace weft {
 namespace {
 
-// A member starves for one to two of these. Each interrupts some rank, and through it those that
-// wait for it, so the short one is used only for a while after a member has starved.
-constexpr Nanoseconds watch_interval = 30 * millisecond;
-constexpr Nanoseconds close_watch_interval = 5 * millisecond;
-constexpr Nanoseconds close_watch_lasts = second;
 // Members that have blocked each other once are likely to do it again.
 constexpr Nanoseconds stay_at_home = millisecond;
 // A lender that wakes may get its core only at the next yield.
@@ -23,14 +19,6 @@ constexpr unsigned looks_between_yields = 32;
 cpu_set_t only(int cpu) {
   cpu_set_t cpus{};
   CPU_SET(cpu, &cpus);
-  return cpus;
-}
-
-// A helper that woke on the busy rank's core would have to wait for it.
-cpu_set_t cpus_away_from(int home) {
-  cpu_set_t cpus = cpus_of_job();
-  if (CPU_COUNT(&cpus) > 1)
-    CPU_CLR(home, &cpus);
   return cpus;
 }
 
@@ -57,42 +45,45 @@ void Borrower::add_helper() {
 void Borrower::help(Helper &self) {
   pthread_setname_np(pthread_self(), "weft helper");
   self.thread = gettid();
+  prctl(PR_SET_TIMERSLACK, microsecond);
   for (;;) {
     await_work(self);
     work(self);
   }
 }
 
-Nanoseconds Borrower::next_watch_after(Nanoseconds time) const {
-  return time + (time < close_watch_until_ ? close_watch_interval : watch_interval);
+// A helper that woke on the busy rank's core would mostly disturb it, or have to wait for it.
+cpu_set_t Borrower::cpus_for_watching() const {
+  cpu_set_t cpus = cpus_of_job();
+  if (watch_.cuts_slices() || CPU_COUNT(&cpus) == 1)
+    return only(home_cpu_);
+  CPU_CLR(home_cpu_, &cpus);
+  return cpus;
 }
 
 void Borrower::await_work(Helper &self) {
-  move(self, cpus_away_from(home_cpu_));
+  move(self, cpus_for_watching());
   const std::lock_guard attending(attending_);
-  for (Nanoseconds next_watch = next_watch_after(now());;) {
+  for (;;) {
     const std::uint32_t rings = desk_.bell;
     const Nanoseconds time = now();
     desk_.attended_at.store(time, std::memory_order_relaxed);
     {
       const std::lock_guard guard(mutex_);
       send_recalled_home();
-      if (!take_up_loans(self) && time >= next_watch) {
-        if (lending->has_starving_member(crew_) != 0) {
-          assign(self, {});
-          // On a crowded core, members often wait that long.
-          close_watch_until_ = is_crowded_ ? 0 : time + close_watch_lasts;
-        }
-        next_watch = next_watch_after(time);
-      }
+      // With a helper for each member, those that starve only wait for theirs to get the core.
+      if (!take_up_loans(self) && time >= watch_.next_look() &&
+          watch_.look(time, lending->has_starving_member(crew_) != 0, at_home_ != 0) &&
+          at_home_ + abroad_ < largest_team_)
+        assign(self, {});
       if (self.is_working) {
         if (std::ranges::all_of(helpers_, &Helper::is_working))
           add_helper();
         return;
       }
     }
-    move(self, cpus_away_from(home_cpu_));
-    futex_wait(desk_.bell, rings, std::max<Nanoseconds>(next_watch - time, 0));
+    move(self, cpus_for_watching());
+    futex_wait(desk_.bell, rings, std::max<Nanoseconds>(watch_.next_look() - time, 0));
   }
 }
 
@@ -140,6 +131,9 @@ void Borrower::work(Helper &self) {
     if (lending->carry(crew_) == kmp_lending_worked) {
       if (loan.lender == nullptr)
         worked_at = now();
+      // It would otherwise stay from one region to the next.
+      if (loan.lender == nullptr && watch_.wants_core_alone(worked_at))
+        worked_at = 0;
     } else if (loan.lender == nullptr || ++looks % looks_between_yields == 0) {
       sched_yield();
     } else {

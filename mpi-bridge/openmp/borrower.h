@@ -7,6 +7,7 @@
 #pragma once
 
 #include "openmp/desk.h"
+#include "openmp/watch.h"
 #include "runtime/parent.h"
 
 #include <deque>
@@ -28,9 +29,12 @@ public:
     return crew_;
   }
   bool has_crew() const { return crew_ != nullptr; }
-  // Whether there are more ranks than cores.
-  void set_crowded(bool is_crowded) { is_crowded_.store(is_crowded, std::memory_order_relaxed); }
-  void move_home_to(int cpu) { home_cpu_.store(cpu, std::memory_order_relaxed); }
+  void set_up(bool is_crowded) { watch_.set_up(is_crowded); }
+  void note_team(int size, int home_cpu) {
+    home_cpu_.store(home_cpu, std::memory_order_relaxed);
+    if (size > largest_team_.load(std::memory_order_relaxed))
+      largest_team_ = size;
+  }
 
   // For a member of the team that has nothing to do. Takes helpers off cores that have been
   // recalled, and returns whether one needs the rank's own.
@@ -60,7 +64,7 @@ private:
   void start();
   void add_helper();
   [[noreturn]] void help(Helper &self);
-  Nanoseconds next_watch_after(Nanoseconds time) const;
+  cpu_set_t cpus_for_watching() const;
   void await_work(Helper &self);
   bool take_up_loans(Helper &self);
   void work(Helper &self);
@@ -74,12 +78,11 @@ private:
   Desk &desk_;
   bool has_started_ = false;
   kmp_crew_t *crew_ = nullptr;
-  std::atomic<int> home_cpu_ = 0;
-  std::atomic<bool> is_crowded_ = false;
+  std::atomic<int> home_cpu_ = 0, largest_team_ = 0;
 
   alignas(cache_line) std::mutex attending_; // guards these two
   Desks desks_;
-  Nanoseconds close_watch_until_ = 0;
+  Watch watch_;
 
   std::mutex mutex_; // guards the helpers, and changes of the counts
   std::deque<Helper> helpers_;

@@ -56,7 +56,7 @@ void Lender::enter(Member &member) {
   lender.thread_.store(thread_identity(), std::memory_order_relaxed);
   if (lender.core_) {
     lender.own_cpus_ = own_cpus_of(member);
-    lender.borrower_->set_crowded(lender.own_cpus_ == 0);
+    lender.borrower_->set_up(lender.own_cpus_ == 0);
     lender.core_->open();
   }
   lender.account.enter_region();
@@ -80,7 +80,7 @@ void Lender::start_team(kmp_lending_team_t &team) {
   team.own = std::max(own_cpus_, 1);
   if (!core_ || team.size == 1 || (team.size <= team.own && !borrower_->has_crew()))
     return;
-  borrower_->move_home_to(core_->locate());
+  borrower_->note_team(team.size, core_->locate());
   team.crew = borrower_->crew();
 }
 

@@ -55,7 +55,7 @@ void end_lending_team(const kmp_lending_team_t *team) {
 
 class LendingObserver final : public IdleObserver, public RegionObserver {
   Advice idle(const void *wait) override {
-    if (lending != nullptr && settings.lend && lending->give_way() != 0) {
+    if (give_way()) {
       Lender::busy();
       return Advice::HasWorked;
     }
@@ -70,6 +70,9 @@ class LendingObserver final : public IdleObserver, public RegionObserver {
     return lender->borrow_task() ? Advice::HasWorked : Advice::GoOn;
   }
   void busy() override { Lender::busy(); }
+  bool give_way() override {
+    return lending != nullptr && settings.lend && lending->give_way() != 0;
+  }
 
   void on_enter(Member &member) override { Lender::enter(member); }
   void on_close(Member &member) override {

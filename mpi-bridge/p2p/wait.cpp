@@ -86,7 +86,8 @@ void note_fruitless_test(Endpoint &endpoint) {
   if (++misses % (core_is_crowded() ? shortest_spin : longest_spin / 8) != 0)
     return;
   const CallPause pause;
-  if (!run_tasks_of(endpoint, nullptr) && !progress_elsewhere())
+  if (!run_tasks_of(endpoint, nullptr) && !progress_elsewhere() &&
+      (idle_observer == nullptr || !idle_observer->give_way()))
     yield_core();
 }
 

@@ -31,6 +31,8 @@ public:
   virtual Advice idle(const void *wait) = 0;
   // A wait for which idle() was called has ended.
   virtual void busy() = 0;
+  // In a loop of tests, which is no wait. Returns whether another thread has had the core.
+  virtual bool give_way() = 0;
 
 protected:
   ~IdleObserver() = default;

@@ -223,6 +223,15 @@ inline void __kmp_hooks_lock_taken(int gtid) {
     ++seat->pins;
 }
 
+// The thread may be polling what the lock guards.
+inline void __kmp_hooks_lock_wanted(int gtid) {
+  const kmp_hooks_thread &hooks = __kmp_threads[gtid]->th.th_hooks;
+  if (UNLIKELY(hooks.member != nullptr) && hooks.own_seat &&
+      hooks.own_seat->pins == 0)
+    __kmp_hooks_may_spin(gtid);
+  __kmp_hooks_lock_taken(gtid);
+}
+
 inline void __kmp_hooks_lock_tested(int gtid, int taken) {
   if (taken)
     __kmp_hooks_lock_taken(gtid);
