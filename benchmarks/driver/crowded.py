@@ -28,6 +28,7 @@ class Way:
 CROWDS = [
     Way("threads", Library.WEFT, False),
     Way("processes", Library.WEFT, True),
+    Way("weftexec", Library.WEFTEXEC, True),
     Way("older", Library.OLDER, False),
 ]
 PEERS = [

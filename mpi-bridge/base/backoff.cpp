@@ -1,5 +1,7 @@
 #include "base/backoff.h"
 
+#include "base/nap.h"
+
 #include <algorithm>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -32,13 +34,18 @@ Nanoseconds yield_core() {
   return away > lone_yield ? away : 0;
 }
 
+void YieldPause::begin(Nanoseconds start, Nanoseconds away) {
+  streak = start - end < report_interval ? std::min(streak + 1, 4) : 1;
+  end = start + away + std::min(away / 16 << 2 * streak, report_interval);
+}
+
 void Backoff::give_way() {
   if (first_yield_ == 0)
     first_yield_ = now();
   if (now() - first_yield_ < longest_nap)
     yield_core();
   else
-    std::this_thread::sleep_for(std::chrono::nanoseconds(shortest_nap));
+    std::this_thread::sleep_for(std::chrono::nanoseconds(Nap(shortest_nap).length));
 }
 
 } // namespace weft

@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "base/compiler.h"
 
+#include <atomic>
+
 namespace weft {
 
 // Turns of a spin before a thread yields. A yield finds out whether others want the core, and an
@@ -17,8 +19,17 @@ inline constexpr unsigned yields_before_sleep = 3;
 // A waiter keeps a core that nobody asks for at least this long, since waking the core again takes
 // a good part of that time.
 inline constexpr Nanoseconds wake_time = 50 * microsecond;
+// While no rank of a CPU can go on, the one that has it keeps it for this long. Then none does for
+// twice as long, in case a thread that is no rank needs the CPU.
+inline constexpr Nanoseconds longest_hold = 100 * microsecond;
+// Moving a thread to another CPU takes about this long, so it is for those that queue longer.
+inline constexpr Nanoseconds move_time = 4 * microsecond;
+// A loop that comes back to a test within this time does nothing else.
+inline constexpr Nanoseconds polling_gap = 2 * microsecond;
 // A yield that lasts this long has handed a whole time slice to a thread that computes.
 inline constexpr Nanoseconds time_slice = 500 * microsecond;
+// What waiters have learned about the other threads of their CPU holds for this long.
+inline constexpr Nanoseconds review_time = 10 * millisecond;
 // These bound a sleep that nothing will end. Longer waits take longer naps.
 inline constexpr Nanoseconds shortest_nap = 100 * microsecond;
 inline constexpr Nanoseconds longest_nap = 2 * millisecond;
@@ -37,6 +48,16 @@ WEFT_INLINE bool core_is_crowded() { return spin_limit < longest_spin / 4; }
 // Yields, and adapts spin_limit to whether another thread took the core. Returns for how long one
 // did, or 0.
 Nanoseconds yield_core();
+
+// Beside a stranger that computes, a sleeper is woken far sooner than a yield returns.
+struct YieldPause {
+  // After a yield that has lost the core for so long. The stranger may soon be gone, which only a
+  // yield can show, so the pause ends.
+  void begin(Nanoseconds start, Nanoseconds away);
+
+  std::atomic<Nanoseconds> end;
+  std::atomic<int> streak;
+};
 
 // Comes before a wait that mostly ends at once, and then needs no progress. False if it has not.
 template <class Condition> WEFT_INLINE bool spin_briefly(Condition holds) {

@@ -126,15 +126,16 @@ bool Board::await_halves(std::uint64_t expected) {
   };
   wait_until(comm_.owner.main, [&] { return is_posted(0) && is_posted(1); },
              {.rings_no_bell = !wakes_surely_,
-              .sleepers = &top_->sleepers,
-              .sleeper_bit = std::uint64_t{1} << at_.me % 64});
+              .sleepers = &sleepers(),
+              .sleeper_bit = std::uint64_t{1} << at_.me % 64,
+              .meeting = meeting()});
   return found[0] == expected && found[1] == expected;
 }
 
 void Board::wake_sleepers() {
-  const std::uint64_t sleepers = top_->sleepers.exchange(0);
+  const std::uint64_t asleep = sleepers().exchange(0);
   for (int position = 0; position < at_.hierarchy.size(); ++position)
-    if ((sleepers >> position % 64 & 1) != 0)
+    if ((asleep >> position % 64 & 1) != 0)
       shm::doorbell_of(comm_.peers[at_.hierarchy.rank_at(position)]).ring_after_fence();
 }
 

@@ -13,6 +13,7 @@
 
 #include "base/causality.h"
 #include "coll/call.h"
+#include "coll/digest.h"
 #include "coll/position.h"
 #include "comm/comm.h"
 #include "p2p/wait.h"
@@ -113,7 +114,8 @@ private:
     alignas(std::max_align_t) std::array<std::byte, cache_line - alignof(std::max_align_t)> data;
   };
   struct Top {
-    alignas(2 * cache_line) std::atomic<std::uint64_t> sleepers; // a bit for each position, mod 64
+    // By set, a bit for each position, mod 64.
+    alignas(2 * cache_line) std::array<std::atomic<std::uint64_t>, 2> sleepers;
     std::atomic<std::uint32_t> users;
     bool wakes_surely;
     std::array<std::array<Head, 2>, 2> heads;
@@ -127,6 +129,7 @@ private:
   static const std::byte *bytes_of(const std::uint64_t &word) {
     return reinterpret_cast<const std::byte *>(&word);
   }
+  std::atomic<std::uint64_t> &sleepers() { return top_->sleepers[rounds_ % 2]; }
   Head &head(std::uint64_t round, int half) { return top_->heads[round % 2][half]; }
   Post &post(std::uint64_t round, int half) { return (*watched_[half])[round % 2][half]; }
   Stamp &stamp(int half, bool is_in_words) {
@@ -134,6 +137,10 @@ private:
   }
   std::uint64_t stamp_for(Agenda agenda) const {
     return rounds_ << agenda_bits | static_cast<std::uint32_t>(agenda);
+  }
+  shm::Meeting meeting() const {
+    return {static_cast<std::uint32_t>(digest_of(comm_.context, 0)),
+            static_cast<std::uint32_t>(rounds_)};
   }
   // Slots lie as close as the size allows, so that short rounds touch few pages.
   std::byte *slot(std::uint64_t round, int position, std::size_t size) {
@@ -179,9 +186,11 @@ private:
     // At least one of the two that have posted sees both parts without being woken, and wakes the
     // other. Each looks for sleepers after it has posted its last copy.
     if (is_last_of_half) {
-      if (wakes_surely_)
+      if (wakes_surely_) {
+        shm::note_end_of(meeting());
         std::atomic_thread_fence(std::memory_order_seq_cst); // pairs with the one in a sleeper
-      if (top_->sleepers.load(std::memory_order_relaxed) != 0) [[unlikely]]
+      }
+      if (sleepers().load(std::memory_order_relaxed) != 0) [[unlikely]]
         wake_sleepers();
     }
     if (!agree) [[unlikely]]

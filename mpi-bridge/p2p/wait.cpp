@@ -69,6 +69,11 @@ Sleep Waiter::prepare_sleep() {
   return is_polled ? std::min(sleep, Sleep::Briefly) : sleep;
 }
 
+bool Waiter::needs_ring() {
+  return endpoint_.channel.load(std::memory_order_relaxed) == nullptr &&
+         prepare_sleep() == Sleep::UntilRung;
+}
+
 void Waiter::set_dozing(bool is_dozing) {
   if (endpoint_.thread != 0)
     endpoint_.is_dozing.store(is_dozing, std::memory_order_relaxed);
@@ -81,14 +86,14 @@ void Waiter::still_waiting(Nanoseconds waited) {
     observer->still_waiting(endpoint_, call_, awaited_, waited);
 }
 
-void note_fruitless_test(Endpoint &endpoint) {
+void note_fruitless_test(Endpoint &endpoint, bool rings_no_bell) {
   static WEFT_THREAD_LOCAL unsigned misses = 0;
   if (++misses % (core_is_crowded() ? shortest_spin : longest_spin / 8) != 0)
     return;
   const CallPause pause;
   if (!run_tasks_of(endpoint, nullptr) && !progress_elsewhere() &&
       (idle_observer == nullptr || !idle_observer->give_way()))
-    yield_core();
+    Waiter(endpoint, {.rings_no_bell = rings_no_bell}).give_way_once();
 }
 
 } // namespace weft

@@ -33,6 +33,7 @@ struct Awaited {
   // Whoever makes the condition true wakes only those that have set their bit in this word.
   std::atomic<std::uint64_t> *sleepers = nullptr;
   std::uint64_t sleeper_bit = 0;
+  shm::Meeting meeting = shm::no_meeting; // that ends the wait, and rings only for those sleepers
 };
 
 class TaskRunner {
@@ -85,6 +86,8 @@ private:
   Doorbell &doorbell() override { return endpoint_.inbox.doorbell(); }
   std::uint32_t arm_doorbell() override;
   Sleep prepare_sleep() override;
+  bool needs_ring() override;
+  shm::Meeting meeting() const override { return awaited_.meeting; }
   void set_dozing(bool is_dozing) override;
   void still_waiting(Nanoseconds waited) override;
 
@@ -111,6 +114,6 @@ WEFT_INLINE void wait(const Request &request) {
 }
 
 // For calls like MPI_Test that found nothing: a loop of them must give way as a wait does.
-void note_fruitless_test(Endpoint &endpoint);
+void note_fruitless_test(Endpoint &endpoint, bool rings_no_bell = false);
 
 } // namespace weft

@@ -1,6 +1,7 @@
 // The one way to wait. A thread with a core of its own spins for as long as it takes, so it answers
 // as fast after a long wait as after a short one. One that must share its core yields, and then
-// sleeps until its doorbell rings. Waiters share nothing but what they poll.
+// sleeps until its doorbell rings. Where ranks outnumber cores, the CPU's run queue tells a waiter
+// whether giving way helps anyone. Other waiters share nothing but what they poll.
 #pragma once
 
 #include "base/backoff.h"
@@ -52,11 +53,16 @@ public:
       report_if_long(now());
   }
 
+  // In place of idle(), for a call that must not wait but may be repeated until it succeeds.
+  void give_way_once();
+
 protected:
   WaitLoop() = default;
   WEFT_INLINE ~WaitLoop() {
     if (is_observed_) [[unlikely]]
       idle_observer->busy();
+    if (is_queued_) [[unlikely]]
+      go_on();
   }
 
   // With `has_tasks`, every turn looks for one.
@@ -77,6 +83,9 @@ protected:
   virtual std::uint32_t arm_doorbell() = 0;
   // Is called with the doorbell armed, and says how the thread may sleep.
   virtual Sleep prepare_sleep() = 0;
+  // Whether nothing but a ring of the doorbell or the end of meeting() can let the thread go on.
+  virtual bool needs_ring() = 0;
+  virtual shm::Meeting meeting() const = 0;
   // Around a yield or a sleep. The thread comes back by itself, or when the doorbell rings.
   virtual void set_dozing(bool is_dozing) = 0;
   // Is called about every 100 ms of a long wait.
@@ -86,10 +95,16 @@ private:
   static constexpr unsigned turns_per_look = 32;
 
   void give_way();
-  Nanoseconds yield();
+  bool stall();
+  void go_on();
+  bool hold_core(Nanoseconds time);
+  void begin_doze(Nanoseconds time, shm::QueueSlot::State state);
+  void end_doze();
+  Nanoseconds yield(Nanoseconds time);
+  YieldPause &yield_pause() const;
   bool try_to_yield(Nanoseconds time);
   bool follow_advice();
-  void sleep(Nanoseconds nap);
+  void sleep(Nanoseconds time, Nanoseconds nap);
   Nanoseconds note_idle_time();
   void report_if_long(Nanoseconds time);
 
@@ -97,7 +112,12 @@ private:
   unsigned busy_turns_ = 0;
   unsigned looks_ = 0;
   std::uint32_t armed_ = 0;
+  unsigned dozes_ = 0;
   bool is_observed_ = false;
+  bool is_queued_ = false;  // the thread has a slot in its CPU's run queue
+  bool is_stalled_ = false; // and has said there that it needs a ring
+  bool is_at_meeting_ = false;
+  bool is_test_ = false; // the caller may be waiting for something else too
   Nanoseconds idle_since_ = 0;
   Nanoseconds began_ = 0;
   // Set before they are read.

@@ -114,7 +114,7 @@ void Window::progress_and_give_way() {
   const CallPause pause;
   Endpoint *const own = owner.is_shared() ? owner.known_own_endpoint() : nullptr;
   if (Endpoint &endpoint = own != nullptr ? *own : owner.main; !progress(endpoint))
-    note_fruitless_test(endpoint);
+    note_fruitless_test(endpoint, true);
 }
 
 } // namespace weft::rma

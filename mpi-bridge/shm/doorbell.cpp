@@ -18,6 +18,13 @@ void Doorbell::arm_for(const ForeignSleeper &runtime, void *sleeper) {
   pass_on_ring();
 }
 
+void Doorbell::leave_ticket(shm::Ticket ticket) {
+  for (std::uint32_t old = word_->load();
+       old / ticket_unit != ticket &&
+       !word_->compare_exchange_weak(old, old % ticket_unit + ticket * ticket_unit);) {
+  }
+}
+
 void Doorbell::pass_on_ring() {
   if (foreign_sleeper_.load() != nullptr && (word_->load() & foreign) == 0)
     if (void *sleeper = foreign_sleeper_.exchange(nullptr))
@@ -26,6 +33,8 @@ void Doorbell::pass_on_ring() {
 
 void Doorbell::wake_listeners() {
   const std::uint32_t listeners = word_->exchange(0);
+  if (listeners >= ticket_unit)
+    shm::note_ready(listeners / ticket_unit);
   if ((listeners & sleeping) != 0)
     futex_wake_all(*word_);
   const bool is_own = process_ == process.rank;

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "shm/futex.h"
+#include "shm/run_queue.h"
 
 namespace weft {
 
@@ -47,6 +48,8 @@ public:
   // Whether it is armed for sleep(), and has not rung since. Any thread of the process.
   bool has_sleeper() const { return (word_->load() & sleeping) != 0; }
 
+  // The next ring passes the ticket to shm::note_ready(), in place of any earlier one.
+  void leave_ticket(shm::Ticket ticket);
   // The next ring wakes the progress thread.
   void arm_for_progress_thread() { arm_as(watched); }
   void disarm_for_progress_thread() { word_->fetch_and(~watched); }
@@ -59,6 +62,7 @@ private:
   static constexpr std::uint32_t sleeping = 1;
   static constexpr std::uint32_t watched = 2;
   static constexpr std::uint32_t foreign = 4;
+  static constexpr std::uint32_t ticket_unit = 8;
 
   std::uint32_t arm_as(std::uint32_t listener) {
     const std::uint32_t armed = word_->fetch_or(listener) | listener;

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <random>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -117,13 +118,18 @@ ProcessHeader &own_header() {
 }
 
 void join_node(int node) {
-  if (process.size == 1)
-    return;
   ProcessHeader &header = own_header();
+  if (process.size == 1) {
+    run_queues = &header.run_queues;
+    return;
+  }
   header.token = static_cast<std::uint64_t>(std::random_device()()) << 32 | process.rank;
   header.token_address = &header.token;
   header.cpus = initial_cpus();
   header.session = getsid(0);
+  struct stat name_space{};
+  stat("/proc/self/ns/pid", &name_space);
+  header.pid_namespace = name_space.st_ino;
 
   const std::vector<Greeting> all =
       gather_from_processes(Greeting{node, getpid(), own_heap().segment(), header.token});
@@ -148,6 +154,11 @@ void join_node(int node) {
            node);
   }
   neighbours = this_node.neighbours.data();
+  const int lowest = node_of(process.rank);
+  if (header.pid_namespace != 0 && std::ranges::all_of(this_node.neighbours, [&](Neighbour *each) {
+        return each == nullptr || each->header().pid_namespace == header.pid_namespace;
+      }))
+    run_queues = &(lowest == process.rank ? header : neighbours[lowest]->header()).run_queues;
 }
 
 int node_of(int process) {

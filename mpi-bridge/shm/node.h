@@ -6,6 +6,7 @@
 #include "shm/futex.h"
 #include "shm/heap.h"
 #include "shm/packet.h"
+#include "shm/run_queue.h"
 
 #include <sched.h>
 
@@ -21,6 +22,7 @@ struct ProcessHeader {
   const std::uint64_t *token_address;
   cpu_set_t cpus;
   int session;
+  ino_t pid_namespace; // 0 if it is not known
   alignas(2 * cache_line) FutexWord alarm;
   std::atomic<Pace> progress_pace;
   std::atomic<int> urgent_packets;                                  // see expect_urgent_packet()
@@ -28,6 +30,7 @@ struct ProcessHeader {
   alignas(2 * cache_line) std::atomic<std::uint64_t> hole_fillings; // see io/holes.h
   // For each block of mailboxes, a table of the offsets of its rings.
   alignas(2 * cache_line) std::array<std::atomic<Offset>, max_mailbox_blocks> directory;
+  RunQueues run_queues; // those of the lowest process serve the node
 };
 
 class MailboxTable;

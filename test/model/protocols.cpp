@@ -24,6 +24,7 @@ using namespace weft;
 // What that code calls beyond itself.
 void Backoff::give_way() { ::give_way(); }
 void weft::shm::alarm_progress_thread(int /*process*/) {}
+void weft::shm::note_ready(Ticket /*ticket*/) { std::abort(); }
 Mailbox &weft::shm::connect(int, std::uint32_t) { std::abort(); }
 void Buffer::gather(void *, std::size_t, std::size_t) const { std::abort(); }
 void Buffer::scatter(const void *, std::size_t, std::size_t) const {

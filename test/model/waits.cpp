@@ -1,14 +1,16 @@
 // No wake-up is lost under the C++ memory model, with the bridge's own wait
-// loop, doorbells and board. A sleep has no time limit here.
+// loop, doorbells, run queues and board. A sleep has no time limit here.
 // UNSUPPORTED: sanitize-address, sanitize-undefined, sanitize-thread
 // RUN: relacy=$(%python %{source}/tools/fetch_source.py relacy)
 // RUN: %{cxx} -std=c++20 -O1 -w -isystem "$relacy" -c %S/Inputs/checker.cpp -o %t.checker.o
 // RUN: %unitxx -O1 -fsanitize=thread -ffunction-sections -fno-access-control -Wno-invalid-offsetof -c %s -o %t.o
 // RUN: %unitxx %t.o %t.checker.o -Wl,--gc-sections,--wrap=syscall -o %t
-// RUN: for model in completion board copies; do %run %t $model || exit; done
+// RUN: for model in completion tickets board copies move; do %run %t $model || exit; done
 
 // Both fail without their fences.
 // RUN: for model in completion board; do not %run %t $model unfenced | grep 'breaks this: every thread ends' || exit; done
+// A thread that does not wait for its mover sees the narrow affinity.
+// RUN: not %run %t hasty-move | grep 'breaks this'
 
 #include "Inputs/checker.h"
 
@@ -17,6 +19,7 @@
 #include "p2p/wait.cpp"
 #include "progress/wait_loop.cpp"
 #include "shm/doorbell.cpp"
+#include "shm/run_queue.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 
 using namespace weft;
@@ -27,12 +30,15 @@ Nanoseconds weft::yield_core() { return give_way(), 0; }
 bool weft::progress(Endpoint &, const Request *, Intake) { return false; }
 bool weft::progress_elsewhere() { return false; }
 void weft::shm::alarm_progress_thread(int /*process*/) {}
-int weft::usable_cpu_count() { std::abort(); }
-std::optional<double> weft::cpu_quota() { std::abort(); }
+int weft::usable_cpu_count() { return 3; }
+cpu_set_t weft::initial_cpus() { std::abort(); }
+void YieldPause::begin(Nanoseconds, Nanoseconds) { std::abort(); }
+bool weft::network_has_rdma() { std::abort(); }
+std::optional<double> weft::cpu_quota() { return std::nullopt; }
 int weft::shm::processes_on_node() { std::abort(); }
-int weft::shm::processes_on_own_cpus() { std::abort(); }
+int weft::shm::processes_on_own_cpus() { return 1; }
 bool weft::shm::has_other_session_on_own_cpus() { std::abort(); }
-void weft::nudge_host() {}
+bool weft::host::flush_library() { return false; }
 bool Channel::arm() { std::abort(); }
 void Datatype::unpin() const { std::abort(); }
 Mailbox &weft::shm::connect(int, std::uint32_t) { std::abort(); }
@@ -57,7 +63,24 @@ static struct {
     std::array<Board::Posts, 4> posts;
     std::array<std::byte, 2 * cache_line * ranks> slots;
   } board;
+  shm::RunQueues queues;
+  std::array<bool, ranks> is_narrowed;
 } shared;
+
+// A thread's id is one more than its rank.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+int sched_getcpu() noexcept { return 0; }
+int sched_getaffinity(pid_t, std::size_t size, cpu_set_t *cpus) noexcept {
+  std::memset(cpus, 0xff, size);
+  return 0;
+}
+int sched_setaffinity(pid_t thread, std::size_t,
+                      const cpu_set_t *cpus) noexcept {
+  shared.is_narrowed[thread - 1] = CPU_COUNT(cpus) == 1;
+  give_way();
+  return 0;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 // Zeroed room for an object of which the models use only a few members.
 template <class T> static T &blank() {
@@ -110,10 +133,13 @@ static void make_ranks(bool has_copies) {
 }
 
 // As Request::complete(). A token goes round the ranks.
-static void completion(unsigned rank) {
+template <bool leaves_tickets> static void completion(unsigned rank) {
   const unsigned next = (rank + 1) % ranks;
   for (int lap = 1; lap <= 3; ++lap) {
+    unsigned looks = 0;
     wait_until(*endpoints[rank], [&] {
+      if (leaves_tickets && ++looks < 4)
+        endpoints[rank]->inbox.doorbell().leave_ticket(looks);
       return shared.laps[rank].load(std::memory_order_acquire) ==
              (rank == 0 ? lap - 1 : lap);
     });
@@ -144,13 +170,41 @@ static void board(unsigned rank) {
   }
 }
 
+// Rank 2 moves the others, and meanwhile takes their slots away.
+template <bool is_hasty> static void moves(unsigned rank) {
+  shm::QueueSlot slot;
+  slot.thread_ = rank + 1;
+  slot.cpu_ = rank == 2 ? 1 : 0;
+  shm::RunQueue &busy = shared.queues.of_cpu[0];
+  for (int lap = 0; lap < 2; ++lap) {
+    if (rank == 2) {
+      slot.take(busy, 0, shm::QueueSlot::Asleep);
+      busy.members = 0;
+      continue;
+    }
+    require(slot.join(), "room");
+    slot.begin_doze(shm::QueueSlot::Yielding);
+    give_way();
+    if (!is_hasty)
+      slot.end_doze();
+    require(!shared.is_narrowed[rank], "the thread's own affinity");
+  }
+}
+
 int main(int argc, char **argv) {
   // So that every wait goes straight to sleep.
   spin_limit = 0;
-  no_yields_until = INT64_MAX;
+  own_yield_pause.end = INT64_MAX;
+  shm::run_queues = &shared.queues;
   const std::string_view name = argv[1];
-  const Model model{argv[1], &shared, sizeof shared,
-                    name == "completion" ? completion : board};
+  const std::map<std::string_view, void (*)(unsigned)> models{
+      {"completion", completion<false>},
+      {"tickets", completion<true>},
+      {"board", board},
+      {"copies", board},
+      {"move", moves<false>},
+      {"hasty-move", moves<true>}};
+  const Model model{argv[1], &shared, sizeof shared, models.at(name)};
   make_ranks(name == "copies");
   return check(model, argc > 2 ? Loads::WithoutFences : Loads::AsWritten) ? 0
                                                                           : 1;

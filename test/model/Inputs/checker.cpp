@@ -179,8 +179,14 @@ bool check(const Model &checked, Loads its_loads) {
   T __tsan_atomic##bits##_fetch_add(volatile T *place, T value, int order) {   \
     return modify(place, order, [=](T old) { return old + value; });           \
   }                                                                            \
+  T __tsan_atomic##bits##_fetch_sub(volatile T *place, T value, int order) {   \
+    return modify(place, order, [=](T old) { return old - value; });           \
+  }                                                                            \
   T __tsan_atomic##bits##_fetch_or(volatile T *place, T value, int order) {    \
     return modify(place, order, [=](T old) { return old | value; });           \
+  }                                                                            \
+  T __tsan_atomic##bits##_fetch_and(volatile T *place, T value, int order) {   \
+    return modify(place, order, [=](T old) { return old & value; });           \
   }
 
 extern "C" {
