@@ -5,11 +5,22 @@
 #include "base/interrupted.h"
 
 #include <algorithm>
+#include <cstring>
 #include <fstream>
 #include <pthread.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 namespace weft {
+namespace {
+
+// An older Linux raises the signal in the tick itself, so that a sleep might end with EINTR.
+bool spares_system_calls() {
+  utsname system{};
+  return uname(&system) == 0 && strverscmp(system.release, "5.10") >= 0;
+}
+
+} // namespace
 
 void Sampler::aim_at_caller() {
   static WEFT_THREAD_LOCAL pid_t caller = 0;
@@ -51,7 +62,7 @@ void Sampler::set_mode(Mode mode) {
 void Sampler::start_timer() {
   struct sigaction action{};
   sigaction(SIGURG, nullptr, &action);
-  if (action.sa_handler != SIG_DFL && action.sa_sigaction != on_tick)
+  if ((action.sa_handler != SIG_DFL && action.sa_sigaction != on_tick) || !spares_system_calls())
     return;
   action.sa_sigaction = on_tick;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
