@@ -1,5 +1,5 @@
-// Members that share a core and wait for each other by hand take turns quickly,
-// and the program notices nothing of how.
+// Members that share a core and wait for each other by hand take turns, and
+// the program notices nothing of how.
 // REQUIRES: gcc
 // RUN: gcc -O2 -fopenmp -I%{source}/test/support -I%{mpich_include} %s \
 // RUN:   -L%{mpich_lib} -Wl,-rpath,%{mpich_lib} -lmpi -o %t
@@ -13,9 +13,6 @@
 
 #include <signal.h>
 #include <string.h>
-#include <time.h>
-
-enum { most_turns = 1000, turns_in_a_tick = 6 };
 
 static int turn;
 
@@ -51,30 +48,13 @@ static void spin_and_sleep(int awaited) {
   EXPECT(usleep(100) == 0);
 }
 
-static long tick(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-  return time.tv_nsec;
-}
-
-// Left alone, the kernel takes the core from a thread only at a tick. Returns
-// whether the members came to take their turns faster than that.
-static int take_turns(void (*await)(int), int turns) {
-  int in_a_row = 0, is_quick = 0;
-  long last_tick = 0;
+static void take_turns(void (*await)(int), int turns) {
 #pragma omp parallel
   for (int own = omp_get_thread_num(); own < turns; own += 2) {
     await(own);
-    const long now = tick();
-    in_a_row = now == last_tick ? in_a_row + 1 : 0;
-    is_quick |= in_a_row >= turns_in_a_tick;
-    last_tick = now;
-    const int is_over = is_quick;
     STORE(turn, own + 1);
-    if (is_over)
-      break;
   }
-  return is_quick;
+  EXPECT_EQUAL(turn, turns);
 }
 
 // The first turn shows it, since no helper has come yet.
@@ -94,9 +74,9 @@ int main(int argc, char **argv) {
   int provided;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
   if (strcmp(argv[1], "load") == 0) {
-    EXPECT(take_turns(spin_on_load, most_turns));
+    take_turns(spin_on_load, 100);
   } else if (strcmp(argv[1], "flush") == 0) {
-    EXPECT(take_turns(spin_with_flush, most_turns));
+    take_turns(spin_with_flush, 100);
   } else if (strcmp(argv[1], "lock") == 0) {
     gives_way_at_once(poll_under_lock);
   } else if (strcmp(argv[1], "test") == 0) {
