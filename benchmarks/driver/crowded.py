@@ -44,7 +44,13 @@ def _sample(session: Session, way: Way, results: Results) -> None:
     program = session.launcher.programs.program(way.library, SECTION)
     command = [str(program), str(session.cores), str(session.by_depth(2, 100, 200))]
     settings = {"OMP_NUM_THREADS": str(layout.threads), **way.settings}
-    output = session.launcher.run(way.library, layout, way is ROOMY, settings, command)
+    launcher = session.launcher
+    if way.library is Library.WEFTEXEC and not launcher.template:
+        # Behind `env`, it would not see the program, and would start ordinary processes.
+        start = launcher.for_prebuilt(Library.WEFT, layout.ranks, False)
+        output = launcher.run_command([*start, *command])
+    else:
+        output = launcher.run(way.library, layout, way is ROOMY, settings, command)
     if "checked" not in output.splitlines():
         raise JobError("the program did not reach its end", output)
     for case, time in re.findall(r"^result (\S+) (\d+)$", output, re.MULTILINE):
