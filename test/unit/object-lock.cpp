@@ -1,4 +1,5 @@
-// RUN: %unitxx -O1 -DWEFT_CHECKED %s -o %t
+// RUN: %unitxx -O1 -DWEFT_CHECKED %s %{source}/mpi-bridge/base/machine.cpp \
+// RUN:   -ffunction-sections -Wl,--gc-sections -o %t
 // RUN: %run %t | FileCheck %s
 // RUN: not %run %t misuse 2>&1 | FileCheck %s --check-prefix=MISUSE
 // CHECK: all hold

@@ -1,4 +1,5 @@
-// RUN: %unitxx -O1 -fno-access-control %s %{source}/mpi-bridge/{base/backoff,shm/ring}.cpp -o %t
+// RUN: %unitxx -O1 -fno-access-control -ffunction-sections -Wl,--gc-sections \
+// RUN:   %s %{source}/mpi-bridge/{base/backoff,base/machine,shm/ring}.cpp -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: all hold
 

@@ -1,4 +1,5 @@
-// RUN: %unitxx -DWEFT_CHECKED %s %{source}/mpi-bridge/base/backoff.cpp -o %t
+// RUN: %unitxx %s %{source}/mpi-bridge/base/{backoff,machine}.cpp \
+// RUN:   -ffunction-sections -Wl,--gc-sections -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: all hold
 
@@ -13,7 +14,7 @@ using namespace weft;
 
 static std::atomic<bool> is_paused, may_go_on;
 
-void weft_pause_point(const char *) {
+static void pause_sender() {
   is_paused = true;
   while (!may_go_on)
     std::this_thread::yield();
@@ -31,8 +32,12 @@ static void receiver_waits_for_a_claimed_piece(bool sender_succeeds) {
   };
   is_paused = may_go_on = false;
   const SharedCopy::Ticket ticket = copy.begin(copies.size(), 7, true);
-  const std::jthread sender(
-      [&] { copy.help(ticket, copier(sender_succeeds)); });
+  const std::jthread sender([&] {
+    copy.help(ticket, [&](std::size_t offset, std::size_t size) {
+      pause_sender();
+      return copier(sender_succeeds)(offset, size);
+    });
+  });
   while (!is_paused)
     std::this_thread::yield();
   const std::jthread releaser([] {
