@@ -5,6 +5,9 @@
 
 namespace weft::coll {
 
+// Up to so many ranks do best to send straight to each other.
+inline constexpr int most_of_few_ranks = 4;
+
 // Each block goes straight to its receiver, a few at a time.
 void exchange_linear(const Plan &plan);
 // The same without the empty blocks, once a checksum has shown that both sides skip the same.
@@ -47,8 +50,8 @@ void reduce_scatter_halving(const Plan &plan);
 void reduce_in_place(const Plan &plan);
 
 void reduce_binomial(const Plan &plan);
-// For two ranks: each sends the other its block.
-void reduce_scatter_pairwise(const Plan &plan);
+// For few ranks: each sends every other its block.
+void reduce_scatter_linear(const Plan &plan);
 // Totals go up the tree, and prefixes come down.
 void scan_binomial(const Plan &plan);
 

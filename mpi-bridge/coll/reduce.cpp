@@ -56,13 +56,17 @@ void reduce_scatter_doubling(const Plan &plan) {
                                 output.bytes()));
 }
 
-void reduce_scatter_pairwise(const Plan &plan) {
+// Each rank gets its block of every input in one step, and joins them to its own from the inside
+// out.
+void reduce_scatter_linear(const Plan &plan) {
   const Call &call = plan.call;
   const Buffer &output = call.receive.base;
   const int me = plan.at.me;
+  const int size = plan.hierarchy().size();
   Partial partial = Partial::of_input(plan);
   const Buffer input = partial.buffer();
-  const auto block_for = [&](int rank) {
+  const auto block_for = [&](int position) {
+    const int rank = plan.hierarchy().rank_at(position);
     return segment_of(input, items_before(call, rank) * partial.item_size,
                       call.part_of(rank) * partial.item_size);
   };
@@ -71,10 +75,22 @@ void reduce_scatter_pairwise(const Plan &plan) {
   // In place, the result belongs where the first block still lies.
   partial.room =
       output.is_contiguous() && output.address != call.send.base.address ? output.data() : nullptr;
-  if (plan.hierarchy().size() == 2) {
-    plan.send(1 - me, block_for(1 - me));
-    take_in(plan, 1 - me, partial);
+  const int nearest = me == 0 ? 1 : me - 1;
+  std::array<std::byte *, most_of_few_ranks> blocks{};
+  for (int other = 0; other < size; ++other) {
+    if (other != me)
+      plan.send(other, block_for(other));
+    if (other != me && other != nearest) {
+      blocks[other] = plan.schedule.scratch(partial.bytes());
+      plan.receive(other, Buffer::of_bytes(blocks[other], partial.bytes()));
+    }
   }
+  if (nearest < size)
+    take_in(plan, nearest, partial);
+  for (int left = me - 2; left >= 0; --left)
+    plan.schedule.combine(call.reduction, partial.room, blocks[left], partial.room, partial.items);
+  for (int right = std::max(me, nearest) + 1; right < size; ++right)
+    plan.schedule.combine(call.reduction, partial.room, partial.room, blocks[right], partial.items);
   plan.schedule.copy(output, partial.buffer());
 }
 

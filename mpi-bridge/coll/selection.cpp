@@ -16,7 +16,6 @@ constexpr Traits no_threads = 32; // one rank in each process
 constexpr Traits many_ranks = 64;
 constexpr std::size_t trait_combinations = 2 * with_board;
 
-constexpr int most_of_few_ranks = 4;
 constexpr int least_of_many_ranks = 13;
 constexpr std::size_t KiB = 1024;
 
@@ -85,7 +84,7 @@ constexpr auto rules = std::to_array<Rule>({
     {kinds(Allreduce),            one_node,                {allreduce_doubling, allreduce_halving, 4 * KiB, EmptyRun, empty_allreduce}},
     {kinds(Allreduce),            any,                     {allreduce_doubling, allreduce_halving, 32 * KiB, EmptyRun, empty_allreduce}},
 
-    {reduce_scatters,             two_ranks,               {reduce_scatter_pairwise}},
+    {reduce_scatters,             few_ranks,               {reduce_scatter_linear}},
     {reduce_scatters,             one_node,                {reduce_scatter_doubling, reduce_scatter_halving, 4 * KiB, EmptyRun, empty_allreduce}},
     {reduce_scatters,             any,                     {reduce_scatter_doubling, reduce_scatter_halving, 32 * KiB, EmptyRun, empty_allreduce}},
 

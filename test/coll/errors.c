@@ -2,7 +2,7 @@
 // length get an error too, also when they choose different algorithms, and none
 // hangs.
 // RUN: %weftcc -O1 %s -o %t
-// RUN: %in_layouts "1x2 1x5 4x2 5x1" %t
+// RUN: %in_layouts "1x2 1x3 1x5 4x2 5x1" %t
 
 #include "Inputs/forms.h"
 

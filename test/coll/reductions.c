@@ -1,7 +1,7 @@
 // Every reduction, with a predefined operator, a non-commutative one, and that
 // one on a type with gaps and a negative lower bound.
 // RUN: %weftcc -O1 %s -o %t
-// RUN: %in_layouts "1x2 1x7 3x3 5x2" %t
+// RUN: %in_layouts "1x2 1x3 4x1 1x7 3x3 5x2" %t
 // RUN: env WEFT_CHECK=1 %in_layouts "2x2" %t
 
 #include "Inputs/forms.h"
