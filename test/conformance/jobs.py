@@ -99,8 +99,11 @@ class Jobs:
         environment = {**os.environ, **(YIELDING if layout == BASELINE else {})}
         if self.on_hosts and layout != "threads":
             share = (test.ranks + 1) // 2 if layout == BASELINE else 1
-            # The hosts have the same cores, and each would bind its process to the first.
-            where = ["-hosts", f"h1:{share},h2:{share}", "-bind-to", "none"]
+            where = ["-hosts", f"h1:{share},h2:{share}"]
+            # The hosts have the same cores, and each would bind its process to the first. MPICH's
+            # launcher cannot spawn under that option.
+            if test.directory != "spawn":
+                where += ["-bind-to", "none"]
             command = [*ON_HOSTS, command[0], *where, *command[1:]]
         else:
             environment |= LOOPBACK
