@@ -26,6 +26,8 @@ public:
       auto *const fresh = new Block{};
       if (Block *none = nullptr; !block.compare_exchange_strong(none, fresh))
         delete fresh;
+      else
+        fresh->older = newest_.exchange(fresh);
     }
     (*block.load())[index % block_size].store(value, std::memory_order_release);
   }
@@ -33,8 +35,12 @@ public:
 private:
   static constexpr std::uint32_t block_size = 1024;
   // Aligned, so that readers share no cache line with the data of the thread that allocated it.
-  struct alignas(2 * cache_line) Block : std::array<std::atomic<T *>, block_size> {};
+  struct alignas(2 * cache_line) Block : std::array<std::atomic<T *>, block_size> {
+    const Block *older;
+  };
 
+  // A leak checker would miss the blocks of an array that lies in a mapping of its own.
+  static inline constinit std::atomic<const Block *> newest_ = nullptr;
   std::array<std::atomic<Block *>, size / block_size> blocks_{};
 };
 
