@@ -13,7 +13,6 @@
 #include "net/frame.h"
 
 #include <deque>
-#include <list>
 #include <mutex>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_rma.h>
@@ -81,7 +80,7 @@ public:
   bool send_frame(ConnectionHandle to, ByteSpan frame, ByteSpan attachment,
                   Completion &done) override {
     auto &destination = *static_cast<Destination *>(to);
-    if (frame.size() <= inject_size_ && attachment.empty() && destination.waiting.empty() &&
+    if (frame.size() <= inject_size_ && attachment.empty() && destination.first_waiting == nullptr &&
         is_accepted(fi_inject(endpoint_.get(), frame.data(), frame.size(), destination.address),
                     &done))
       return true;
@@ -177,11 +176,13 @@ private:
     fi_rma_iov target{}; // of a put or get
     Completion *done = nullptr;
     Destination *destination = nullptr;
+    Operation *next_waiting = nullptr;
   };
   struct Destination {
     fi_addr_t address = FI_ADDR_UNSPEC;
     // What the provider has had no room for, or no connection yet.
-    std::list<Operation *> waiting;
+    Operation *first_waiting = nullptr;
+    Operation *last_waiting = nullptr;
   };
 
   struct Registration final : NetworkMemory {
@@ -225,19 +226,24 @@ private:
 
   void post_or_queue(Operation &operation) {
     Destination &destination = *operation.destination;
-    if (destination.waiting.empty()) {
-      if (post(operation))
-        return;
+    operation.next_waiting = nullptr;
+    if (destination.first_waiting != nullptr) {
+      destination.last_waiting->next_waiting = &operation;
+    } else if (post(operation)) {
+      return;
+    } else {
       stalled_.push_back(&destination);
+      destination.first_waiting = &operation;
     }
-    destination.waiting.push_back(&operation);
+    destination.last_waiting = &operation;
   }
 
   // True if nothing waits any more.
   bool retry(Destination &destination) {
-    while (!destination.waiting.empty() && post(*destination.waiting.front()))
-      destination.waiting.pop_front();
-    return destination.waiting.empty();
+    Operation *&first = destination.first_waiting;
+    while (first != nullptr && post(*first))
+      first = first->next_waiting;
+    return first == nullptr;
   }
 
   bool post(Operation &operation) {
