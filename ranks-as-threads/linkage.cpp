@@ -1,9 +1,11 @@
 #include "linkage.h"
 
+#include <cerrno>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 namespace weft::ranks {
@@ -18,6 +20,14 @@ void refuse(const char *format, ...) {
   syscall(SYS_write, STDERR_FILENO, line, length);
   syscall(SYS_exit_group, 1);
   __builtin_unreachable();
+}
+
+void run(const char *path, char *const *arguments, char *const *environment) {
+  // The timer of a program built with -pg would outlive its handler, and end the process.
+  constexpr itimerval stopped{};
+  syscall(SYS_setitimer, ITIMER_PROF, &stopped, nullptr);
+  execve(path, arguments, environment);
+  refuse("cannot run %s: %s", path, std::strerror(errno));
 }
 
 const char *file_name(const char *path) {

@@ -22,6 +22,9 @@ namespace weft::ranks {
 // Ends the process with a message.
 [[noreturn, gnu::format(printf, 1, 2)]] void refuse(const char *format, ...);
 
+// Runs another program in this process, or refuses.
+[[noreturn]] void run(const char *path, char *const *arguments, char *const *environment);
+
 // The part of a path after its last slash.
 const char *file_name(const char *path);
 

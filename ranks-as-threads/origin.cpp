@@ -3,18 +3,13 @@
 #include "early_strings.h"
 #include "linkage.h"
 
-#include <cerrno>
-#include <cstring>
-#include <unistd.h>
-
 namespace weft::ranks {
 
 void start_ordinary_processes(const Origin &origin, const char *reason) {
   const char *supervisor = formatted("%s/../libexec/weft-processes", origin.libraries);
-  execve(supervisor,
-         joined({supervisor, formatted("%d", origin.ranks), reason, origin.path}, origin.arguments),
-         origin.environment);
-  refuse("cannot run %s: %s", supervisor, std::strerror(errno));
+  run(supervisor,
+      joined({supervisor, formatted("%d", origin.ranks), reason, origin.path}, origin.arguments),
+      origin.environment);
 }
 
 } // namespace weft::ranks

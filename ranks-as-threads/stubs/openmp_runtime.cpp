@@ -6,7 +6,6 @@
 #include "stubs/inspection.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <link.h>
@@ -130,11 +129,10 @@ void check_openmp_runtime(char **arguments, char **environment) {
   if (const char *rank = value_in(environment, "PMI_RANK"); !rank || std::strcmp(rank, "0") == 0)
     dprintf(STDERR_FILENO, "weft: note: the job runs without WEFT_LEND, because %s\n", missing);
   const std::size_t others = std::string_view(preloaded, end).rfind(':');
-  execve(program_path(), arguments,
-         changed(environment, {"WEFT_LEND=0", default_team_size_variable,
-                               formatted("LD_PRELOAD=%.*s%s", static_cast<int>(others), preloaded,
-                                         end + std::strlen(own_entry))}));
-  refuse("cannot run %s: %s", program_path(), std::strerror(errno));
+  run(program_path(), arguments,
+      changed(environment, {"WEFT_LEND=0", default_team_size_variable,
+                            formatted("LD_PRELOAD=%.*s%s", static_cast<int>(others), preloaded,
+                                      end + std::strlen(own_entry))}));
 }
 
 void check_openmp_runtime_again() {

@@ -8,7 +8,6 @@
 #include "stubs/inspection.h"
 #include "stubs/openmp_runtime.h"
 
-#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <string_view>
@@ -52,11 +51,6 @@ bool has_unlike_processes(char **environment) { return value_in(environment, "WE
 bool is_one_of_mpiexecs_processes(char **environment) {
   return value_in(environment, "MPI_LOCALNRANKS") && value_in(environment, "PMI_FD") &&
          first_number_of(value_in(environment, "PMI_SIZE")) > 1 && getsid(0) == getpid();
-}
-
-[[noreturn]] void run(const char *path, char **arguments, char **environment) {
-  execve(path, arguments, environment);
-  refuse("cannot run %s: %s", path, std::strerror(errno));
 }
 
 [[noreturn]] void become_ranks(long count, char **arguments, char **environment) {
