@@ -90,6 +90,9 @@ void IncomingFlows::change_for(Endpoint &own, const Envelope &pattern, const Add
       return give_scope(scope, own);
   }
   Conversation &conversation = provide(pattern, senders(pattern.source));
+  // Many threads may have found a change due at once, and each would double the patience.
+  if (conversation.has_asked_for_split)
+    return;
   Flow &flow = conversation.flow(pattern.tag);
   flow.note_change();
   if (conversation.is_split() || conversation.unanswered != 0 || pattern.tag == MPI_ANY_TAG ||
