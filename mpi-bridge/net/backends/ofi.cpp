@@ -80,7 +80,8 @@ public:
   bool send_frame(ConnectionHandle to, ByteSpan frame, ByteSpan attachment,
                   Completion &done) override {
     auto &destination = *static_cast<Destination *>(to);
-    if (frame.size() <= inject_size_ && attachment.empty() && destination.first_waiting == nullptr &&
+    if (frame.size() <= inject_size_ && attachment.empty() &&
+        destination.first_waiting == nullptr &&
         is_accepted(fi_inject(endpoint_.get(), frame.data(), frame.size(), destination.address),
                     &done))
       return true;
